@@ -1,0 +1,50 @@
+"""Checks of scalar arguments, so that every function refuses them in the same words."""
+
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rvalid.errors import RvalidError, clip, quoted
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and value == value
+
+
+def whole(name: str, value: Any, least: int, most: int = 2**31 - 1) -> int:
+    """A whole number within bounds. 5.0 passes; 2.5 is never rounded."""
+    if not _is_number(value) or not least <= value <= most or value != int(value):
+        bounds = f"from {least:,} to {most:,}" if _is_number(value) and value > most else f"of at least {least:,}"
+        raise RvalidError(f"{name} must be a whole number {bounds}, not {clip(repr(value))}.")
+    return int(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    """A number strictly between 0 and 1."""
+    if not _is_number(value) or not 0 < value < 1:
+        raise RvalidError(f"{name} must be a number between 0 and 1, such as 0.8, not {clip(repr(value))}.")
+    return float(value)
+
+
+def number(name: str, value: Any, least: float = -np.inf, most: float = np.inf) -> float:
+    """A number within closed bounds."""
+    if not _is_number(value) or not least <= value <= most:
+        bounds = f" from {least:g} to {most:g}" if most < np.inf else f" of at least {least:g}" * (least > -np.inf)
+        raise RvalidError(f"{name} must be a number{bounds}, not {clip(repr(value))}.")
+    return float(value)
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> str:
+    """One of a few words."""
+    if not isinstance(value, str) or value not in options:
+        raise RvalidError(f"{name} must be {quoted(options, 20, 'or')}, not {clip(repr(value))}.")
+    return value
+
+
+def flag(name: str, value: Any) -> bool:
+    """True or False. Text such as "FALSE" would otherwise count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise RvalidError(f"{name} must be True or False, not {clip(repr(value))}.")
+    return bool(value)

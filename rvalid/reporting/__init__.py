@@ -1,0 +1,1 @@
+"""Tidy frames to tables and documents. Nothing here computes a statistic."""
