@@ -1,0 +1,109 @@
+"""Readable names for rvalid's metrics, columns and interval methods."""
+
+METRICS = {
+    "ssr": "SSR",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r_squared": "R²",
+    "deviance": "Deviance",
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "f1": "F1",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "npv": "NPV",
+    "balanced_accuracy": "Balanced accuracy",
+    "kappa": "Kappa",
+    "mcc": "MCC",
+    "average_precision": "Average precision",
+    "calibration_intercept": "Calibration intercept",
+    "calibration_slope": "Calibration slope",
+}
+
+# Columns that are on a continuous scale even when every value happens to be whole.
+STATISTICS = METRICS | {
+    "estimate": "Estimate",
+    "std_error": "SE",
+    "conf_low": "Lower CI",
+    "conf_high": "Upper CI",
+    "fold_mean": "Fold mean",
+    "fold_sd": "Fold SD",
+    "apparent": "Apparent",
+    "adjusted": "Adjusted",
+    "difference": "Difference",
+    "statistic": "Statistic",
+    "p_value": "p-value",
+    "optimism": "Optimism",
+    "corrected": "Corrected",
+    "oob": "Out-of-bag",
+    "boot632": ".632",
+    "boot632plus": ".632+",
+    "adj_r_squared": "Adjusted R²",
+    "sigma": "Residual SD",
+    "log_lik": "Log-likelihood",
+    "aic": "AIC",
+    "bic": "BIC",
+    "null_deviance": "Null deviance",
+    "threshold": "Threshold",
+    "fpr": "False positive rate",
+    "net_benefit": "Net benefit",
+    "treat_all": "Treat all",
+}
+
+COLUMNS = STATISTICS | {
+    "model": "Model",
+    "rep": "Repeat",
+    "fold": "Fold",
+    "row": "Row",
+    "n": "n",
+    "n_train": "Training n",
+    "n_test": "Test n",
+    "nobs": "n",
+    "metric": "Metric",
+    "term": "Term",
+    "interval": "CI method",
+    "method": "Method",
+    "reference": "Reference",
+    "actual": "Actual",
+    "predicted": "Predicted",
+    "residual": "Residual",
+    "weight": "Weight",
+    "outcome": "Outcome",
+    "bin": "Bin",
+    "candidate": "Candidate",
+    "chosen": "Chosen",
+    "df": "df",
+    "df_null": "Null df",
+    "df_residual": "Residual df",
+}
+
+_METHODS = {
+    "normal": "Normal",
+    "wilson": "Wilson",
+    "delong": "DeLong",
+    "delta": "Delta",
+    "nested": "Nested CV",
+    "none": "",
+}
+
+
+def heading(name: str) -> str:
+    """The readable name of a column or metric. A name that is not rvalid's comes back as typed."""
+    return COLUMNS.get(name, name)
+
+
+def metric_name(name: str) -> str:
+    """The readable name of a metric. A user's own metric keeps its name, even one such as 'sigma'."""
+    return METRICS.get(name, name)
+
+
+def method_name(name: str) -> str:
+    """'delong, clustered' as 'DeLong, clustered', and 'none' as nothing."""
+    method, comma, rest = name.partition(",")
+    readable = _METHODS.get(method, method)
+    return readable and readable + comma + rest

@@ -1,0 +1,129 @@
+"""Frames to tables that are ready for a paper."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rvalid.reporting.arrange import arrange
+from rvalid.reporting.excel import excel
+from rvalid.reporting.fields import as_frame, read_fields
+from rvalid.reporting.files import destination, write_atomically
+from rvalid.reporting.latex import latex
+from rvalid.reporting.layout import Layout
+from rvalid.reporting.options import DIGITS, check_options
+from rvalid.reporting.plain import markdown, terminal
+from rvalid.reporting.web import fragment, page
+from rvalid.reporting.word import add_layout, word
+
+if TYPE_CHECKING:
+    from docx.document import Document
+
+_WRITERS: dict[str, Callable[[Layout], str | bytes]] = {
+    ".md": markdown,
+    ".html": page,
+    ".tex": latex,
+    ".docx": word,
+    ".xlsx": excel,
+}
+
+
+class Table:
+    """A formatted table, made by `kable`. It shows itself in a terminal or a notebook."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def to_markdown(self) -> str:
+        """The table as a Markdown pipe table."""
+        return markdown(self._layout)
+
+    def to_html(self) -> str:
+        """The table as an HTML fragment that carries its own styles."""
+        return fragment(self._layout)
+
+    def to_latex(self) -> str:
+        r"""The table as a LaTeX float. The preamble needs only ``\usepackage{booktabs}``."""
+        return latex(self._layout)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write a .md, .html, .tex, .docx or .xlsx file, and return its path.
+
+        A file of that name is replaced, or left as it was if the save fails.
+        """
+        target = destination(path, _WRITERS)
+        content = _WRITERS[target.suffix.lower()](self._layout)
+        return write_atomically(target, content.encode() if isinstance(content, str) else content)
+
+    def __repr__(self) -> str:
+        return terminal(self._layout)
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+
+def kable(
+    frame: Any,
+    *,
+    digits: int | Mapping[Any, int] = DIGITS,
+    caption: str | None = None,
+    labels: Mapping[Any, str] | None = None,
+    notes: str | Sequence[str] | None = None,
+    decimal: str = ".",
+) -> Table:
+    """Format a frame as a table for a paper, in Markdown, HTML, LaTeX, Word or Excel.
+
+    rvalid's results get readable headings, intervals beside their estimates and p-values such as "<0.001".
+    A `model`, `rep` or `fold` that is the same in every row is left out, and confusion counts become a
+    2 × 2 table. Your own column names and text appear as typed. Missing values are blank.
+
+    In R: ``knitr::kable(frame, digits = 3, caption = ..., col.names = ..., booktabs = TRUE)``.
+
+    Parameters
+    ----------
+    frame : DataFrame or Series
+        Or anything with a `to_frame` method; at most 5,000 rows and 60 columns. The index is shown
+        unless it is whole numbers with no name.
+    digits : int or dict, default 3
+        Decimal places. Columns of whole numbers get none, p-values at least three, and a number that would
+        round to zero keeps two significant digits. A dict of column to places is followed exactly.
+    caption : str, optional
+        The title above the table.
+    labels : dict, optional
+        Headings by column name. A column named here is always shown.
+    notes : str or list of str, optional
+        Notes under the table.
+    decimal : {".", ","}, default "."
+        The decimal mark. With a comma, a semicolon separates an interval's bounds.
+
+    Returns
+    -------
+    Table
+        With `to_markdown()`, `to_html()`, `to_latex()` and `save(path)`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rvalid import kable
+    >>> scores = pd.DataFrame(
+    ...     {"metric": ["auc", "brier"], "estimate": [0.9281, 0.1042], "conf_low": [0.9024, 0.0871],
+    ...      "conf_high": [0.9532, 0.1213]}
+    ... )
+    >>> kable(scores, caption="Four-fold validation")
+    Four-fold validation
+    <BLANKLINE>
+    Metric              Estimate (CI)
+    -----------  --------------------
+    AUC          0.928 (0.902, 0.953)
+    Brier score  0.104 (0.087, 0.121)
+    """
+    frame = as_frame(frame)
+    fields = read_fields(frame)
+    keys = [field.key for field in fields]
+    options = check_options(keys, digits=digits, caption=caption, labels=labels, notes=notes, decimal=decimal)
+    return Table(arrange(fields, options, frame.attrs.get("level")))
+
+
+def add_table(document: "Document", table: Table) -> None:
+    """Append a table, with its caption and notes, to a Word document from `word.new_document`."""
+    add_layout(document, table._layout)

@@ -1,0 +1,14 @@
+"""Tables in HTML."""
+
+from rvalid.reporting.layout import Layout
+from rvalid.reporting.templates import render
+
+
+def fragment(layout: Layout) -> str:
+    """A table with its own styles, which reach nothing else on the page."""
+    rows = zip(*(column.typeset() for column in layout.columns), strict=True)
+    return render("table.html.jinja", layout=layout, rows=rows)
+
+
+def page(layout: Layout) -> str:
+    return render("page.html.jinja", title=layout.caption or "Table", table=fragment(layout))
