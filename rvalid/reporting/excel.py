@@ -13,6 +13,8 @@ from rvalid.reporting.text import ems
 
 _MOST_CHARACTERS = 32_767
 _MOST_WIDTH = 60
+_MOST_HEIGHT = 409
+_LINE_POINTS = 15
 _MOST_EXACT = 10**15  # Excel keeps 15 digits, so a longer identifier must be text.
 _FIRST_DATE = (1900, 3)  # Excel has no earlier dates but for two months that it gets wrong.
 
@@ -41,7 +43,9 @@ class _Sheet:
         row = self._head(layout, row)
         for place, column in enumerate(layout.columns):
             self._column(column, row, place)
-        row += max((len(column.cells) for column in layout.columns), default=0)
+        for cells in zip(*(column.cells for column in layout.columns), strict=True):
+            self._make_room(row, [cell.text for cell in cells])
+            row += 1
         for line, note in enumerate(layout.notes):
             self._text(row + line, 0, note, self._format(font_size=9))
         self.sheet.hide_gridlines(2)
@@ -60,6 +64,7 @@ class _Sheet:
         for place, column in enumerate(layout.columns):
             style = self._format(bold=True, top=int(row == top), bottom=1, **_alignment(column, column.heading))
             self._text(row, place, column.heading, style)
+        self._make_room(row, [column.heading for column in layout.columns])
         self.sheet.freeze_panes(row + 1, 0)
         return row + 1
 
@@ -72,6 +77,11 @@ class _Sheet:
                 self.sheet.write(top + row, place, cell.value, self._format(num_format=number_format, **look))
             else:
                 self._text(top + row, place, cell.text, self._format(**look))
+
+    def _make_room(self, row: int, texts: list[str]) -> None:
+        """Not every spreadsheet program makes a row taller for wrapped text."""
+        if (lines := max(map(_lines, texts), default=1)) > 1:
+            self.sheet.set_row(row, min(_LINE_POINTS * lines, _MOST_HEIGHT))
 
     def _text(self, row: int, place: int, text: str, style: Any) -> None:
         if len(text) > _MOST_CHARACTERS:
@@ -93,8 +103,12 @@ class _Sheet:
         return self.formats[key]
 
 
+def _lines(text: str) -> int:
+    return sum(1 + len(line) // _MOST_WIDTH for line in text.split("\n"))
+
+
 def _alignment(column: Column, text: str) -> dict[str, Any]:
-    wraps = "\n" in text or len(text) > _MOST_WIDTH
+    wraps = _lines(text) > 1
     return {"align": "right" if column.numeric else "left", "indent": int(not column.numeric), "text_wrap": wraps}
 
 

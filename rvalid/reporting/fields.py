@@ -92,7 +92,7 @@ def _our_names(paths: list[tuple[str, ...]]) -> set[str]:
     """The names that have rvalid's meaning here. In a user's data, 'model' may be a car and 'rep' a salesman."""
     names = [title for path in paths for title in path]
     ours = COLUMNS.keys() & names
-    if not (ours & _TELLING or ours >= {"actual", "predicted"} or ours >= {"model", "metric"}):
+    if not (ours & _TELLING or ours >= {"actual", "predicted"} or ("metric" in ours and ours & _EVERYDAY)):
         return set()
     if {"candidate", "metric"} <= ours:
         ours -= set(names[names.index("candidate") + 1 : names.index("metric")])  # The arguments being tuned.

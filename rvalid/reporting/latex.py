@@ -6,8 +6,9 @@ from rvalid.reporting.layout import Aligned, Column, Layout, Span
 from rvalid.reporting.text import ems
 
 _ROWS_A_PAGE = 36  # A float cannot break across pages, and rows past the foot would be lost.
-_WRAP_EMS = 20
-_PAGE_POINTS = 450
+_WRAP_EMS = 16
+_TEXT_POINTS = 450
+_PAPER_POINTS = 540
 _FONT_TO_TIMES = 1.12
 # The commands, the font size and the space between columns, in points.
 _SIZES = (
@@ -56,8 +57,16 @@ def _centred(tabular: list[str], notes: tuple[str, ...]) -> list[str]:
 
 def _size(columns: tuple[Column, ...]) -> str:
     width = _FONT_TO_TIMES * sum(min(_ems(column), _WRAP_EMS) for column in columns)
-    fitting = (size for size, points, gap in _SIZES if width * points + gap * len(columns) <= _PAGE_POINTS)
-    return next(fitting, _SIZES[-1][0])
+    for commands, points, gap in _SIZES:
+        needed = width * points + gap * len(columns)
+        if needed <= _TEXT_POINTS:
+            return commands
+    if needed > _PAPER_POINTS:
+        warn(
+            f"These {len(columns)} columns are too wide for an upright page, even in small type. "
+            "Show fewer, shorten their headings with labels=, or set the table on a landscape page."
+        )
+    return commands
 
 
 def _ems(column: Column) -> float:
@@ -76,7 +85,9 @@ def _alignment(column: Column) -> str:
 
 
 def _heading(column: Column) -> str:
-    return _spanning(column.heading, 1) if column.parts else _text(column.heading, _alignment(column), "b")
+    if column.heading_alignment == "center":
+        return _spanning(column.heading, 1)
+    return _text(column.heading, _alignment(column), "b")
 
 
 def _spanning(text: str, width: int) -> str:

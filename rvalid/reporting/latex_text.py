@@ -49,11 +49,14 @@ _COMMANDS = {
     ),
     **_pairs("−′″", "- ' ''", "$%s$"),
 }
+_ABOVE = 230  # Unicode's combining class.
+_OGONEK = "\u0328"
 _ACCENTS = {
     **_pairs("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c", "` ' ^ ~ = u . \" r H v", "\\%s"),
     **_pairs("\u0323\u0326\u0327\u0331", "d textcommabelow c b", "\\%s"),
-    "\u0328": r"\fontencoding{T1}\selectfont\k",
+    _OGONEK: r"\fontencoding{T1}\selectfont\k",
 }
+_MATH_ACCENTS = _pairs("\u0301\u0302\u0303\u0304\u0307\u0308", "acute hat tilde bar dot ddot", r"\%s")
 _SCRIPTS = {"<super>": r"\textsuperscript{%s}", "<sub>": r"\textsubscript{%s}"}
 _LETTER = re.compile(".[\u0300-\u036f]*", re.DOTALL)
 _LIGATURE = re.compile(r"([-',])(?=\1)")
@@ -77,8 +80,15 @@ def _letter(letter: str) -> str:
 
 
 def _accented(base: str, *marks: str) -> str:
-    dotless = base == "i" and any(unicodedata.combining(mark) == 230 for mark in marks)  # 230 is "above".
-    source = r"\i" if dotless else _COMMANDS.get(base, base)
+    """A mark that cannot be set on this base is left in."""
+    source = _COMMANDS.get(base, base)
+    if source.startswith("$"):
+        accents = "".join(_MATH_ACCENTS.get(mark, mark) + "{" for mark in reversed(marks))
+        return f"${accents}{source[1:-1]}{'}' * len(marks)}$"
+    if not source.isalnum() or (_OGONEK in marks and len(marks) > 1):
+        return source + "".join(marks)
+    if base == "i" and any(unicodedata.combining(mark) == _ABOVE for mark in marks):
+        source = r"\i"
     for mark in marks:
-        source = f"{{{_ACCENTS.get(mark, mark)}{{{source}}}}}"
-    return source
+        source = f"{_ACCENTS.get(mark, mark)}{{{source}}}"
+    return f"{{{source}}}" if _OGONEK in marks else source

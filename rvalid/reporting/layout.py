@@ -49,6 +49,14 @@ class Column:
         """The heading with its spanners, for a format that has one row of headings."""
         return ": ".join(filter(None, [*self.spanners, self.heading]))
 
+    @property
+    def heading_alignment(self) -> str:
+        """Over the right edge of numbers that share one, and over the middle of those that do not."""
+        if not self.numeric:
+            return "left"
+        ragged = len({len(_tail(cell.text)) for cell in self.cells if cell.text}) > 1
+        return "center" if ragged or self.parts else "right"
+
     def plain(self) -> list[Aligned]:
         """The cells with numbers in ASCII, for fixed-width type."""
         texts = [cell.text for cell in self.cells]

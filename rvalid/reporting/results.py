@@ -9,7 +9,7 @@ from rvalid.reporting.headings import method_name, metric_name
 
 _WORDS: dict[str, Callable[[str], str]] = {"metric": metric_name, "interval": method_name, "method": method_name}
 _COUNTERS = {"model", "rep", "fold"}
-_NOTES = {"reference": "Reference model: {}", "interval": "CI method: {}.", "method": "Method: {}."}
+_NOTES = {"reference": "Reference model: {}", "interval": "CI method: {}", "method": "Method: {}"}
 _NOT_ALWAYS_DEFINED = {"std_error", "conf_low", "conf_high", "fold_mean", "fold_sd", "apparent", "adjusted"}
 
 

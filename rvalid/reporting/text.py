@@ -9,7 +9,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff
 _EMS = {
     **dict.fromkeys(" .,", 0.25),
     **dict.fromkeys("ijlt:;/|'", 0.28),
-    **dict.fromkeys("frI()[]-⁻⁰¹²³⁴⁵⁶⁷⁸⁹", 0.33),
+    **dict.fromkeys("frI()[]-", 0.33),
     **dict.fromkeys("−+×<>=~", 0.56),
     **dict.fromkeys("ABCDEFGHKLNOPQRSTUVXYZw∞", 0.72),
     **dict.fromkeys("mMW%&@", 0.88),

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _FONT = "Times New Roman"
 _SIZES = (10, 9, 8, 7)
 _LEAST_PORTRAIT_SIZE = 9
-_WRAP_EMS = 14  # Text shorter than this stays on one line.
+_WRAP_EMS = 8.5  # Text shorter than this stays on one line.
 _BOLD = 1.1
 _GAP_EMS = 1.2  # Both margins of a cell, and a little slack.
 _KEEP_TOGETHER = 30  # Rows. A longer table may break across pages.
