@@ -1,5 +1,71 @@
 """Validate statistical models from R formulas, with R's numbers."""
 
+from rvalid.assess.broom import augment, coef, glance, tidy
+from rvalid.assess.casewise import predictions, residuals
+from rvalid.assess.comparisons import compare
+from rvalid.assess.corrections import optimism
+from rvalid.assess.curves import best_threshold, confusion, pr_curve, roc
+from rvalid.assess.predicting import predict
+from rvalid.assess.probabilities import calibration, decision_curve
+from rvalid.assess.summaries import auc, summary
+from rvalid.datasets import dataset
 from rvalid.errors import RvalidError, RvalidWarning
+from rvalid.formula.matrices import model_matrix
+from rvalid.models.estimators import learner
+from rvalid.models.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasibinomial, quasipoisson
+from rvalid.models.forests import random_forest
+from rvalid.models.regression import glm, lm
+from rvalid.reporting.tables import kable
+from rvalid.resampling.bagging import bootstrap, oob
+from rvalid.resampling.crossvalidation import cv, loocv
+from rvalid.resampling.holdouts import final_fit, holdout, initial_split
+from rvalid.resampling.validation import Validation
+from rvalid.selection import tune, tuning
 
-__all__ = ["RvalidError", "RvalidWarning"]
+__version__ = "0.1.0"
+
+__all__ = [
+    "Gamma",
+    "RvalidError",
+    "RvalidWarning",
+    "Validation",
+    "auc",
+    "augment",
+    "best_threshold",
+    "binomial",
+    "bootstrap",
+    "calibration",
+    "coef",
+    "compare",
+    "confusion",
+    "cv",
+    "dataset",
+    "decision_curve",
+    "final_fit",
+    "gaussian",
+    "glance",
+    "glm",
+    "holdout",
+    "initial_split",
+    "inverse_gaussian",
+    "kable",
+    "learner",
+    "lm",
+    "loocv",
+    "model_matrix",
+    "oob",
+    "optimism",
+    "poisson",
+    "pr_curve",
+    "predict",
+    "predictions",
+    "quasibinomial",
+    "quasipoisson",
+    "random_forest",
+    "residuals",
+    "roc",
+    "summary",
+    "tidy",
+    "tune",
+    "tuning",
+]

@@ -37,9 +37,9 @@ def listing(items: Iterable[object], most: int = 8, last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def quoted(items: Iterable[object], most: int = 8, last: str = "and") -> str:
+def quoted(items: Iterable[object], most: int = 8, last: str = "and", width: int = 80) -> str:
     """`listing`, with text in quotes so that stray spaces show."""
-    return listing((repr(clip(str(item))) if isinstance(item, str) else item for item in items), most, last)
+    return listing((repr(clip(str(item), width)) if isinstance(item, str) else item for item in items), most, last)
 
 
 def counted(n: int, noun: str) -> str:

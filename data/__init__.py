@@ -1,0 +1,1 @@
+"""The example tables, installed as rvalid.data."""

@@ -1,0 +1,118 @@
+"""pandas columns, in any of their dtypes, as R values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from rvalid.arrays import Ints
+from rvalid.errors import RvalidError, clip
+from rvalid.formula.misreads import suspicion
+from rvalid.formula.syntax import number_text
+from rvalid.formula.values import Factor, Numbers, Value, as_factor, text
+
+_NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
+_TRUTH = {"TRUE": 1.0, "FALSE": 0.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The columns that a model reads. `header` has all the data's column names, which `.` stands for."""
+
+    columns: Mapping[str, Value]
+    n: int
+    header: tuple[str, ...]
+
+    def take(self, rows: Ints) -> "Table":
+        return Table({name: value.take(rows) for name, value in self.columns.items()}, len(rows), self.header)
+
+
+def to_value(series: pd.Series, name: str) -> Value:
+    """Convert a column. Blank text is missing."""
+    if isinstance(series.dtype, pd.ArrowDtype) and str(series.dtype).startswith("dictionary"):
+        series = series.astype(object)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return _categorical(series, name)
+    if series.dtype == object:
+        series = series.where(series.notna(), None)
+    kind = series.dtype.kind
+    inferred = {"f": "floating", "i": "integer", "u": "integer", "b": "boolean"}.get(kind) or infer_dtype(series)
+    if inferred in _NUMERIC or inferred == "boolean":
+        values = (
+            series.to_numpy(float)
+            if kind == "f" and isinstance(series.dtype, np.dtype)
+            else series.to_numpy(float, na_value=np.nan)
+        )
+        return Numbers(
+            values, "logical" if inferred == "boolean" else "integer" if inferred == "integer" else "numeric"
+        )
+    if kind == "m" or inferred in ("timedelta", "timedelta64"):
+        return Numbers(_days(pd.to_timedelta(series)))
+    if kind == "M" or inferred in ("date", "datetime", "datetime64", "period"):
+        stamps = series.astype("period[D]").dt.to_timestamp() if inferred == "period" else series
+        return Numbers(_days(pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")), "date")
+    return _text(series, name, inferred)
+
+
+def _days(spans: pd.Series) -> Any:
+    return spans.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "D")
+
+
+def _label(item: Any) -> str:
+    if isinstance(item, bool | np.bool_):
+        return "TRUE" if item else "FALSE"
+    return number_text(item) if isinstance(item, float) else str(item)
+
+
+def _categorical(series: pd.Series, name: str) -> Factor:
+    categories = series.cat.categories
+    if categories.dtype.kind == "M":
+        dates = as_factor(to_value(pd.Series(categories), name))
+        labels = [dates.levels[code] for code in dates.codes]
+    else:
+        labels = [_label(item) for item in categories]
+    column = Factor(series.cat.codes.to_numpy(np.int32), tuple(labels), "declared", bool(series.cat.ordered))
+    return column.recode(list(dict.fromkeys(labels)))
+
+
+def _text(series: pd.Series, name: str, inferred: str) -> Factor:
+    try:
+        codes, distinct = pd.factorize(series)
+    except (TypeError, NotImplementedError):
+        inferred = "nested"
+    if inferred in ("nested", "complex"):
+        sample = clip(repr(series.dropna().iloc[0]))
+        raise RvalidError(f"Column {name!r} holds values such as {sample}. Each cell must be one number, date or text.")
+    column = text(codes, [_label(item) for item in distinct.tolist()])
+    column = column.recode([level for level in column.levels if level.strip()])
+    return replace(column, suspicion=suspicion(name, column))
+
+
+def conform(new: Value, trained: Value, name: str) -> Value:
+    """Give a column of new rows the type, and the order of levels, that it had in training."""
+    if isinstance(trained, Factor):
+        if isinstance(new, Numbers) and trained.origin == "text" and not trained.suspicion and not new.missing().all():
+            raise RvalidError(f"Column {name!r} was text when the model was fitted, but the new data hold numbers.")
+        recoded = as_factor(new).recode(trained.levels, keep_others=True)
+        return replace(trained, codes=recoded.codes, levels=recoded.levels)
+    if isinstance(new, Factor):
+        if trained.kind == "logical" and set(new.used()) <= set(_TRUTH):
+            return Numbers(new.by_level([_TRUTH.get(level, np.nan) for level in new.levels]), "logical")
+        if new.used():
+            raise RvalidError(
+                new.suspicion.partition(", or write factor")[0] + "."
+                if new.suspicion
+                else f"Column {name!r} was {trained.kind} when the model was fitted, but the new data hold {new.used()[0]!r}."
+            )
+        return replace(trained, values=np.full(len(new), np.nan))
+    present = new.values[~new.missing()]
+    mismatch = (new.kind == "date") != (trained.kind == "date")
+    if len(present) and (mismatch or (trained.kind == "logical" and not np.isin(present, (0, 1)).all())):
+        raise RvalidError(
+            f"Column {name!r} was {trained.kind} when the model was fitted, but is {new.kind} in the new data."
+        )
+    whole = trained.kind != "integer" or np.all(np.isfinite(present) & (present == np.floor(present)))
+    return replace(new, kind=trained.kind if whole else "numeric")

@@ -1,0 +1,39 @@
+"""How a factor's levels become columns. patsy supplies the codings; the column names are R's."""
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError, quoted
+from rvalid.formula.values import Factor
+
+_MAX_ORDERED = 95
+
+
+def coding(factor: Factor, full: bool) -> tuple[Floats, list[str]]:
+    """A row for each level and a column for each name. `full` asks for a dummy for every level."""
+    levels = list(factor.levels)
+    if full or len(levels) < 2:
+        return (np.eye(len(levels)), levels) if full else (np.empty((len(levels), 0)), [])
+    import patsy
+
+    scheme = factor.contrast.name if factor.contrast else "poly" if factor.ordered else "treatment"
+    names = [str(i) for i in range(1, len(levels))]
+    if scheme == "poly":
+        if len(levels) > _MAX_ORDERED:
+            raise RvalidError(f"An ordered factor can have at most {_MAX_ORDERED} levels, not {len(levels)}.")
+        coder, names = patsy.Poly(), [".L", ".Q", ".C", *(f"^{name}" for name in names[3:])][: len(names)]
+    elif scheme in ("sum", "helmert"):
+        coder = patsy.Sum() if scheme == "sum" else patsy.Helmert()
+    else:
+        base = len(levels) - 1 if scheme == "SAS" else _reference(factor)
+        coder, names = patsy.Treatment(reference=base), levels[:base] + levels[base + 1 :]
+    return coder.code_without_intercept(list(range(len(levels)))).matrix, names
+
+
+def _reference(factor: Factor) -> int:
+    wanted = (factor.contrast.reference if factor.contrast else None) or 0
+    if wanted in factor.levels:
+        return factor.levels.index(wanted)
+    if isinstance(wanted, int) and wanted < len(factor.levels):
+        return wanted
+    raise RvalidError(f"The reference, {wanted!r}, is not among the levels {quoted(factor.levels)}.")

@@ -1,0 +1,190 @@
+"""A design: a formula's terms, learned on training rows, from which any rows get the same columns."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError, clip, quoted
+from rvalid.formula.columns import Table
+from rvalid.formula.contrasts import coding
+from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.limits import check_size
+from rvalid.formula.memory import Effect
+from rvalid.formula.terms import Term, Terms
+from rvalid.formula.values import Factor, Numbers, Value, numeric
+
+_MOST_SINGLETONS = 100
+
+Variables = dict[str, Value]
+Coded = tuple[tuple[str, bool], ...]
+"""A term's variables, each with whether, if it is a factor, it takes a dummy for every level."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`factors` holds each factor's training levels, and `effects` what each variable learned, by call."""
+
+    terms: Terms
+    env: Mapping[str, Any]
+    store: dict[str, Any]
+    factors: dict[str, Factor]
+    effects: dict[str, dict[str, Effect]]
+    coded: tuple[Coded, ...]
+    names: tuple[str, ...]
+
+    def variables(self, table: Table) -> Variables:
+        """Replay the terms on new rows."""
+        evaluator = Evaluator(table, self.env, self.store, new_rows=True)
+        values = {label: _categorised(evaluator.variable(node)) for label, node in self.terms.variables.items()}
+        for label, value in values.items():
+            if isinstance(value, Factor) != (label in self.factors):
+                raise RvalidError(f"{clip(label)} has another type in the new data than in the training rows.")
+            if isinstance(value, Factor):
+                known = self.factors[label]
+                values[label] = replace(known, codes=value.conform(known.levels, label).codes)
+        return values
+
+    def columns(self, variables: Variables, n: int) -> Floats:
+        """The model matrix, transposed, so that each column is contiguous."""
+        check_size(n, len(self.names))
+        out = np.empty((len(self.names), n))
+        out[: self.terms.intercept] = 1
+        start = int(self.terms.intercept)
+        with np.errstate(all="ignore"):
+            for term in self.coded:
+                for start, values in enumerate(term_columns(term, variables), start + 1):  # noqa: B020
+                    out[start - 1] = values
+        return out
+
+    def offset(self, variables: Variables, n: int) -> Floats | None:
+        """The sum of the offsets, if there are any."""
+        parts = [numeric(variables[label]) for label in self.terms.offsets]
+        return sum(parts, np.zeros(n)) if parts else None
+
+
+def evaluate(terms: Terms, table: Table, env: Mapping[str, Any]) -> tuple[Variables, Design]:
+    """Learn the terms on a table. The design has no columns yet: `lay_out` adds them."""
+    evaluator = Evaluator(table, env, {})
+    variables, effects = {}, {}
+    for label, node in terms.variables.items():
+        value = variables[label] = _categorised(evaluator.variable(node))
+        effects[label] = evaluator.effects
+        if isinstance(value, Factor) and value.suspicion:
+            raise RvalidError(value.suspicion)
+    return variables, Design(terms, env, evaluator.store, {}, effects, (), ())
+
+
+def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = None) -> tuple[Variables, Design]:
+    """Fix the levels and columns on the n rows that are kept. As in R, the terms have learned from all rows."""
+    terms, variables = design.terms, {}
+    for label, value in evaluated.items():
+        value = value if rows is None else value.take(rows)
+        variables[label] = (
+            value.recode(value.used()) if isinstance(value, Factor) and value.origin != "logical" else value
+        )
+        check_finite(label, value)
+    factors = {label: value for label, value in variables.items() if isinstance(value, Factor)}
+    coded = _choose_codings(terms, set(factors))
+    width = sum(math.prod(_width(variables[label], full) for label, full in term) for term in coded)
+    check_size(n, width + terms.intercept, _blame(factors))
+    if n > _MOST_SINGLETONS and any(len(factor.levels) == n for factor in factors.values()):
+        raise RvalidError(
+            f"A factor cannot have a level for each of more than {_MOST_SINGLETONS} rows.{_blame(factors)}"
+        )
+    names = ["(Intercept)"] * terms.intercept + [name for term in coded for name in _term_names(term, variables)]
+    levels = {label: replace(factor, codes=np.empty(0, int)) for label, factor in factors.items()}
+    return variables, replace(design, factors=levels, coded=coded, names=tuple(names))
+
+
+def check_levels(design: Design) -> None:
+    """Refuse a factor that does not vary in the data as a whole."""
+    for label, factor in design.factors.items():
+        if len(factor.levels) < 2:
+            raise RvalidError(
+                f"{clip(label)!r} has only one level, {quoted(factor.levels)}, in the rows used. "
+                "A factor needs two or more, so take it out of the formula."
+            )
+
+
+def _categorised(value: Value) -> Value:
+    """In a model a logical is a factor that always has both its levels."""
+    if isinstance(value, Numbers) and value.kind == "logical" and value.values.size == len(value):
+        return Factor(np.nan_to_num(value.values.reshape(-1), nan=-1).astype(np.int8), ("FALSE", "TRUE"), "logical")
+    return value
+
+
+def check_finite(label: str, value: Value) -> None:
+    if isinstance(value, Numbers) and not np.isfinite(value.values).all():
+        what = "missing" if value.missing().any() else "infinite"
+        rows = np.count_nonzero(~np.isfinite(value.values).reshape(len(value), -1).all(axis=1))
+        raise RvalidError(
+            f"{clip(label)} is {what} in {rows:,} of the rows, as log(0) or a division by zero would be. "
+            "Change the term or drop those rows."
+        )
+
+
+def _choose_codings(terms: Terms, factors: set[str]) -> tuple[Coded, ...]:
+    """R's rule: a factor takes contrasts if its term without it is empty or lies within an earlier term."""
+    holders: dict[str, set[int]] = {label: set() for label in terms.variables}
+    needs_constant = not terms.intercept
+    coded = []
+
+    def is_covered(rest: Term) -> bool:
+        return not rest or bool(set.intersection(*(holders[label] for label in rest)))
+
+    for position, term in enumerate(terms.terms):
+        flags = []
+        for label in term:
+            is_factor = label in factors
+            flags.append(is_factor and (needs_constant or not is_covered(tuple(v for v in term if v != label))))
+            needs_constant = needs_constant and not is_factor
+        coded.append(tuple(zip(term, flags, strict=True)))
+        for label in term:
+            holders[label].add(position)
+    return tuple(coded)
+
+
+def _width(value: Value, full: bool) -> int:
+    return len(value.levels) - (not full) if isinstance(value, Factor) else math.prod(value.values.shape[1:])
+
+
+def _blame(factors: dict[str, Factor]) -> str:
+    label = max(factors, key=lambda name: len(factors[name].levels), default=None)
+    if label is None:
+        return " Use fewer terms."
+    return (
+        f" {clip(label)!r} has {len(factors[label].levels):,} levels. An identifier column used as a factor is the "
+        f"usual cause: leave it out, as in 'y ~ . - {clip(label)}'."
+    )
+
+
+def _term_names(term: Coded, variables: Variables) -> Iterator[str]:
+    parts = []
+    for label, full in term:
+        value = variables[label]
+        if isinstance(value, Factor):
+            suffixes = coding(value, full)[1]
+        else:
+            width = _width(value, full)
+            suffixes = [""] if width == 1 else list(value.names) or [str(j + 1) for j in range(width)]
+        parts.append([label + suffix for suffix in suffixes])
+    return (":".join(reversed(names)) for names in itertools.product(*reversed(parts)))
+
+
+def term_columns(term: Coded, variables: Variables) -> Iterator[Any]:
+    """A term's columns, with its first variable changing fastest."""
+    parts = []
+    for label, full in term:
+        value = variables[label]
+        if isinstance(value, Factor):
+            by_level = coding(value, full)[0].T
+            parts.append([(np.append(row, np.nan), value.codes) for row in by_level])
+        else:
+            parts.append([(row, slice(None)) for row in value.values.reshape(len(value), -1).T])
+    for (values, rows), *others in itertools.product(*reversed(parts)):
+        yield math.prod((more[where] for more, where in others), start=values[rows])

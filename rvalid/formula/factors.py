@@ -1,0 +1,242 @@
+"""The R functions that make, change and unmake factors."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError, quoted
+from rvalid.formula.limits import MAX_COLUMNS
+from rvalid.formula.memory import Memory
+from rvalid.formula.misreads import is_marked_number, is_plain_number
+from rvalid.formula.operators import check_lengths
+from rvalid.formula.values import (
+    Contrast,
+    Factor,
+    Numbers,
+    Value,
+    as_factor,
+    count,
+    labels_of,
+    logical,
+    scalar,
+    text,
+    vector,
+)
+
+_MAX_CELLS = 1_000_000
+
+
+def factor(
+    memory: Memory, x: Value, levels: Any = None, labels: Any = None, exclude: Any = False, ordered: Any = None
+) -> Factor:
+    """R's `factor`. With `exclude = NULL`, NA is a level."""
+    source = as_factor(x) if exclude is not None else add_na(x)
+    if exclude is not None and exclude is not False:
+        excluded = set(labels_of(exclude))
+        source = source.recode([level for level in source.levels if level not in excluded])
+    known = (
+        labels_of(levels) if levels is not None else memory.learn("levels" if labels is None else "span", source.used)
+    )
+    if len(set(known)) < len(known):
+        raise RvalidError("the levels must all differ")
+    source = source.recode(known, keep_others=levels is None)
+    result = Factor(
+        source.codes, source.levels, ordered=source.ordered if ordered is None else bool(scalar(ordered, "ordered"))
+    )
+    if labels is None:
+        return result
+    names = labels_of(labels)
+    if len(names) == 1 and len(known) > 1:
+        names = [f"{names[0]}{i + 1}" for i in range(len(known))]
+    return _relabel(result.conform(known, memory.key), names)
+
+
+def _relabel(source: Factor, names: list[str]) -> Factor:
+    if len(names) != len(source.levels):
+        raise RvalidError(f"there are {len(names)} labels for {len(source.levels)} levels")
+    return replace(source, levels=tuple(names)).recode(list(dict.fromkeys(names)))
+
+
+def ordered(memory: Memory, x: Value, levels: Any = None, labels: Any = None) -> Factor:
+    """R's `ordered`."""
+    return factor(memory, x, levels, labels, ordered=True)
+
+
+def to_factor(memory: Memory, x: Value) -> Factor:
+    """R's `as.factor`, which leaves a factor's unused levels alone."""
+    return x if isinstance(x, Factor) and x.origin != "text" else factor(memory, x)
+
+
+def add_na(x: Value) -> Factor:
+    """R's `addNA`: missing values become a last level."""
+    source = as_factor(x)
+    codes = np.where(source.missing(), len(source.levels), source.codes)
+    return _relabel(Factor(codes, (*source.levels, "NA"), ordered=source.ordered), [*source.levels, "NA"])
+
+
+def relevel(memory: Memory, x: Value, ref: Value) -> Factor:
+    """R's `relevel`. A number is a position among the levels."""
+    if not isinstance(x, Factor) or x.ordered:
+        raise RvalidError('an unordered factor is needed, as in relevel(factor(x), ref = "b")')
+    known = x.used() if x.origin == "text" else x.levels
+
+    def learn() -> list[str]:
+        first = known[count(ref, "ref", 1, len(known)) - 1 :][:1] if isinstance(ref, Numbers) else labels_of(ref)
+        if len(first) != 1 or first[0] not in known:
+            raise RvalidError(f"ref is {quoted(first)}, but must be one of the levels {quoted(known)}")
+        return [*first, *(level for level in known if level != first[0])]
+
+    recoded = x.recode(memory.learn("levels", learn), keep_others=True)
+    return Factor(recoded.codes, recoded.levels)
+
+
+def interaction(memory: Memory, *parts: Value, drop: Any = False, sep: Any = None, lex_order: Any = False) -> Factor:
+    """R's `interaction`: a level for each combination, with the first factor changing fastest."""
+    factors = [as_factor(part) for part in parts]
+    if not factors or len({len(part) for part in parts}) > 1:
+        raise RvalidError("one or more columns are needed")
+    levels = memory.learn("levels", lambda: [f.used() if f.origin == "text" else f.levels for f in factors])
+    factors = [f.recode(known, keep_others=True) for f, known in zip(factors, levels, strict=True)]
+    if math.prod(len(f.levels) for f in factors) > _MAX_CELLS:
+        raise RvalidError(f"there are more than {_MAX_CELLS:,} combinations; is one of the columns an identifier?")
+    mark, lexical = "." if sep is None else "".join(labels_of(sep)), scalar(lex_order, "lex.order")
+    codes, names = factors[0].codes.astype(np.int64), list(factors[0].levels)
+    for other in factors[1:]:
+        absent = (codes < 0) | other.missing()
+        if lexical:
+            codes, names = codes * len(other.levels) + other.codes, [a + mark + b for a in names for b in other.levels]
+        else:
+            codes, names = codes + len(names) * other.codes, [a + mark + b for b in other.levels for a in names]
+        codes[absent] = -1
+    result = _relabel(Factor(codes, tuple(names)), names)
+    return result.recode(result.used()) if scalar(drop, "drop") else result
+
+
+def cut(
+    memory: Memory,
+    x: Value,
+    breaks: Value,
+    labels: Any = None,
+    include_lowest: Any = False,
+    right: Any = True,
+    dig_lab: Any = 3,
+    ordered_result: Any = False,
+) -> Value:
+    """R's `cut`. Given a number of intervals, the outer two also take new values beyond the training range."""
+    values, edges = vector(x), np.sort(vector(breaks))
+    closed_right, lowest = bool(scalar(right, "right")), bool(scalar(include_lowest, "include.lowest"))
+    if len(breaks) == 1:
+        edges = memory.learn(
+            "span", lambda: _even_breaks(values, count(breaks, "the number of intervals", 2, MAX_COLUMNS))
+        )
+    if not (len(edges) > 1 and np.all(edges[1:] > edges[:-1])):
+        raise RvalidError("the breaks must all differ")
+    codes = np.searchsorted(edges[1:-1], values, side="left" if closed_right else "right")
+    outside = (values < edges[0]) | (values > edges[-1]) | ((values == edges[0 if closed_right else -1]) & (not lowest))
+    codes[np.isnan(values) | (outside & (len(breaks) > 1))] = -1
+    if isinstance(labels, Numbers) and labels.kind == "logical":
+        return Numbers(np.where(codes < 0, np.nan, codes + 1.0))
+    names = _interval_names(edges, count(dig_lab, "dig.lab", 1, 22), closed_right, lowest)
+    result = Factor(codes, tuple(names), ordered=bool(scalar(ordered_result, "ordered_result")))
+    return result if labels is None else _relabel(result, labels_of(labels))
+
+
+def _even_breaks(values: Floats, intervals: int) -> Floats:
+    if np.isnan(values).all() or np.isinf(values).any():
+        raise RvalidError("finite values are needed")
+    low, high = np.nanmin(values), np.nanmax(values)
+    margin = ((high - low) or abs(low) or 1) / 1000
+    if low == high:
+        return np.linspace(low - margin, high + margin, intervals + 1)
+    return np.concatenate([[low - margin], np.linspace(low, high, intervals + 1)[1:-1], [high + margin]])
+
+
+def _interval_names(edges: Floats, least_digits: int, closed_right: bool, lowest: bool) -> list[str]:
+    for digits in range(least_digits, max(12, least_digits) + 1):
+        texts = [f"{edge + 0.0:.{digits}g}".replace("-inf", "-Inf").replace("inf", " Inf") for edge in edges]
+        if len(set(texts)) == len(texts):
+            break
+    else:
+        return [f"Range_{i}" for i in range(1, len(edges))]
+    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in zip(texts, texts[1:], strict=False)]
+    if lowest:
+        end = 0 if closed_right else -1
+        names[end] = f"[{names[end][1:-1]}]"
+    return names
+
+
+def coded(memory: Memory, x: Value, contr: Any = None, *, base: Any = None, levels: Any = None) -> Factor:
+    """`C()`, in R's and patsy's senses: a factor, with a choice of contrasts."""
+    if contr is not None and not isinstance(contr, Contrast):
+        raise RvalidError("the contrasts must be contr.treatment, contr.sum, contr.helmert, contr.poly or contr.SAS")
+    if base is not None:
+        contr = Contrast("treatment", count(base, "base", 1, MAX_COLUMNS) - 1)
+    return replace(factor(memory, x, levels), contrast=contr)
+
+
+def treatment(reference: Any = None) -> Contrast:
+    """patsy's `Treatment(reference)`."""
+    return Contrast("treatment", None if reference is None else "".join(labels_of(reference)))
+
+
+def as_numeric(memory: Memory, x: Value) -> Numbers:
+    """R's `as.numeric`: a factor's codes, or the numbers that text spells."""
+    if isinstance(x, Numbers):
+        return Numbers(vector(x))
+    if x.origin == "text":
+        if lost := [level for level in x.levels if is_marked_number(level)]:
+            raise RvalidError(x.suspicion or f"{lost[0]!r} is not written as a plain number")
+        if x.levels and not any(map(is_plain_number, x.levels)):
+            raise RvalidError(f"text such as {quoted(x.levels[:1])} is no number; as.numeric(factor(x)) gives codes")
+        return Numbers(x.by_level([float(level) if is_plain_number(level) else np.nan for level in x.levels]))
+    levels = memory.learn(None if x.origin == "declared" else "span", lambda: x.levels)
+    return Numbers(x.conform(levels, memory.key).by_level(np.arange(1.0, len(levels) + 1)))
+
+
+def as_character(x: Value) -> Factor:
+    """R's `as.character`."""
+    source = as_factor(x)
+    return text(source.codes, source.levels)
+
+
+def as_logical(x: Value) -> Numbers:
+    """R's `as.logical`."""
+    if isinstance(x, Numbers):
+        return logical(x.values != 0, np.isnan(x.values))
+    truth = {"true": 1.0, "t": 1.0, "false": 0.0, "f": 0.0}
+    return Numbers(x.by_level([truth.get(level.lower(), np.nan) for level in x.levels]), "logical")
+
+
+def combine(*parts: Value) -> Value:
+    """R's `c`. If any part is text, all become text."""
+    if not parts or sum(len(part) for part in parts) > _MAX_CELLS:
+        raise RvalidError(f"from 1 to {_MAX_CELLS:,} values are needed")
+    numbers = [part for part in parts if isinstance(part, Numbers)]
+    if len(numbers) == len(parts):
+        kind = numbers[0].kind if len({part.kind for part in numbers}) == 1 else "numeric"
+        return Numbers(np.concatenate([vector(part) for part in numbers]), kind)
+    factors = on_common_levels(parts)
+    return text(np.concatenate([f.codes for f in factors]), factors[0].levels)
+
+
+def on_common_levels(parts: tuple[Value, ...]) -> list[Factor]:
+    """The parts as factors that share one set of levels."""
+    factors = [as_factor(part) for part in parts]
+    levels = list(dict.fromkeys(level for f in factors for level in f.levels))
+    return [f.recode(levels) for f in factors]
+
+
+def ifelse(test: Value, yes: Value, no: Value) -> Value:
+    """R's `ifelse`. A factor gives its labels, where R would give its codes."""
+    check_lengths(test, yes, no)
+    condition = vector(test)
+    if isinstance(yes, Numbers) and isinstance(no, Numbers):
+        values = np.where(np.isnan(condition), np.nan, np.where(condition != 0, vector(yes), vector(no)))
+        kinds = {side.kind for side in (yes, no) if len(side) > 1 or not side.missing().all()}
+        return Numbers(values, "logical" if kinds == {"logical"} else "numeric")
+    a, b = on_common_levels((yes, no))
+    chosen = text(np.where(np.isnan(condition), -1, np.where(condition != 0, a.codes, b.codes)), a.levels)
+    return replace(chosen, suspicion=a.suspicion or b.suspicion)

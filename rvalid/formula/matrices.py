@@ -1,0 +1,46 @@
+"""A formula's model matrix, as a frame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.errors import warn
+from rvalid.formula.columns import Table
+from rvalid.formula.design import check_levels, evaluate, lay_out
+from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.missing import complete_rows
+from rvalid.formula.parser import parse_formula
+from rvalid.formula.reading import check_env, check_subtracted, doubts, read_columns
+from rvalid.formula.syntax import deparse
+from rvalid.formula.terms import expand
+from rvalid.frames import as_frame
+
+
+def model_matrix(formula: str, data: Any, env: Mapping[str, Any] | None = None) -> pd.DataFrame:
+    """The columns that a formula makes, in R's order and under R's names. In R: ``model.matrix``.
+
+    Parameters
+    ----------
+    formula, data, env
+        As for `lm`, except that the formula needs no response. Rows with a missing value are dropped.
+
+    Examples
+    --------
+    >>> list(model_matrix("~ factor(origin) + I(weight^2)", dataset("auto")))
+    ['(Intercept)', 'factor(origin)2', 'factor(origin)3', 'I(weight^2)']
+    """
+    parsed, frame = parse_formula(formula), as_frame(data)
+    response = [parsed.response] if parsed.response else []
+    env, terms = check_env(env, [*response, parsed.predictors]), expand(formula, tuple(frame.columns))
+    table = Table(read_columns([*response, *terms.variables.values()], frame, env), len(frame), tuple(frame.columns))
+    check_subtracted(terms, frame, env)
+    variables, design = evaluate(terms, table, env)
+    responses = [(deparse(node), Evaluator(table, env, design.store).variable(node)) for node in response]
+    rows, messages = complete_rows([*responses, *variables.items()], table.n)
+    variables, design = lay_out(variables, design, len(rows), rows)
+    check_levels(design)
+    for message in messages + doubts(terms, table):
+        warn(message)
+    return pd.DataFrame(np.transpose(design.columns(variables, len(rows))), frame.index[rows], list(design.names))

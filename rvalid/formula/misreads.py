@@ -1,0 +1,88 @@
+"""Signs that a column was badly read from a file. Each message names the column, a value and the remedy."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+from rvalid.errors import clip, quoted
+from rvalid.formula.syntax import Name, deparse
+from rvalid.formula.values import Factor
+
+_PLAIN = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*")
+_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}(?:,\d\d)*([,. '’\u00a0\u202f])\d{3}(\1\d{3})*([.,]\d+)?\s*")
+_DECORATED = re.compile(
+    r"""[\s("'=]*[-+−–]?\s*(R\$|[$€£¥])?\s*[-+−–]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?(%|[$€£¥]|°[CF]?|-)?[\s)"']*"""
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"""\s*(\d{{4}}([-/.])\d\d?\2\d\d? | \d\d?([-/.])\d\d?\3(\d\d){{1,2}}
+       | \d\d?[- ]{_MONTH}[- ,]+(\d\d){{1,2}} | {_MONTH}[ ]\d\d?,?[ ]\d{{4}})([T ,]+\d\d?:\d\d.*)?\s*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(r"[\s.?*_–—-]*|\s*(n\.?\s?/?[ad]\.?|nan|null|none|missing|unknown|\#.*)\s*", re.IGNORECASE)
+_MOST_INSPECTED = 2_000
+
+
+def is_plain_number(label: str) -> bool:
+    """Whether R's `as.numeric` would read this text."""
+    return len(label) < 400 and bool(_PLAIN.fullmatch(label))
+
+
+def is_marked_number(label: str) -> bool:
+    """Whether text is a number that `as.numeric` would lose, such as '22,5' or '12%'."""
+    return len(label) < 60 and not is_plain_number(label) and bool(_DECORATED.fullmatch(label))
+
+
+def suspicion(name: str, column: Factor) -> str:
+    """Why a text column should not be taken for a factor, or nothing if it looks like one."""
+    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    step = len(counts) // _MOST_INSPECTED + 1
+    sample = dict(zip(column.levels[::step], counts[::step].tolist(), strict=True))
+    half = sum(n for label, n in sample.items() if not _PLACEHOLDER.fullmatch(label)) / 2
+    escape = f"or write factor({deparse(Name(name))}) to use it as a factor."
+    dates = [label for label in sample if _DATE.fullmatch(label[:60])]
+    if sum(sample[label] for label in dates) > half:
+        return (
+            f"Column {name!r} is text, but its values look like dates ({dates[0]!r}). Convert it with "
+            f"pandas.to_datetime and the right format=, {escape}"
+        )
+    if sum(n for label, n in sample.items() if is_plain_number(label) or is_marked_number(label)) > half:
+        return f"Column {name!r} is text, but {_number_trouble(name, column.levels)}, {escape}"
+    return ""
+
+
+def _number_trouble(name: str, labels: tuple[str, ...]) -> str:
+    odd = [label for label in labels if not is_plain_number(label)]
+    commas = [label for label in odd if _DECIMAL_COMMA.fullmatch(label[:60]) and not _GROUPED.fullmatch(label[:60])]
+    grouped = [match for label in odd if (match := _GROUPED.fullmatch(label[:60]))]
+    marked = [label for label in odd if is_marked_number(label)]
+    if commas:
+        return f"its values look like numbers with a decimal comma ({commas[0]!r}). Read the file with decimal=','"
+    if grouped:
+        sample, mark = grouped[0][0], grouped[0][1]
+        other = " (or decimal=',' if the comma marks decimals)" if mark == "," else ""
+        both = " and decimal=','" if mark != "," and any("," in match[0] for match in grouped) else ""
+        return f"its values look like numbers with a thousands mark ({sample!r}). Read the file with thousands={mark!r}{both}{other}"
+    if marked:
+        return f"its values look like numbers with other signs ({marked[0]!r}). Remove those and use pandas.to_numeric"
+    if name in odd:
+        return f"it holds numbers and a repeat of the header ({name!r}). Drop that row and use pandas.to_numeric"
+    if odd:
+        markers = [clip(label, 30) for label in odd[:4]]
+        return f"its values are numbers except for {quoted(odd, 4)}. If that means missing, read the file with na_values={markers!r}"
+    return f"its values look like numbers ({labels[0]!r}). Convert it with pandas.to_numeric"
+
+
+def twins(name: str, column: Factor) -> str:
+    """A note on levels that differ only by case or spaces, or nothing."""
+    seen: dict[str, str] = {}
+    for level in column.levels:
+        first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", level).casefold().split()), level)
+        if first != level:
+            return (
+                f"Column {name!r} has levels that differ only by case or spaces ({first!r} and {level!r}). Merge them "
+                f"with .str.strip().str.lower(), or write factor({deparse(Name(name))}) if they really differ."
+            )
+    return ""

@@ -1,0 +1,22 @@
+"""Which rows have every value that a model needs."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from rvalid.arrays import Ints
+from rvalid.errors import RvalidError, clip, counted, listing
+from rvalid.formula.values import Value
+
+
+def complete_rows(values: Iterable[tuple[str, Value]], n: int, of: str = "") -> tuple[Ints, list[str]]:
+    """The rows where no value is missing and, if there are others, a message that counts them by label."""
+    gaps = [(label, absent) for label, value in values if (absent := value.missing()).any()]
+    if not gaps:
+        return np.arange(n), []
+    rows = np.flatnonzero(~np.any([absent for _, absent in gaps], axis=0))
+    counts = sorted({label: int(absent.sum()) for label, absent in gaps}.items(), key=lambda item: -item[1])
+    where = listing(f"{clip(label)} ({count:,})" for label, count in counts)
+    if len(rows) == 0:
+        raise RvalidError(f"No rows{of} are left once those with missing values are dropped: {where}.")
+    return rows, [f"Dropped {n - len(rows):,} of {counted(n, 'row')}{of} with missing values: {where}."]

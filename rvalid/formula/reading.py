@@ -1,0 +1,111 @@
+"""From a frame, the columns that some expressions use."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.errors import RvalidError, clip
+from rvalid.formula.columns import Table, conform, to_value
+from rvalid.formula.evaluator import find_function, from_python
+from rvalid.formula.functions import CONSTANTS, MAKES_FACTOR
+from rvalid.formula.misreads import twins
+from rvalid.formula.syntax import Call, Name, Node, names_in, walk
+from rvalid.formula.terms import Terms
+from rvalid.formula.values import Contrast, Factor, Numbers, Value
+from rvalid.frames import column, per_row, unknown_column
+
+
+def read_columns(nodes: Iterable[Node], frame: pd.DataFrame, env: Mapping[str, Any]) -> dict[str, Value]:
+    """Convert the columns named in the expressions. A vector in `env` with a value for each row counts as one."""
+    columns: dict[str, Value] = {}
+    for node in nodes:
+        contrasts = _contrast_names(node)
+        for part in walk(node):
+            if isinstance(part, Call) and not callable(env.get(part.function)):
+                find_function(part.function)
+            if not isinstance(part, Name) or part.name in columns:
+                continue
+            name = part.name
+            if name in frame.columns:
+                columns[name] = to_value(column(frame, name), name)
+            elif name in env:
+                if len(value := from_python(env[name], f"env[{name!r}]")) == len(frame) > 1:
+                    if isinstance(env[name], pd.Series):
+                        per_row(frame, env[name], f"env[{name!r}]")
+                    columns[name] = value
+            elif name not in contrasts and (part is node or not isinstance(CONSTANTS.get(name), Numbers)):
+                raise unknown_column(frame, name)
+    return columns
+
+
+def _contrast_names(node: Node) -> set[str]:
+    calls = [part for part in walk(node) if isinstance(part, Call) and part.function == "C"]
+    names = {value.name for call in calls for _, value in call.arguments[1:] if isinstance(value, Name)}
+    return {name for name in names if isinstance(CONSTANTS.get(name), Contrast)}
+
+
+def read_new(frame: pd.DataFrame, trained: Table, nodes: Iterable[Node]) -> Table:
+    """The columns of new rows that the expressions use, in the types that they had in training."""
+    names = dict.fromkeys(name for node in nodes for name in names_in(node) if name in trained.columns)
+    columns = {name: conform(to_value(column(frame, name), name), trained.columns[name], name) for name in names}
+    return Table(columns, len(frame), trained.header)
+
+
+def check_subtracted(terms: Terms, frame: pd.DataFrame, env: Mapping[str, Any]) -> None:
+    """A misspelt `. - id` would leave the column in the model."""
+    for node in terms.subtracted:
+        for name in names_in(node):
+            if name not in frame.columns and name not in env and (isinstance(node, Name) or name not in CONSTANTS):
+                raise unknown_column(frame, name)
+
+
+def doubts(terms: Terms, table: Table) -> list[str]:
+    """Notes on a formula and data that can be fitted, but probably not as the user meant."""
+    nodes = [*terms.variables.values(), *filter(None, [terms.response])]
+    meant = {
+        name
+        for node in nodes
+        for part in walk(node)
+        if isinstance(part, Call) and part.function in MAKES_FACTOR
+        for name in names_in(part)
+    }
+    notes = ["The response also stands on the right of the formula, where it was dropped."] * terms.response_repeated
+    for name, value in table.columns.items():
+        if name.startswith("Unnamed: "):
+            notes.append(
+                f"Column {name!r} had no name in the file, so it is probably the row numbers, yet it is in the model. "
+                "Read the file with index_col=0, or drop the column."
+            )
+        if isinstance(value, Factor) and value.origin == "text" and name not in meant:
+            notes.append(twins(name, value))
+    return [note for note in [*notes, _totals(table)] if note]
+
+
+def _totals(table: Table) -> str:
+    """A last row that is the sum of those above it."""
+    for name, value in table.columns.items():
+        if isinstance(value, Numbers) and value.values.ndim == 1 and table.n > 10 and value.kind != "date":
+            last, head = value.values[-1], np.abs(value.values[:-1][:1000])
+            if np.isfinite(last) and np.count_nonzero(head > 0) > 5 and abs(last) > 3 * np.nanmax(head):
+                with np.errstate(all="ignore"):
+                    total = np.nansum(value.values[:-1])
+                if abs(last - total) <= 1e-4 * abs(last):
+                    return (
+                        f"The last row looks like a row of totals: its {clip(name)!r}, {last:g}, is the sum of the "
+                        "rows above. Drop it with data.iloc[:-1]."
+                    )
+    return ""
+
+
+def check_env(env: Any, nodes: Iterable[Node], weights: Any = None) -> dict[str, Any]:
+    """The entries of `env` that the expressions name, so that passing globals() keeps a model small."""
+    if env is None:
+        return {}
+    if not isinstance(env, Mapping):
+        raise RvalidError(f"env must be a dict of the names that the formula uses, not {type(env).__name__}.")
+    named = (getattr(part, "name", None) or getattr(part, "function", "") for node in nodes for part in walk(node))
+    in_weights = re.findall(r"[\w.]+", weights) if isinstance(weights, str) else []
+    return {name: env[name] for name in [*named, *in_weights] if name in env}

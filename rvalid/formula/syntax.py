@@ -1,0 +1,120 @@
+"""The tree of an R expression, and the text that R would print for it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Name:
+    name: str
+
+
+@dataclass(frozen=True)
+class Literal:
+    """A number, a string, TRUE, FALSE, NA or NULL, with R's spelling of it."""
+
+    value: float | str | bool | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function and its arguments, each with its name or None."""
+
+    function: str
+    arguments: tuple[tuple[str | None, "Node"], ...]
+
+
+@dataclass(frozen=True)
+class Unary:
+    """A prefix operator, or "(" for parentheses."""
+
+    operator: str
+    operand: "Node"
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Operators of one precedence, applied from the left. Being flat, a long sum needs no deep recursion."""
+
+    first: "Node"
+    rest: tuple[tuple[str, "Node"], ...]
+
+
+Node = Name | Literal | Call | Unary | Chain
+
+_SYNTACTIC = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
+_RESERVED = frozenset(
+    [
+        "if",
+        "else",
+        "repeat",
+        "while",
+        "function",
+        "for",
+        "next",
+        "break",
+        "in",
+        "TRUE",
+        "FALSE",
+        "NULL",
+        "Inf",
+        "NaN",
+        "NA",
+    ]
+)
+
+
+def deparse(node: Node) -> str:
+    """R's own spelling of an expression, which names its columns."""
+    match node:
+        case Name(name):
+            return name if _SYNTACTIC.fullmatch(name) and name not in _RESERVED else f"`{name}`"
+        case Literal():
+            return node.text
+        case Unary(operator, operand):
+            return f"{operator}{deparse(operand)}{')' if operator == '(' else ''}"
+        case Call(function, arguments):
+            parts = [
+                f"{deparse(Name(name))} = {deparse(value)}" if name else deparse(value) for name, value in arguments
+            ]
+            return f"{function}({', '.join(parts)})"
+        case Chain(first, rest):
+            tight = ("/", "^", ":", "%%", "%/%")
+            return deparse(first) + "".join((op if op in tight else f" {op} ") + deparse(right) for op, right in rest)
+
+
+def children(node: Node) -> list[Node]:
+    """The expressions directly inside a node."""
+    match node:
+        case Unary(_, operand):
+            return [operand]
+        case Call(_, arguments):
+            return [value for _, value in arguments]
+        case Chain(first, rest):
+            return [first, *(right for _, right in rest)]
+    return []
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and everything inside it."""
+    yield node
+    for child in children(node):
+        yield from walk(child)
+
+
+def names_in(node: Node) -> list[str]:
+    """The variable names in an expression, in order of appearance."""
+    return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name)))
+
+
+def number_text(value: float, digits: int = 15) -> str:
+    """A number as R writes it: up to `digits` significant digits, in the shorter of the two notations."""
+    if value != value or abs(value) == float("inf"):
+        return "NaN" if value != value else "Inf" if value > 0 else "-Inf"
+    mantissa, exponent = f"{value + 0.0:.{digits - 1}e}".split("e")
+    mantissa = mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa
+    decimals = max(0, len(mantissa.partition(".")[2]) - int(exponent))
+    fixed, scientific = f"{value + 0.0:.{decimals}f}", f"{mantissa}e{exponent}"
+    return fixed if len(fixed) <= len(scientific) else scientific

@@ -1,0 +1,174 @@
+"""R's values: numbers of several kinds, and factors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats, Ints, Mask
+from rvalid.errors import RvalidError, quoted
+from rvalid.formula.collation import sort_key
+from rvalid.formula.syntax import number_text
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A float64 vector or matrix, with NaN for NA. Logicals are 0 and 1, and dates are days since 1970."""
+
+    values: Floats
+    kind: Literal["numeric", "integer", "logical", "date"] = "numeric"
+    names: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints | slice) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def missing(self) -> Mask:
+        absent = np.isnan(self.values)
+        return absent if absent.ndim == 1 else np.asarray(absent.any(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """A coding asked for with C(), and its reference level if it has one."""
+
+    name: str
+    reference: str | int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Codes into levels, with −1 for NA.
+
+    `origin` is "text" for R's character vectors, "declared" for a Categorical column, whose levels do not depend
+    on the rows at hand, "logical" for TRUE and FALSE, and "made" for the result of a function.
+    `suspicion` says why text looks badly read.
+    """
+
+    codes: Ints
+    levels: tuple[str, ...]
+    origin: Literal["text", "declared", "logical", "made"] = "made"
+    ordered: bool = False
+    contrast: Contrast | None = None
+    suspicion: str = ""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Ints | slice) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    def missing(self) -> Mask:
+        return self.codes < 0
+
+    def by_level(self, values: Any, absent: Any = np.nan) -> Any:
+        """Spread one value for each level over the rows."""
+        return np.append(values, absent)[self.codes]
+
+    def used(self) -> tuple[str, ...]:
+        """The levels that occur."""
+        counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)
+        return tuple(self.levels[i] for i in np.flatnonzero(counts[1:]))
+
+    def recode(self, levels: Sequence[str], *, keep_others: bool = False) -> Self:
+        """The same labels on other levels. Labels outside them become NA, or extra levels at the end."""
+        if tuple(levels) == self.levels:
+            return self
+        order = {level: i for i, level in enumerate(dict.fromkeys([*levels, *(self.used() if keep_others else ())]))}
+        codes = self.by_level(np.array([order.get(level, -1) for level in self.levels], np.int32), np.int32(-1))
+        return replace(self, codes=codes, levels=tuple(order))
+
+    def conform(self, levels: Sequence[str], label: str) -> Self:
+        """As `recode`, but a label outside the levels is an error."""
+        recoded = self.recode(levels, keep_others=True)
+        if len(recoded.levels) > len(levels):
+            raise UnseenLevelError(label, recoded.levels[len(levels) :], recoded.codes >= len(levels))
+        return recoded
+
+
+Value = Numbers | Factor
+
+
+class UnseenLevelError(RvalidError):
+    """Rows to be predicted have a level that the training rows lack."""
+
+    def __init__(self, label: str, levels: Sequence[str], rows: Mask) -> None:
+        noun = "level" if len(levels) == 1 else "levels"
+        super().__init__(f"{label!r} has {noun} {quoted(levels, 4)}, which the training rows lack.")
+        self.label, self.levels, self.rows = label, levels, rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.label, self.levels, self.rows)
+
+
+def text(codes: Ints, labels: Sequence[str]) -> Factor:
+    """A character vector, from codes into labels that may repeat and need not be sorted."""
+    return Factor(codes, tuple(labels), "text").recode(sorted(set(labels), key=sort_key))
+
+
+def logical(values: Any, missing: Any = False) -> Numbers:
+    """A logical vector that is NA where `missing` holds."""
+    return Numbers(np.where(missing, np.nan, np.asarray(values, float)), "logical")
+
+
+def as_factor(value: Value) -> Factor:
+    """R's `as.factor`: numbers become levels in numeric order, under R's labels."""
+    if isinstance(value, Factor):
+        return value
+    if value.values.ndim > 1:
+        raise RvalidError("a matrix cannot be used as a factor")
+    codes, distinct = pd.factorize(value.values, sort=True)
+    labels = [_label(number, value.kind) for number in distinct.tolist()]
+    return Factor(codes, tuple(labels)).recode(list(dict.fromkeys(labels)))
+
+
+def _label(number: float, kind: str) -> str:
+    if kind == "logical":
+        return "TRUE" if number else "FALSE"
+    if kind == "date" and abs(number) < 1e9:
+        return str(np.datetime64(round(number * 86400), "s")).removesuffix("T00:00:00").replace("T", " ")
+    return str(int(number)) if kind == "integer" else number_text(number)
+
+
+def numeric(value: Any) -> Floats:
+    """The numbers in a value, for arithmetic."""
+    if isinstance(value, Numbers):
+        return value.values
+    if not isinstance(value, Factor):
+        raise RvalidError("a numeric value is needed")
+    what = "text" if value.origin == "text" else "a factor"
+    raise RvalidError(value.suspicion or f"numeric values are needed, not {what} ({quoted(value.levels[:2])})")
+
+
+def vector(value: Any) -> Floats:
+    """The numbers in a value that has one column."""
+    values = numeric(value)
+    if values.ndim > 1 and values.shape[1] > 1:
+        raise RvalidError(f"one column is needed, not {values.shape[1]}")
+    return values.reshape(-1)
+
+
+def scalar(value: Any, name: str) -> float:
+    """An argument that is one number. Defaults arrive as Python numbers."""
+    values = np.array([value], float) if isinstance(value, int | float) else vector(value)
+    if len(values) != 1 or not np.isfinite(values[0]):
+        raise RvalidError(f"{name} must be a single number")
+    return float(values[0])
+
+
+def count(value: Any, name: str, least: int, most: int) -> int:
+    """An argument that is one whole number within bounds."""
+    number = scalar(value, name)
+    if not (least <= number <= most and number.is_integer()):
+        raise RvalidError(f"{name} must be a whole number from {least} to {most:,}, not {number:g}")
+    return int(number)
+
+
+def labels_of(value: Value) -> list[str]:
+    """An argument that lists levels or labels, as text."""
+    factor = as_factor(value)
+    return [factor.levels[code] for code in factor.codes if code >= 0]
