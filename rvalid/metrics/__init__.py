@@ -1,0 +1,1 @@
+"""Metrics and their uncertainty: arithmetic on arrays, for many folds at once."""

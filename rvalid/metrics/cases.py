@@ -1,0 +1,118 @@
+"""Predictions to be scored, in parts such as folds or repeats, and what several metrics need from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints, Mask
+
+
+class Ranking(NamedTuple):
+    """Runs of tied scores, from the highest down within each part.
+
+    `events` and `others` are the weights in each run, and `tp` and `fp` their running totals in its part.
+    """
+
+    order: Ints
+    starts: Ints
+    part: Ints
+    score: Floats
+    events: Floats
+    others: Floats
+    tp: Floats
+    fp: Floats
+
+    def by_case(self, for_event: Floats, for_other: Floats, actual: Floats) -> Floats:
+        """Give each case its run's value for its class."""
+        run = np.empty(len(self.order), np.intp)
+        run[self.order] = np.repeat(np.arange(len(self.starts)), np.diff(self.starts, append=len(run)))
+        return np.where(actual == 1, for_event[run], for_other[run])
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """`weight` counts identical cases, and `part` says which of `parts` sets each is scored in."""
+
+    actual: Floats
+    predicted: Floats
+    part: Ints
+    parts: int
+    weight: Floats | None = None
+    threshold: float = 0.5
+    family: str = "gaussian"
+
+    def total(self, values: Any) -> Floats:
+        """A weighted sum for each part."""
+        weighted = values if self.weight is None else values * self.weight
+        return np.array([weighted.sum()], float) if self.parts == 1 else np.bincount(self.part, weighted, self.parts)
+
+    def mean(self, values: Any) -> Floats:
+        return self.total(values) / self.size
+
+    def each(self, by_part: Floats) -> Any:
+        """A value for each case, from one for each part."""
+        return by_part[0] if self.parts == 1 else by_part[self.part]
+
+    @cached_property
+    def size(self) -> Floats:
+        if self.parts == 1 and self.weight is None:
+            return np.array([len(self.actual)], float)
+        return np.bincount(self.part, self.weight, self.parts).astype(float)
+
+    @cached_property
+    def error(self) -> Floats:
+        return self.actual - self.predicted
+
+    @cached_property
+    def ssr(self) -> Floats:
+        return np.where(self.size > 0, self.total(self.error**2), np.nan)
+
+    @cached_property
+    def cell(self) -> Ints:
+        """0 for a true positive, 1 for a false positive, 2 for a true negative, 3 for a false negative."""
+        called: Mask = self.predicted >= self.threshold
+        return 2 * (~called).view(np.int8) + (called != (self.actual == 1))
+
+    @cached_property
+    def table(self) -> Floats:
+        """The weight in each cell, with a column for each part."""
+        counts = np.bincount(self.part * 4 + self.cell, self.weight, 4 * self.parts)
+        return counts.reshape(-1, 4).T.astype(float)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        order = np.argsort(-self.predicted)
+        if self.parts > 1:
+            order = order[np.argsort(self.part.astype(np.min_scalar_type(self.parts))[order], kind="stable")]
+        score, part = self.predicted[order], self.part if self.parts == 1 else self.part[order]
+        fresh = np.ones(len(order), bool)
+        fresh[1:] = (score[1:] != score[:-1]) | (part[1:] != part[:-1])
+        starts = np.flatnonzero(fresh)
+        is_event = (self.actual == 1)[order]
+        weight = 1.0 if self.weight is None else self.weight[order]
+        events, others = weight * is_event, weight * ~is_event
+        if len(starts) < len(order):
+            events, others = np.add.reduceat(events, starts), np.add.reduceat(others, starts)
+            score, part = score[starts], part[starts]
+        tp, fp = (running(values, part, self.parts) for values in (events, others))
+        return Ranking(order, starts, part, score, events, others, tp, fp)
+
+
+def running(values: Floats, part: Ints, parts: int) -> Floats:
+    """Cumulative sums that start again with each part. `part` must be sorted."""
+    sums = np.cumsum(values)
+    if parts > 1:
+        totals = np.bincount(part, values, parts)
+        sums -= (np.cumsum(totals) - totals)[part]
+    return sums
+
+
+def split_trials(actual: Floats, trials: Floats) -> tuple[Ints, Floats, Floats]:
+    """Proportions as weighted events and non-events: each case's source position, its class and its weight."""
+    events = actual * trials
+    events = np.where(np.abs(events - np.rint(events)) < 1e-6, np.rint(events), events)
+    weight = np.column_stack([events, trials - events]).reshape(-1)
+    kept = np.flatnonzero(weight > 0)
+    return kept // 2, 1.0 - kept % 2, weight[kept]

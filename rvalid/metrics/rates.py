@@ -1,0 +1,40 @@
+"""Metrics that are functions of the four cells of the confusion table."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.metrics.cases import Cases
+
+Rate = Callable[[Any, Any, Any, Any], Any]
+TP, FP, TN, FN = range(4)
+
+
+def f1(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
+    return 2 * tp / (2 * tp + fp + fn)
+
+
+def balanced_accuracy(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
+    return (tp / (tp + fn) + tn / (tn + fp)) / 2
+
+
+def kappa(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
+    return 2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))
+
+
+def mcc(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
+    return (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+
+
+def share(hits: tuple[int, ...], among: tuple[int, ...]) -> Rate:
+    """The proportion that some cells make of others."""
+    return lambda *cells: sum(cells[i] for i in hits) / sum(cells[i] for i in among)
+
+
+def influence(rate: Rate, cases: Cases) -> Floats:
+    """A step along the imaginary axis gives each cell's derivative to full precision (Squire and Trapp 1998)."""
+    step = 1e-20
+    slopes = np.array([rate(*(cases.table + 1j * step * unit[:, None])).imag / step for unit in np.eye(4)])
+    return np.asarray(slopes[cases.cell, cases.part])

@@ -1,0 +1,1 @@
+"""Models: a specification, its fit, its predictions, and the exact shortcuts to refitting."""

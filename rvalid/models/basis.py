@@ -1,0 +1,113 @@
+"""One well-conditioned basis of the model matrix, for all folds to share."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints
+from rvalid.formula.design import Coded, Design, Variables, term_columns
+from rvalid.models.linalg import blocks, gram, independent, lengths, triangle
+
+_WELL_CONDITIONED = 1e4
+_CLEARLY_ALIASED = 1e-13
+
+
+class DeclinedError(Exception):
+    """The shortcut cannot be exact for any fold. The message says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`columns` span the model's columns `kept`, and `transform` turns coefficients on them into the model's.
+
+    `cross` is their weighted cross-product. `clearance` is the least share of a column's length that the earlier
+    columns leave, as a multiple of the share at which refitting would call it aliased.
+    """
+
+    columns: Floats
+    kept: Ints
+    transform: Floats
+    cross: Floats
+    clearance: float
+
+
+def shared_basis(columns: Floats, weights: Floats | None, intercept: bool, tolerance: float) -> Basis:
+    """Centre the columns, and orthogonalise them if that is not enough. The work is done in place."""
+    size, n = columns.shape
+    if not 0 < size < n:
+        raise DeclinedError("the model has no columns, or as many as there are rows")
+    total = n if weights is None else weights.sum()
+    means = np.zeros(size)
+    if intercept:
+        means[1:] = columns[1:] @ (np.ones(n) if weights is None else weights) / total
+        columns[1:] -= means[1:, None]
+    cross = gram(columns, weights)
+    if not np.isfinite(cross).all() or total == 0:
+        raise DeclinedError("the model matrix is badly scaled")
+    transform = np.eye(size)
+    transform[0] -= means
+    scales = np.sqrt(np.diagonal(cross))
+    if scales.min() > 1e-100 and condition(cross) < _WELL_CONDITIONED:
+        left = np.diagonal(np.linalg.cholesky(cross)) / np.hypot(scales, np.sqrt(total) * means)
+        return Basis(columns, np.arange(size), transform, cross, left.min() / tolerance)
+    upper = triangle(columns, weights)
+    kept, upper, left = independent(upper, np.hypot(lengths(upper), np.sqrt(total) * means), tolerance)
+    if (
+        len(kept) == 0
+        or np.any((left > _CLEARLY_ALIASED) & (left < 1e-8))
+        or np.delete(left, kept).max(initial=0) > _CLEARLY_ALIASED
+    ):
+        raise DeclinedError("the model matrix is badly conditioned")
+    columns = _orthogonalise(columns, kept, upper)
+    transform = transform[np.ix_(kept, kept)] @ np.linalg.inv(upper)
+    return Basis(columns, kept, transform, gram(columns, weights), left[kept].min() / tolerance)
+
+
+def condition(cross: Floats) -> float:
+    """The condition number of a cross-product, once its columns have the same length."""
+    scales = np.sqrt(np.diagonal(cross))
+    values = np.linalg.eigvalsh(cross / np.outer(scales, scales))
+    return float(values[-1] / values[0]) if values[0] > 0 else np.inf
+
+
+def _orthogonalise(columns: Floats, kept: Ints, upper: Floats) -> Floats:
+    """X R⁻¹ by substitution, with the same steps for every row, so that equal rows stay equal."""
+    for rows in blocks(columns.shape[1], len(kept), least=64):
+        block = columns[kept, rows]
+        for j in range(len(kept)):
+            block[j] /= upper[j, j]
+            block[j + 1 :] -= upper[j, j + 1 :, None] * block[j]
+        columns[: len(kept), rows] = block
+    return columns[: len(kept)]
+
+
+def shifting_variables(design: Design) -> set[str]:
+    """The variables, such as `poly` and `scale`, that other training rows would only shift and recombine."""
+    shifting = set()
+    for label, effects in design.effects.items():
+        for call, effect in effects.items():
+            if effect == "span" or (effect == "affine" and (call != label or label in design.terms.offsets)):
+                raise DeclinedError(f"{label} depends on the training rows")
+            if effect == "affine":
+                shifting.add(label)
+    return shifting
+
+
+def check_margins(
+    design: Design, variables: Variables, shifting: set[str], basis: Basis, weights: Floats | None
+) -> None:
+    """Shifting a variable adds the rest of its term to the model, which must therefore span that already."""
+    margins: dict[Coded, str] = {}
+    for term in design.coded:
+        inside = [label for label, _ in term if label in shifting]
+        for number in range(1, len(inside) + 1):
+            for removed in itertools.combinations(inside, number):
+                margins[tuple(part for part in term if part[0] not in removed)] = removed[0]
+    for margin, label in margins.items():
+        if not margin and design.terms.intercept:
+            continue
+        for column in term_columns(margin, variables) if margin else [np.ones(basis.columns.shape[1])]:
+            projection = np.linalg.solve(basis.cross, basis.columns @ (column if weights is None else column * weights))
+            if np.linalg.norm(column - projection @ basis.columns) > 1e-11 * np.linalg.norm(column):
+                raise DeclinedError(f"the span of {label} depends on the training rows")

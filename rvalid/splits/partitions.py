@@ -1,0 +1,108 @@
+"""k-fold splits: at random, leave-one-out, and forward in time."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rvalid.arguments import choice, whole
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError, counted
+from rvalid.rng import Stream
+from rvalid.splits.folds import MAX_REPEATS, Splits, check_total, from_labels, stable_order
+from rvalid.splits.units import Structure, Units, ranks, units_of
+
+
+def check_k(k: Any) -> int | None:
+    """The number of folds, or None for leave-one-out."""
+    if isinstance(k, str):
+        if k.lower() != "loo":
+            raise RvalidError(f"k must be a whole number of at least 2, or 'loo', not {k!r}.")
+        return None
+    return whole("k", k, 2)
+
+
+def kfold(structure: Structure, k: Any, seed: int, reps: Any = 1, like: Any = None) -> Splits:
+    """The folds of cross-validation."""
+    k, reps = check_k(k), whole("reps", reps, 1, MAX_REPEATS)
+    if like is not None:
+        choice("like", like, ["cv", "boot", "rsample"])
+        if structure.strata is not None or structure.time is not None:
+            raise RvalidError("like= copies an R package's plain random folds, so it cannot go with strata or time.")
+    if structure.time is not None:
+        if reps > 1:
+            raise RvalidError("Folds by time are not random, so reps must be 1.")
+        return _forward(time_ranks(structure), k)
+    units = units_of(structure)
+    if units.count < (k or 2):
+        remedy = f"Use k={units.count} or fewer." if units.count > 1 else "At least 2 are needed."
+        raise RvalidError(f"k={k or 'loo'} is more folds than the {counted(units.count, units.noun)} used. {remedy}")
+    if k is None or (k == units.count and like in (None, "cv")):
+        if reps > 1:
+            raise RvalidError("Leave-one-out is not random, so reps must be 1.")
+        if units.of_row is None:
+            steps = np.arange(units.count + 1)
+            return Splits(units.count, np.ones(units.count, int), steps[1:], steps[:-1], steps)
+        return from_labels([units.of_row + 1])
+    check_total("reps", reps, structure.n)
+    stream = Stream(seed)
+    splits = from_labels([units.spread(_labels(units, k, stream, like)) for _ in range(reps)])
+    if splits.n_test.max() == structure.n:
+        raise RvalidError("With like='boot' this seed puts every row in one fold. Use another seed.")
+    return splits
+
+
+def _run_labels(n: int, k: int) -> Ints:
+    """Labels for k consecutive runs, the first n %% k of them one longer."""
+    return np.repeat(np.arange(1, k + 1, dtype=np.int32), n // k + (np.arange(k) < n % k))
+
+
+def _labels(units: Units, k: int, stream: Stream, like: str | None) -> Ints:
+    n = units.count
+    if like in ("boot", "rsample"):
+        return stream.sample(-(-n // k) * k if like == "boot" else n, n) % k + 1
+    order, labels = stream.sample(n), np.empty(n, np.int32)
+    if units.strata is None:
+        labels[order] = _run_labels(n, k)
+        return labels
+    order = order[stable_order(units.strata[order])]
+    labels[order] = np.arange(n) % k + 1 if units.tallies is None else _balance(units.tallies[order], k)
+    return labels
+
+
+def _balance(tallies: Ints, k: int) -> Ints:
+    """Give each group to the fold with the fewest rows of the group's rarest class, then the fewest rows in all."""
+    filled, sizes, labels = np.zeros((tallies.shape[1], k), np.int64), np.zeros(k, np.int64), []
+    ceiling = int(tallies.sum()) + 1
+    for tally, rarest in zip(tallies, (tallies > 0).argmax(axis=1), strict=True):
+        fold = int(np.argmin(filled[rarest] * ceiling + sizes))
+        filled[:, fold] += tally
+        sizes[fold] += tally.sum()
+        labels.append(fold + 1)
+    return np.array(labels)
+
+
+def time_ranks(structure: Structure) -> Ints:
+    """Each row's place among the distinct times."""
+    if structure.strata is not None or structure.groups is not None:
+        raise RvalidError("time fixes which rows go together, so it cannot be combined with strata or groups.")
+    assert structure.time is not None
+    return ranks(structure.time)
+
+
+def _forward(times: Ints, k: int | None) -> Splits:
+    distinct = int(times.max()) + 1
+    if distinct <= (k or 2):
+        raise RvalidError(f"k={k or 'loo'} needs {(k or 2) + 1} distinct times, but there are only {distinct}.")
+    blocks = _run_labels(distinct, k + 1 if k else distinct)[times] - 1
+    return replace(from_labels([blocks]), blocks=blocks)
+
+
+def given(labels: Ints | Floats, groups: Ints | None) -> Splits:
+    """Folds from the caller's labels, numbered in the labels' order."""
+    folds = ranks(labels) + 1
+    if folds.max() < 2:
+        raise RvalidError("folds has the same label in every row, but at least 2 folds are needed.")
+    if groups is not None and len(np.unique(ranks(groups) * (folds.max() + 1) + folds)) > len(np.unique(groups)):
+        raise RvalidError("folds puts rows of one group in different folds, which groups forbids. Drop one of the two.")
+    return from_labels([folds])
