@@ -1,0 +1,1 @@
+"""The verbs: from fits and held-out predictions to tidy frames."""

@@ -1,0 +1,208 @@
+"""A classifier across thresholds: its confusion table, ROC and precision-recall curves, and the best threshold."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arguments import choice, number
+from rvalid.arrays import Floats
+from rvalid.assess.sources import binary_helds, stack, warn_if_pooled, warn_if_scores
+from rvalid.errors import RvalidError, warn
+from rvalid.metrics.ranks import class_sizes
+from rvalid.resampling.held import Held
+
+_OUTCOMES = ["true positive", "false positive", "true negative", "false negative"]
+
+
+def confusion(x: Any, predicted: Any = None, *, event: Any = None, threshold: float | None = None) -> pd.DataFrame:
+    """The confusion table, always in four rows. In R: ``table(predicted, actual)``.
+
+    Parameters
+    ----------
+    x, predicted, event
+        As for `roc`.
+    threshold
+        A prediction at or above it is an event. By default the run's threshold, or 0.5.
+
+    Returns
+    -------
+    DataFrame
+        `predicted`, `actual`, `outcome` and `n`. A row that was predicted several times counts once in all.
+
+    Examples
+    --------
+    >>> confusion([1, 1, 0, 0], [0.9, 0.4, 0.5, 0.1])
+           model  predicted  actual         outcome  n
+    0  predicted          1       1   true positive  1
+    1  predicted          1       0  false positive  1
+    2  predicted          0       0   true negative  1
+    3  predicted          0       1  false negative  1
+    """
+    threshold = None if threshold is None else number("threshold", threshold)
+    helds, tables = binary_helds(x, predicted, event, "confusion"), []
+    warn_if_scores(helds, threshold)
+    for held in helds:
+        counts = held.cases("all", threshold).table[:, 0]
+        counts = counts * held.pooled().n / counts.sum() if held.rows_repeat else counts
+        no, yes = held.outcome.classes
+        whole = not held.rows_repeat and np.all(counts == np.rint(counts))
+        columns = {"predicted": [yes, yes, no, no], "actual": [yes, no, no, yes], "outcome": _OUTCOMES}
+        tables.append((held.label, columns | {"n": counts.astype(int) if whole else counts}))
+    return stack(tables)
+
+
+def _two_classes(helds: list[Held], purpose: str) -> list[Held]:
+    for held in helds:
+        if (actual := held.expanded[1]).min() == actual.max():
+            raise RvalidError(
+                f"{purpose} needs both classes, but every case is {held.outcome.classes[int(actual[0])]!r}."
+            )
+    return helds
+
+
+def roc(x: Any, predicted: Any = None, *, event: Any = None, by: str | None = None) -> pd.DataFrame:
+    """The ROC curve. In R: ``pROC::roc(direction = "<")``.
+
+    Parameters
+    ----------
+    x
+        A result, a fit, a frame with `actual` and `predicted`, or the actual classes as a vector.
+    predicted
+        With a vector of classes, the scores. Higher ones point to the event; the curve is never flipped.
+    event
+        For a frame or vectors, the class that counts as the event. By default 1, True or the second level.
+    by
+        ``"fold"`` gives a curve for each fold, with `rep` and `fold` columns.
+
+    Returns
+    -------
+    DataFrame
+        `threshold`, from infinity down through every distinct score, with `sensitivity`, `specificity` and `fpr`.
+
+    Examples
+    --------
+    >>> roc([0, 1, 1], [0.2, 0.2, 0.8])
+           model  threshold  sensitivity  specificity  fpr
+    0  predicted        inf          0.0          1.0  0.0
+    1  predicted        0.8          0.5          1.0  0.0
+    2  predicted        0.2          1.0          0.0  1.0
+    """
+    helds = _two_classes(binary_helds(x, predicted, event, "roc"), "roc")
+    if by is None:
+        warn_if_pooled(helds, "An ROC curve")
+        return stack((held.label, _roc(held, False)) for held in helds)
+    choice("by", by, ["fold"])
+    if any((held.trees or held).folds is None for held in helds):
+        raise RvalidError("by='fold' needs folds, and these predictions have none.")
+    return stack((held.label, _roc(held.trees or held, True)) for held in helds)
+
+
+def _roc(held: Held, by_fold: bool) -> dict[str, Any]:
+    cases = held.cases("fold" if by_fold else "all")
+    runs, (events, others) = cases.ranking, class_sizes(cases)
+    heads = np.flatnonzero(np.diff(runs.part, prepend=-1))
+    part = np.insert(runs.part, heads, runs.part[heads])
+    with np.errstate(invalid="ignore"):
+        fp = np.insert(runs.fp, heads, 0)
+        rates = {
+            "sensitivity": np.insert(runs.tp, heads, 0) / events[part],
+            "specificity": (others[part] - fp) / others[part],
+            "fpr": fp / others[part],
+        }
+    keys = {"rep": held.reps[part], "fold": held.folds[part]} if by_fold and held.folds is not None else {}
+    return keys | {"threshold": np.insert(runs.score, heads, np.inf)} | rates
+
+
+def pr_curve(x: Any, predicted: Any = None, *, event: Any = None) -> pd.DataFrame:
+    """The precision-recall curve, with a row for every distinct score. In R: ``yardstick::pr_curve``.
+
+    Parameters
+    ----------
+    x, predicted, event
+        As for `roc`.
+
+    Examples
+    --------
+    >>> pr_curve([0, 1, 1], [0.2, 0.2, 0.8]).round(2)
+           model  threshold  recall  precision
+    0  predicted        0.8     0.5       1.00
+    1  predicted        0.2     1.0       0.67
+    """
+    helds, tables = _two_classes(binary_helds(x, predicted, event, "pr_curve"), "pr_curve"), []
+    warn_if_pooled(helds, "A precision-recall curve")
+    for held in helds:
+        runs = held.cases("all").ranking
+        columns = {"threshold": runs.score, "recall": runs.tp / runs.tp[-1], "precision": runs.tp / (runs.tp + runs.fp)}
+        tables.append((held.label, columns))
+    return stack(tables)
+
+
+def best_threshold(
+    x: Any,
+    predicted: Any = None,
+    *,
+    event: Any = None,
+    rule: str = "youden",
+    at_least: float | None = None,
+    cost_fp: float | None = None,
+    cost_fn: float | None = None,
+) -> pd.DataFrame:
+    """The threshold that is best by some rule. In R: ``pROC::coords(r, "best")``.
+
+    Choose a threshold on training predictions and judge it on others. The sensitivity and specificity shown here
+    come from the rows that chose it, and so are optimistic.
+
+    Parameters
+    ----------
+    x, predicted, event
+        As for `roc`.
+    rule
+        ``"youden"`` maximises sensitivity + specificity, and ``"f1"`` the F1 score. ``"sensitivity"`` and
+        ``"specificity"`` keep that rate `at_least` some value and maximise the other. ``"cost"`` minimises the
+        total of `cost_fp` for each false positive and `cost_fn` for each false negative. Ties go to the highest
+        threshold.
+
+    Examples
+    --------
+    >>> best_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], rule="sensitivity", at_least=0.9).round(2)
+           model  threshold  sensitivity  specificity
+    0  predicted        3.0          1.0         0.67
+    """
+    choice("rule", rule, ["youden", "f1", "sensitivity", "specificity", "cost"])
+    if (at_least is not None) != (rule in ("sensitivity", "specificity")):
+        raise RvalidError("at_least goes with rule='sensitivity' or 'specificity', and those rules need it.")
+    if (cost_fp is not None or cost_fn is not None) != (rule == "cost"):
+        raise RvalidError("cost_fp and cost_fn go with rule='cost', and that rule needs at least one of them.")
+    floor = 0 if at_least is None else number("at_least", at_least, 0, 1) - 1e-12
+    costs = [
+        1 if cost is None else number(name, cost, 0, 1e300)
+        for name, cost in (("cost_fp", cost_fp), ("cost_fn", cost_fn))
+    ]
+    tables = []
+    for held in _two_classes(binary_helds(x, predicted, event, "best_threshold"), "best_threshold"):
+        curve, (events, others) = _roc(held, False), class_sizes(held.cases("all"))
+        # With infinite scores no threshold calls nothing an event.
+        first = int(curve["threshold"][1] == np.inf)
+        merit = _merit(rule, curve["sensitivity"], curve["specificity"], events[0] / others[0], floor, costs)[first:]
+        if merit.max() == -np.inf:
+            raise RvalidError(f"No threshold gives a {rule} of at least {at_least}.")
+        best = first + int(np.argmax(merit >= merit.max() - 1e-13 * abs(merit.max())))
+        if best == 0:
+            warn("By this rule it is best to call no case an event, so the threshold is infinite.")
+        tables.append((held.label, {name: curve[name][[best]] for name in ("threshold", "sensitivity", "specificity")}))
+    return stack(tables)
+
+
+def _merit(
+    rule: str, sensitivity: Floats, specificity: Floats, odds: float, floor: float, costs: list[float]
+) -> Floats:
+    if rule == "youden":
+        return sensitivity + specificity
+    if rule == "f1":
+        return 2 * odds * sensitivity / (odds * (1 + sensitivity) + 1 - specificity)
+    if rule == "cost":
+        return -(costs[0] * (1 - specificity) + costs[1] * odds * (1 - sensitivity))
+    kept, other = (sensitivity, specificity) if rule == "sensitivity" else (specificity, sensitivity)
+    allowed = kept >= floor
+    return np.where(allowed & (other == other[allowed].max(initial=0)), kept, -np.inf)

@@ -1,0 +1,1 @@
+"""Tidy frames to matplotlib figures. Nothing here computes a statistic."""

@@ -1,0 +1,151 @@
+"""Cross-validation: k-fold, leave-one-out, given folds and folds in time."""
+
+from typing import Any
+
+from rvalid.errors import RvalidError
+from rvalid.resampling.runner import Runner
+from rvalid.resampling.structure import labels_at
+from rvalid.resampling.validation import Validation
+from rvalid.splits.folds import Splits
+from rvalid.splits.partitions import check_k, given, kfold
+from rvalid.splits.units import Structure
+
+
+def cv(
+    model: Any,
+    data: Any = None,
+    k: int | str = 10,
+    *,
+    reps: int = 1,
+    seed: int | None = None,
+    strata: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    folds: Any = None,
+    like: str | None = None,
+    method: str = "auto",
+    metrics: Any = None,
+    threshold: float | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    errors: str = "raise",
+) -> Validation:
+    """Cross-validate one model or several. In R: ``cv::cv``, ``boot::cv.glm`` or ``rsample::vfold_cv``.
+
+    Parameters
+    ----------
+    model
+        A specification, a fit (which brings its data), or a dict or list of them, which share rows and folds.
+    data
+        A DataFrame, a dict of columns or a polars frame. Rows with a missing value are dropped first.
+    k
+        The number of folds, or ``"loo"`` to leave out one row, group or time at a time.
+    reps
+        How many times to repeat with new folds.
+    seed
+        As R's ``set.seed``. If it is not given one is drawn, and kept as ``result.seed``.
+    strata, groups, time
+        A column name, or a value for each row. `strata` are spread evenly over the folds, `groups` stay whole,
+        and with `time` each fold trains only on earlier rows.
+    folds
+        Your own folds: a column name, or a label for each row.
+    like
+        ``"boot"`` or ``"rsample"`` draws the folds that those R packages draw. The default is the cv package's.
+    method
+        ``"auto"`` uses an exact shortcut wherever there is one; ``"refit"`` fits every fold afresh.
+    metrics
+        Names, functions ``f(actual, predicted)``, or a dict of name to function.
+    threshold
+        A prediction at or above it is an event. By default 0.5.
+    n_jobs
+        Workers for refitting, as in joblib: -1 is all cores.
+    progress
+        True or False forces the progress bar on or off.
+    errors
+        ``"skip"`` leaves out what cannot be fitted or predicted, and counts it in a warning.
+
+    Returns
+    -------
+    Validation
+        A row for each fold.
+
+    Examples
+    --------
+    >>> result = cv(glm("hurricane ~ temp", family=binomial), dataset("hurricanes"), k=4, seed=1)
+    >>> auc(result).estimate.round(6).item()
+    0.927859
+    """
+    check_k(k)
+    if folds is not None and (k != 10 or reps != 1 or any(other is not None for other in (strata, time, like))):
+        raise RvalidError("folds fixes the split, so it cannot be combined with k, reps, strata, time or like.")
+    runner = Runner(
+        model,
+        data,
+        seed=seed,
+        metrics=metrics,
+        threshold=threshold,
+        n_jobs=n_jobs,
+        progress=progress,
+        errors=errors,
+        method=method,
+        strata=strata,
+        groups=groups,
+        time=time,
+    )
+    if folds is not None:
+        splits = given(labels_at(runner.frame, runner.prepared.rows, folds, "folds"), runner.structure.groups)
+        return runner.run("given folds", f"cross-validation on {len(splits):,} given folds", False, splits)
+    splits = kfold(runner.structure, k, runner.seed, reps, like)
+    return runner.run(*_scheme(runner.structure, splits, k, int(reps), like), splits)
+
+
+def _scheme(structure: Structure, splits: Splits, k: int | str, reps: int, like: str | None) -> tuple[str, str, bool]:
+    if structure.time is not None:
+        return "time", f"forward cross-validation in time, with {len(splits):,} folds", False
+    units = structure.n if structure.groups is None else int(structure.groups.max()) + 1
+    if isinstance(k, str) or (k == units and like in (None, "cv")):
+        return "leave-one-out", f"leave-one-{'group-' * (structure.groups is not None)}out cross-validation", False
+    manner = f", repeated {reps:,} times" * (reps > 1) + f", with the folds of R's {like} package" * (like is not None)
+    return "k-fold", f"{int(k):,}-fold cross-validation{manner}", True
+
+
+def loocv(
+    model: Any,
+    data: Any = None,
+    *,
+    seed: int | None = None,
+    groups: Any = None,
+    time: Any = None,
+    method: str = "auto",
+    metrics: Any = None,
+    threshold: float | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    errors: str = "raise",
+) -> Validation:
+    """Leave-one-out cross-validation: `cv` with ``k="loo"``. In R: ``boot::cv.glm``.
+
+    Parameters
+    ----------
+    model, data, seed, groups, time, method, metrics, threshold, n_jobs, progress, errors
+        As for `cv`.
+
+    Examples
+    --------
+    >>> summary(loocv(lm("mpg ~ horsepower"), dataset("auto")), metrics="mse").estimate.round(5).item()
+    24.23151
+    """
+    return cv(
+        model,
+        data,
+        "loo",
+        seed=seed,
+        groups=groups,
+        time=time,
+        method=method,
+        metrics=metrics,
+        threshold=threshold,
+        n_jobs=n_jobs,
+        progress=progress,
+        errors=errors,
+    )

@@ -1,0 +1,157 @@
+"""The result of every scheme: a DataFrame of folds that carries the record of its run."""
+
+import html
+import pickle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.errors import RvalidError, counted, listing
+from rvalid.resampling.record import Record, Run
+
+_KEYS = ("model", "rep", "fold", "n_train", "n_test")
+
+
+class Validation(pd.DataFrame):  # type: ignore[misc]
+    """A table with a row for each fold: `model`, `rep`, `fold`, `n_train`, `n_test` and a column for each metric.
+
+    It also carries the held-out predictions, for `summary`, `roc` and the other verbs. Any pandas operation on it
+    gives a plain DataFrame. To keep a result, save ``predictions(result)``, which the verbs read back; pickles are
+    for passing between processes.
+
+    Attributes
+    ----------
+    seed : int
+        The seed that was given or drawn.
+    method : str
+        "exact" if a shortcut solved every fold, "refit" if none, and otherwise "mixed".
+    event : object
+        The class whose probability is predicted, or None.
+
+    Examples
+    --------
+    >>> result = cv(lm("mpg ~ horsepower"), dataset("auto"), k=5, seed=1)
+    >>> result.seed, result.method, result.n_test.tolist()
+    (1, 'exact', [79, 79, 78, 78, 78])
+    """
+
+    _internal_names_set = pd.DataFrame._internal_names_set | {"_record"}
+    _record: Record
+
+    @property
+    def _constructor(self) -> Any:
+        return pd.DataFrame
+
+    @property
+    def seed(self) -> int:
+        return self._record.seed
+
+    @property
+    def method(self) -> str:
+        return self._record.method
+
+    @property
+    def event(self) -> Any:
+        outcome = self._record.runs[0].outcome
+        return outcome.classes[1] if outcome.levels else None
+
+    def pipe(self, func: Any, *args: Any, **kwargs: Any) -> Any:
+        """Pass the result, with its record, to a function."""
+        if isinstance(func, tuple):
+            return func[0](*args, **kwargs, **{func[1]: self})
+        return func(self, *args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        return _restore, (pd.DataFrame(self), cloudpickle.dumps(self._record))
+
+    def __repr__(self) -> str:
+        return "\n".join([*heading(self._record), "", repr(pd.DataFrame(self))])
+
+    def _repr_html_(self) -> str:
+        lines = "<br>".join(html.escape(line) for line in heading(self._record))
+        return f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>{pd.DataFrame(self)._repr_html_() or ""}'
+
+
+def _restore(table: pd.DataFrame, record: bytes) -> Validation:
+    return _attach(table, pickle.loads(record))
+
+
+def _attach(table: pd.DataFrame, record: Record) -> Validation:
+    result = Validation(table)
+    result._record = record
+    return result
+
+
+def tabulate_folds(record: Record) -> Validation:
+    """Score every fold of a record."""
+    tuned = any(run.solved.choices for run in record.runs)
+    tables = [_fold_table(run, record, tuned) for run in record.runs]
+    return _attach(tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True), record)
+
+
+def _fold_table(run: Run, record: Record, tuned: bool) -> pd.DataFrame:
+    splits, held = run.job.splits, run.by_fold()
+    scored = splits.n_test if len(held.row) == len(splits.test) else np.bincount(held.part, minlength=len(splits))
+    keys = (repeated(run.label, len(splits)), splits.rep.copy(), splits.fold.copy(), splits.n_train, scored.copy())
+    columns = dict(zip(_KEYS, keys, strict=True)) | held.by_fold(record.metrics)
+    if tuned:
+        chosen = {i: table.candidate[table.chosen].item() for i, table in run.solved.choices.items()}
+        columns["chosen"] = [chosen.get(i) for i in range(len(splits))]
+    return pd.DataFrame(columns, copy=False)
+
+
+def repeated(label: Any, n: int) -> Any:
+    """A column that holds one label n times."""
+    return pd.Series([label]).array.take(np.zeros(n, np.intp))
+
+
+def record_of(x: Any, verb: str) -> Record:
+    """The record behind a result, provided that the table still shows the whole run."""
+    if not isinstance(x, Validation) or not hasattr(x, "_record"):
+        part = isinstance(x, pd.DataFrame) and "n_test" in x.columns
+        raise RvalidError(
+            _PARTIAL if part else f"{verb} needs the result of cv, holdout, bootstrap or oob, not {type(x).__name__}."
+        )
+    if len(x) != sum(len(run.job.splits) for run in x._record.runs):
+        raise RvalidError(_PARTIAL)
+    return x._record
+
+
+_PARTIAL = (
+    "This table of folds was filtered, copied or changed, so it no longer stands for a whole run. Pass the result "
+    "itself, or filter predictions(result) and pass that."
+)
+
+
+def heading(record: Record) -> list[str]:
+    """What is printed above the table."""
+    first, scheme = record.runs[0], record.scheme
+    dropped = f" ({record.dropped:,} dropped)" * (record.dropped > 0)
+    respected = "".join(f", {role} {name}" for role, name in scheme.respected.items())
+    seed = f", seed {record.seed}" * record.uses_seed
+    lines = [
+        f"{scheme.description[0].upper()}{scheme.description[1:]}: {counted(len(record.rows), 'row')}{dropped}{respected}{seed}"
+    ]
+    if first.outcome.levels:
+        lines.append(
+            f"Event: {first.outcome.name} = {first.outcome.classes[1]!r}, at a threshold of {first.by_fold().cut(None):g}"
+        )
+    if scheme.name in ("bootstrap", "oob"):
+        share, expected = record.oob_share()
+        lines.append(f"Out of bag: {share:.1%} of rows on average; (1 - 1/n)^n = {expected:.1%}, which tends to 36.8%")
+    if failed := len({i for run in record.runs for i in run.solved.failures}):
+        lines.append(f"Failed in whole or part: {counted(failed, 'fold')}")
+    return lines if scheme.name in ("holdout", "oob") else [*lines, f"Method: {describe_method(record)}"]
+
+
+def describe_method(record: Record) -> str:
+    """Which path ran, and why the shortcut declined if it did."""
+    refits = sum(int((~run.solved.exact).sum()) for run in record.runs)
+    reasons = listing(dict.fromkeys(run.solved.reason for run in record.runs if run.solved.reason), 2)
+    if refits == 0:
+        return "exact shortcut"
+    path = "refit" if record.method == "refit" else f"exact shortcut, with {counted(refits, 'fold')} refitted"
+    return f"{path} ({reasons})" if reasons else path
