@@ -104,7 +104,7 @@ def as_vector(values: Any, argument: str) -> pd.Series:
     if getattr(values, "ndim", 1) == 2 and values.shape[1] == 1:
         values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else values[:, 0]
     if isinstance(values, str) or not (getattr(values, "ndim", 0) == 1 or isinstance(values, Sequence)):
-        found = f"an array of shape {values.shape}" if getattr(values, "ndim", 0) else clip(repr(values))
+        found = f"an array of shape {np.shape(values)}" if getattr(values, "ndim", 0) else clip(repr(values))
         raise RvalidError(f"{argument} must hold one value for each row, but it is {found}.")
     return pd.Series(values)
 

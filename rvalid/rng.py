@@ -123,22 +123,26 @@ def _bits(bound: int) -> int:
 
 def _resolve_swaps(slots: Ints, n: int) -> Ints:
     """What each step takes, when step i empties `slots[i]` and refills it from slot n − 1 − i."""
-    steps = np.arange(len(slots))
-    shift = _bits(len(slots))
-    keys = np.sort(slots << shift | steps)
-    slot, step = keys >> shift, keys & ((1 << shift) - 1)
-    revisit = slot[1:] == slot[:-1]
+    steps = np.arange(len(slots), dtype=np.int32)
+    latest = np.full(n, -1, np.int32)
+    latest[slots] = steps
     # The element that a step moves was left there by the last step to draw that slot, and so on back.
-    final = np.flatnonzero(np.append(~revisit, True) & (slot >= n - len(slots)))
-    source = steps.copy()
-    source[n - 1 - slot[final]] = step[final]
-    again = np.flatnonzero(revisit)
-    origin = step[again]
-    moving = np.arange(len(origin))
+    source = latest[::-1][: len(slots)].copy()
+    moving = np.flatnonzero(source >= 0)
+    current = source.take(moving)
+    source[:] = steps
+    source[moving] = current
     while len(moving):
-        current = origin[moving]
-        origin[moving] = earlier = source[current]
-        moving = moving[earlier != current]
-    taken = slots.copy()
-    taken[step[again + 1]] = n - 1 - origin
+        earlier = source.take(current)
+        further = np.flatnonzero(earlier != current)
+        moving, current = moving.take(further), earlier.take(further)
+        source[moving] = current
+    # Where indices repeat numpy keeps the last value, so each pass finds one earlier draw of every slot.
+    taken, following = slots.copy(), latest.take(slots)
+    while len(waiting := np.flatnonzero(following != steps)):
+        slots, steps, following = slots.take(waiting), steps.take(waiting), following.take(waiting)
+        latest[slots] = steps
+        previous = latest.take(slots)
+        taken[following] = n - 1 - source.take(previous)
+        following = previous
     return taken

@@ -155,7 +155,7 @@ class Tuner(Model):
         if self.maximize is not None:
             return -estimates if self.maximize else estimates
         if metric.ideal is not None:
-            return np.abs(estimates - metric.ideal)
+            return np.asarray(np.abs(estimates - metric.ideal))
         # A function's value for perfect predictions shows which way is better.
         perfect = replace(held, predicted=held.actual).pooled().estimate(metric)
         sides = set(np.sign(estimates - perfect)[~np.isnan(estimates)].tolist()) - {0.0}

@@ -94,9 +94,7 @@ def tidy(fit: Fit, conf_int: bool = False, *, level: float = 0.95, exponentiate:
     if flag("conf_int", conf_int):
         columns["conf_low"], columns["conf_high"] = inference.confidence_limits(trained, level)
         if len(open_ended := trained.kept[np.isnan(columns["conf_low"] + columns["conf_high"]) & (errors > 0)]):
-            warn(
-                f"The likelihood does not bound {quoted(trained.design.names[j] for j in open_ended)}, so a limit is NaN."
-            )
+            warn(f"The profile of {quoted(trained.design.names[j] for j in open_ended)} is too flat for a limit.")
     if flag("exponentiate", exponentiate):
         with np.errstate(over="ignore"):
             columns |= {

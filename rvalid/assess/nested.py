@@ -30,7 +30,8 @@ def nested_intervals(
     k, structure = int(run.job.splits.fold.max()), record.scheme.structure
     if record.scheme.name != "k-fold" or not 3 <= k <= _MOST_FOLDS:
         raise RvalidError(
-            f"interval='nested' needs cross-validation on 3 to {_MOST_FOLDS} random folds, not {record.scheme.description}."
+            f"interval='nested' needs cross-validation on 3 to {_MOST_FOLDS} random folds, "
+            f"not {record.scheme.description}."
         )
     casewise = [metric for metric in metrics if metric.loss]
     if not casewise:
@@ -65,9 +66,8 @@ def nested_intervals(
         ends = metric.from_mean_loss(centre + pooled.critical(level) * se * np.array([-1, 1]), pooled.n)
         estimate = pooled.estimate(metric)
         slope = {"mean": 1, "sum": pooled.n, "root": 0.5 / (estimate or np.inf)}[metric.form]
-        found[metric.name] = Interval(
-            se * slope, *np.clip(ends, *metric.limits), "nested" + ", clustered" * (pooled.cluster is not None)
-        )
+        low, high = np.clip(ends, *metric.limits)
+        found[metric.name] = Interval(se * slope, low, high, "nested" + ", clustered" * (pooled.cluster is not None))
     return found
 
 

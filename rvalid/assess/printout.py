@@ -77,7 +77,8 @@ class FitSummary:
         if row.df > 0:
             lines += [
                 f"Multiple R-squared: {row.r_squared:.4g},  Adjusted R-squared: {row.adj_r_squared:.4g}",
-                f"F-statistic: {row.statistic:.4g} on {row.df:.0f} and {row.df_residual:.0f} DF,  p-value: {_p_text(row.p_value)}",
+                f"F-statistic: {row.statistic:.4g} on {row.df:.0f} and {row.df_residual:.0f} DF,  "
+                f"p-value: {_p_text(row.p_value)}",
             ]
         return lines
 

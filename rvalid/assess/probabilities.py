@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arguments import fraction, number, whole
+from rvalid.arrays import Mask
 from rvalid.assess.sources import binary_helds, stack
 from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases
@@ -48,27 +49,24 @@ def _bins(held: Held, bins: int, level: float) -> pd.DataFrame:
     cuts = scores[np.searchsorted(ends, np.floor((ends[-1] - 1) * np.arange(1, bins) / bins + 1e-9), side="right")]
     which = np.searchsorted(cuts, cases.predicted)
     rows = []
-    for place, members in enumerate((np.flatnonzero(which == i) for i in np.unique(which)), 1):
-        weight, unit, cluster = (
-            None if each is None else each[members] for each in (cases.weight, pooled.unit, pooled.cluster)
-        )
+    for place, members in enumerate((which == i for i in np.unique(which)), 1):
+        weight, unit, cluster = (_part(each, members) for each in (cases.weight, pooled.unit, pooled.cluster))
         # With every case called an event, precision is the event rate.
-        inside = Cases(
-            cases.actual[members], cases.predicted[members], np.zeros(len(members), np.intp), 1, weight, -np.inf
-        )
-        rate = float(inside.mean(inside.actual)[0])
-        n = pooled.count(which == which[members[0]])
-        found = _rate_interval(Pooled(inside, unit, cluster), rate, n, level)
-        rows.append(
-            {
-                "bin": place,
-                "n": n if held.rows_repeat else round(n),
-                "predicted": inside.mean(inside.predicted)[0],
-                "actual": rate,
-            }
-            | found
-        )
+        actual, predicted, n = cases.actual[members], cases.predicted[members], pooled.count(members)
+        inside = Cases(actual, predicted, np.zeros(len(actual), np.intp), 1, weight, -np.inf)
+        rate = float(inside.mean(actual)[0])
+        row = {
+            "bin": place,
+            "n": n if held.rows_repeat else round(n),
+            "predicted": inside.mean(predicted)[0],
+            "actual": rate,
+        }
+        rows.append(row | _rate_interval(Pooled(inside, unit, cluster), rate, n, level))
     return pd.DataFrame(rows)
+
+
+def _part(values: Any, members: Mask) -> Any:
+    return None if values is None else values[members]
 
 
 def _rate_interval(pooled: Pooled, rate: float, n: float, level: float) -> dict[str, float]:

@@ -105,7 +105,8 @@ def conform(new: Value, trained: Value, name: str) -> Value:
             raise RvalidError(
                 new.suspicion.partition(", or write factor")[0] + "."
                 if new.suspicion
-                else f"Column {name!r} was {trained.kind} when the model was fitted, but the new data hold {new.used()[0]!r}."
+                else f"Column {name!r} was {trained.kind} when the model was fitted, "
+                f"but the new data hold {new.used()[0]!r}."
             )
         return replace(trained, values=np.full(len(new), np.nan))
     present = new.values[~new.missing()]

@@ -49,16 +49,15 @@ class Design:
                 values[label] = replace(known, codes=value.conform(known.levels, label).codes)
         return values
 
-    def columns(self, variables: Variables, n: int) -> Floats:
-        """The model matrix, transposed, so that each column is contiguous."""
+    def columns(self, variables: Variables, n: int, places: Ints | None = None) -> Floats:
+        """The model matrix, transposed so that each column is contiguous, with its rows moved to `places` if given."""
         check_size(n, len(self.names))
         out = np.empty((len(self.names), n))
         out[: self.terms.intercept] = 1
-        start = int(self.terms.intercept)
+        made = itertools.chain.from_iterable(term_columns(term, variables) for term in self.coded)
         with np.errstate(all="ignore"):
-            for term in self.coded:
-                for start, values in enumerate(term_columns(term, variables), start + 1):  # noqa: B020
-                    out[start - 1] = values
+            for row, values in zip(out[self.terms.intercept :], made, strict=True):
+                row[slice(None) if places is None else places] = values
         return out
 
     def offset(self, variables: Variables, n: int) -> Floats | None:
@@ -119,7 +118,7 @@ def _categorised(value: Value) -> Value:
 
 
 def check_finite(label: str, value: Value) -> None:
-    if isinstance(value, Numbers) and not np.isfinite(value.values).all():
+    if isinstance(value, Numbers) and not value.finite:
         what = "missing" if value.missing().any() else "infinite"
         rows = np.count_nonzero(~np.isfinite(value.values).reshape(len(value), -1).all(axis=1))
         raise RvalidError(
@@ -178,7 +177,7 @@ def _term_names(term: Coded, variables: Variables) -> Iterator[str]:
 
 def term_columns(term: Coded, variables: Variables) -> Iterator[Any]:
     """A term's columns, with its first variable changing fastest."""
-    parts = []
+    parts: list[list[tuple[Floats, Any]]] = []
     for label, full in term:
         value = variables[label]
         if isinstance(value, Factor):

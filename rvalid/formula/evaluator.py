@@ -46,7 +46,8 @@ class Evaluator:
             raise RvalidError(f"{clip(deparse(node))} is not a column or a value")
         return value
 
-    def _evaluate(self, node: Node) -> Value | Contrast | None:
+    def _evaluate(self, node: Node) -> Any:
+        """A value, a contrast, or None for NULL."""
         match node:
             case Literal(None):
                 return None
@@ -86,7 +87,7 @@ class Evaluator:
             if parameter.name != "contr" and any(isinstance(value, Contrast) for value in values):
                 raise RvalidError("contrasts can only be the second argument of C()")
             if parameter.kind is parameter.KEYWORD_ONLY:
-                keywords |= {parameter.name: value for value in values}
+                keywords |= dict(zip([parameter.name], values, strict=False))
             else:
                 positional += values if values or required else [parameter.default]
         return function(*positional, **keywords)

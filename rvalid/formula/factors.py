@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -161,7 +162,7 @@ def _interval_names(edges: Floats, least_digits: int, closed_right: bool, lowest
             break
     else:
         return [f"Range_{i}" for i in range(1, len(edges))]
-    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in zip(texts, texts[1:], strict=False)]
+    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(texts)]
     if lowest:
         end = 0 if closed_right else -1
         names[end] = f"[{names[end][1:-1]}]"

@@ -64,14 +64,16 @@ def _number_trouble(name: str, labels: tuple[str, ...]) -> str:
         sample, mark = grouped[0][0], grouped[0][1]
         other = " (or decimal=',' if the comma marks decimals)" if mark == "," else ""
         both = " and decimal=','" if mark != "," and any("," in match[0] for match in grouped) else ""
-        return f"its values look like numbers with a thousands mark ({sample!r}). Read the file with thousands={mark!r}{both}{other}"
+        remedy = f"Read the file with thousands={mark!r}{both}{other}"
+        return f"its values look like numbers with a thousands mark ({sample!r}). {remedy}"
     if marked:
         return f"its values look like numbers with other signs ({marked[0]!r}). Remove those and use pandas.to_numeric"
     if name in odd:
         return f"it holds numbers and a repeat of the header ({name!r}). Drop that row and use pandas.to_numeric"
     if odd:
         markers = [clip(label, 30) for label in odd[:4]]
-        return f"its values are numbers except for {quoted(odd, 4)}. If that means missing, read the file with na_values={markers!r}"
+        remedy = f"If that means missing, read the file with na_values={markers!r}"
+        return f"its values are numbers except for {quoted(odd, 4)}. {remedy}"
     return f"its values look like numbers ({labels[0]!r}). Convert it with pandas.to_numeric"
 
 

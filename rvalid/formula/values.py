@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -27,7 +28,13 @@ class Numbers:
     def take(self, rows: Ints | slice) -> Self:
         return replace(self, values=self.values[rows])
 
+    @cached_property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.values).all())
+
     def missing(self) -> Mask:
+        if self.finite:
+            return np.zeros(len(self), bool)
         absent = np.isnan(self.values)
         return absent if absent.ndim == 1 else np.asarray(absent.any(axis=1))
 

@@ -46,7 +46,11 @@ class Cases:
     def total(self, values: Any) -> Floats:
         """A weighted sum for each part."""
         weighted = values if self.weight is None else values * self.weight
-        return np.array([weighted.sum()], float) if self.parts == 1 else np.bincount(self.part, weighted, self.parts)
+        return np.asarray(weighted, float) if self._one_each else sums(weighted, self.part, self.parts)
+
+    @cached_property
+    def _one_each(self) -> bool:
+        return self.parts == len(self.part) and bool(np.all(self.part[1:] > self.part[:-1]))
 
     def mean(self, values: Any) -> Floats:
         return self.total(values) / self.size
@@ -57,8 +61,8 @@ class Cases:
 
     @cached_property
     def size(self) -> Floats:
-        if self.parts == 1 and self.weight is None:
-            return np.array([len(self.actual)], float)
+        if self.weight is None and (self.parts == 1 or self._one_each):
+            return np.broadcast_to(len(self.actual) / self.parts, self.parts)
         return np.bincount(self.part, self.weight, self.parts).astype(float)
 
     @cached_property
@@ -67,13 +71,15 @@ class Cases:
 
     @cached_property
     def ssr(self) -> Floats:
-        return np.where(self.size > 0, self.total(self.error**2), np.nan)
+        total = self.total(self.error**2)
+        total[self.size == 0] = np.nan
+        return total
 
     @cached_property
     def cell(self) -> Ints:
         """0 for a true positive, 1 for a false positive, 2 for a true negative, 3 for a false negative."""
         called: Mask = self.predicted >= self.threshold
-        return 2 * (~called).view(np.int8) + (called != (self.actual == 1))
+        return np.asarray(2 * (~called).view(np.int8) + (called != (self.actual == 1)))
 
     @cached_property
     def table(self) -> Floats:
@@ -100,13 +106,18 @@ class Cases:
         return Ranking(order, starts, part, score, events, others, tp, fp)
 
 
+def sums(values: Floats, part: Ints, parts: int) -> Floats:
+    """The sum in each part."""
+    return np.asarray([values.sum()] if parts == 1 else np.bincount(part, values, parts), float)
+
+
 def running(values: Floats, part: Ints, parts: int) -> Floats:
     """Cumulative sums that start again with each part. `part` must be sorted."""
-    sums = np.cumsum(values)
+    so_far = np.cumsum(values)
     if parts > 1:
-        totals = np.bincount(part, values, parts)
-        sums -= (np.cumsum(totals) - totals)[part]
-    return sums
+        totals = sums(values, part, parts)
+        so_far -= (np.cumsum(totals) - totals)[part]
+    return so_far
 
 
 def split_trials(actual: Floats, trials: Floats) -> tuple[Ints, Floats, Floats]:

@@ -10,6 +10,7 @@ import numpy as np
 from rvalid.arrays import Floats, Ints
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.catalogue import Metric
+from rvalid.metrics.ranks import plain_area
 
 
 class Interval(NamedTuple):
@@ -50,12 +51,19 @@ class Pooled:
     def clusters(self) -> int:
         return 0 if self.cluster is None else int(np.count_nonzero(np.bincount(self.cluster)))
 
+    @cached_property
+    def _plain_area(self) -> tuple[float, float] | None:
+        plain = self.cases.parts == 1 and self.cases.weight is None and self.unit is None and self.cluster is None
+        return plain_area(self.cases) if plain else None
+
     def _one_pass(self, metric: Metric) -> Floats:
         """A sum over predictions is scaled to one prediction for each distinct case."""
         return self.n / self.cases.size if metric.form == "sum" else np.ones(self.cases.parts)
 
     def estimate(self, metric: Metric) -> float:
         """Pooled within each repeat, then averaged over the repeats where it is defined."""
+        if metric.interval == "delong" and self._plain_area:
+            return self._plain_area[0]
         return defined_mean(metric(self.cases) * self._one_pass(metric))
 
     def influence(self, metric: Metric) -> Floats:
@@ -86,7 +94,8 @@ class Pooled:
         """The metric's own interval about its estimate."""
         if metric.influence is None or not np.isfinite(estimate):
             return Interval()
-        se = self.std_error(self.influence(metric), metric.interval == "delong")
+        delong = metric.interval == "delong"
+        se = self._plain_area[1] if delong and self._plain_area else self.std_error(self.influence(metric), delong)
         if not np.isfinite(se):
             return Interval()
         z, name = self.critical(level), metric.interval + ", clustered" * (self.cluster is not None)
@@ -96,7 +105,8 @@ class Pooled:
         ends = estimate + z * se * np.array([-1, 1])
         if metric.form == "root":
             ends = metric.from_mean_loss(estimate**2 + 2 * estimate * (ends - estimate), self.n)
-        return Interval(se, *np.clip(ends, *metric.limits), name)
+        low, high = np.clip(ends, *metric.limits)
+        return Interval(se, low, high, name)
 
     def effective(self, n: float, share: float, se: float) -> float:
         """The number of independent cases that a proportion is worth (Kish), never more than there are."""

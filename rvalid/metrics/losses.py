@@ -21,11 +21,11 @@ def absolute(cases: Cases) -> Floats:
 
 def logarithmic(cases: Cases) -> Floats:
     chance = np.where(cases.actual == 1, cases.predicted, 1 - cases.predicted)
-    return -np.log(np.clip(chance, _EPSILON, 1 - _EPSILON))
+    return np.asarray(-np.log(np.clip(chance, _EPSILON, 1 - _EPSILON)))
 
 
 def correct(cases: Cases) -> Floats:
-    return (cases.cell % 2 == 0).astype(float)
+    return np.asarray(cases.cell % 2 == 0, float)
 
 
 def deviance(cases: Cases) -> Floats:

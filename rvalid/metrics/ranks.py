@@ -3,11 +3,11 @@
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.metrics.cases import Cases, running
+from rvalid.metrics.cases import Cases, running, sums
 
 
 def _sum(cases: Cases, by_run: Floats) -> Floats:
-    return np.array([by_run.sum()]) if cases.parts == 1 else np.bincount(cases.ranking.part, by_run, cases.parts)
+    return sums(by_run, cases.ranking.part, cases.parts)
 
 
 def class_sizes(cases: Cases) -> tuple[Floats, Floats]:
@@ -20,6 +20,26 @@ def area(cases: Cases) -> Floats:
     runs = cases.ranking
     events, others = class_sizes(cases)
     return _sum(cases, runs.others * (runs.tp - runs.events / 2)) / (events * others)
+
+
+def plain_area(cases: Cases) -> tuple[float, float]:
+    """The area and DeLong's standard error for one set of independent cases, without tracking which is which."""
+    is_event = cases.actual == 1
+    events, others = (np.sort(cases.predicted[np.flatnonzero(members)]) for members in (is_event, ~is_event))
+    m, n = len(events), len(others)
+    if min(m, n) == 0:
+        return np.nan, np.nan
+    below = np.searchsorted(others, events)
+    tied = np.flatnonzero(others.take(below, mode="clip") == events)
+    through = below.copy()
+    through[tied] = np.searchsorted(others, events[tied], side="right")
+    # Twice the number of the other class that lies below each case, with a tie counting half.
+    of_events = below + through
+    of_others = np.cumsum(np.bincount(below, minlength=n + 1) + np.bincount(through, minlength=n + 1))[:n]
+    estimate = int(of_events.sum()) / (2 * m * n)
+    if min(m, n) == 1:
+        return estimate, np.nan
+    return estimate, float(np.sqrt(of_events.var(ddof=1) / (4 * n * n * m) + of_others.var(ddof=1) / (4 * m * m * n)))
 
 
 def area_influence(cases: Cases) -> Floats:

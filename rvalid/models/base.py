@@ -234,7 +234,8 @@ class FormulaModel(Model):
                 raise RvalidError(f"{name!r} is neither an argument of the model nor a name in its formula.{hint}")
         changes = {name: value for name, value in arguments.items() if name in own}
         values = {name: value for name, value in arguments.items() if name not in own}
-        return replace(self, **{"env": {**self.env, **values}} | changes)
+        changes.setdefault("env", {**self.env, **values})
+        return replace(self, **changes)
 
     def describe(self, function: str, *arguments: str) -> str:
         """The call that makes this model."""

@@ -37,22 +37,26 @@ def shared_basis(columns: Floats, weights: Floats | None, intercept: bool, toler
     size, n = columns.shape
     if not 0 < size < n:
         raise DeclinedError("the model has no columns, or as many as there are rows")
-    total = n if weights is None else weights.sum()
-    means = np.zeros(size)
+    shifts = np.zeros(size)
     if intercept:
-        means[1:] = columns[1:] @ (np.ones(n) if weights is None else weights) / total
-        columns[1:] -= means[1:, None]
+        # Any shift leaves the span alone, so a rough mean will do, and only where it is large.
+        some = columns[:, :: n // 1000 + 1]
+        far = np.flatnonzero(np.abs(some.mean(axis=1)) > some.std(axis=1) / 4)[1:]
+        for j in far:
+            shifts[j] = some[j].mean()
+            columns[j] -= shifts[j]
     cross = gram(columns, weights)
-    if not np.isfinite(cross).all() or total == 0:
+    if not np.isfinite(cross).all() or not cross.any():
         raise DeclinedError("the model matrix is badly scaled")
     transform = np.eye(size)
-    transform[0] -= means
-    scales = np.sqrt(np.diagonal(cross))
-    if scales.min() > 1e-100 and condition(cross) < _WELL_CONDITIONED:
-        left = np.diagonal(np.linalg.cholesky(cross)) / np.hypot(scales, np.sqrt(total) * means)
+    transform[0] -= shifts
+    sizes = np.sqrt(np.diagonal(cross) + shifts * (2 * cross[0] + shifts * cross[0, 0]))
+    if np.diagonal(cross).min() > 1e-200 and condition(cross) < _WELL_CONDITIONED:
+        left = np.diagonal(np.linalg.cholesky(cross)) / sizes
         return Basis(columns, np.arange(size), transform, cross, left.min() / tolerance)
     upper = triangle(columns, weights)
-    kept, upper, left = independent(upper, np.hypot(lengths(upper), np.sqrt(total) * means), tolerance)
+    sizes = lengths(upper + np.outer(upper[:, 0], shifts))
+    kept, upper, left = independent(upper, sizes, tolerance)
     if (
         len(kept) == 0
         or np.any((left > _CLEARLY_ALIASED) & (left < 1e-8))
@@ -95,7 +99,7 @@ def shifting_variables(design: Design) -> set[str]:
 
 
 def check_margins(
-    design: Design, variables: Variables, shifting: set[str], basis: Basis, weights: Floats | None
+    design: Design, variables: Variables, order: Ints | None, shifting: set[str], basis: Basis, weights: Floats | None
 ) -> None:
     """Shifting a variable adds the rest of its term to the model, which must therefore span that already."""
     margins: dict[Coded, str] = {}
@@ -107,7 +111,8 @@ def check_margins(
     for margin, label in margins.items():
         if not margin and design.terms.intercept:
             continue
-        for column in term_columns(margin, variables) if margin else [np.ones(basis.columns.shape[1])]:
+        for values in term_columns(margin, variables) if margin else [np.ones(basis.columns.shape[1])]:
+            column = values if order is None else values[order]
             projection = np.linalg.solve(basis.cross, basis.columns @ (column if weights is None else column * weights))
             if np.linalg.norm(column - projection @ basis.columns) > 1e-11 * np.linalg.norm(column):
                 raise DeclinedError(f"the span of {label} depends on the training rows")

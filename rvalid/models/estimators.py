@@ -155,7 +155,7 @@ class Learner(EstimatorModel):
 
 
 @overload
-def learner(  # type: ignore[overload-overlap]
+def learner(
     formula: str,
     estimator: Any,
     data: None = None,

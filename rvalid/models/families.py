@@ -32,7 +32,7 @@ def _special() -> Any:
 
 
 def _expit(eta: Floats) -> Floats:
-    odds = np.where(eta < -30, _EPS, np.where(eta > 30, 1 / _EPS, np.exp(eta)))
+    odds: Floats = np.where(eta < -30, _EPS, np.where(eta > 30, 1 / _EPS, np.exp(eta)))
     return odds / (1 + odds)
 
 

@@ -118,7 +118,7 @@ def pool_trees(splits: Splits, predicted: Floats) -> Floats:
 
 
 @overload
-def random_forest(  # type: ignore[overload-overlap]
+def random_forest(
     formula: str,
     data: None = None,
     *,

@@ -1,6 +1,7 @@
 """Matrix work shared by fits and shortcuts. A model matrix is always held transposed, a row for each column."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -29,21 +30,30 @@ def combine(columns: Floats, coefficients: Floats) -> Floats:
 
 def gram(columns: Floats, weights: Floats | None) -> Floats:
     """X'WX."""
-    if weights is None:
-        return columns @ columns.T
     total = np.zeros((len(columns), len(columns)))
-    for rows in blocks(columns.shape[1], len(columns)):
-        total += (columns[:, rows] * weights[rows]) @ columns[:, rows].T
+    for rows in blocks(columns.shape[1], 2 * len(columns), least=1024):
+        total += cross(columns[:, rows], None if weights is None else weights[rows])
     return total
+
+
+def cross(block: Floats, weights: Floats | None) -> Floats:
+    """X'WX for one block of rows, or for a stack of blocks."""
+    turned = block.swapaxes(-1, -2)
+    if weights is not None:
+        return (block * weights[..., None, :]) @ turned
+    if block.shape[-2] > 40:
+        return block @ turned
+    # For a few columns, BLAS's symmetric product is slower than its general one, which splitting selects.
+    return np.concatenate([block[..., :1, :] @ turned, block[..., 1:, :] @ turned], axis=-2)
 
 
 def triangle(columns: Floats, weights: Floats | None) -> Floats:
     """The R of a QR decomposition of the weighted matrix, built a block of rows at a time."""
-    upper = np.empty((0, len(columns)))
+    upper: Any = np.empty((0, len(columns)))
     for rows in blocks(columns.shape[1], len(columns) // 4, 4 * len(columns) + 1):
         block = columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows])
         upper = np.linalg.qr(np.vstack([upper, block.T]), mode="r")
-    return upper
+    return np.asarray(upper)
 
 
 def lengths(upper: Floats) -> Floats:
@@ -69,4 +79,4 @@ def independent(upper: Floats, sizes: Floats, tolerance: float) -> tuple[Ints, F
         if left[j] >= tolerance:
             basis[rank], rank = rest / left[j], rank + 1
     kept = np.flatnonzero(left >= tolerance)
-    return kept, np.linalg.qr(upper[:, kept], mode="r"), left
+    return kept, np.asarray(np.linalg.qr(upper[:, kept], mode="r")), left

@@ -206,7 +206,7 @@ class TrainedRegression(Trained):
 
 
 @overload
-def lm(formula: str, data: None = None, *, weights: Any = None, env: Mapping[str, Any] | None = None) -> Regression: ...  # type: ignore[overload-overlap]
+def lm(formula: str, data: None = None, *, weights: Any = None, env: Mapping[str, Any] | None = None) -> Regression: ...
 @overload
 def lm(formula: str, data: Any, *, weights: Any = None, env: Mapping[str, Any] | None = None) -> Fit: ...
 def lm(formula: str, data: Any = None, *, weights: Any = None, env: Mapping[str, Any] | None = None) -> Any:
@@ -233,7 +233,7 @@ def lm(formula: str, data: Any = None, *, weights: Any = None, env: Mapping[str,
 
 
 @overload
-def glm(  # type: ignore[overload-overlap]
+def glm(
     formula: str,
     family: Family | str = gaussian,
     data: None = None,

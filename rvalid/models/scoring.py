@@ -34,7 +34,9 @@ class Likelihood:
     family: Family
 
     def eta(self, beta: Floats) -> Floats:
-        return beta @ self.columns + self.offset
+        eta = beta @ self.columns
+        eta += self.offset
+        return eta
 
     def deviance(self, eta: Floats) -> float:
         """Infinite where the family does not allow the means."""

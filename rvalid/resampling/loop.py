@@ -39,9 +39,9 @@ def run_folds(job: Job, n_jobs: int | None = None, progress: bool | None = False
                     tick(1)
             solved.notes += [(note, np.array(folds)) for note, folds in noted.items()]
             solved.coefficients = pd.concat(coefficients).sort_index(kind="stable") if coefficients else None
-    if all(isinstance(part, Regression) for part in job.model.parts()):
-        for predicted in (solved.predicted, solved.apparent):
-            settle(predicted, job.sample.outcome.kind == "binary")
+    binary = job.sample.outcome.kind == "binary"
+    if (binary or len(pending)) and all(isinstance(part, Regression) for part in job.model.parts()):
+        settle(solved.predicted, binary)
     return solved
 
 
@@ -74,13 +74,11 @@ def _store(solved: Solved, splits: Splits, result: Refit) -> None:
         solved.choices[i] = result.choice
 
 
-def settle(predicted: Floats | None, probabilities: bool) -> None:
+def settle(predicted: Floats, probabilities: bool) -> None:
     """Make predictions equal, in place, where they differ only by a solver's rounding.
 
     Two folds that each fit a cell's rate as 3 in 10 must tie, and 5 in 10 must reach a threshold of 0.5.
     """
-    if predicted is None:
-        return
     if probabilities:
         rounded = np.round(predicted, 3)
         near = (np.abs(predicted - rounded) < 1e-11) & (rounded > 0) & (rounded < 1)
@@ -92,8 +90,12 @@ def settle(predicted: Floats | None, probabilities: bool) -> None:
     if len(close):
         higher, lower = ordered[close + 1], ordered[close]
         starts = np.append(True, lower[1:] != higher[:-1])
-        moved = np.flatnonzero(np.isin(predicted, higher))
-        predicted[moved] = lower[starts][np.cumsum(starts) - 1][np.searchsorted(higher, predicted[moved])]
+        chain = np.cumsum(starts) - 1
+        lowest = lower[starts][chain]
+        # A long chain of close values is real spread, not rounding.
+        tied = np.isin(chain, chain[higher - lowest > 3 * slack[close]], invert=True)
+        moved = np.flatnonzero(np.isin(predicted, higher[tied]))
+        predicted[moved] = lowest[np.searchsorted(higher, predicted[moved])]
 
 
 def name_folds(splits: Splits, folds: Ints | list[int]) -> str:

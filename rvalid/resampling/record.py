@@ -81,11 +81,11 @@ class Run:
     @cached_property
     def fitted(self) -> Floats:
         """In-sample predictions from the fit to all the training rows, which is made only when they are wanted."""
-        if self.solved.apparent is not None:
-            return self.solved.apparent
         rows, sample = self.training()
-        sample = replace(sample, source=rows)
-        fitted = self.job.model.train(sample).fitted(sample)
+        if self.solved.apparent is None:
+            fitted = self.job.model.train(resample := replace(sample, source=rows)).fitted(resample)
+        else:
+            fitted = self.solved.apparent.copy()
         if isinstance(self.job.model, Regression):
             settle(fitted, sample.outcome.kind == "binary")
         return fitted

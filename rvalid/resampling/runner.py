@@ -40,7 +40,8 @@ def named_models(model: Any) -> tuple[dict[Any, Model], list[Fit]]:
                 else f"a {type(item).__name__}" * bool(given) or "empty"
             )
             raise RvalidError(
-                f"The model must come from lm, glm, random_forest, learner or tune, as in lm('y ~ x'), but it is {found}."
+                f"The model must come from lm, glm, random_forest, learner or tune, as in lm('y ~ x'), "
+                f"but it is {found}."
             )
     models = [item.model if isinstance(item, Fit) else item for item in given]
     labels = list(model) if isinstance(model, Mapping) else [each.label for each in models]

@@ -132,13 +132,11 @@ def heading(record: Record) -> list[str]:
     dropped = f" ({record.dropped:,} dropped)" * (record.dropped > 0)
     respected = "".join(f", {role} {name}" for role, name in scheme.respected.items())
     seed = f", seed {record.seed}" * record.uses_seed
-    lines = [
-        f"{scheme.description[0].upper()}{scheme.description[1:]}: {counted(len(record.rows), 'row')}{dropped}{respected}{seed}"
-    ]
+    title = scheme.description[0].upper() + scheme.description[1:]
+    lines = [f"{title}: {counted(len(record.rows), 'row')}{dropped}{respected}{seed}"]
     if first.outcome.levels:
-        lines.append(
-            f"Event: {first.outcome.name} = {first.outcome.classes[1]!r}, at a threshold of {first.by_fold().cut(None):g}"
-        )
+        threshold = 0.5 if first.threshold is None else first.threshold
+        lines.append(f"Event: {first.outcome.name} = {first.outcome.classes[1]!r}, at a threshold of {threshold:g}")
     if scheme.name in ("bootstrap", "oob"):
         share, expected = record.oob_share()
         lines.append(f"Out of bag: {share:.1%} of rows on average; (1 - 1/n)^n = {expected:.1%}, which tends to 36.8%")

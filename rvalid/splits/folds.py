@@ -44,7 +44,8 @@ class Splits:
     @cached_property
     def owner(self) -> Ints:
         """The fold to which each entry of `test` belongs."""
-        return np.repeat(np.arange(len(self)), self.n_test)
+        folds = np.arange(len(self))
+        return folds if np.all(self.n_test == 1) else np.repeat(folds, self.n_test)
 
     @property
     def n_train(self) -> Ints:
@@ -61,7 +62,7 @@ class Splits:
     def entries(self, folds: Ints) -> Ints:
         """The places in `test` of these folds' rows."""
         sizes = self.n_test[folds]
-        return np.repeat(self.bounds[folds] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+        return np.asarray(np.repeat(self.bounds[folds] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
 
     def counts(self, folds: Ints) -> Ints:
         """How often each of these folds trains on each row."""

@@ -1,0 +1,82 @@
+"""The fit to all rows, from which a shortcut starts every fold."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rvalid.arrays import Floats, Mask
+from rvalid.models.basis import Basis, DeclinedError
+from rvalid.models.families import Family
+from rvalid.models.linalg import gram
+from rvalid.models.scoring import Likelihood
+
+_MOST_INFLATION = 1e5
+
+
+class FullFit:
+    """`whitener` W makes W H W' the identity, H being the information, `hessian`.
+
+    A fold is refitted if leaving its rows out inflates the variance in some direction by more than `most_inflation`.
+    """
+
+    def __init__(
+        self, basis: Basis, y: Floats, weights: Floats | None, offset: Floats | None, family: Family, intercept: bool
+    ) -> None:
+        self.basis, self.weighted, self.has_offset = basis, weights is not None, offset is not None
+        prior = np.broadcast_to(1.0, len(y)) if weights is None else weights
+        self.problem = Likelihood(
+            basis.columns, y, prior, np.broadcast_to(0.0, len(y)) if offset is None else offset, family
+        )
+        if family.is_linear:
+            self.information, self.hessian = weights, basis.cross
+            self.beta = _least_squares(basis, y if offset is None else y - offset, weights, intercept)
+        else:
+            self.beta = _maximum(self.problem)
+            self.information = prior * family.working(self.eta, y)[1]
+            self.hessian = gram(basis.columns, self.information)
+        scales = np.sqrt(np.diagonal(self.hessian))
+        values, vectors = np.linalg.eigh(np.nan_to_num(self.hessian / np.outer(scales, scales)))
+        if not values[0] > 1e-7 * values[-1] or basis.clearance < 4:
+            raise DeclinedError("the model matrix is badly conditioned")
+        # Rounding grows with the inflation times the condition number, and a column's clearance shrinks with its root.
+        self.most_inflation = min(_MOST_INFLATION, 1e8 * values[0] / values[-1], basis.clearance**2 / 10)
+        self.whitener: Floats = (vectors / np.sqrt(values)).T / scales
+
+    @cached_property
+    def eta(self) -> Floats:
+        return self.problem.eta(self.beta)
+
+    @cached_property
+    def score(self) -> Floats:
+        problem = self.problem
+        score = problem.y - self.eta if problem.family.is_linear else problem.family.score(self.eta.copy(), problem.y)
+        return score * problem.weights if self.weighted else score
+
+    def invert(self, hessians: Floats) -> tuple[Floats, Mask]:
+        """Each fold's inverse information, and whether that fold is safely of full rank."""
+        white = self.whitener @ np.nan_to_num(hessians, posinf=0, neginf=0) @ self.whitener.T
+        # The nudge keeps an exactly singular fold from stopping the whole batch.
+        inverses = np.linalg.inv(white + 1.3e-14 * np.eye(len(self.beta)))
+        sound = np.sqrt(np.einsum("fij,fij->f", inverses, inverses)) < self.most_inflation
+        return self.whitener.T @ inverses @ self.whitener, sound
+
+
+def _least_squares(basis: Basis, y: Floats, weights: Floats | None, intercept: bool) -> Floats:
+    """The response is centred first, so that the rounding of the normal equations scales with its spread."""
+    level = y.mean() if intercept else 0.0
+    beta = np.linalg.solve(basis.cross, basis.columns @ (y - level if weights is None else weights * (y - level)))
+    beta[0] += level / basis.transform[0, 0]
+    return beta
+
+
+def _maximum(problem: Likelihood) -> Floats:
+    """The fit to all rows. With many rows, a fit to every few of them saves the first steps."""
+    start, step = None, len(problem.y) // (400 * len(problem.columns))
+    if step > 3 and (thin := problem.thinned(step)).weights.any():
+        rough = thin.maximise(tolerance=1e-2)
+        if rough.status == "converged" and np.isfinite(problem.deviance(problem.eta(rough.beta))):
+            start = rough.beta
+    beta, status = problem.maximise(start, tolerance=1e-7 if problem.family.is_canonical else 1e-11)
+    if status != "converged":
+        raise DeclinedError("the fit to all rows does not converge")
+    return beta
