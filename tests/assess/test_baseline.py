@@ -1,0 +1,48 @@
+"""The baseline is what an intercept-only model gives on the same folds."""
+
+import numpy as np
+import pytest
+
+import rvalid as rv
+from rvalid.assess.baseline import baseline
+from rvalid.assess.trends import binned_means
+
+DATA = rv.dataset("seasons").assign(decade=lambda data: data.year // 10)
+SCHEMES = [
+    lambda model: rv.cv(model, DATA, k=3, reps=2, groups="decade", seed=1),
+    lambda model: rv.cv(model, DATA, k=3, time="year"),
+    lambda model: rv.loocv(model, DATA),
+    lambda model: rv.holdout(model, DATA[:50], test=DATA[50:]),
+    lambda model: rv.bootstrap(model, DATA, times=5, seed=1),
+]
+
+
+def of(result):
+    return baseline(result._record.runs[0], result._record.metrics)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(("response", "family"), [("storms", "poisson"), ("cbind(major, storms - major)", "binomial")])
+def test_it_equals_the_model_with_no_predictors(scheme, response, family):
+    found, empty = of(scheme(rv.glm(f"{response} ~ temp", family))), scheme(rv.glm(f"{response} ~ 1", family))
+    assert found.pop("auc", 0.5) == 0.5
+    np.testing.assert_allclose(list(found.values()), rv.summary(empty, metrics=list(found)).estimate, rtol=1e-6)
+
+
+def test_artefacts_of_leaving_one_out_are_not_shown():
+    balanced = DATA.assign(late=DATA.year > DATA.year.median())
+    found = of(rv.loocv(rv.glm("late ~ enso", rv.binomial), balanced, metrics=["auc", "average_precision", "accuracy"]))
+    assert (found["auc"], found["average_precision"]) == (0.5, 0.5)
+    assert np.isnan(found["accuracy"])
+
+
+def test_out_of_bag_rows_average_the_means_of_the_trees_that_left_them_out():
+    fit = rv.random_forest("storms ~ temp", DATA, ntree=30, seed=1)
+    drawn, y = fit.estimator.estimators_samples_, DATA.storms.to_numpy()
+    predicted = [np.mean([y[rows].mean() for rows in drawn if i not in rows]) for i in range(len(y))]
+    assert of(rv.oob(fit))["mse"] == pytest.approx(np.mean((y - predicted) ** 2))
+
+
+def test_binned_means_keep_ties_together():
+    x = np.repeat([0.0, 1.0], [70, 30])
+    assert np.array(binned_means(x, 2 * x + 1, 100)).tolist() == [[0, 1], [1, 3]]
