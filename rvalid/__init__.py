@@ -15,6 +15,14 @@ from rvalid.models.estimators import learner
 from rvalid.models.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasibinomial, quasipoisson
 from rvalid.models.forests import random_forest
 from rvalid.models.regression import glm, lm
+from rvalid.plots.candidates import plot_tuning
+from rvalid.plots.counts import plot_confusion
+from rvalid.plots.folds import plot_folds, plot_oob
+from rvalid.plots.ranking import plot_pr, plot_roc
+from rvalid.plots.risks import plot_calibration, plot_decision_curve
+from rvalid.plots.roles import plot_splits
+from rvalid.plots.scatter import plot_fit, plot_residuals
+from rvalid.reporting.reports import report
 from rvalid.reporting.tables import kable
 from rvalid.resampling.bagging import bootstrap, oob
 from rvalid.resampling.crossvalidation import cv, loocv
@@ -55,6 +63,17 @@ __all__ = [
     "model_matrix",
     "oob",
     "optimism",
+    "plot_calibration",
+    "plot_confusion",
+    "plot_decision_curve",
+    "plot_fit",
+    "plot_folds",
+    "plot_oob",
+    "plot_pr",
+    "plot_residuals",
+    "plot_roc",
+    "plot_splits",
+    "plot_tuning",
     "poisson",
     "pr_curve",
     "predict",
@@ -62,6 +81,7 @@ __all__ = [
     "quasibinomial",
     "quasipoisson",
     "random_forest",
+    "report",
     "residuals",
     "roc",
     "summary",

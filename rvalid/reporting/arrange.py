@@ -46,6 +46,8 @@ class _Writer:
             return []
         stubs, counts = square
         style = self._style(replace(counts[0], values=counts[0].values + counts[1].values))
+        if not style.exact:  # Counts that were averaged over repeats.
+            style = replace(style, digits=min(style.digits, 1))
         return [replace(self, row_metrics=None).column(stub) for stub in stubs] + [
             Column(
                 printable(count.titles[-1]),

@@ -74,6 +74,9 @@ COLUMNS = STATISTICS | {
     "residual": "Residual",
     "weight": "Weight",
     "outcome": "Outcome",
+    "group": "Group",
+    "resamples": "Resamples",
+    "failed": "Failed",
     "bin": "Bin",
     "candidate": "Candidate",
     "chosen": "Chosen",
@@ -88,6 +91,8 @@ _METHODS = {
     "delong": "DeLong",
     "delta": "Delta",
     "nested": "Nested CV",
+    "corrected t": "Corrected t",
+    "paired t": "Paired t",
     "none": "",
 }
 

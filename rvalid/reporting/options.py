@@ -9,7 +9,7 @@ from rvalid.errors import RvalidError, clip, quoted, suggestion
 from rvalid.reporting.text import printable
 
 DIGITS = 3
-_MOST_DIGITS = 15
+MOST_DIGITS = 15
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ def check_options(
     by_column = isinstance(digits, Mapping)
     column_digits = _by_column("digits", digits if by_column else None, keys)
     return Options(
-        digits=DIGITS if by_column else whole("digits", digits, 0, _MOST_DIGITS),
-        column_digits={key: whole(f"digits[{key!r}]", n, 0, _MOST_DIGITS) for key, n in column_digits.items()},
+        digits=DIGITS if by_column else whole("digits", digits, 0, MOST_DIGITS),
+        column_digits={key: whole(f"digits[{key!r}]", n, 0, MOST_DIGITS) for key, n in column_digits.items()},
         labels={key: _text(f"labels[{key!r}]", text) for key, text in _by_column("labels", labels, keys).items()},
         caption="" if caption is None else _text("caption", caption),
         notes=_notes(notes),

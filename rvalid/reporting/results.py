@@ -1,9 +1,11 @@
 """What rvalid's own result frames need before they read well: less bookkeeping, and words for codes."""
 
+import math
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
+from rvalid.reporting.cells import is_number
 from rvalid.reporting.fields import Field, find
 from rvalid.reporting.headings import method_name, metric_name
 
@@ -32,8 +34,16 @@ def _is_spare(field: Field, fields: list[Field]) -> bool:
         return find(fields, owner) is not None and len(_words(field)) <= 1
     if field.role in ("conf_low", "conf_high"):
         return not any(_has_values(other) for other in fields if other.role in ("conf_low", "conf_high"))
+    if field.role == "fold_mean" and (estimate := find(fields, "estimate")) and _repeats(field, estimate):
+        spread = find(fields, "fold_sd")
+        return spread is not None and not _has_values(spread)  # There was only one fold.
     is_glance = field.role != "" and find(fields, "nobs") is not None
     return (is_glance or field.role in _NOT_ALWAYS_DEFINED) and not _has_values(field)
+
+
+def _repeats(field: Field, other: Field) -> bool:
+    pairs = zip(field.values, other.values, strict=True)
+    return all(a == b or (is_number(a) and is_number(b) and math.isclose(a, b)) for a, b in pairs)
 
 
 def _has_values(field: Field) -> bool:

@@ -108,7 +108,7 @@ def test_a_comparison_puts_the_interval_on_the_difference():
         "Difference (95% CI)": ["0.000", "-0.500 (-0.750, -0.250)"],
         "p-value": ["", "<0.001"],
     }
-    assert notes(frame) == ("Reference model: a", "Method: paired t")
+    assert notes(frame) == ("Reference model: a", "Method: Paired t")
     assert shown(frame.drop(columns="difference"))["Estimate"] == ["2.000", "1.500"]
 
 

@@ -1,0 +1,58 @@
+"""A report's content, and the two formats in which it is written."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from io import BytesIO
+from typing import NamedTuple
+
+from rvalid.reporting.tables import Table, add_table
+from rvalid.reporting.templates import render
+from rvalid.reporting.word import document_bytes, new_document
+
+
+class Picture(NamedTuple):
+    png: bytes
+    inches: float
+    caption: str
+
+    @property
+    def base64(self) -> str:
+        return b64encode(self.png).decode()
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    paragraphs: tuple[str, ...] = ()
+    bullets: tuple[str, ...] = ()
+    tables: tuple[Table, ...] = ()
+    pictures: tuple[Picture, ...] = ()
+
+
+def as_html(title: str, sections: list[Section]) -> bytes:
+    return render("report.html.jinja", title=title, sections=sections).encode()
+
+
+def as_word(title: str, sections: list[Section]) -> bytes:
+    from docx.enum.text import WD_ALIGN_PARAGRAPH
+    from docx.shared import Inches, Pt
+
+    document = new_document()
+    document.core_properties.title = title[:255]  # Word's limit.
+    document.add_paragraph(title, "Title")
+    for section in sections:
+        document.add_heading(section.heading)
+        for text in section.paragraphs:
+            document.add_paragraph(text)
+        for text in section.bullets:
+            document.add_paragraph(text, "List Bullet")
+        for table in section.tables:
+            add_table(document, table)
+        for picture in section.pictures:
+            paragraph = document.add_paragraph()
+            paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+            paragraph.paragraph_format.space_before, paragraph.paragraph_format.space_after = Pt(12), Pt(0)
+            shape = paragraph.add_run().add_picture(BytesIO(picture.png), Inches(picture.inches))
+            shape._inline.docPr.set("descr", picture.caption)
+            document.add_paragraph(picture.caption, "Caption")
+    return document_bytes(document)
