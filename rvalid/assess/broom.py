@@ -132,7 +132,8 @@ def glance(fit: Fit) -> pd.DataFrame:
     shared = {
         "log_lik": log_lik,
         "aic": 2 * parameters - 2 * log_lik,
-        "bic": np.log(n) * parameters - 2 * log_lik,
+        # R counts a glm's rows of zero weight here, though not an lm's.
+        "bic": np.log(n if trained.model.family is None else len(trained.weights)) * parameters - 2 * log_lik,
         "deviance": inference.deviance(trained),
         "df_residual": trained.df_residual,
         "nobs": n,
@@ -155,7 +156,7 @@ def augment(fit: Fit, newdata: Any = None) -> pd.DataFrame:
     Examples
     --------
     >>> augment(lm("mpg ~ horsepower", dataset("auto"))).cooks_d.max().round(3).item()
-    0.121
+    0.1
     """
     if newdata is None:
         trained, frame = _regression(fit, "augment"), fit._frame.iloc[fit._rows]

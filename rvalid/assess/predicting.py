@@ -86,11 +86,11 @@ def _own_rows(fit: Fit) -> tuple[Table, Any]:
     rows = np.arange(table.n)
     while len(rows) > len(fit._rows):
         try:
-            fit._trained.final.design.variables(table.take(rows))
+            fit._trained.final.design.variables(table if len(rows) == table.n else table.take(rows))
             break
         except UnseenLevelError as error:
             rows = rows[~error.rows]
-    return table.take(rows), rows
+    return table if len(rows) == table.n else table.take(rows), rows
 
 
 def _spread(values: Floats, rows: Any, n: int) -> Floats:

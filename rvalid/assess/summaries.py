@@ -86,7 +86,7 @@ def summary(
             )
             for i, metric in enumerate(chosen):
                 if metric.name in found:
-                    table.loc[i, list(Interval._fields)] = found[metric.name]
+                    table.loc[i, list(Interval._fields)] = list(found[metric.name])
         if record and run and adjust:
             table["adjusted"] = adjusted_estimates(record, run, chosen, threshold)
         tables.append((held.label, table))

@@ -27,9 +27,10 @@ Coded = tuple[tuple[str, bool], ...]
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`factors` holds each factor's training levels, and `effects` what each variable learned, by call."""
+    """Learned on `source`. `factors` holds each factor's training levels, and `effects` what each variable learned, by call."""
 
     terms: Terms
+    source: Table
     env: Mapping[str, Any]
     store: dict[str, Any]
     factors: dict[str, Factor]
@@ -39,7 +40,7 @@ class Design:
 
     def variables(self, table: Table) -> Variables:
         """Replay the terms on new rows."""
-        evaluator = Evaluator(table, self.env, self.store, new_rows=True)
+        evaluator = Evaluator(table, self.env, self.store, new_rows=table is not self.source)
         values = {label: _categorised(evaluator.variable(node)) for label, node in self.terms.variables.items()}
         for label, value in values.items():
             if isinstance(value, Factor) != (label in self.factors):
@@ -75,7 +76,7 @@ def evaluate(terms: Terms, table: Table, env: Mapping[str, Any]) -> tuple[Variab
         effects[label] = evaluator.effects
         if isinstance(value, Factor) and value.suspicion:
             raise RvalidError(value.suspicion)
-    return variables, Design(terms, env, evaluator.store, {}, effects, (), ())
+    return variables, Design(terms, table, env, evaluator.store, {}, effects, (), ())
 
 
 def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = None) -> tuple[Variables, Design]:

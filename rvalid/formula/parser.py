@@ -155,7 +155,7 @@ class _Parser:
             return Unary(text, self.expression(_PREFIX[text]))
         if kind == "number":
             value = float(text.rstrip("L"))
-            return Literal(value, number_text(value) + "L" * text.endswith("L"))
+            return Literal(value, number_text(value))
         if kind == "string":
             string = re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescape, text[1:-1], flags=re.DOTALL)
             return Literal(string, '"' + string.replace("\\", "\\\\").replace('"', '\\"') + '"')

@@ -9,7 +9,7 @@ import pandas as pd
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.models.families import Family
-from rvalid.models.scoring import Likelihood, Status
+from rvalid.models.scoring import Likelihood, Maximum, Status
 
 
 class Solution(NamedTuple):
@@ -32,22 +32,33 @@ def solve(problem: Likelihood, polish: bool) -> Solution:
         model = WLS(problem.y - problem.offset, problem.columns.T, problem.weights, hasconst=False)
         return Solution(model.fit().params, problem.weights)
     found = _iterate(problem, None)
-    best = problem.maximise(found.beta) if found else None
-    if found is None or best is None or (found.status != "converged" and best.status != "separated"):
-        # statsmodels never halves a step, so it can leave the range of the means or oscillate.
-        best = problem.maximise()
-        if not np.isfinite(problem.deviance(problem.eta(best.beta))):
-            raise RvalidError(
-                f"No coefficients were found that keep the fitted means within the range of {problem.family!r}. "
-                "Try another link."
-            )
-        found = _iterate(problem, best.beta) if best.status == "converged" else None
-        if found is None:
-            with np.errstate(all="ignore"):
-                found = Solution(
-                    best.beta, problem.weights * problem.family.working(problem.eta(best.beta), problem.y)[1], 25
-                )
-    return found._replace(beta=best.beta if polish and best.status == "converged" else found.beta, status=best.status)
+    best = problem.maximise(found.beta) if found and found.status == "converged" else None
+    if found is None or best is None or best.status != "converged":
+        found, best = _recover(problem, found)
+    exact = polish and best.status == "converged"
+    return found._replace(beta=best.beta if exact else found.beta, status=best.status)
+
+
+def _recover(problem: Likelihood, first: Solution | None) -> tuple[Solution, Maximum]:
+    """statsmodels never halves a step, so it can leave the range of the means, oscillate or overshoot for good.
+
+    A careful climb tells that from separation, and gives statsmodels a start if there is a maximum.
+    """
+    best = problem.maximise()
+    lowest = problem.deviance(problem.eta(best.beta))
+    if best.status == "converged":
+        first = _iterate(problem, best.beta)
+    if first and (best.status == "converged" or problem.deviance(problem.eta(first.beta)) < lowest + 0.01):
+        return first, best
+    if not np.isfinite(lowest):
+        raise RvalidError(
+            f"No coefficients were found that keep the fitted means within the range of {problem.family!r}. "
+            "Try another link."
+        )
+    with np.errstate(all="ignore"):
+        return Solution(
+            best.beta, problem.weights * problem.family.working(problem.eta(best.beta), problem.y)[1], 25
+        ), best
 
 
 def _family(family: Family) -> Any:

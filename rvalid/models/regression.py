@@ -277,7 +277,7 @@ def glm(
     Examples
     --------
     >>> coef(glm("hurricane ~ temp", binomial, dataset("hurricanes"))).round(2).to_dict()
-    {'(Intercept)': -39.67, 'temp': 1.85}
+    {'(Intercept)': -37.3, 'temp': 1.75}
     """
     model = Regression(
         formula=formula, family=as_family(family), weights=weights, event=event, env={} if env is None else env

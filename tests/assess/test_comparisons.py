@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from rvalid import *
+from tests.reference import SAMPLE, R, same
+
+MODELS = {"u": lm("y ~ u"), "uv": lm("y ~ u + v")}
+
+
+def one_test_set(**scores):
+    parts = [
+        pd.DataFrame({"model": name, "row": SAMPLE.index, "actual": SAMPLE.sick, "predicted": p})
+        for name, p in scores.items()
+    ]
+    return pd.concat(parts).sample(frac=1, random_state=0)
+
+
+def test_cross_validation_gets_nadeau_and_bengios_corrected_t():
+    result = cv(MODELS, SAMPLE, k=5, reps=3, seed=1)
+    differences = result.mse.to_numpy()[15:] - result.mse.to_numpy()[:15]
+    se = np.sqrt((1 / 15 + 1 / 4) * differences.var(ddof=1))
+    base, row = (row for _, row in compare(result).iterrows())
+    wanted = [
+        differences.mean(),
+        se,
+        differences.mean() - se * stats.t.ppf(0.975, 14),
+        2 * stats.t.sf(abs(differences.mean()) / se, 14),
+    ]
+    same(row[["difference", "std_error", "conf_low", "p_value"]], wanted)
+    same(row.estimate - base.estimate, row.difference)
+    assert (row.reference, row.metric, row.method, base.difference) == ("u", "mse", "corrected t", 0)
+    assert np.isnan(base.p_value)
+
+
+def test_one_test_set_gets_delongs_test_for_the_auc():
+    row = (
+        compare(one_test_set(a=SAMPLE.u.round(), b=SAMPLE.v), reference="b", metric="auc").query("model == 'a'").iloc[0]
+    )
+    same(row[["conf_low", "conf_high", "p_value"]], R["roc"]["paired"])
+    assert row.method == "delong"
+
+
+def test_one_test_set_gets_the_paired_t_test_for_a_loss():
+    frame = one_test_set(a=1 / (1 + np.exp(1 - 0.3 * SAMPLE.u)), b=1 / (1 + np.exp(-SAMPLE.v)))
+    row = compare(frame, reference="b", metric="brier").query("model == 'a'").iloc[0]
+    same(row[["conf_low", "conf_high", "p_value"]], R["risk"]["paired_t"])
+
+
+def test_leave_one_out_does_not_pass_absolute_errors_off_as_rmse():
+    result = loocv(MODELS, SAMPLE)
+    same(compare(result, metric="rmse").estimate, summary(result, metrics="rmse").estimate)
+
+
+def test_identical_models_do_not_differ():
+    assert compare(cv({"a": MODELS["u"], "b": MODELS["u"]}, SAMPLE)).p_value[1] == 1
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (cv(MODELS["uv"], SAMPLE, seed=2), "not tested on the same rows and folds"),
+        (cv(MODELS["uv"], SAMPLE.iloc[1:], seed=1), "not tested on the same rows and folds"),
+        (cv(lm("log(y) ~ u"), SAMPLE, seed=1), "different actual values"),
+    ],
+    ids=range(3),
+)
+def test_predictions_that_are_not_paired_are_refused(other, message):
+    with pytest.raises(RvalidError, match=message):
+        compare(pd.concat([predictions(cv(MODELS["u"], SAMPLE, seed=1)), predictions(other)]))
+
+
+def test_it_needs_two_models_and_a_known_reference():
+    with pytest.raises(RvalidError, match="two or more models"):
+        compare(cv(MODELS["u"], SAMPLE))
+    with pytest.raises(RvalidError, match="reference must be 'u' or 'uv'"):
+        compare(cv(MODELS, SAMPLE), reference="w")

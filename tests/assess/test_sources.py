@@ -1,0 +1,156 @@
+"""Saved predictions, and predictions made elsewhere."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from rvalid import *
+from tests.reference import SAMPLE, same
+
+TWO = {"u": glm("sick ~ u", binomial), "uv": glm("sick ~ u + v", binomial)}
+TRIALS = {
+    "u": glm("cbind(wins, trials - wins) ~ u", binomial),
+    "v": glm("I(wins / trials) ~ u + v", binomial, weights="trials"),
+}
+RUNS = {
+    "repeats": lambda: cv(TWO, SAMPLE, k=4, reps=2, seed=1),
+    "groups": lambda: cv(TWO, SAMPLE.set_axis([f"r{i}" for i in range(70)]), k=3, groups="trials", seed=1),
+    "holdout": lambda: holdout(TWO, SAMPLE, seed=1),
+    "bootstrap": lambda: bootstrap(TWO, SAMPLE, 9, seed=1),
+    "time": lambda: cv(TWO, SAMPLE, k=2, time="day"),
+    "trials": lambda: cv(TRIALS, SAMPLE, k=4, reps=2, seed=1),
+    "oob": lambda: oob({n: random_forest("sick ~ u + v", ntree=n) for n in (25, 30)}, SAMPLE, seed=1),
+}
+VERBS = [
+    predictions,
+    residuals,
+    summary,
+    confusion,
+    roc,
+    auc,
+    pr_curve,
+    calibration,
+    decision_curve,
+    best_threshold,
+    compare,
+]
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_every_verb_reads_saved_predictions_back(run):
+    result = RUNS[run]()
+    saved = pd.read_csv(io.StringIO(predictions(result).to_csv(index=False)))
+    lost = ["apparent", "fold_mean", "fold_sd"] if run == "oob" else ["apparent"]
+    for verb in VERBS:
+        got, wanted = (verb(x).drop(columns=lost, errors="ignore") for x in (saved, result))
+        assert type(wanted) is pd.DataFrame
+        assert wanted.columns[0] == "model"
+        pd.testing.assert_frame_equal(got, wanted, check_dtype=False, rtol=1e-12, obj=verb.__name__)
+
+
+def test_a_file_saved_by_the_first_release_opens():
+    saved = """model,rep,fold,row,actual,predicted,weight,group
+y ~ x,1,1,a,0.5,0.25,2.0,g
+y ~ x,1,2,b,1.0,0.75,3.0,h
+y ~ x,1,2,c,0.0,0.5,1.0,h
+"""
+    assert confusion(pd.read_csv(io.StringIO(saved))).n.tolist() == [3, 1, 1, 1]
+
+
+def test_filtered_predictions_answer_for_their_part():
+    result = cv(TWO["u"], SAMPLE, k=3, seed=1)
+    same(summary(predictions(result).query("fold == 2")).estimate, result.iloc[1, 5:])
+
+
+def test_trials_count_as_the_cases_they_stand_for():
+    found = predictions(cv(TRIALS["u"], SAMPLE, seed=1))
+    long = found.loc[found.index.repeat(SAMPLE.trials), ["predicted"]]
+    long["actual"] = (long.groupby(level=0).cumcount() < SAMPLE.wins[long.index]).to_numpy(int)
+    for verb in (summary, roc, confusion, calibration):
+        got, wanted = (
+            verb(x).select_dtypes("number").drop(columns=["fold_mean", "fold_sd"], errors="ignore")
+            for x in (found, long)
+        )
+        same(got, wanted)
+
+
+def test_the_row_is_the_index_label_or_the_position_where_labels_repeat():
+    model = lm("y ~ u")
+    assert predictions(cv(model, SAMPLE.set_axis(range(170, 100, -1)))).row.tolist() == list(range(170, 100, -1))
+    assert predictions(cv(model, SAMPLE.set_axis([0] * 70))).row.tolist() == list(range(70))
+    assert predictions(cv(model, SAMPLE.set_index(["site", SAMPLE.index]))).row[1] == (SAMPLE.site[1], 1)
+
+
+@pytest.mark.parametrize(
+    ("actual", "event"),
+    [
+        (SAMPLE.answer, None), (SAMPLE.sick == 1, None), (SAMPLE.sick.tolist(), None), (SAMPLE.sick + 1, 2),
+        (1 - SAMPLE.sick, 0), (pl.Series(SAMPLE.answer.tolist()), "Yes"), (SAMPLE[["sick"]], None),
+    ],
+    ids=range(7),
+)  # fmt: skip
+def test_classes_in_any_form(actual, event):
+    assert auc(actual, SAMPLE.u, event=event).equals(auc({"actual": SAMPLE.sick, "predicted": SAMPLE.u}))
+
+
+def test_predicted_classes_are_counted():
+    assert confusion(["a", "b", "b"], ["b", "b", "a"]).n.tolist() == [1, 1, 0, 1]
+
+
+def test_zeros_and_ones_are_binary_unless_the_metrics_are_numeric():
+    frame = {"actual": [0, 1, 1, 0], "predicted": [0.2, 0.9, 0.4, 0.1]}
+    assert summary(frame).metric[0] == "accuracy"
+    same(summary(frame, metrics="mae").estimate, [0.25])
+
+
+def test_a_column_of_the_users_own_is_not_taken_for_weights():
+    frame = pd.DataFrame({"actual": SAMPLE.sick, "predicted": SAMPLE.u, "weight": SAMPLE.trials, "age": 1})
+    with pytest.warns(RvalidWarning, match="Ignored 'weight'"):
+        assert auc(frame).equals(auc(SAMPLE.sick, SAMPLE.u))
+
+
+def test_missing_values_are_dropped_with_a_warning():
+    with pytest.warns(RvalidWarning, match="Dropped 3 rows"):
+        assert auc(SAMPLE.sick, SAMPLE.holes).equals(auc(SAMPLE.dropna().sick, SAMPLE.holes.dropna()))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((SAMPLE.y, SAMPLE.u), "needs a binary response"),
+        ((SAMPLE.site, SAMPLE.u), "More than two classes"),
+        ((SAMPLE.sick + 1, SAMPLE.u), "event=2"),
+        ((SAMPLE.sick, SAMPLE.u[:5]), "must pair up"),
+        ((SAMPLE.sick, SAMPLE.u.sort_values()), "different order"),
+        ((SAMPLE.sick, np.ones((70, 2))), r"shape \(70, 2\)"),
+        ((SAMPLE.sick, SAMPLE.site), "must be numbers"),
+        ((SAMPLE.sick,), "or two vectors"),
+        ((SAMPLE,), "no column 'actual'"),
+        (([0, 0], [1, 2]), "needs both classes"),
+        ((cv(TWO, SAMPLE, seed=1), 0.3), "Pass options by name"),
+    ],
+    ids=range(11),
+)
+def test_refusals(arguments, message):
+    with pytest.raises(RvalidError, match=message):
+        roc(*arguments)
+
+
+@pytest.mark.parametrize("verb", [calibration, decision_curve, summary])
+def test_scores_are_refused_where_probabilities_are_needed(verb):
+    with pytest.raises(RvalidError, match="needs probabilities"):
+        verb({"actual": SAMPLE.sick, "predicted": SAMPLE.u})
+
+
+def test_numbers_known_to_mislead_come_with_a_warning():
+    with pytest.warns(RvalidWarning, match="AUC pooled over leave-one-out"):
+        summary(loocv(TWO["u"], SAMPLE))
+    with pytest.warns(RvalidWarning, match="default 0.5"):
+        confusion(SAMPLE.sick, SAMPLE.u)
+    with pytest.warns(RvalidWarning, match="no width"):
+        auc([0, 0, 1, 1], [1, 2, 3, 4])
+    with pytest.warns(RvalidWarning, match=r"Use oob\(fit\)"):
+        roc(random_forest("sick ~ u", SAMPLE, ntree=2))

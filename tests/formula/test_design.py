@@ -1,0 +1,68 @@
+"""What terms learn on the training rows, they replay on new rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rvalid import *
+from tests.reference import SAMPLE, R, same
+
+FAR = SAMPLE.head(4).assign(u=[-2, 0.5, 4, 12])
+
+
+@pytest.mark.parametrize("case", R["replays"], ids=lambda case: case["formula"])
+@pytest.mark.parametrize("interval", ["confidence", "prediction"])
+def test_bases_extend_beyond_the_training_range_as_in_r(case, interval):
+    same(predict(lm(case["formula"], SAMPLE), FAR, interval=interval), case[interval])
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "poly(u, 3)", "poly(u, v, degree = 2)", "I(u - mean(u))", "cut(u, 3)", "scale(u)", "as.numeric(dose)",
+        "as.numeric(factor(site))", "relevel(factor(site), 'north')", "factor(m, labels = c('a', 'b', 'c', 'd'))",
+        "I(dose > 'low')", "ordered(m)", "interaction(site, arm)", "flag", "cut(u, quantile(u), include.lowest = T)",
+    ],
+)  # fmt: skip
+def test_one_row_of_plain_values_is_predicted_as_it_was_fitted(terms):
+    fit = lm(f"y ~ {terms}", SAMPLE)
+    singly = [predict(fit, [row]).item() for row in SAMPLE.head(5).to_dict("records")]
+    assert singly == predict(fit).head(5).tolist()
+
+
+def test_the_outer_intervals_of_cut_take_values_beyond_the_range():
+    fit = lm("y ~ cut(u, 3)", SAMPLE)
+    assert predict(fit, {"u": [-50, 50]}).tolist() == predict(fit, {"u": [1.5, 7.5]}).tolist()
+
+
+def test_a_missing_predictor_gives_nan_in_its_own_row():
+    new = pd.DataFrame({"u": [1, None, 3, 4], "site": ["east", "east", None, "north"]}, index=list("abcd"))
+    assert predict(lm("y ~ ns(u, 2) + site", SAMPLE), new).isna().to_dict() == dict(a=False, b=True, c=True, d=False)
+
+
+@pytest.mark.parametrize(
+    ("terms", "new", "message"),
+    [
+        ("site", {"site": ["west"]}, "'site' has level 'west', which the training rows lack"),
+        ("as.numeric(factor(m))", {"m": [9]}, "level '9'"),
+        ("u", {"u": ["high"]}, "'u' was numeric"),
+        ("site", {"site": [1]}, "'site' was text"),
+        ("day", {"day": [3]}, "'day' was date"),
+        ("u", {"U": [1]}, "Did you mean 'U'"),
+    ],
+)
+def test_new_rows_that_do_not_fit_the_design_are_refused(terms, new, message):
+    with pytest.raises(RvalidError, match=message):
+        predict(lm(f"y ~ {terms}", SAMPLE), new)
+
+
+def test_a_users_summary_keeps_its_training_value():
+    own = lm("y ~ I(u - middle(u))", SAMPLE, env={"middle": np.median})
+    same(predict(own, FAR), predict(lm("y ~ u", SAMPLE), FAR))
+
+
+def test_a_users_function_that_looks_across_rows_is_not_replayed():
+    fit = lm("y ~ centre(u)", SAMPLE, env={"centre": lambda x: x - x.mean()})
+    same(predict(fit), predict(lm("y ~ u", SAMPLE)))
+    with pytest.raises(RvalidError, match="depends on the other rows"):
+        predict(fit, FAR)

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
+
+from rvalid import RvalidError
+from rvalid.metrics.cases import Cases
+from rvalid.metrics.catalogue import METRICS, resolve
+from rvalid.metrics.intervals import Pooled
+from tests.reference import same
+
+
+def called(function, **options):
+    return lambda y, p: function(y, p >= 0.5, **options)
+
+
+PEERS = {
+    "ssr": lambda y, p: len(y) * sk.mean_squared_error(y, p),
+    "mse": sk.mean_squared_error,
+    "rmse": sk.root_mean_squared_error,
+    "mae": sk.mean_absolute_error,
+    "r_squared": sk.r2_score,
+    "deviance": sk.mean_poisson_deviance,
+    "accuracy": called(sk.accuracy_score),
+    "precision": called(sk.precision_score),
+    "recall": called(sk.recall_score),
+    "sensitivity": called(sk.recall_score),
+    "specificity": called(sk.recall_score, pos_label=0),
+    "npv": called(sk.precision_score, pos_label=0),
+    "f1": called(sk.f1_score),
+    "balanced_accuracy": called(sk.balanced_accuracy_score),
+    "kappa": called(sk.cohen_kappa_score),
+    "mcc": called(sk.matthews_corrcoef),
+    "auc": sk.roc_auc_score,
+    "average_precision": sk.average_precision_score,
+    "brier": sk.brier_score_loss,
+    "log_loss": sk.log_loss,
+    "calibration_slope": lambda y, p: (
+        LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+        .fit(np.log(p / (1 - p))[:, None], y)
+        .coef_.item()
+    ),
+}
+
+
+def random_cases(seed, n=90):
+    """Tied scores in three parts, with whole weights."""
+    rng = np.random.default_rng(seed)
+    predicted = rng.integers(1, 10, n) / 10
+    return (rng.random(n) < predicted) * 1.0, predicted, rng.integers(3, size=n), rng.integers(1, 4, n) * 1.0
+
+
+@pytest.mark.parametrize("name", PEERS)
+@pytest.mark.parametrize("seed", range(2))
+def test_every_part_is_scored_as_scikit_learn_scores_its_cases(name, seed):
+    actual, predicted, part, weight = random_cases(seed)
+    rows = np.repeat(np.arange(len(actual)), weight.astype(int))
+    wanted = [PEERS[name](actual[rows[part[rows] == i]], predicted[rows[part[rows] == i]]) for i in range(3)]
+    same(METRICS[name](Cases(actual, predicted, part, 3, weight)), wanted)
+    same(METRICS[name](Cases(actual[rows], predicted[rows], part[rows], 3)), wanted)
+
+
+@pytest.mark.parametrize("name", sorted(set(METRICS) - {"ssr"}))
+def test_influence_is_the_derivative_by_a_cases_weight(name):
+    actual, predicted, part, weight = random_cases(5, 60)
+
+    def value(i, step):
+        return METRICS[name](Cases(actual, predicted, part, 3, weight + step * (np.arange(60) == i)))[part[i]]
+
+    slopes = [(value(i, 1e-4) - value(i, -1e-4)) / 2e-4 for i in range(12)]
+    same(METRICS[name].influence(Cases(actual, predicted, part, 3, weight))[:12], slopes, 1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_quick_route_to_delongs_interval_agrees_with_the_general_one(seed):
+    actual, predicted, _, _ = random_cases(seed)
+    cases = Cases(actual, predicted, np.zeros(90, int), 1)
+    quick, general = Pooled(cases), Pooled(cases, unit=np.arange(90))
+    estimate = quick.estimate(METRICS["auc"])
+    assert estimate == general.estimate(METRICS["auc"])
+    same(quick.interval(METRICS["auc"], estimate, 0.9)[:3], general.interval(METRICS["auc"], estimate, 0.9)[:3])
+
+
+def test_what_is_undefined_is_nan():
+    cases = Cases(np.zeros(3), np.array([0.1, 0.2, 0.3]), np.zeros(3, int), 2)
+    found = {name: metric(cases) for name, metric in METRICS.items()}
+    assert all(np.isnan(values[1]) for values in found.values())
+    assert {name for name, values in found.items() if np.isnan(values[0])} == {
+        "r_squared", "precision", "recall", "sensitivity", "f1", "balanced_accuracy", "kappa", "mcc", "auc",
+        "average_precision", "calibration_intercept", "calibration_slope",
+    }  # fmt: skip
+
+
+def test_r_squared_of_equal_values_is_undefined_despite_rounding():
+    assert np.isnan(METRICS["r_squared"](Cases(np.full(3, 0.1), np.ones(3), np.zeros(3, int), 1))).all()
+
+
+def test_log_loss_clips_at_machine_epsilon():
+    same(METRICS["log_loss"](Cases(np.ones(1), np.zeros(1), np.zeros(1, int), 1)), [36.04365338911715])
+
+
+@pytest.mark.parametrize(
+    ("metrics", "message"),
+    [("RMSE", "Did you mean 'rmse'"), ([], "empty"), (["mse", "mse"], "taken"), ({"fold": max}, "taken"), (3, "not 3")],
+)
+def test_bad_metrics_are_refused(metrics, message):
+    with pytest.raises(RvalidError, match=message):
+        resolve(metrics)

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from rvalid import *
+from tests.reference import AUTO, SAMPLE, R, metric, same
+
+
+def test_out_of_bag_errors_are_close_to_randomforests():
+    errors = metric(oob(random_forest("mpg ~ . - name", ntree=300), AUTO, seed=1), "mse")
+    assert errors.estimate == pytest.approx(np.mean(R["forests"]["mse"]), rel=0.06)
+    assert errors.fold_mean > 1.5 * errors.estimate
+    classes = oob(random_forest("I(origin == 1) ~ mpg + weight + horsepower + year", ntree=300), AUTO, seed=1)
+    assert 1 - metric(classes, "accuracy").estimate == pytest.approx(np.mean(R["forests"]["error"]), abs=0.02)
+
+
+def test_defaults_are_randomforests():
+    regression, classes = (
+        random_forest(f"{y} ~ u + v + m + wt + pop + trials + flag", SAMPLE, ntree=2) for y in ("y", "sick")
+    )
+    assert (regression.estimator.max_features, regression.estimator.min_samples_split) == (2, 5)
+    assert (classes.estimator.max_features, classes.estimator.min_samples_split) == (2, 2)
+
+
+def test_probabilities_are_shares_of_votes():
+    fit = random_forest("answer ~ u + site + dose", SAMPLE, ntree=8, nodesize=20, seed=1)
+    assert set(predict(fit, SAMPLE) * 8) <= set(range(9))
+    assert set(predict(fit, SAMPLE, "class")) == {"no", "Yes"}
+
+
+def test_out_of_bag_predictions_are_scikit_learns_and_rows_never_out_of_bag_are_left_out():
+    fit = random_forest("y ~ u + v", SAMPLE, ntree=3)
+    with pytest.warns(RvalidWarning, match="never fell out of bag"):
+        found = predictions(oob(fit)).set_index("row").predicted
+    with pytest.warns(UserWarning, match="OOB"):
+        peer = fit.estimator.set_params(oob_score=True).fit(SAMPLE[["u", "v"]].to_numpy(), SAMPLE.y).oob_prediction_
+    assert found.index.tolist() == np.flatnonzero(peer).tolist()
+    same(found, peer[peer != 0])
+    same(predict(fit).dropna(), found)
+
+
+def test_large_values_that_differ_little_stay_apart():
+    data = {"t": 1.7e9 + np.arange(40), "y": np.arange(40) // 20 * 5.0}
+    assert np.ptp(predict(random_forest("y ~ t", data, ntree=5, seed=1), data)) == 5
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("site ~ u", {}, "More than two classes"),
+        ("y ~ u + site", {"mtry": 3}, "mtry=3 is more than the 2 predictors"),
+        ("y ~ u", {"ntree": 0}, "ntree must be"),
+        ("y ~ u + offset(v)", {}, "offset"),
+        ("y ~ 1", {}, "needs predictors"),
+    ],
+)
+def test_refusals(formula, options, message):
+    with pytest.raises(RvalidError, match=message):
+        random_forest(formula, SAMPLE, **options)

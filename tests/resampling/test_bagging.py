@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from rvalid import *
+from tests.reference import SAMPLE, R, metric, same
+
+
+def test_each_resample_is_fitted_on_its_draws_and_scored_on_the_rest():
+    few = SAMPLE.head(23)
+    result = bootstrap(lm("y ~ u"), few, 2, seed=9)
+    for fold, counts in enumerate(R["folds"]["bootstrap"], 1):
+        fit, left_out = lm("y ~ u", few.loc[few.index.repeat(counts)]), few[np.equal(counts, 0)]
+        same(coef(result).query("fold == @fold").estimate, coef(fit))
+        same(predictions(result).query("fold == @fold").predicted, predict(fit, left_out))
+
+
+def test_failed_resamples_are_counted_everywhere():
+    data = SAMPLE.assign(site=SAMPLE.site.mask(SAMPLE.index == 0, "west"))
+    lacking = predictions(bootstrap(lm("y ~ u"), data, 30, seed=1)).row.eq(0).sum()
+    with pytest.warns(RvalidWarning, match=f"{lacking} of 30 resamples failed.*'site' has level 'west'"):
+        result = bootstrap(lm("y ~ site"), data, 30, seed=1)
+    assert f"Failed in whole or part: {lacking} folds" in repr(result)
+    assert optimism(result, metrics="mse")[["resamples", "failed"]].iloc[0].tolist() == [30 - lacking, lacking]
+    with pytest.raises(RvalidError, match="'west'"):
+        bootstrap(lm("y ~ site"), data, 30, seed=1, errors="raise")
+
+
+def test_oob_has_a_row_for_each_tree_and_both_errors():
+    result = oob(random_forest("y ~ u + v", ntree=40), SAMPLE, seed=1)
+    errors = metric(result, "mse")
+    assert (result.fold.tolist(), set(result.n_train)) == (list(range(1, 41)), {70})
+    same([errors.estimate, errors.fold_mean], [(residuals(result).residual ** 2).mean(), result.mse.mean()])
+    assert f"Out of bag: {result.n_test.mean() / 70:.1%} of rows on average; (1 - 1/n)^n = 36.5%" in repr(result)
+    assert predictions(result).predicted.tolist() == predict(final_fit(result)).tolist()
+
+
+def test_a_rows_own_response_never_reaches_its_out_of_bag_prediction():
+    changed = SAMPLE.assign(y=SAMPLE.y.mask(SAMPLE.index == 5, 1000))
+    before, after = (
+        predictions(oob(random_forest("y ~ u + site", ntree=30), d, seed=1)).predicted for d in (SAMPLE, changed)
+    )
+    assert before[5] == after[5]
+    assert not before.equals(after)
+
+
+def test_oob_points_other_models_to_the_bootstrap():
+    with pytest.raises(RvalidError, match="use bootstrap"):
+        oob(lm("y ~ u"), SAMPLE)

@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression, Ridge
+
+from rvalid import *
+from tests.reference import AUTO, SAMPLE, STORMS, metric, same
+
+DEGREES = {d: lm(f"mpg ~ poly(horsepower, {d})") for d in range(1, 8)}
+
+
+def chosen(fit):
+    return tuning(fit).query("chosen").candidate.item()
+
+
+def test_the_table_is_the_candidates_own_cross_validation():
+    fit = tune(DEGREES, seed=3).fit(AUTO)
+    table = summary(cv(DEGREES, AUTO, seed=3), metrics="mse")
+    same(tuning(fit)[["estimate", "std_error"]], table[["estimate", "std_error"]])
+    assert chosen(fit) == table.model[table.estimate.idxmin()]
+    assert tidy(fit).equals(tidy(DEGREES[chosen(fit)].fit(AUTO)))
+
+
+def test_one_standard_error_takes_the_simplest_that_is_close():
+    assert [chosen(tune(DEGREES, k="loo", rule=rule, data=AUTO)) for rule in ("best", "1se")] == [7, 2]
+
+
+@pytest.mark.parametrize(
+    "measure", ["r_squared", "mae", lambda a, p: np.abs(a - p).mean(), lambda a, p: np.corrcoef(a, p)[0, 1]]
+)
+def test_each_metric_knows_its_direction(measure):
+    models = {"poor": lm("mpg ~ acceleration"), "good": lm("mpg ~ weight"), "worse": lm("mpg ~ I(cylinders == 5)")}
+    assert chosen(tune(models, metric=measure, seed=1, data=AUTO)) == "good"
+
+
+def test_a_grid_varies_arguments_estimator_parameters_and_names_in_the_formula():
+    model = learner("mpg ~ poly(horsepower, d)", Ridge())
+    table = tuning(tune(model, {"d": [1, 2], "alpha": np.array([100, 0.01])}, k=3, seed=1, data=AUTO))
+    assert table.candidate.tolist() == ["d=1, alpha=100.0", "d=1, alpha=0.01", "d=2, alpha=100.0", "d=2, alpha=0.01"]
+    assert table.query("chosen")[["d", "alpha"]].iloc[0].tolist() == [2, 0.01]
+    forest = tune(random_forest("y ~ u + v", ntree=3), pd.DataFrame({"mtry": [2], "nodesize": [9]}), k=2, data=SAMPLE)
+    assert (forest.estimator.max_features, forest.estimator.min_samples_split) == (2, 9)
+
+
+def test_nested_cross_validation_tunes_within_each_outer_fold():
+    model = tune(DEGREES, k="loo")
+    result = cv(model, AUTO, k=3, seed=4)
+    for fold, rows in predictions(result).groupby("fold"):
+        fit = model.fit(AUTO.drop(rows.row))
+        same(rows.predicted, predict(fit, AUTO.loc[rows.row]))
+        assert (
+            result.chosen[fold - 1] == chosen(fit) == tuning(result).query("chosen and fold == @fold").candidate.item()
+        )
+
+
+def test_held_out_responses_change_no_choice_and_no_prediction():
+    before = holdout(tune(DEGREES), AUTO, seed=1)
+    changed = AUTO.assign(mpg=AUTO.mpg.mask(AUTO.index.isin(predictions(before).row), AUTO.horsepower))
+    after = holdout(tune(DEGREES), changed, seed=1)
+    assert tuning(after).equals(tuning(before))
+    assert predictions(after).predicted.equals(predictions(before).predicted)
+    assert tuning(final_fit(before)).estimate.equals(tuning(before).estimate)
+
+
+def test_picking_among_noise_looks_good_only_without_nesting():
+    inner, outer = [], []
+    for seed in range(20):
+        data = pd.DataFrame(np.random.default_rng(seed).normal(size=(40, 25))).add_prefix("x").assign(y=[0, 1] * 20)
+        model = tune([lm(f"y ~ x{i}") for i in range(25)], k=4, metric="auc", strata="y", seed=1)
+        inner.append(tuning(model.fit(data)).estimate.max())
+        outer.append(metric(cv(model, data, k=4, strata="y", seed=1), "auc").estimate)
+    assert np.mean(inner) > 0.66
+    assert abs(np.mean(outer) - 0.5) < 0.08
+
+
+def inner_folds(run):
+    """The training and test values of the one predictor, in each inner fold and in the outer fits."""
+    seen = []
+
+    class Spy(LinearRegression):
+        def fit(self, x, y):
+            self.trained_ = set(x.iloc[:, 0])
+            return super().fit(x, y)
+
+        def predict(self, x):
+            seen.append((self.trained_, set(x.iloc[:, 0])))
+            return super().predict(x)
+
+    run(lambda **options: tune([learner("temp ~ year", Spy())], k=3, **options))
+    return seen
+
+
+def test_inner_folds_keep_to_the_outer_groups_and_time_unless_told_otherwise():
+    assert not any(a & b for a, b in inner_folds(lambda t: cv(t(), STORMS, k=2, groups="year", seed=1)))
+    assert any(a & b for a, b in inner_folds(lambda t: cv(t(groups=False), STORMS, k=2, groups="year", seed=1)))
+    assert all(max(a) < min(b) for a, b in inner_folds(lambda t: holdout(t(), STORMS, time="year")))
+    assert not any(a & b for a, b in inner_folds(lambda t: t(groups="year").fit(STORMS)))
+
+
+def test_inner_folds_keep_the_bootstraps_copies_of_a_row_together():
+    seen = inner_folds(lambda t: bootstrap(t(), dataset("seasons"), 1, seed=1))
+    assert len(seen) == 4
+    assert not any(a & b for a, b in seen[:3])
+
+
+@pytest.mark.parametrize(
+    ("models", "options", "message"),
+    [
+        (random_forest("y ~ u"), {"grid": {"mtri": [1]}}, "Did you mean 'mtry'"),
+        (lm("y ~ poly(u, m)"), {"grid": {"m": [1, 2]}}, "a column of that name hides it"),
+        (lm("y ~ u"), {"grid": {"u": range(10**6)}}, "1,000,000 candidates"),
+        ([lm("y ~ u"), lm("y ~ v")], {"grid": {"a": [1]}}, "either several models or a grid"),
+        ([lm("y ~ u"), lm("log(y) ~ u")], {}, "same response"),
+        ([lm("y ~ u")], {"k": 100}, "inner folds"),
+        ([lm("y ~ factor(pop)")], {"seed": 1}, "In inner fold 1"),
+        ([lm("y ~ u")], {"metric": lambda a, p: 1}, "maximize="),
+    ],
+    ids=range(8),
+)
+def test_refusals(models, options, message):
+    with pytest.raises(RvalidError, match=message):
+        tune(models, **options).fit(SAMPLE)
