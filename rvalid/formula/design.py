@@ -27,7 +27,7 @@ Coded = tuple[tuple[str, bool], ...]
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Learned on `source`. `factors` holds each factor's training levels, and `effects` what each variable learned, by call."""
+    """Learned on `source`. `factors` holds each factor's levels, and `effects` what each variable learned."""
 
     terms: Terms
     source: Table

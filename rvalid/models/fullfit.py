@@ -52,6 +52,21 @@ class FullFit:
         score = problem.y - self.eta if problem.family.is_linear else problem.family.score(self.eta.copy(), problem.y)
         return score * problem.weights if self.weighted else score
 
+    @cached_property
+    def gradient(self) -> Floats:
+        """Zero but for rounding, which the folds' first step takes out."""
+        return self.basis.columns @ self.score
+
+    def solve(self, hessians: Floats, gradients: Floats) -> tuple[Floats, Mask]:
+        """Each fold's Newton step, and whether that fold is safely of full rank."""
+        try:
+            # This succeeds just when no fold in the batch is too inflated, and costs far less than the inverses.
+            np.linalg.cholesky(hessians - self.hessian / self.most_inflation)
+        except np.linalg.LinAlgError:
+            inverses, sound = self.invert(hessians)
+            return (inverses @ gradients[:, :, None])[:, :, 0], sound
+        return np.linalg.solve(hessians, gradients[:, :, None])[:, :, 0], np.ones(len(hessians), bool)
+
     def invert(self, hessians: Floats) -> tuple[Floats, Mask]:
         """Each fold's inverse information, and whether that fold is safely of full rank."""
         white = self.whitener @ np.nan_to_num(hessians, posinf=0, neginf=0) @ self.whitener.T

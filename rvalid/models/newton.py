@@ -42,18 +42,18 @@ def solve_batch(full: FullFit, splits: Splits, folds: Ints) -> tuple[Floats, Mas
     counts = None if linear and splits.complementary else splits.counts(folds)
     if counts is None or splits.complementary:
         held, pull = held_out_sums(columns, full.information, full.score, splits, folds)
-        hessians, gradients = full.hessian - held, columns @ full.score - pull
+        hessians, gradients = full.hessian - held, full.gradient - pull
     else:
         hessians, gradients = np.zeros((len(folds), *full.hessian.shape)), np.zeros((len(folds), len(columns)))
         for rows in blocks(splits.n, len(folds), least=4096):
             weights = counts[:, rows] * (1.0 if full.information is None else full.information[rows])
             hessians += weighted_crosses(columns[:, rows], weights)
             gradients += (counts[:, rows] * full.score[rows]) @ columns[:, rows].T
-    inverses, sound = full.invert(hessians)
-    steps = _apply(inverses, gradients)
     if linear or counts is None:
+        steps, sound = full.solve(hessians, gradients)
         return full.beta + steps, sound
-    return _iterate(full, counts, inverses, steps, sound)
+    inverses, sound = full.invert(hessians)
+    return _iterate(full, counts, inverses, _apply(inverses, gradients), sound)
 
 
 def _apply(inverses: Floats, gradients: Floats) -> Floats:

@@ -90,7 +90,7 @@ def _solve(
     columns, family, offset = full.basis.columns, full.problem.family, full.problem.offset
     exact, eta = np.zeros(len(splits), bool), np.full(len(splits.test), np.nan)
     betas = np.full((len(splits) * (want != "test"), len(columns)), np.nan)
-    step = max(1, min(8 * CACHE // len(columns) ** 2, _batch_limit(full, splits)))
+    step = _batch_size(full, splits)
     for batch in (folds[start : start + step] for start in range(0, len(folds), step)):
         found, exact[batch] = solve_batch(full, splits, batch)
         predict_tests(columns, found, splits, batch, eta)
@@ -114,8 +114,9 @@ def _solve(
     return solved
 
 
-def _batch_limit(full: FullFit, splits: Splits) -> int:
-    """How many folds may hold a count for every row at once. Least squares on complements holds none."""
+def _batch_size(full: FullFit, splits: Splits) -> int:
+    """How many folds to solve together. Each holds a p × p matrix and, unless downdating suffices, n counts."""
+    size = len(full.beta)
     if full.problem.family.is_linear and splits.complementary:
-        return len(splits)
-    return min(256, max(len(full.beta), 16 * CACHE // splits.n))
+        return max(1, CACHE // 2 // size**2)
+    return max(1, min(256, 8 * CACHE // size**2, max(size, 16 * CACHE // splits.n)))

@@ -1,11 +1,10 @@
 """How often each interval holds the truth, and how often `compare` finds a difference that is not there.
 
-Usage: python tests/benchmarks/coverage.py [DATA_SETS], by default 1000 for each row. Every data set has its own seed.
+Usage: python tests/benchmarks/intervals.py [DATA_SETS], by default 500 for each row. Every data set has its own seed.
 The truth is the value, on 20,000 fresh rows, of the model fitted to all the training rows.
 """
 
 import sys
-import time
 import warnings
 from dataclasses import dataclass, field
 
@@ -21,7 +20,7 @@ LOGISTIC = ["log_loss", "accuracy", "auc", "f1", "calibration_slope"]
 
 @dataclass
 class Setting:
-    """The first two predictors each have the coefficient `signal`. Groups share an effect and half their predictors' variance."""
+    """Two predictors have the coefficient `signal`. A group shares an effect, and half its predictors' variance."""
 
     binary: bool
     n: int
@@ -85,9 +84,8 @@ def covers(setting, seed):
     naive = summary(result, metrics=metrics)
     found = dict(zip(metrics, truth.between(naive.conf_low, naive.conf_high), strict=True))
     if setting.nested:
-        start = time.perf_counter()
         nested = summary(result, metrics=metrics[0], interval="nested").iloc[0]
-        found |= {"seconds": time.perf_counter() - start, "nested": nested.conf_low <= truth[0] <= nested.conf_high}
+        found |= {"nested": nested.conf_low <= truth[0] <= nested.conf_high}
         found |= {"wide": nested.conf_high - nested.conf_low, "narrow": naive.conf_high[0] - naive.conf_low[0]}
     return found
 
@@ -115,7 +113,7 @@ def row(*cells):
 
 
 if __name__ == "__main__":
-    data_sets, nested = int(sys.argv[1]) if len(sys.argv) > 1 else 1000, {}
+    data_sets, nested = int(sys.argv[1]) if len(sys.argv) > 1 else 500, {}
     for binary, metrics in ((False, LINEAR), (True, LOGISTIC)):
         print("\nCoverage of naive 95% intervals")
         row("setting", *metrics)
@@ -125,9 +123,9 @@ if __name__ == "__main__":
                 row(name, *found[metrics])
                 nested |= {name: (found[metrics[0]], found)} if setting.nested else {}
     print("\nNested 95% intervals, for mse or log_loss")
-    row("setting", "naive", "nested", "width against naive", "seconds")
+    row("setting", "naive", "nested", "width against naive")
     for name, (naive, found) in nested.items():
-        row(name, naive, found.nested, f"{found.wide / found.narrow:.2f}×", f"{found.seconds:.2f}")
+        row(name, naive, found.nested, f"{found.wide / found.narrow:.2f}×")
     print("\nFalse positives of compare at the 5% level, 200 rows")
     row("scheme", "mse", "log_loss", "auc")
     for name, scheme in SCHEMES.items():

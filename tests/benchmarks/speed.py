@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, cross_val_predict, cross_validate
 
-from rvalid import auc, binomial, bootstrap, cv, glm, lm, loocv, model_matrix
+from rvalid import auc, binomial, bootstrap, cv, glm, lm, loocv, model_matrix, summary
 
 LINEAR, LOGISTIC = lm("y ~ ."), glm("y ~ .", binomial)
 TEN_FOLDS = KFold(10, shuffle=True, random_state=1)
@@ -139,6 +139,11 @@ def rich_formula():
     )
 
 
+def nested_interval():
+    result = cv(LINEAR, simulate(100, 20, False)[2], seed=1)
+    print(f"nested interval, lm, 100 × 20, 50 repeats: {seconds(partial(summary, result, interval='nested')):.2f} s")
+
+
 if __name__ == "__main__":
     words = sys.argv[1:]
     print("| work | rvalid | against scikit-learn | against a statsmodels loop | peak memory (× model matrix) |")
@@ -149,3 +154,4 @@ if __name__ == "__main__":
     if not words:
         growth()
         rich_formula()
+        nested_interval()

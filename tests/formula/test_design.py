@@ -37,7 +37,7 @@ def test_the_outer_intervals_of_cut_take_values_beyond_the_range():
 
 def test_a_missing_predictor_gives_nan_in_its_own_row():
     new = pd.DataFrame({"u": [1, None, 3, 4], "site": ["east", "east", None, "north"]}, index=list("abcd"))
-    assert predict(lm("y ~ ns(u, 2) + site", SAMPLE), new).isna().to_dict() == dict(a=False, b=True, c=True, d=False)
+    assert predict(lm("y ~ ns(u, 2) + site", SAMPLE), new).dropna().index.tolist() == ["a", "d"]
 
 
 @pytest.mark.parametrize(

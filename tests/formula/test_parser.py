@@ -15,8 +15,9 @@ from rvalid.formula.functions import FUNCTIONS
 from tests.reference import SAMPLE
 
 ATOMS = [
-    "u", "v", "u", "site", "flag", "dose", "day", "holes", "m", "y", "0", "1", "2", "3", "-1", "0.5", "1e308", "Inf", "NA",
-    "NULL", "TRUE", "FALSE", "'a'", "'2021-05-01'", "''", "pi", ".", "c(2, 5)", "poly(u, 2)", "cbind(u, v)", "sum",
+    "u", "v", "u", "site", "flag", "dose", "day", "holes", "m", "y", "0", "1", "2", "3", "-1", "0.5", "1e308", "Inf",
+    "NA", "NULL", "TRUE", "FALSE", "'a'", "'2021-05-01'", "''", "pi", ".", "c(2, 5)", "poly(u, 2)", "cbind(u, v)",
+    "sum",
 ]  # fmt: skip
 OPERATORS = ["+", "+", "-", "*", "/", "^", ":", "%in%", "%%", "%/%", "==", "<", "&", "|"]
 ARGUMENTS = [
@@ -151,5 +152,5 @@ def test_what_is_within_the_limits_works():
 
 @pytest.mark.parametrize("n", [200, 100_000])
 def test_an_identifier_is_named_as_the_cause(n):
-    with pytest.raises(RvalidError, match="'id' has .* levels. An identifier"):
+    with pytest.raises(RvalidError, match=r"'id' has .* levels. An identifier"):
         lm("y ~ .", {"y": np.arange(n), "id": [f"p{i}" for i in range(n)]})

@@ -18,8 +18,8 @@ def test_a_family_is_bare_called_or_named(family):
 def test_the_event_is_one_true_or_the_second_level_unless_named():
     wanted = coef(glm("sick ~ u", binomial, SAMPLE))
     for formula, event, sign in [
-        ("answer ~ u", None, 1), ("I(sick == 1) ~ u", None, 1), ("factor(sick) ~ u", None, 1), ("I(sick + 1) ~ u", 2, 1),
-        ("answer ~ u", "no", -1), ("sick ~ u", 0, -1), ("I(sick == 1) ~ u", False, -1),
+        ("answer ~ u", None, 1), ("I(sick == 1) ~ u", None, 1), ("factor(sick) ~ u", None, 1),
+        ("I(sick + 1) ~ u", 2, 1), ("answer ~ u", "no", -1), ("sick ~ u", 0, -1), ("I(sick == 1) ~ u", False, -1),
     ]:  # fmt: skip
         same(coef(glm(formula, binomial, SAMPLE, event=event)), sign * wanted)
     assert "Event: answer = 'no'" in repr(glm("answer ~ u", binomial, SAMPLE, event="no"))

@@ -10,8 +10,8 @@ def test_each_resample_is_fitted_on_its_draws_and_scored_on_the_rest():
     result = bootstrap(lm("y ~ u"), few, 2, seed=9)
     for fold, counts in enumerate(R["folds"]["bootstrap"], 1):
         fit, left_out = lm("y ~ u", few.loc[few.index.repeat(counts)]), few[np.equal(counts, 0)]
-        same(coef(result).query("fold == @fold").estimate, coef(fit))
-        same(predictions(result).query("fold == @fold").predicted, predict(fit, left_out))
+        same(coef(result).query(f"fold == {fold}").estimate, coef(fit))
+        same(predictions(result).query(f"fold == {fold}").predicted, predict(fit, left_out))
 
 
 def test_failed_resamples_are_counted_everywhere():

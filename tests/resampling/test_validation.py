@@ -18,7 +18,8 @@ def result():
     [
         lambda r: r.head(2), lambda r: r[r.fold > 0], lambda r: r.copy(), copy.deepcopy, lambda r: r.round(2),
         lambda r: r.assign(a=1), lambda r: r.sort_values("auc"), lambda r: pd.concat([r, r]), lambda r: r.iloc[:2],
-        lambda r: r.merge(r, on=["fold", "n_test"]), lambda r: r.query("fold < 3"), lambda r: r[:], lambda r: r.loc[:, :],
+        lambda r: r.merge(r, on=["fold", "n_test"]), lambda r: r.query("fold < 3"), lambda r: r[:],
+        lambda r: r.loc[:, :],
     ],
 )  # fmt: skip
 def test_a_pandas_operation_gives_a_plain_table_that_the_verbs_refuse(result, operation):
