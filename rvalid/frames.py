@@ -82,6 +82,18 @@ def _diagnosis(frame: pd.DataFrame, name: str) -> str:
     return suggestion(name, names) or f" The columns are {quoted(names, 12)}."
 
 
+def shifted_columns(frame: pd.DataFrame) -> list[str]:
+    """If each line ends in a separator and the header does not, pandas moves every value one column to the left."""
+    plain = frame.index.names != [None] or frame.index.equals(pd.RangeIndex(len(frame)))
+    if plain or frame.shape[1] < 2 or frame.columns[-1].startswith("Unnamed: ") or frame.iloc[:, -1].notna().any():
+        return []
+    return [
+        f"The last column, {clip(frame.columns[-1])!r}, is empty and the index starts at {frame.index[0]}. If the "
+        "file's lines end in a separator, every value sits one column too far left: read it with index_col=False. "
+        "Otherwise drop the empty column."
+    ]
+
+
 def per_row(frame: pd.DataFrame, values: Any, argument: str) -> pd.Series:
     """An argument given as a column name, or as one value for each row."""
     if isinstance(values, str):

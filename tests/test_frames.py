@@ -122,3 +122,16 @@ def test_a_series_in_another_order_is_not_paired_by_position():
 def test_rs_dotted_spelling_of_a_name_points_to_backticks():
     with pytest.raises(RvalidError, match="write `two words`"):
         lm("y ~ two.words", SAMPLE)
+
+
+def test_columns_shifted_by_a_trailing_separator_are_pointed_out():
+    header, *lines = STORMS[["year", "temp", "enso", "hurricanes"]].to_csv(index=False).splitlines()
+    shifted = pd.read_csv(io.StringIO("\n".join([header, *(line + "," for line in lines)])))
+    with pytest.warns(RvalidWarning, match="'hurricanes', is empty.*index_col=False"):
+        lm("temp ~ enso", shifted)
+
+
+def test_a_stray_space_is_pointed_out_even_when_it_stops_the_run():
+    data = STORMS.assign(period=STORMS.period.mask(STORMS.index == 0, "Jan-Feb "))
+    with pytest.warns(RvalidWarning, match="case or spaces"), pytest.raises(RvalidError, match="'Jan-Feb '"):
+        cv(lm("temp ~ period"), data)

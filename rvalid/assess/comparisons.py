@@ -118,7 +118,7 @@ def _aligned(held: Held, base: Held) -> Held:
     if not np.array_equal(mine[:, my_order], theirs[:, their_order]):
         raise RvalidError(
             f"{pair} were not tested on the same rows and folds, so they cannot be paired. Validate them together, "
-            "as in cv({'a': a, 'b': b}, data)."
+            "as in cv({'a': a, 'b': b}, data); for oob, grow enough trees to score every row."
         )
     if not np.allclose(held.actual[my_order], base.actual[their_order], rtol=1e-12, atol=0):
         raise RvalidError(f"{pair} have different actual values on the same rows, so their errors cannot be compared.")

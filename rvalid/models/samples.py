@@ -16,6 +16,7 @@ from rvalid.formula.missing import complete_rows
 from rvalid.formula.reading import doubts, read_new
 from rvalid.formula.syntax import deparse
 from rvalid.formula.values import Value
+from rvalid.frames import shifted_columns
 from rvalid.models.base import FormulaModel, Model, Sample
 from rvalid.models.outcomes import Outcome, new_outcome
 
@@ -72,6 +73,7 @@ def prepare(models: Sequence[Model], frame: pd.DataFrame) -> Prepared:
     ]
     everything = [each for parts in evaluated for each in parts]
     rows, messages = complete_rows((value for each in everything for value in each.values()), len(frame))
+    messages += shifted_columns(frame)
     subset = rows if len(rows) < len(frame) else None
     for each in everything:
         check_levels(lay_out(each.variables, each.design, len(rows), subset)[1])

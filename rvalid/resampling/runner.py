@@ -106,6 +106,10 @@ class Runner:
         self.tested: Prepared = (
             self.prepared if test is None else prepare_test(list(self.models.values()), self.prepared, self.test_frame)
         )
+        # These come before the run, since they may explain why it fails.
+        self.warned = tuple(dict.fromkeys([*self.prepared.messages, *self.tested.messages]))
+        for message in self.warned:
+            warn(message)
         groups = structure.get("groups")
         self.groups = None if groups is None else per_row(self.test_frame, groups, "groups").iloc[self.tested.rows]
         self.metrics = self._metrics(metrics, [sample.outcome for sample in self.tested.samples])
@@ -142,7 +146,7 @@ class Runner:
             threshold = 0.0 if self.threshold is None and job.model.gives_scores else self.threshold
             runs.append(Run(label, job, solved, tested.outcome, labels, self.groups, threshold, name))
             runs[-1].by_fold().require_all(self.metrics)
-        said = (*self.prepared.messages, *self.tested.messages, *_different_responses(runs), *_noted(runs), *messages)
+        said = tuple(dict.fromkeys([*_different_responses(runs), *_noted(runs), *messages]))
         dropped = len(self.frame) - len(self.prepared.rows)
         dropped += (len(self.test_frame) - len(self.tested.rows)) * (self.tested is not self.prepared)
         record = Record(
@@ -153,11 +157,11 @@ class Runner:
             dropped,
             tuple(runs),
             self.metrics,
-            tuple(dict.fromkeys(said)),
+            self.warned + said,
             self.n_jobs,
             self.progress,
         )
-        for message in record.warnings:
+        for message in said:
             warn(message)
         return tabulate_folds(record)
 
