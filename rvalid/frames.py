@@ -12,7 +12,7 @@ from rvalid.errors import RvalidError, clip, quoted, suggestion
 
 
 def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
-    """A frame with text column names. Copy-on-write keeps it apart from the caller's."""
+    """A frame with text column names. Copy-on-write keeps it apart from the caller's. One row may come bare."""
     if isinstance(data, str | PathLike):
         raise RvalidError(f"{name} is the text {clip(str(data))!r}, not a table. Read a file with pandas.read_csv.")
     if hasattr(data, "to_dict") and hasattr(data, "get_columns"):
@@ -21,6 +21,10 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
         data = data.to_pandas()
     if not isinstance(data, pd.DataFrame | pd.Series | Mapping | list | np.ndarray):
         raise RvalidError(f"{name} must be a DataFrame or a dict of columns, not {type(data).__name__}.")
+    if isinstance(data, pd.Series) and data.index.inferred_type == "string":
+        data = data.to_frame().T.infer_objects()
+    elif isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values())):
+        data = [data]
     try:
         frame = pd.DataFrame(data)
     except (ValueError, TypeError) as error:

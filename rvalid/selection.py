@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -102,9 +102,13 @@ class Tuner(Model):
         helds, notes = self._validate(
             replace(sample, seed=derive_seed(seed, 1), errors=self.errors or sample.errors), seed
         )
-        scores = np.array([_score(held, metric) for held in helds])
-        if metric.name in ("auc", "average_precision") and helds[0].leaves_one_out:
+        scores = np.array([_score(held, metric, self.rule) for held in helds])
+        if metric.name in ("auc", "average_precision") and helds[0].pooling_misleads:
             notes.append(Note("pooled", (metric.name,)))
+        if undefined := [
+            str(name) for name, score in zip(self.candidates, scores[:, 0], strict=True) if np.isnan(score)
+        ]:
+            notes.append(Note("undefined", tuple(undefined)))
         best = _choose(self._badness(metric, scores[:, 0], helds[0]), scores[:, 1], self.rule, metric)
         table = pd.DataFrame(
             [{"candidate": name, **setting} for name, setting in zip(self.candidates, self.settings, strict=True)]
@@ -130,7 +134,9 @@ class Tuner(Model):
             except RvalidError as error:
                 raise RvalidError(f"Tuning failed. {str(error).replace('In fold', 'In inner fold', 1)}") from error
             notes += [Note("inner", (note.kind,)) for note, folds in solved.notes if len(folds)]
-            threshold = 0.0 if self.threshold is None and model.gives_scores else self.threshold
+            threshold = next(
+                (t for t in (self.threshold, sample.threshold) if t is not None), 0.0 if model.gives_scores else None
+            )
             labels = pd.RangeIndex(splits.n)
             helds.append(
                 Held(
@@ -164,11 +170,13 @@ class Tuner(Model):
         return np.asarray(sides.pop() * estimates)
 
 
-def _score(held: Held, metric: Metric) -> tuple[float, float]:
+def _score(held: Held, metric: Metric, rule: str) -> tuple[float, float]:
     """The estimate and standard error that `summary` gives, or for a user's function the folds' standard error."""
     held.require_all((metric,))
     pooled = held.pooled()
     estimate = pooled.estimate(metric)
+    if metric.influence is None and held.leaves_one_out and rule != "1se":
+        return estimate, np.nan
     if metric.influence is None:
         return estimate, defined_sd(held.by_fold((metric,))[metric.name]) / math.sqrt(len(held.reps) / held.repeats)
     return estimate, pooled.interval(metric, estimate, 0.95).std_error
@@ -178,6 +186,8 @@ def _choose(badness: Floats, errors: Floats, rule: str, metric: Metric) -> int:
     if np.isnan(badness).all():
         raise RvalidError(f"Tuning failed: {metric.name} is undefined for every candidate.")
     best = int(np.nanargmin(badness))
+    if rule == "1se" and np.isnan(errors[best]):
+        raise RvalidError(f"rule='1se' needs a standard error, and {metric.name} has none on these folds. Use fewer.")
     # Equivalent candidates differ only by rounding, and then the simplest wins.
     allowance = np.nan_to_num(errors[best]) * (rule == "1se") + 1e-10 * abs(badness[best])
     return int(np.argmax(badness <= badness[best] + allowance))
@@ -240,7 +250,7 @@ def tune(
     data
         If given, the result is a fit.
     k, reps, threshold, seed, strata, n_jobs, errors
-        As for `cv`, for the inner folds. `seed` and `errors` default to the outer run's.
+        As for `cv`, for the inner folds. `threshold`, `seed` and `errors` default to the outer run's.
     metric
         By default `mse`, `deviance` for counts, or `log_loss` for classes.
     maximize
@@ -293,9 +303,7 @@ def tune(
 def _expand(grid: Any) -> list[dict[str, Any]]:
     if isinstance(grid, Mapping):
         axes = [
-            values
-            if isinstance(values, Sequence | np.ndarray | pd.Series) and not isinstance(values, str)
-            else [values]
+            values if isinstance(values, Collection) and not isinstance(values, str) else [values]
             for values in grid.values()
         ]
         size = math.prod(map(len, axes)) * bool(axes)

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from rvalid import *
@@ -22,6 +23,8 @@ FORMS = {
     "time zone": lambda d: d.assign(day=d.day.dt.tz_localize("UTC")),
     "periods": lambda d: d.assign(day=d.day.dt.to_period("D")),
     "small integers": lambda d: d.astype({"m": "uint8"}),
+    "float32": lambda d: d.astype({"u": "float32", "holes": "Float32"}),
+    "arrow views": lambda d: d.assign(site=pd.arrays.ArrowExtensionArray(pa.array(list(d.site), pa.string_view()))),
     "sparse": lambda d: d.astype({"holes": pd.SparseDtype(float)}),
     "categorical": lambda d: d.astype({"site": pd.CategoricalDtype(["unused", "east", "north", "South"])}),
     "boolean response": lambda d: d.assign(answer=d.answer == "Yes"),
@@ -135,3 +138,14 @@ def test_a_stray_space_is_pointed_out_even_when_it_stops_the_run():
     data = STORMS.assign(period=STORMS.period.mask(STORMS.index == 0, "Jan-Feb "))
     with pytest.warns(RvalidWarning, match="case or spaces"), pytest.raises(RvalidError, match="'Jan-Feb '"):
         cv(lm("temp ~ period"), data)
+
+
+def test_an_arrow_dictionary_is_a_categorical():
+    data = pa.Table.from_pandas(SAMPLE[["y", "dose"]]).to_pandas(types_mapper=pd.ArrowDtype)
+    assert coef(lm("y ~ dose", data)).equals(coef(lm("y ~ dose", SAMPLE)))
+
+
+def test_one_row_may_come_as_a_series_or_as_scalars():
+    fit = lm("y ~ u + site", SAMPLE)
+    row = SAMPLE.iloc[0]
+    assert predict(fit, row).item() == predict(fit, {"u": row.u, "site": row.site}).item() == predict(fit)[0]

@@ -27,7 +27,8 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    ("page", "names"), [("reference.md", rvalid.__all__), ("reference.md", METRICS), ("from-r.md", FUNCTIONS)]
+    ("page", "names"),
+    [("reference.md", rvalid.__all__), ("reference.md", METRICS), ("from-r.md", set(FUNCTIONS) - {"["})],
 )
 def test_every_name_is_listed(page, names):
     words = set(re.findall(r"[\w.]+", (ROOT / "vignettes" / page).read_text(encoding="utf-8")))

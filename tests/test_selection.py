@@ -114,9 +114,36 @@ def test_inner_folds_keep_the_bootstraps_copies_of_a_row_together():
         ([lm("y ~ u")], {"k": 100}, "inner folds"),
         ([lm("y ~ factor(pop)")], {"seed": 1}, "In inner fold 1"),
         ([lm("y ~ u")], {"metric": lambda a, p: 1}, "maximize="),
+        (
+            [lm("y ~ u")],
+            {"metric": lambda a, p: np.nan if len(a) < 9 else 1, "maximize": True, "rule": "1se"},
+            "has none",
+        ),
+        (
+            [glm("cbind(wins, trials - wins) ~ u", binomial), glm("I(wins / trials) ~ u", binomial, weights="trials")],
+            {},
+            "same way",
+        ),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_refusals(models, options, message):
     with pytest.raises(RvalidError, match=message):
         tune(models, **options).fit(SAMPLE)
+
+
+def test_the_inner_folds_use_the_runs_threshold():
+    models = [glm("sick ~ u", binomial), glm("sick ~ v", binomial)]
+    inherited = holdout(tune(models, metric="f1"), SAMPLE, seed=1, threshold=0.1)
+    assert tuning(inherited).equals(tuning(holdout(tune(models, metric="f1", threshold=0.1), SAMPLE, seed=1)))
+
+
+def test_candidates_of_different_families_are_judged_by_mse_in_any_order():
+    models = [glm("visits ~ u", poisson), lm("visits ~ v")]
+    assert {tuning(tune(order, data=SAMPLE)).metric[0] for order in (models, models[::-1])} == {"mse"}
+
+
+def test_an_unseeded_fit_records_its_seed():
+    fit = tune(DEGREES, data=AUTO)
+    assert tuning(fit).equals(tuning(tune(DEGREES, seed=fit.seed, data=AUTO)))
+    assert DEGREES[1].fit(AUTO).seed is None

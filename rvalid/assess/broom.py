@@ -7,9 +7,14 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arguments import flag, fraction
+from rvalid.arrays import Floats
 from rvalid.assess.predicting import as_fit, predict
 from rvalid.assess.sources import stack
 from rvalid.errors import RvalidError, quoted, warn
+from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.reading import read_new
+from rvalid.formula.syntax import names_in
+from rvalid.formula.values import vector
 from rvalid.frames import as_frame
 from rvalid.metrics.intervals import p_value
 from rvalid.models import inference
@@ -83,6 +88,8 @@ def tidy(fit: Fit, conf_int: bool = False, *, level: float = 0.95, exponentiate:
     """
     trained, level = _regression(fit, "tidy"), fraction("level", level)
     errors = inference.std_errors(trained)
+    if trained.model.distribution.is_linear and trained.dispersion < 1e-28 * np.mean(trained.working * trained.eta**2):
+        warn("The fit is perfect but for rounding, so its standard errors and p-values mean nothing.")
     with np.errstate(all="ignore"):
         statistic = trained.beta / errors
     columns = {
@@ -151,7 +158,7 @@ def augment(fit: Fit, newdata: Any = None) -> pd.DataFrame:
         a glm's are on the link scale and from deviance residuals. A column of the data that has one of those
         names gets the ending "_data".
     newdata
-        Other rows, to which only `fitted` is added. This works for any fit.
+        Other rows, for any fit. They get `fitted`, and for an lm `resid` if they hold the response.
 
     Examples
     --------
@@ -163,5 +170,19 @@ def augment(fit: Fit, newdata: Any = None) -> pd.DataFrame:
         added = {"fitted": trained.eta, "resid": inference.residuals_of(trained, None)} | inference.diagnostics(trained)
     else:
         frame = as_frame(newdata, "newdata")
-        added = {"fitted": predict(fit, frame).to_numpy()}
+        added = {"fitted": predict(fit, frame).to_numpy()} | _new_residuals(fit, frame)
     return frame.rename(columns={name: f"{name}_data" for name in added}).assign(**added)
+
+
+def _new_residuals(fit: Fit, frame: pd.DataFrame) -> dict[str, Floats]:
+    trained = fit._trained.final
+    design, response = trained.design, trained.design.terms.response
+    if not isinstance(trained, TrainedRegression) or trained.model.family or response is None:
+        return {}
+    if not all(name in frame.columns for name in names_in(response) if name in design.source.columns):
+        return {}
+    # The response learns on the training rows, as the terms do, and is then replayed.
+    learned = Evaluator(design.source, design.env, {})
+    learned.variable(response)
+    actual = Evaluator(read_new(frame, design.source, [response]), design.env, learned.store, True).variable(response)
+    return {"resid": vector(actual) - trained.predict(fit._read(frame))}

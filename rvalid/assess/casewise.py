@@ -7,7 +7,7 @@ import pandas as pd
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
-from rvalid.assess.sources import helds_of, stack
+from rvalid.assess.sources import SAVED_FAMILIES, helds_of, stack
 from rvalid.errors import RvalidError
 from rvalid.metrics.losses import unit_deviance
 from rvalid.models.families import as_family
@@ -15,6 +15,7 @@ from rvalid.models.fits import Fit
 from rvalid.models.inference import RESIDUALS, residuals_of
 from rvalid.models.regression import TrainedRegression
 from rvalid.resampling.held import Held
+from rvalid.resampling.validation import Validation
 
 
 def predictions(x: Any) -> pd.DataFrame:
@@ -30,8 +31,9 @@ def predictions(x: Any) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        `model`, `rep`, `fold`, `row`, `actual` and `predicted`, with `weight` for binomial trials and `group` for
-        a run with groups. `row` is the index label, or the position where labels repeat. A binary `actual` is 1
+        `model`, `rep`, `fold`, `row`, `actual` and `predicted`, with `weight` for binomial trials, `group` for
+        a run with groups, and `family` for a Gamma or inverse Gaussian model.
+        `row` is the index label, or the position where labels repeat. A binary `actual` is 1
         for the event, and `predicted` is its probability.
 
     Examples
@@ -56,6 +58,8 @@ def _columns(held: Held) -> dict[str, Any]:
     }
     if outcome.trials is not None:
         columns["weight"] = outcome.trials[held.row]
+    if outcome.family in SAVED_FAMILIES:
+        columns["family"] = outcome.family
     if held.groups is not None:
         columns["group"] = held.groups.array[held.row]
     return columns
@@ -81,6 +85,12 @@ def residuals(x: Any, type: str | None = None) -> pd.DataFrame:
     if isinstance(x, Fit) and isinstance(trained := x._trained.final, TrainedRegression):
         return stack([(helds[0].label, _columns(helds[0]) | {"residual": residuals_of(trained, type)})])
     kind = choice("type", type or "response", RESIDUALS)
+    if (
+        kind != "response"
+        and not isinstance(x, Validation | Fit)
+        and any(h.outcome.family == "gaussian" for h in helds)
+    ):
+        raise RvalidError(f"type={kind!r} needs the model's family, which this table lacks. Pass the result itself.")
     return stack((held.label, _columns(held) | {"residual": _residuals(held, kind)}) for held in helds)
 
 

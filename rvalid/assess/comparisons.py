@@ -12,6 +12,7 @@ from rvalid.assess.summaries import helds_and_metrics
 from rvalid.errors import RvalidError, clip, counted, quoted, warn
 from rvalid.metrics.catalogue import PRIMARY, Metric, resolve_one
 from rvalid.metrics.intervals import critical, defined_mean, p_value
+from rvalid.models.samples import same_trials
 from rvalid.resampling.held import Held
 
 
@@ -45,7 +46,7 @@ def compare(
     reference
         The model to subtract. By default the first.
     metric
-        By default `mse`, `deviance` for counts, or `log_loss` for classes.
+        By default `mse`, `deviance` for counts, or `log_loss` for classes; `auc` where there are only scores.
     threshold, level, event
         As for `summary`.
 
@@ -56,8 +57,10 @@ def compare(
     [0.0, -5.0]
     """
     level, threshold = fraction("level", level), None if threshold is None else number("threshold", threshold)
-    chosen = resolve_one(_default_metric(helds_of(x, event=event)) if metric is None else metric)
-    helds, _ = helds_and_metrics(x, chosen, event)
+    helds, metrics = helds_and_metrics(
+        x, _default_metric(helds_of(x, event=event)) if metric is None else metric, event
+    )
+    chosen = resolve_one(metrics)
     if len(helds) < 2:
         raise RvalidError(
             "compare needs two or more models. Validate a dict of them together, as in cv({'a': a, 'b': b}, data)."
@@ -100,6 +103,8 @@ def compare(
 
 def _default_metric(helds: list[Held]) -> str:
     kinds = {held.outcome.kind for held in helds}
+    if kinds == {"binary"} and not all(held.are_probabilities for held in helds):
+        return "auc"
     return PRIMARY[kinds.pop() if len(kinds) == 1 else "numeric"]
 
 
@@ -122,6 +127,9 @@ def _aligned(held: Held, base: Held) -> Held:
         )
     if not np.allclose(held.actual[my_order], base.actual[their_order], rtol=1e-12, atol=0):
         raise RvalidError(f"{pair} have different actual values on the same rows, so their errors cannot be compared.")
+    sides = ((held, my_order), (base, their_order))
+    if not same_trials(*(None if s.outcome.trials is None else s.outcome.trials[s.row[order]] for s, order in sides)):
+        raise RvalidError(f"{pair} have different weights on the same rows, so their errors cannot be compared.")
     predicted = np.empty(len(base.row))
     predicted[their_order] = held.predicted[my_order]
     return replace(base, predicted=predicted, threshold=held.threshold, trees=None)

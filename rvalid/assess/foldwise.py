@@ -30,7 +30,7 @@ def one_metric(x: Any, helds: list[Held], metric: Any) -> Metric:
         usual = PRIMARY[kinds.pop() if len(kinds) == 1 else "numeric"]
         found = own.get(usual, next(iter(own.values()), by_name(usual)))
     else:
-        found = own[metric] if isinstance(metric, str) and metric in own else resolve_one(metric)
+        found = resolve_one(metric, tuple(own.values()))
     for held in helds:
         held.require_all((found,))
     return found

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rvalid.arguments import choice, fraction
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, warn
+from rvalid.errors import RvalidError, counted, warn
 from rvalid.formula.columns import Table
 from rvalid.formula.values import UnseenLevelError
 from rvalid.frames import as_frame
@@ -60,6 +60,11 @@ def predict(
     kind = choice("type", type or kinds[0], kinds)
     frame = fit._frame if newdata is None else as_frame(newdata, "newdata")
     table, rows = _own_rows(fit) if newdata is None else (fit._read(frame), np.arange(len(frame)))
+    if regression and newdata is not None and (doubtful := regression.count_inestimable(table)):
+        warn(
+            f"{counted(doubtful, 'row')} of newdata need a coefficient that is aliased, as for a combination of levels "
+            "that was never seen, so the prediction there is arbitrary."
+        )
     if interval not in (None, "none"):
         if regression is None or kind == "class":
             raise RvalidError("interval= needs the fit of an lm or a glm, and a numeric type of prediction.")
@@ -113,5 +118,9 @@ def _interval(
         with np.errstate(divide="ignore"):
             factor = factor + (1 if weights is None else 1 / weights)
     half = critical(level, wald_df(trained)) * np.sqrt(trained.dispersion * factor)
-    fit, low, high = (values if link else trained.mean(values) for values in (eta, eta - half, eta + half))
+    low, high = eta - half, eta + half
+    if not link and trained.model.distribution.link in ("inverse", "1/mu^2", "sqrt"):
+        # These links fold over at zero, where the mean is infinite or nothing.
+        low, high = np.where(eta > 0, np.maximum(low, 0), low), np.where(eta < 0, np.minimum(high, -0.0), high)
+    fit, low, high = (values if link else trained.mean(values) for values in (eta, low, high))
     return {"fit": fit, "lwr": np.minimum(low, high), "upr": np.maximum(low, high)}

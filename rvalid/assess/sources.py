@@ -10,6 +10,7 @@ import pandas as pd
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError, clip, counted, quoted, warn
 from rvalid.formula.columns import to_value
+from rvalid.formula.misreads import without_escape
 from rvalid.formula.values import Factor, Value
 from rvalid.frames import as_frame, as_vector, check_same_order, column, row_labels
 from rvalid.models.base import Model
@@ -19,7 +20,9 @@ from rvalid.models.outcomes import Outcome, binary_outcome, is_classes, numeric_
 from rvalid.resampling.held import Held, single_fold
 from rvalid.resampling.validation import Validation, record_of, repeated
 
-_COLUMNS = ("model", "rep", "fold", "row", "actual", "predicted", "weight", "group", "residual")
+_COLUMNS = ("model", "rep", "fold", "row", "actual", "predicted", "weight", "group", "family", "residual")
+SAVED_FAMILIES = ("Gamma", "inverse_gaussian")
+"""The families whose deviance a table of predictions could not otherwise tell."""
 _UNNAMED = "predicted"
 
 
@@ -136,8 +139,9 @@ def _scores(predicted: Value, outcome: Outcome) -> Floats:
     if outcome.levels and set(predicted.used()) <= set(outcome.levels):
         return predicted.recode(outcome.levels).codes.astype(float)
     raise RvalidError(
-        predicted.suspicion.partition(", or write factor")[0]
-        or f"predicted must be numbers, or classes that actual has, but it holds {quoted(predicted.used(), 3)}."
+        without_escape(predicted.suspicion)
+        if predicted.suspicion
+        else f"predicted must be numbers, or classes that actual has, but it holds {quoted(predicted.used(), 3)}."
     )
 
 
@@ -145,6 +149,8 @@ def _one_model(label: Any, frame: pd.DataFrame, labels: pd.Index | None, outcome
     groups = column(frame, "group") if "group" in frame.columns else None
     if groups is not None and groups.isna().any():
         raise RvalidError("The column 'group' has missing values. Fill them in, or drop the column.")
+    if "family" in frame.columns and outcome.kind == "numeric" and str(frame["family"].iloc[0]) in SAVED_FAMILIES:
+        outcome = replace(outcome, family=frame["family"].iloc[0])
     held = single_fold(
         label, outcome, pd.RangeIndex(len(frame)) if labels is None else labels, predicted, groups=groups
     )
@@ -167,6 +173,11 @@ def _one_model(label: Any, frame: pd.DataFrame, labels: pd.Index | None, outcome
     (rep, reps), (fold, folds) = (_numbered(frame, name) for name in ("rep", "fold"))
     pairs, part = np.unique(rep * len(folds) + fold, return_inverse=True)
     has_folds = "fold" in frame.columns and frame["fold"].notna().any()
+    if held.rows_repeat and not pd.Index(part * len(held.labels) + held.row).is_unique:
+        raise RvalidError(
+            f"{clip(str(label))!r} predicts a row twice in one fold. If several runs were stacked, give each its own "
+            "'model' or 'rep'."
+        )
     return replace(
         held, part=part, reps=reps[pairs // len(folds)], folds=folds[pairs % len(folds)] if has_folds else None
     )
@@ -203,10 +214,13 @@ def binary_helds(x: Any, predicted: Any, event: Any, purpose: str, needs: str = 
 
 
 def warn_if_pooled(helds: list[Held], what: str = "AUC") -> None:
-    """Leaving out an event lowers every prediction of its fold, so ranking across folds is biased."""
-    if any(held.leaves_one_out for held in helds):
+    """Leaving out an event lowers every prediction of its fold, so ranking across folds is biased.
+
+    See Airola et al. (2011), Computational Statistics & Data Analysis 55, 1828–1844.
+    """
+    if any(held.pooling_misleads for held in helds):
         warn(
-            f"{what} pooled over leave-one-out folds is biased downwards, most for weak models (Airola et al. 2011). "
+            f"{what} pooled over leave-one-out folds is biased downwards, as over any that mostly hold one class. "
             "Use k-fold cross-validation with strata, or the bootstrap."
         )
 

@@ -15,7 +15,7 @@ from rvalid.metrics.catalogue import DEFAULTS, METRICS, Metric, resolve
 from rvalid.metrics.intervals import Interval, defined_mean, defined_sd
 from rvalid.models.fits import Fit
 from rvalid.models.regression import TrainedRegression
-from rvalid.resampling.held import Held
+from rvalid.resampling.held import Held, check_one_deviance
 from rvalid.resampling.record import Run
 from rvalid.resampling.validation import Validation, record_of
 
@@ -95,16 +95,18 @@ def summary(
 
 def helds_and_metrics(x: Any, metrics: Any, event: Any = None) -> tuple[list[Held], tuple[Metric, ...]]:
     """The predictions, and the metrics that were named, or that the run used, or that suit the response."""
-    chosen = None if metrics is None else resolve(metrics)
+    own = record_of(x, "This").metrics if isinstance(x, Validation) else ()
+    chosen = None if metrics is None else resolve(metrics, own)
     needs = {metric.needs for metric in chosen or ()}
     classes = True if needs & {"scores", "probabilities"} else False if needs & {"numbers", "counts"} else None
     helds = helds_of(x, event=event, classes=classes)
     if chosen is None:
-        chosen = record_of(x, "This").metrics if isinstance(x, Validation) else resolve(DEFAULTS[helds[0].outcome.kind])
+        chosen = own or resolve(DEFAULTS[helds[0].outcome.kind])
         if isinstance(x, Fit) and x.model.gives_scores:
             chosen = tuple(metric for metric in chosen if metric.needs != "probabilities")
     for held in helds:
         held.require_all(chosen)
+    check_one_deviance(chosen, (held.outcome for held in helds))
     return helds, chosen
 
 

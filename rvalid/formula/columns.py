@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from rvalid.arrays import Ints
+from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, clip
-from rvalid.formula.misreads import suspicion
+from rvalid.formula.misreads import suspicion, without_escape
 from rvalid.formula.syntax import number_text
 from rvalid.formula.values import Factor, Numbers, Value, as_factor, text
 
 _NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
+_MOST_MEANT = 20
 _TRUTH = {"TRUE": 1.0, "FALSE": 0.0}
 
 
@@ -32,8 +33,8 @@ class Table:
 
 def to_value(series: pd.Series, name: str) -> Value:
     """Convert a column. Blank text is missing."""
-    if isinstance(series.dtype, pd.ArrowDtype) and str(series.dtype).startswith("dictionary"):
-        series = series.astype(object)
+    if isinstance(series.dtype, pd.ArrowDtype) and str(series.dtype).startswith(("dictionary", "string_view")):
+        series = series.array.__arrow_array__().to_pandas()
     if isinstance(series.dtype, pd.CategoricalDtype):
         return _categorical(series, name)
     if series.dtype == object:
@@ -41,11 +42,10 @@ def to_value(series: pd.Series, name: str) -> Value:
     kind = series.dtype.kind
     inferred = {"f": "floating", "i": "integer", "u": "integer", "b": "boolean"}.get(kind) or infer_dtype(series)
     if inferred in _NUMERIC or inferred == "boolean":
-        values = (
-            series.to_numpy(float)
-            if kind == "f" and isinstance(series.dtype, np.dtype)
-            else series.to_numpy(float, na_value=np.nan)
-        )
+        plain = kind == "f" and isinstance(series.dtype, np.dtype)
+        values = series.to_numpy(float) if plain else series.to_numpy(float, na_value=np.nan)
+        if kind == "f" and getattr(series.dtype, "itemsize", 8) == 4:
+            values = _as_typed(values)
         return Numbers(
             values, "logical" if inferred == "boolean" else "integer" if inferred == "integer" else "numeric"
         )
@@ -55,6 +55,14 @@ def to_value(series: pd.Series, name: str) -> Value:
         stamps = series.astype("period[D]").dt.to_timestamp() if inferred == "period" else series
         return Numbers(_days(pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")), "date")
     return _text(series, name, inferred)
+
+
+def _as_typed(values: Floats) -> Floats:
+    """The short decimals that float32 values stand for. Widened as it is, 0.2 would be greater than 0.2."""
+    with np.errstate(all="ignore"):
+        power = 10.0 ** (6 - np.floor(np.log10(np.abs(values))))
+        short = np.rint(values * power) / power
+        return np.where(short.astype(np.float32) == values, short, values)
 
 
 def _days(spans: pd.Series) -> Any:
@@ -75,7 +83,10 @@ def _categorical(series: pd.Series, name: str) -> Factor:
     else:
         labels = [_label(item) for item in categories]
     column = Factor(series.cat.codes.to_numpy(np.int32), tuple(labels), "declared", bool(series.cat.ordered))
-    return column.recode(list(dict.fromkeys(labels)))
+    column = column.recode(list(dict.fromkeys(label for label in labels if label.strip())))
+    # A few levels such as "4", "6" and "8" are meant. Many come from reading a whole file with dtype="category".
+    unmeant = not column.ordered and infer_dtype(categories) == "string" and len(labels) > _MOST_MEANT
+    return replace(column, suspicion=suspicion(name, column)) if unmeant else column
 
 
 def _text(series: pd.Series, name: str, inferred: str) -> Factor:
@@ -103,7 +114,7 @@ def conform(new: Value, trained: Value, name: str) -> Value:
             return Numbers(new.by_level([_TRUTH.get(level, np.nan) for level in new.levels]), "logical")
         if new.used():
             raise RvalidError(
-                new.suspicion.partition(", or write factor")[0] + "."
+                without_escape(new.suspicion)
                 if new.suspicion
                 else f"Column {name!r} was {trained.kind} when the model was fitted, "
                 f"but the new data hold {new.used()[0]!r}."

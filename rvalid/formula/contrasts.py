@@ -26,7 +26,8 @@ def coding(factor: Factor, full: bool) -> tuple[Floats, list[str]]:
         coder = patsy.Sum() if scheme == "sum" else patsy.Helmert()
     else:
         base = len(levels) - 1 if scheme == "SAS" else _reference(factor)
-        coder, names = patsy.Treatment(reference=base), levels[:base] + levels[base + 1 :]
+        names = [str(i + 1) for i in range(len(levels))] if factor.contrast and factor.contrast.numbered else levels
+        coder, names = patsy.Treatment(reference=base), names[:base] + names[base + 1 :]
     return coder.code_without_intercept(list(range(len(levels)))).matrix, names
 
 

@@ -14,7 +14,7 @@ from rvalid.formula.columns import Table, to_value
 from rvalid.formula.functions import CONSTANTS, FUNCTIONS, cbind, lookup
 from rvalid.formula.memory import Effect, Memory
 from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse
-from rvalid.formula.values import Contrast, Factor, Numbers, UnseenLevelError, Value, logical, text
+from rvalid.formula.values import Contrast, Factor, Numbers, UnseenLevelError, Value, logical, numeric, text
 
 
 class Evaluator:
@@ -137,7 +137,10 @@ def from_python(item: Any, name: str) -> Value:
     """A Python number, text, list or array as an R value."""
     if getattr(item, "ndim", 1) == 2:
         names = tuple(map(str, item.columns)) if isinstance(item, pd.DataFrame) else ()
-        return Numbers(np.asarray(item, float), names=names)
+        columns = [to_value(column, name) for _, column in pd.DataFrame(item).items()]
+        if not columns or any(isinstance(column, Factor) for column in columns):
+            raise RvalidError(f"{name} is a table, so all its columns must be numeric")
+        return Numbers(np.column_stack([numeric(column) for column in columns]), names=names)
     if callable(item) or item is None or getattr(item, "ndim", 1) > 2:
         raise RvalidError(f"{name} must be a number, text or a vector, not {clip(repr(item))}")
     items = item.item() if getattr(item, "ndim", 1) == 0 and hasattr(item, "item") else item
@@ -161,8 +164,11 @@ def _call_python(
         whole = apply(slice(None))
         if len(whole) != n:
             return whole
-        halves = (slice(0, n // 2), slice(n // 2, n)) if n > 3 else ()
-        return all(_same(apply(half), whole.take(half)) for half in halves)
+        probes = [slice(0, n // 2), slice(n // 2, n), *(slice(i, i + 1) for i in range(0, n, n // 8 + 1))]
+        try:
+            return n < 2 or all(_same(apply(rows), whole.take(rows)) for rows in probes)
+        except RvalidError:
+            return False
 
     learned = memory.learn(None if isinstance(function, np.ufunc) else "span", learn)
     if learned is False and new_rows:

@@ -1,7 +1,8 @@
 """The R functions that make, change and unmake factors."""
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -20,6 +21,7 @@ from rvalid.formula.values import (
     Value,
     as_factor,
     count,
+    crossed,
     labels_of,
     logical,
     scalar,
@@ -27,7 +29,7 @@ from rvalid.formula.values import (
     vector,
 )
 
-_MAX_CELLS = 1_000_000
+_MAX_VALUES = 1_000_000
 
 
 def factor(
@@ -101,18 +103,8 @@ def interaction(memory: Memory, *parts: Value, drop: Any = False, sep: Any = Non
         raise RvalidError("one or more columns are needed")
     levels = memory.learn("levels", lambda: [f.used() if f.origin == "text" else f.levels for f in factors])
     factors = [f.recode(known, keep_others=True) for f, known in zip(factors, levels, strict=True)]
-    if math.prod(len(f.levels) for f in factors) > _MAX_CELLS:
-        raise RvalidError(f"there are more than {_MAX_CELLS:,} combinations; is one of the columns an identifier?")
-    mark, lexical = "." if sep is None else "".join(labels_of(sep)), scalar(lex_order, "lex.order")
-    codes, names = factors[0].codes.astype(np.int64), list(factors[0].levels)
-    for other in factors[1:]:
-        absent = (codes < 0) | other.missing()
-        if lexical:
-            codes, names = codes * len(other.levels) + other.codes, [a + mark + b for a in names for b in other.levels]
-        else:
-            codes, names = codes + len(names) * other.codes, [a + mark + b for b in other.levels for a in names]
-        codes[absent] = -1
-    result = _relabel(Factor(codes, tuple(names)), names)
+    mark, lexical = "." if sep is None else "".join(labels_of(sep)), bool(scalar(lex_order, "lex.order"))
+    result = reduce(lambda a, b: crossed(a, b, mark, lexical), factors[1:], Factor(factors[0].codes, factors[0].levels))
     return result.recode(result.used()) if scalar(drop, "drop") else result
 
 
@@ -122,13 +114,16 @@ def cut(
     breaks: Value,
     labels: Any = None,
     include_lowest: Any = False,
-    right: Any = True,
+    right: Any = None,
     dig_lab: Any = 3,
     ordered_result: Any = False,
 ) -> Value:
     """R's `cut`. Given a number of intervals, the outer two also take new values beyond the training range."""
-    values, edges = vector(x), np.sort(vector(breaks))
-    closed_right, lowest = bool(scalar(right, "right")), bool(scalar(include_lowest, "include.lowest"))
+    if isinstance(breaks, Factor):
+        raise RvalidError("breaks must be numbers or dates; make a column of weeks or months with .dt.to_period")
+    values, edges, dates = vector(x), np.sort(vector(breaks)), isinstance(x, Numbers) and x.kind == "date"
+    closed_right = not dates if right is None else bool(scalar(right, "right"))
+    lowest = bool(scalar(include_lowest, "include.lowest"))
     if len(breaks) == 1:
         edges = memory.learn(
             "span", lambda: _even_breaks(values, count(breaks, "the number of intervals", 2, MAX_COLUMNS))
@@ -141,6 +136,8 @@ def cut(
     if isinstance(labels, Numbers) and labels.kind == "logical":
         return Numbers(np.where(codes < 0, np.nan, codes + 1.0))
     names = _interval_names(edges, count(dig_lab, "dig.lab", 1, 22), closed_right, lowest)
+    if dates and np.isfinite(edges).all():
+        names = labels_of(Numbers(np.ceil(edges[:-1]) if len(breaks) == 1 else edges[:-1], "date"))
     result = Factor(codes, tuple(names), ordered=bool(scalar(ordered_result, "ordered_result")))
     return result if labels is None else _relabel(result, labels_of(labels))
 
@@ -183,6 +180,13 @@ def treatment(reference: Any = None) -> Contrast:
     return Contrast("treatment", None if reference is None else "".join(labels_of(reference)))
 
 
+def sized(name: str) -> Callable[..., Contrast]:
+    """R's `contr.sum(3)` and the like. The factor says how many levels there are."""
+    if name != "treatment":
+        return lambda n: Contrast(name)
+    return lambda n, base=1: Contrast(name, count(base, "base", 1, MAX_COLUMNS) - 1, numbered=True)
+
+
 def as_numeric(memory: Memory, x: Value) -> Numbers:
     """R's `as.numeric`: a factor's codes, or the numbers that text spells."""
     if isinstance(x, Numbers):
@@ -213,8 +217,8 @@ def as_logical(x: Value) -> Numbers:
 
 def combine(*parts: Value) -> Value:
     """R's `c`. If any part is text, all become text."""
-    if not parts or sum(len(part) for part in parts) > _MAX_CELLS:
-        raise RvalidError(f"from 1 to {_MAX_CELLS:,} values are needed")
+    if not parts or sum(len(part) for part in parts) > _MAX_VALUES:
+        raise RvalidError(f"from 1 to {_MAX_VALUES:,} values are needed")
     numbers = [part for part in parts if isinstance(part, Numbers)]
     if len(numbers) == len(parts):
         kind = numbers[0].kind if len({part.kind for part in numbers}) == 1 else "numeric"

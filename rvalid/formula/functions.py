@@ -111,6 +111,12 @@ def _seq(from_: Value, to: Value, by: Any = None, length_out: Any = None) -> Num
     return sequence(start, stop, (1.0 if stop >= start else -1.0) if by is None else scalar(by, "by"))
 
 
+def _column(x: Value, j: Value) -> Numbers:
+    if numeric(x).ndim < 2:
+        raise RvalidError("only a matrix has columns")
+    return Numbers(numeric(x)[:, count(j, "the column", 1, numeric(x).shape[1]) - 1])
+
+
 def cbind(parts: list[tuple[str, Value]]) -> Numbers:
     """R's `cbind`, from each argument's name and value."""
     n = check_lengths(*(value for _, value in parts))
@@ -126,6 +132,7 @@ def cbind(parts: list[tuple[str, Value]]) -> Numbers:
     return Numbers(values, names=tuple(names) if any(names) else ())
 
 
+_CONTRASTS = ("treatment", "sum", "helmert", "poly", "SAS")
 _SAME_IN_NUMPY = "log2 log10 log1p exp expm1 sqrt sin cos tan sinh cosh tanh abs sign floor trunc"
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -174,6 +181,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "relevel": factors.relevel,
     "interaction": factors.interaction,
     "as.numeric": factors.as_numeric,
+    "unclass": factors.as_numeric,
     "as.double": factors.as_numeric,
     "as.integer": lambda memory, x: Numbers(np.trunc(factors.as_numeric(memory, x).values)),
     "as.character": factors.as_character,
@@ -181,6 +189,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "as.Date": lambda x: as_date(x),
     "C": factors.coded,
     "Treatment": factors.treatment,
+    **{f"contr.{name}": factors.sized(name) for name in _CONTRASTS},
+    "[": _column,
 }
 
 MAKES_FACTOR = frozenset(["factor", "as.factor", "ordered", "as.ordered", "C"])
@@ -191,11 +201,7 @@ CONSTANTS: dict[str, Any] = {
     "np.pi": Numbers(np.array([np.pi])),
     "T": logical([True]),
     "F": logical([False]),
-    **{
-        spelling: Contrast(name)
-        for name in ("treatment", "sum", "helmert", "poly", "SAS")
-        for spelling in (name, f"contr.{name}", name.capitalize())
-    },
+    **{spelling: Contrast(name) for name in _CONTRASTS for spelling in (name, f"contr.{name}", name.capitalize())},
 }
 
 _NUMPY_NAMES = {"ceil": "ceiling", "minimum": "pmin", "maximum": "pmax", "where": "ifelse", "isnan": "is.na"}

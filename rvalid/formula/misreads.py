@@ -18,11 +18,16 @@ _DECORATED = re.compile(
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"""\s*(\d{{4}}([-/.])\d\d?\2\d\d? | \d\d?([-/.])\d\d?\3(\d\d){{1,2}}
-       | \d\d?[- ]{_MONTH}[- ,]+(\d\d){{1,2}} | {_MONTH}[ ]\d\d?,?[ ]\d{{4}})([T ,]+\d\d?:\d\d.*)?\s*""",
+       | \d\d?[- ]{_MONTH}[- ,]+(\d\d){{1,2}} | {_MONTH}[ ]\d\d?,?[ ]\d{{4}}
+       | \d\d?{_MONTH}\d{{4}} | {_MONTH}[- ](\d\d){{1,2}} | (19|20)\d\d-(0\d|1[012]) | (0?\d|1[012])/(19|20)\d\d
+       )([T ,]+\d\d?:\d\d.*)?\s*""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(r"[\s.?*_–—-]*|\s*(n\.?\s?/?[ad]\.?|nan|null|none|missing|unknown|\#.*)\s*", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"\s*[-+]?\d+(?:[.,]\d+)?\s*([^\d\s][^\d]{0,15})")
 _MOST_INSPECTED = 2_000
+_MOST_LEVELS = 12
+"""A factor may be spelt in numbers, as doses are, but with more levels than this it is taken for a measurement."""
 
 
 def is_plain_number(label: str) -> bool:
@@ -48,9 +53,21 @@ def suspicion(name: str, column: Factor) -> str:
             f"Column {name!r} is text, but its values look like dates ({dates[0]!r}). Convert it with "
             f"pandas.to_datetime and the right format=, {escape}"
         )
-    if sum(n for label, n in sample.items() if is_plain_number(label) or is_marked_number(label)) > half:
+    numbers = [n for label, n in sample.items() if is_plain_number(label) or is_marked_number(label)]
+    if sum(numbers) > half or len(numbers) > max(_MOST_LEVELS, len(sample) / 2):
         return f"Column {name!r} is text, but {_number_trouble(name, column.levels)}, {escape}"
+    measured = [match for label in sample if (match := _WITH_UNIT.fullmatch(label))]
+    if len(measured) > max(_MOST_LEVELS, len(sample) / 2) and len({match[1] for match in measured}) <= 2:
+        return (
+            f"Column {name!r} is text, but its values look like numbers with a unit ({measured[0][0]!r}). "
+            f"Remove the unit and use pandas.to_numeric, {escape}"
+        )
     return ""
+
+
+def without_escape(message: str) -> str:
+    """One of this module's messages, for a column that no formula can wrap in factor()."""
+    return message.partition(", or write factor(")[0] + "."
 
 
 def _number_trouble(name: str, labels: tuple[str, ...]) -> str:
@@ -78,7 +95,7 @@ def _number_trouble(name: str, labels: tuple[str, ...]) -> str:
 
 
 def twins(name: str, column: Factor) -> str:
-    """A note on levels that differ only by case or spaces, or nothing."""
+    """A note on levels that differ only by case or spaces, or are padded, or else nothing."""
     seen: dict[str, str] = {}
     for level in column.levels:
         first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", level).casefold().split()), level)
@@ -87,4 +104,9 @@ def twins(name: str, column: Factor) -> str:
                 f"Column {name!r} has levels that differ only by case or spaces ({first!r} and {level!r}). Merge them "
                 f"with .str.strip().str.lower(), or write factor({deparse(Name(name))}) if they really differ."
             )
+    if padded := [level for level in column.levels if level != level.strip()]:
+        return (
+            f"Column {name!r} has spaces around some values ({padded[0]!r}), which can change the order of its "
+            f"levels. Remove them with .str.strip(), or write factor({deparse(Name(name))}) to keep them."
+        )
     return ""

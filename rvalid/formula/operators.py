@@ -10,7 +10,7 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError, quoted
 from rvalid.formula.collation import sort_key
-from rvalid.formula.values import Factor, Numbers, Value, as_factor, logical, numeric, scalar, vector
+from rvalid.formula.values import Factor, Numbers, Value, as_factor, crossed, logical, numeric, scalar, vector
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": np.add,
@@ -44,6 +44,8 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
     """Apply an infix operator."""
     if symbol == "%in%":
         return _membership(left, right)
+    if symbol == ":" and isinstance(left, Factor) and isinstance(right, Factor) and len(left) == len(right):
+        return crossed(left, right, ":", first_slowest=True)
     if symbol == ":":
         start, stop = scalar(left, "each end of ':'"), scalar(right, "each end of ':'")
         return sequence(start, stop, 1.0 if stop >= start else -1.0)
@@ -147,6 +149,7 @@ def _membership(left: Value, right: Value) -> Numbers:
         found = np.isin(vector(left), right.values)
     else:
         _refuse_misread(left, right, True)
-        factor, members = as_factor(left), set(as_factor(right).used())
+        factor = as_factor(left)
+        members = set(as_factor(right).recode(factor.levels).used())
         found = factor.by_level([level in members for level in factor.levels], False)
     return logical(np.where(left.missing(), right.missing().any(), found))

@@ -33,7 +33,7 @@ _CONSTANTS = {
 }
 _HINTS = {
     "$": "Name the column alone: x, not data$x.",
-    "[": "Indexing is not supported. Select rows in pandas first, and write a list as c(1, 2).",
+    "[": "Only a column can be indexed, as in scale(x)[, 1]. Select rows in pandas, and write a list as c(1, 2).",
     "=": "Use ~ after the response, and == to compare.",
     "<-": "To compare with a negative number, leave a space: x < -1.",
     "&&": "Use & between columns.",
@@ -122,6 +122,10 @@ class _Parser:
         if self.depth > MAX_NESTING:
             raise _too_deep()
         left = self.operand()
+        if self.next.text == "[" and self.tokens[self.at + 1].text == ",":
+            self.at += 2
+            left = Call("[", ((None, left), (None, self.expression())))
+            self.expect("]")
         while (level := _BINARY.get(self.next.text, 0)) >= least:
             rest: list[tuple[str, Node]] = []
             while _BINARY.get(self.next.text) == level:

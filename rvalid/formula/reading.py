@@ -1,5 +1,6 @@
 """From a frame, the columns that some expressions use."""
 
+import copy
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -15,7 +16,9 @@ from rvalid.formula.misreads import twins
 from rvalid.formula.syntax import Call, Name, Node, names_in, walk
 from rvalid.formula.terms import Terms
 from rvalid.formula.values import Contrast, Factor, Numbers, Value
-from rvalid.frames import column, per_row, unknown_column
+from rvalid.frames import check_same_order, column, unknown_column
+
+_TAKE_VECTORS = ("cut", "ns", "bs", "factor", "ordered", "quantile")
 
 
 def read_columns(nodes: Iterable[Node], frame: pd.DataFrame, env: Mapping[str, Any]) -> dict[str, Value]:
@@ -32,13 +35,20 @@ def read_columns(nodes: Iterable[Node], frame: pd.DataFrame, env: Mapping[str, A
             if name in frame.columns:
                 columns[name] = to_value(column(frame, name), name)
             elif name in env:
-                if len(value := from_python(env[name], f"env[{name!r}]")) == len(frame) > 1:
-                    if isinstance(env[name], pd.Series):
-                        per_row(frame, env[name], f"env[{name!r}]")
+                value = from_python(env[name], f"env[{name!r}]")
+                if len(value) == len(frame) > 1 and name not in _setting_names(node):
+                    if isinstance(env[name], pd.Series | pd.DataFrame):
+                        check_same_order(frame.index, env[name].index, f"The data and env[{name!r}]")
                     columns[name] = value
             elif name not in contrasts and (part is node or not isinstance(CONSTANTS.get(name), Numbers)):
                 raise unknown_column(frame, name)
     return columns
+
+
+def _setting_names(node: Node) -> set[str]:
+    """Names given as breaks, knots or levels, which are no column even if they have a value for each row."""
+    calls = [part for part in walk(node) if isinstance(part, Call) and part.function.split("::")[-1] in _TAKE_VECTORS]
+    return {value.name for call in calls for _, value in call.arguments[1:] if isinstance(value, Name)}
 
 
 def _contrast_names(node: Node) -> set[str]:
@@ -79,7 +89,7 @@ def doubts(terms: Terms, table: Table) -> list[str]:
                 f"Column {name!r} had no name in the file, so it is probably the row numbers, yet it is in the model. "
                 "Read the file with index_col=0, or drop the column."
             )
-        if isinstance(value, Factor) and value.origin == "text" and name not in meant:
+        if isinstance(value, Factor) and not value.ordered and name not in meant:
             notes.append(twins(name, value))
     return [note for note in [*notes, _totals(table)] if note]
 
@@ -88,24 +98,26 @@ def _totals(table: Table) -> str:
     """A last row that is the sum of those above it."""
     for name, value in table.columns.items():
         if isinstance(value, Numbers) and value.values.ndim == 1 and table.n > 10 and value.kind != "date":
-            last, head = value.values[-1], np.abs(value.values[:-1][:1000])
+            end = table.n - 1 - int(np.argmax(~np.isnan(value.values[:-20:-1])))
+            last, head = value.values[end], np.abs(value.values[:end][:1000])
             if np.isfinite(last) and np.count_nonzero(head > 0) > 5 and abs(last) > 3 * np.nanmax(head):
                 with np.errstate(all="ignore"):
-                    total = np.nansum(value.values[:-1])
+                    total = np.nansum(value.values[:end])
                 if abs(last - total) <= 1e-4 * abs(last):
                     return (
                         f"The last row looks like a row of totals: its {clip(name)!r}, {last:g}, is the sum of the "
-                        "rows above. Drop it with data.iloc[:-1]."
+                        f"rows above. Drop it with data.iloc[:{end}]."
                     )
     return ""
 
 
 def check_env(env: Any, nodes: Iterable[Node], weights: Any = None) -> dict[str, Any]:
-    """The entries of `env` that the expressions name, so that passing globals() keeps a model small."""
+    """Copies of the entries of `env` that the expressions name. Passing globals() keeps a model small."""
     if env is None:
         return {}
     if not isinstance(env, Mapping):
         raise RvalidError(f"env must be a dict of the names that the formula uses, not {type(env).__name__}.")
     named = (getattr(part, "name", None) or getattr(part, "function", "") for node in nodes for part in walk(node))
     in_weights = re.findall(r"[\w.]+", weights) if isinstance(weights, str) else []
-    return {name: env[name] for name in [*named, *in_weights] if name in env}
+    used = {name: env[name] for name in [*named, *in_weights] if name in env}
+    return {name: item if callable(item) else copy.copy(item) for name, item in used.items()}

@@ -75,6 +75,8 @@ def deparse(node: Node) -> str:
             return node.text
         case Unary(operator, operand):
             return f"{operator}{deparse(operand)}{')' if operator == '(' else ''}"
+        case Call("[", ((_, matrix), (_, column))):
+            return f"{deparse(matrix)}[, {deparse(column)}]"
         case Call(function, arguments):
             parts = [
                 f"{deparse(Name(name))} = {deparse(value)}" if name else deparse(value) for name, value in arguments

@@ -1,5 +1,6 @@
 """R's values: numbers of several kinds, and factors."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,9 @@ from rvalid.arrays import Floats, Ints, Mask
 from rvalid.errors import RvalidError, quoted
 from rvalid.formula.collation import sort_key
 from rvalid.formula.syntax import number_text
+
+_MOST_COMBINATIONS = 1_000_000
+_ROUND = re.compile(r"-?[1-9](\d{1,10}0000|(\.\d+)?e\+\d\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +45,11 @@ class Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """A coding asked for with C(), and its reference level if it has one."""
+    """A coding asked for with C(), its reference level if it has one, and whether its columns are numbered."""
 
     name: str
     reference: str | int | None = None
+    numbered: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +90,9 @@ class Factor:
         """The same labels on other levels. Labels outside them become NA, or extra levels at the end."""
         if tuple(levels) == self.levels:
             return self
+        if self.origin != "text" and (spellings := _round_numbers(levels)):
+            own = {label: spellings.get(value, label) for value, label in _round_numbers(self.levels).items()}
+            self = replace(self, levels=tuple(own.get(level, level) for level in self.levels))
         order = {level: i for i, level in enumerate(dict.fromkeys([*levels, *(self.used() if keep_others else ())]))}
         codes = self.by_level(np.array([order.get(level, -1) for level in self.levels], np.int32), np.int32(-1))
         return replace(self, codes=codes, levels=tuple(order))
@@ -98,6 +106,11 @@ class Factor:
 
 
 Value = Numbers | Factor
+
+
+def _round_numbers(labels: Sequence[str]) -> dict[float, str]:
+    """R labels the integer 100000 "100000" and the double "1e+05", and a column may be either from day to day."""
+    return {float(label): label for label in labels if _ROUND.fullmatch(label)}
 
 
 class UnseenLevelError(RvalidError):
@@ -139,6 +152,23 @@ def _label(number: float, kind: str) -> str:
     if kind == "date" and abs(number) < 1e9:
         return str(np.datetime64(round(number * 86400), "s")).removesuffix("T00:00:00").replace("T", " ")
     return str(int(number)) if kind == "integer" else number_text(number)
+
+
+def crossed(a: Factor, b: Factor, mark: str, first_slowest: bool) -> Factor:
+    """A level for each pair of levels."""
+    if len(a.levels) * len(b.levels) > _MOST_COMBINATIONS:
+        raise RvalidError(f"there are more than {_MOST_COMBINATIONS:,} combinations; is a column an identifier?")
+    if first_slowest:
+        codes, names = (
+            a.codes.astype(np.int64) * len(b.levels) + b.codes,
+            [i + mark + j for i in a.levels for j in b.levels],
+        )
+    else:
+        codes, names = (
+            b.codes.astype(np.int64) * len(a.levels) + a.codes,
+            [i + mark + j for j in b.levels for i in a.levels],
+        )
+    return Factor(np.where(a.missing() | b.missing(), -1, codes), tuple(names)).recode(list(dict.fromkeys(names)))
 
 
 def numeric(value: Any) -> Floats:

@@ -116,9 +116,12 @@ def by_name(name: str) -> Metric:
     return METRICS[name]
 
 
-def resolve(metrics: Any) -> tuple[Metric, ...]:
-    """Metrics from a name, a function f(actual, predicted), a dict of name to function, or a list of those."""
-    found = tuple(_flatten(metrics))
+def resolve(metrics: Any, own: tuple[Metric, ...] = ()) -> tuple[Metric, ...]:
+    """Metrics from a name, a function f(actual, predicted), a dict of name to function, or a list of those.
+
+    A name may be that of one of a run's `own` metrics.
+    """
+    found = tuple(_flatten(metrics, {metric.name: metric for metric in own}))
     names = [metric.name for metric in found]
     if not found:
         raise RvalidError("metrics is empty. Name at least one, or leave it out for the defaults.")
@@ -128,17 +131,17 @@ def resolve(metrics: Any) -> tuple[Metric, ...]:
     return found
 
 
-def resolve_one(metric: Any) -> Metric:
+def resolve_one(metric: Any, own: tuple[Metric, ...] = ()) -> Metric:
     """Exactly one metric."""
-    found = resolve(metric)
+    found = resolve(metric, own)
     if len(found) > 1:
         raise RvalidError(f"metric must be one metric, not {len(found)}.")
     return found[0]
 
 
-def _flatten(metrics: Any) -> Iterable[Metric]:
+def _flatten(metrics: Any, own: Mapping[str, Metric]) -> Iterable[Metric]:
     if isinstance(metrics, str | Metric):
-        yield by_name(metrics) if isinstance(metrics, str) else metrics
+        yield (own.get(metrics) or by_name(metrics)) if isinstance(metrics, str) else metrics
     elif callable(metrics):
         yield _custom(getattr(metrics, "__name__", "custom").replace("<lambda>", "custom"), metrics)
     elif isinstance(metrics, Mapping):
@@ -148,7 +151,7 @@ def _flatten(metrics: Any) -> Iterable[Metric]:
             yield _custom(str(name), function)
     elif isinstance(metrics, Iterable):
         for item in metrics:
-            yield from _flatten(item)
+            yield from _flatten(item, own)
     else:
         raise RvalidError(f"A metric is a name or a function f(actual, predicted), not {clip(repr(metrics))}.")
 

@@ -46,6 +46,7 @@ class Sample:
     time: Ints | Floats | None = None
     source: Ints | None = None
     context: tuple[Table, Ints] | None = None
+    threshold: float | None = None
     method: str = "auto"
     errors: str = "raise"
 

@@ -1,6 +1,6 @@
 """A model fitted to a frame: what `lm(formula, data)` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,7 @@ from rvalid.frames import as_frame
 from rvalid.models.base import Model, Sample, Trained
 from rvalid.models.notes import describe
 from rvalid.models.samples import prepare
+from rvalid.rng import resolve_seed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +40,12 @@ class Fit:
     def event(self) -> Any:
         """The class whose probability is predicted, or None if the response has no classes."""
         return self._sample.outcome.classes[1] if self._sample.outcome.levels else None
+
+    @property
+    def seed(self) -> int | None:
+        """The seed that was given or drawn for a forest, a learner or `tune`, and None for other models."""
+        own = getattr(self.model, "seed", False)
+        return None if own is False else self._sample.seed if own is None else int(own)
 
     def _engine(self, name: str, owner: str) -> Any:
         if not hasattr(type(self._trained.final), name) and name not in vars(self._trained.final):
@@ -68,7 +75,7 @@ def fit_model(model: Model, data: Any) -> Fit:
     prepared = prepare([model], frame)
     for message in prepared.messages:
         warn(message)
-    return fit_sample(model, frame, prepared.rows, prepared.samples[0])
+    return fit_sample(model, frame, prepared.rows, replace(prepared.samples[0], seed=resolve_seed(None)))
 
 
 def fit_sample(model: Model, frame: pd.DataFrame, rows: Ints, sample: Sample) -> Fit:

@@ -23,8 +23,9 @@ _MESSAGES = {
     "estimator": "The estimator warned{where}: {details}.",
     "inner": "While tuning{where}, some candidates' inner fits were marked {details}. Validate the candidates "
     "with cv to see which.",
+    "undefined": "Tuning{where} passed over {details}, for which the metric is undefined.",
     "skipped": "Tuning{where} left out rows that an inner fold could not fit or predict.",
-    "pooled": "Tuning{where} used {details} pooled over leave-one-out folds, which is biased downwards. Use k=10.",
+    "pooled": "Tuning{where} used {details} pooled over folds of one class, which biases it. Use fewer folds.",
 }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, clip, listing, quoted
-from rvalid.formula.misreads import twins
+from rvalid.formula.misreads import twins, without_escape
 from rvalid.formula.values import Factor, Numbers, Value, as_factor
 
 
@@ -89,10 +89,10 @@ def _two_levels(name: str, factor: Factor, is_numeric: bool, event: Any, one_cla
     levels = factor.used()
     shown = (listing if is_numeric else quoted)(levels, 5)
     if len(levels) > 2:
-        remedy = twins(name, factor).partition(", or write")[0] or f"Compare it with one value, as in I({name} == ...)"
+        remedy = without_escape(twins(name, factor) or f"Compare it with one value, as in I({name} == ...)")
         raise RvalidError(
             f"The response {name!r} must be binary, but it has {len(levels):,} values: {shown}. "
-            f"More than two classes are not supported. {remedy}."
+            f"More than two classes are not supported. {remedy}"
         )
     if is_numeric and event is None and len(levels) == 2:
         raise RvalidError(
@@ -129,8 +129,8 @@ def binomial_outcome(name: str, value: Value, event: Any, weights: Floats | None
     if event is not None:
         raise RvalidError(f"event= applies to a response of two classes, but {name!r} already counts the events.")
     outcome = _counted(name, value, weights)
-    whole = outcome.trials is not None and np.allclose(e := outcome.values * outcome.trials, np.rint(e), 0, 1e-3)
-    if not whole and not quasi:
+    counts = None if outcome.trials is None else np.append(outcome.values * outcome.trials, outcome.trials)
+    if not quasi and (counts is None or not np.allclose(counts, np.rint(counts), 0, 1e-3)):
         remedy = "Pass the numbers of trials as weights=, or use family=quasibinomial."
         return replace(outcome, caution=f"The response {name!r} does not give whole numbers of successes. {remedy}")
     return outcome

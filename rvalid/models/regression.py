@@ -136,6 +136,19 @@ class TrainedRegression(Trained):
         columns = self.design.columns(variables, table.n)
         return columns if len(self.kept) == len(columns) else columns[self.kept], offset
 
+    def count_inestimable(self, table: Table) -> int:
+        """The new rows in which the aliased columns are not the combinations of the others that they were."""
+        if len(self.kept) == len(self.design.names):
+            return 0
+        trained = self.design.columns(self.model.learn(self.sample)[0], self.sample.table.n)
+        new = np.nan_to_num(self.design.columns(self.design.variables(table), table.n), posinf=0, neginf=0)
+        relation = self.root @ (self.root.T @ (self.columns * self.working) @ np.delete(trained, self.kept, axis=0).T)
+        gap = np.delete(new, self.kept, axis=0) - relation.T @ new[self.kept]
+        size = np.abs(np.delete(trained, self.kept, axis=0)).max(axis=1, keepdims=True) + np.abs(relation.T) @ np.abs(
+            new[self.kept]
+        )
+        return int(np.any(np.abs(gap) > 1e-6 * size, axis=0).sum())
+
     def link(self, columns: Floats, offset: Floats) -> Floats:
         with np.errstate(all="ignore"):
             return combine(columns, self.beta) + offset

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Ints
+from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.columns import Table
 from rvalid.formula.design import Design, Variables, check_finite, check_levels, evaluate, lay_out
@@ -28,6 +28,7 @@ class Prepared:
     samples: list[Sample]
     rows: Ints
     messages: list[str]
+    learned_responses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class _Evaluated:
     design: Design
     name: str
     response: Value
+    response_learns: bool
 
     def values(self) -> list[tuple[str, Value]]:
         weights = self.table.columns.get(self.model.weights_key)
@@ -61,8 +63,12 @@ def _evaluate(model: FormulaModel, table: Table, learned: Design | None = None) 
     else:
         replay = Evaluator(table, model.env, learned.store, new_rows=True)
         variables, design = {label: replay.variable(node) for label, node in terms.variables.items()}, learned
-    response = Evaluator(table, model.env, design.store, new_rows=learned is not None).variable(terms.response)
-    return _Evaluated(model, table, variables, design, deparse(terms.response), response)
+    evaluator = Evaluator(table, model.env, design.store, new_rows=learned is not None)
+    response = evaluator.variable(terms.response)
+    # Levels, and a user's function that is known to go row by row, take nothing from the other rows' values.
+    states = [design.store[call] for call, effect in evaluator.effects.items() if effect != "levels"]
+    learns = any(state is not True and not (isinstance(state, tuple) and isinstance(state[0], str)) for state in states)
+    return _Evaluated(model, table, variables, design, deparse(terms.response), response, learns)
 
 
 def prepare(models: Sequence[Model], frame: pd.DataFrame) -> Prepared:
@@ -87,7 +93,8 @@ def prepare(models: Sequence[Model], frame: pd.DataFrame) -> Prepared:
         for table, parts in zip(tables, evaluated, strict=True)
     ]
     messages += [sample.outcome.caution for sample in samples if sample.outcome.caution]
-    return Prepared(samples, rows, list(dict.fromkeys(messages)))
+    learned = tuple(dict.fromkeys(each.name for each in everything if each.response_learns))
+    return Prepared(samples, rows, list(dict.fromkeys(messages)), learned)
 
 
 def prepare_test(models: Sequence[Model], training: Prepared, frame: pd.DataFrame) -> Prepared:
@@ -111,14 +118,22 @@ def prepare_test(models: Sequence[Model], training: Prepared, frame: pd.DataFram
 def _shared_outcome(parts: list[_Evaluated], rows: Ints | None) -> Outcome:
     first, *others = (each.model.outcome(each.name, *each.kept(rows)) for each in parts)
     for other in others:
-        if not same_response(first, other) or (first.kind == "binary") != (other.kind == "binary"):
+        alike = (first.kind == "binary", first.trials_are_weights) == (other.kind == "binary", other.trials_are_weights)
+        if not (alike and same_response(first, other) and same_trials(first.trials, other.trials)):
             raise RvalidError(
                 f"The candidates must all predict the same response in the same way, but {first.name!r} "
                 f"({first.kind}) and {other.name!r} ({other.kind}) differ."
             )
+    if any(other.family != first.family for other in others) and first.kind != "binary":
+        return replace(first, kind="numeric", family="gaussian")
     return first
 
 
 def same_response(a: Outcome, b: Outcome) -> bool:
     """Whether errors in predicting the two can be compared."""
     return bool(np.allclose(a.values, b.values, rtol=1e-12, atol=0))
+
+
+def same_trials(a: Floats | None, b: Floats | None) -> bool:
+    """Whether each row counts as the same number of cases."""
+    return a is b if a is None or b is None else np.array_equal(a, b)

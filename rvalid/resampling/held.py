@@ -1,5 +1,6 @@
 """One model's predictions beside the truth, as arrays: what every metric and verb starts from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError, clip
+from rvalid.errors import RvalidError, clip, listing
 from rvalid.metrics.cases import Cases, split_trials
 from rvalid.metrics.catalogue import Metric
 from rvalid.metrics.intervals import Pooled
@@ -89,6 +90,15 @@ class Held:
     def leaves_one_out(self) -> bool:
         return self.folds is not None and len(self.reps) > 2 and bool(np.bincount(self.part).max() == 1)
 
+    @property
+    def pooling_misleads(self) -> bool:
+        """Whether most folds hold one class. Each is then predicted from training rows that are short of it."""
+        if self.folds is None or len(self.reps) < 3:
+            return False
+        cases = self.cases("fold")
+        events, sizes = cases.total(cases.actual), cases.size
+        return bool(np.mean(((events == 0) | (events == sizes))[sizes > 0]) > 0.5)
+
     @cached_property
     def are_probabilities(self) -> bool:
         return bool(self.predicted.min() >= 0 and self.predicted.max() <= 1)
@@ -129,3 +139,10 @@ def single_fold(label: Any, outcome: Outcome, labels: pd.Index, predicted: Float
     return Held(
         label, outcome, labels, np.arange(n), predicted, np.broadcast_to(np.intp(0), n), np.ones(1, int), None, **more
     )
+
+
+def check_one_deviance(metrics: tuple[Metric, ...], outcomes: Iterable[Outcome]) -> None:
+    """Each family's deviance has a scale of its own."""
+    families = sorted({"poisson" if outcome.family == "gaussian" else outcome.family for outcome in outcomes})
+    if len(families) > 1 and any(metric.needs == "counts" for metric in metrics):
+        raise RvalidError(f"The {listing(families)} deviances cannot be set side by side. Use a metric such as 'mse'.")

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError, counted, quoted
-from rvalid.frames import as_frame
+from rvalid.formula.columns import conform, to_value
+from rvalid.formula.values import as_factor
+from rvalid.frames import as_frame, column
 from rvalid.models.fits import Fit, fit_sample
 from rvalid.resampling.record import Record, Run
 from rvalid.resampling.runner import Runner
-from rvalid.resampling.structure import read_structure
+from rvalid.resampling.structure import as_labels, read_structure
 from rvalid.resampling.validation import Validation, record_of
 from rvalid.rng import resolve_seed
 from rvalid.splits.draws import single_split, training_rows
@@ -80,13 +82,16 @@ def holdout(
 
 def _check_apart(runner: Runner, groups: str | None, time: str | None) -> None:
     """A separate test set must keep the promises of `groups` and `time` too."""
-    names = [name for name in (groups, time) if name is not None]
-    read_structure(runner.test_frame, runner.tested.rows, groups=groups, time=time)
-    train, test = runner.frame[names].iloc[runner.prepared.rows], runner.test_frame[names].iloc[runner.tested.rows]
-    if groups is not None and len(shared := test[groups][test[groups].isin(train[groups])].unique().tolist()):
-        raise RvalidError(f"groups={groups!r} has {quoted(shared, 4)} in both data and test, which groups forbids.")
-    if time is not None and not train[time].max() < test[time].min():
-        raise RvalidError(f"time={time!r} needs every test row to be later than every training row, and some are not.")
+    for role, name in (("groups", groups), ("time", time)):
+        if name is None:
+            continue
+        train = to_value(column(runner.frame, name), name).take(runner.prepared.rows)
+        test = conform(to_value(column(runner.test_frame, name), name), train, name).take(runner.tested.rows)
+        as_labels(test, role)
+        if role == "time" and not as_labels(train, role).max() < as_labels(test, role).min():
+            raise RvalidError(f"time={name!r} needs every test row to be later than every training row.")
+        if role == "groups" and (shared := as_factor(test).recode(as_factor(train).used()).used()):
+            raise RvalidError(f"groups={name!r} has {quoted(shared, 4)} in both data and test, which groups forbids.")
 
 
 def initial_split(
@@ -137,7 +142,10 @@ def final_fit(x: Validation, model: Any = None) -> Fit:
     record = record_of(x, "final_fit")
     run = choose_run(record, model)
     rows, sample = run.training()
-    return fit_sample(run.job.model, record.frame, record.rows[rows], sample)
+    if record.scheme.name == "holdout":
+        # A fit brings its data to other schemes, so the test rows must not be among them.
+        return fit_sample(run.job.model, record.frame.iloc[record.rows[rows]], np.arange(len(rows)), sample)
+    return fit_sample(run.job.model, record.frame, record.rows, sample)
 
 
 def choose_run(record: Record, model: Any) -> Run:

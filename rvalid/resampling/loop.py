@@ -29,7 +29,7 @@ def run_folds(job: Job, n_jobs: int | None = None, progress: bool | None = False
                 for result in results:
                     if result.failure and job.sample.errors == "raise":
                         where = f"{name_folds(splits, [result.fold])}{label and f' of {clip(label)!r}'}"
-                        raise RvalidError(f"In {where}: {result.failure}")
+                        raise RvalidError(f"In {where}: {result.failure} errors='skip' leaves out what fails.")
                     _store(solved, splits, result)
                     for note in result.notes:
                         noted.setdefault(note, []).append(result.fold)

@@ -16,10 +16,7 @@ from rvalid.models.notes import Note
 from rvalid.rng import derive_seed
 from rvalid.splits.folds import Splits
 
-_UNSEEN = (
-    "Merge rare levels, leave an identifier out of the formula, spread the levels with strata=, or pass "
-    "errors='skip' to leave such rows out."
-)
+_UNSEEN = " Merge rare levels, leave an identifier out of the formula, or spread the levels with strata=."
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +74,7 @@ def _predict(trained: Trained, table: Table, rows: Ints, out: Floats) -> str:
         try:
             out[live] = trained.predict(part)
         except UnseenLevelError as error:
-            live, failure = live[~np.broadcast_to(error.rows, len(live))], failure or f"{error} {_UNSEEN}"
+            live, failure = live[~np.broadcast_to(error.rows, len(live))], failure or f"{error}{_UNSEEN}"
             continue
         except RvalidError as error:
             return failure or str(error)
@@ -85,6 +82,6 @@ def _predict(trained: Trained, table: Table, rows: Ints, out: Floats) -> str:
             out[~np.isfinite(out)] = np.nan
             variables = trained.final.design.variables(part)
             cause = next((label for label, value in variables.items() if value.missing().any()), "the prediction")
-            return failure or f"{cause} is undefined or infinite for some test rows. errors='skip' leaves them out."
+            return failure or f"{cause} is undefined or infinite for some test rows."
         break
     return failure

@@ -15,8 +15,8 @@ from rvalid.models.base import Model, Solved, Want
 from rvalid.models.fits import Fit
 from rvalid.models.notes import Note, describe
 from rvalid.models.outcomes import Outcome
-from rvalid.models.samples import Prepared, prepare, prepare_test, same_response
-from rvalid.resampling.held import single_fold
+from rvalid.models.samples import Prepared, prepare, prepare_test, same_response, same_trials
+from rvalid.resampling.held import check_one_deviance, single_fold
 from rvalid.resampling.loop import name_folds, run_folds
 from rvalid.resampling.record import Record, Run, Scheme
 from rvalid.resampling.refits import Job
@@ -25,6 +25,11 @@ from rvalid.resampling.validation import Validation, tabulate_folds
 from rvalid.rng import resolve_seed
 from rvalid.splits.folds import Splits
 from rvalid.splits.units import Structure
+
+_LEAK = (
+    "The response {} is computed once from all rows, the held-out ones too, so that every fold predicts the same "
+    "thing. To keep them out of it, write fixed numbers in place of its summaries."
+)
 
 
 def named_models(model: Any) -> tuple[dict[Any, Model], list[Fit]]:
@@ -101,13 +106,17 @@ class Runner:
             if given is not None
         }
         shared = {"groups": self.structure.groups, "time": self.structure.time, "method": method, "errors": errors}
-        self.samples = [replace(sample, seed=self.seed, context=None, **shared) for sample in self.prepared.samples]
+        self.samples = [
+            replace(sample, seed=self.seed, context=None, threshold=self.threshold, **shared)
+            for sample in self.prepared.samples
+        ]
         self.test_frame = self.frame if test is None else as_frame(test, "test")
         self.tested: Prepared = (
             self.prepared if test is None else prepare_test(list(self.models.values()), self.prepared, self.test_frame)
         )
         # These come before the run, since they may explain why it fails.
-        self.warned = tuple(dict.fromkeys([*self.prepared.messages, *self.tested.messages]))
+        leaks = [_LEAK.format(name) for name in self.prepared.learned_responses if test is None]
+        self.warned = tuple(dict.fromkeys([*self.prepared.messages, *self.tested.messages, *leaks]))
         for message in self.warned:
             warn(message)
         groups = structure.get("groups")
@@ -124,8 +133,13 @@ class Runner:
         found = resolve(DEFAULTS[kinds.pop() if len(kinds) == 1 else "numeric"] if metrics is None else metrics)
         if metrics is None and any(model.gives_scores for model in self.models.values()):
             found = tuple(metric for metric in found if metric.needs != "probabilities")
+        if not all(same_trials(outcomes[0].trials, outcome.trials) for outcome in outcomes):
+            raise RvalidError(
+                "The models count different binomial trials, so they share no cases. Validate them apart."
+            )
         for outcome in outcomes:
             single_fold("", outcome, pd.RangeIndex(1), np.zeros(1)).require_all(found)
+        check_one_deviance(found, outcomes)
         return found
 
     def run(self, name: Any, description: str, random: bool, splits: Splits, want: Want = "test") -> Validation:
@@ -173,7 +187,7 @@ def _share_skips(results: list[tuple[Job, Solved]], scheme: str) -> list[str]:
         return []
     splits, first = results[0][0].splits, min(failures)
     skipped = np.any([np.isnan(solved.predicted) for _, solved in results], axis=0)
-    cause = f"In {name_folds(splits, [first])}: {failures[first].partition(' Merge rare')[0].partition(' errors=')[0]}"
+    cause = f"In {name_folds(splits, [first])}: {failures[first]}"
     if skipped.all():
         raise RvalidError(f"No row could be predicted. {cause}")
     for _, solved in results:

@@ -8,7 +8,7 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, counted, warn
 from rvalid.formula.columns import to_value
-from rvalid.formula.misreads import twins
+from rvalid.formula.misreads import twins, without_escape
 from rvalid.formula.values import Factor, Numbers, Value
 from rvalid.frames import per_row
 from rvalid.splits.units import Structure, ranks
@@ -24,13 +24,13 @@ def read_labels(frame: pd.DataFrame, given: Any, argument: str) -> Value:
     value = to_value(series, name)
     if isinstance(value, Factor) and argument == "time" and not value.ordered:
         raise RvalidError(
-            value.suspicion.partition(", or write factor")[0].rstrip(".") + "."
+            without_escape(value.suspicion)
             if value.suspicion
             else f"time must be numbers, dates or an ordered Categorical, but {name!r} is text such as "
             f"{next(iter(value.levels), '')!r}, whose order in time is unknown."
         )
     if isinstance(value, Factor) and value.origin == "text" and (doubt := twins(name, value)):
-        warn(doubt.partition(", or write")[0] + ", or make the column a Categorical if they really differ.")
+        warn(f"{without_escape(doubt)} To keep them as they are, make the column a Categorical.")
     return value
 
 

@@ -51,7 +51,9 @@ def units_of(structure: Structure) -> Units:
         return Units(count, groups, None)
     if values.dtype.kind == "f" and len(np.unique(values)) > _MOST_CLASSES:
         means = values if groups is None else np.bincount(groups, values) / np.bincount(groups)
-        return Units(count, groups, ranks(np.searchsorted(np.quantile(means, [0.25, 0.5, 0.75]), means)))
+        quartiles = np.quantile(means, [0.25, 0.5, 0.75])
+        at_ceiling = (means == quartiles[-1]) & (quartiles[-1] == means.max())
+        return Units(count, groups, ranks(np.searchsorted(quartiles, means) + at_ceiling))
     classes = ranks(values)
     if groups is None:
         return Units(count, None, classes)

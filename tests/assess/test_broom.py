@@ -66,3 +66,19 @@ def test_the_summary_of_a_glm_names_the_event():
 def test_a_specification_is_told_to_get_data(verb):
     with pytest.raises(RvalidError, match=r"\.fit\(data\)"):
         verb(lm("y ~ u"))
+
+
+def test_an_interval_that_reaches_the_pole_of_the_link_is_unbounded():
+    row = predict(glm("y ~ u", Gamma, SAMPLE), {"u": [9.5]}, "response", interval="confidence", level=0.9999).iloc[0]
+    assert 0 < row.lwr < row.fit < row.upr == np.inf
+
+
+def test_a_perfect_fit_warns_about_its_tests():
+    with pytest.warns(RvalidWarning, match="perfect"):
+        tidy(lm("y ~ u + v", SAMPLE.assign(y=0.1)))
+
+
+def test_new_rows_get_residuals_if_they_hold_the_response():
+    fit = lm("scale(y) ~ u", SAMPLE)
+    same(augment(fit, SAMPLE.head(3)).resid, augment(fit).resid.head(3))
+    assert "resid" not in augment(fit, SAMPLE[["u"]])

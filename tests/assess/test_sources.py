@@ -154,3 +154,25 @@ def test_numbers_known_to_mislead_come_with_a_warning():
         auc([0, 0, 1, 1], [1, 2, 3, 4])
     with pytest.warns(RvalidWarning, match=r"Use oob\(fit\)"):
         roc(random_forest("sick ~ u", SAMPLE, ntree=2))
+
+
+def test_saved_predictions_keep_their_deviance_or_refuse():
+    result = cv(glm("I(visits + 1) ~ u", Gamma("log")), SAMPLE, seed=1)
+    assert residuals(predictions(result), "deviance").equals(residuals(result, "deviance"))
+    same(
+        summary(predictions(result), metrics="deviance").estimate,
+        [(residuals(result, "deviance").residual ** 2).mean()],
+    )
+    with pytest.raises(RvalidError, match="needs the model's family"):
+        residuals(predictions(cv(glm("visits ~ u", poisson), SAMPLE)), "deviance")
+
+
+def test_runs_stacked_under_one_name_are_not_blended():
+    runs = [predictions(cv(glm("sick ~ u", binomial(link)), SAMPLE, seed=1)) for link in ("logit", "cloglog")]
+    with pytest.raises(RvalidError, match="predicts a row twice"):
+        auc(pd.concat(runs))
+
+
+def test_leaving_out_groups_of_one_class_warns_as_leaving_out_rows_does():
+    with pytest.warns(RvalidWarning, match="biased downwards"):
+        auc(loocv(TWO["u"], SAMPLE, groups=SAMPLE.sick * 10 + SAMPLE.m))

@@ -66,3 +66,34 @@ def test_a_users_function_that_looks_across_rows_is_not_replayed():
     same(predict(fit), predict(lm("y ~ u", SAMPLE)))
     with pytest.raises(RvalidError, match="depends on the other rows"):
         predict(fit, FAR)
+
+
+def test_a_function_whose_halves_agree_is_still_caught():
+    with pytest.raises(RvalidError, match="depends on the other rows"):
+        loocv(lm("y ~ f(m)", env={"f": lambda x: x - x.min()}), SAMPLE)
+
+
+def test_env_is_copied_checked_for_order_and_not_mistaken_for_columns():
+    breaks = np.array([0, 3, 5, 9.0])
+    fit = lm("y ~ cut(u, k)", {"u": [1, 4, 6, 7], "y": [1, 2, 3, 5]}, env={"k": breaks})
+    breaks[1] = 0.5
+    same(predict(fit, {"u": [1]}), [1])
+    with pytest.raises(RvalidError, match="different order"):
+        lm("y ~ X", SAMPLE.sort_values("y"), env={"X": SAMPLE[["u", "v"]]})
+    with pytest.raises(RvalidError, match="must be numeric"):
+        lm("y ~ X", SAMPLE, env={"X": SAMPLE[["u", "site"]]})
+
+
+def test_a_round_number_is_one_level_as_an_integer_or_a_float():
+    data = {"x": [50_000, 100_000] * 2, "y": [1, 2, 1, 4]}
+    assert coef(lm("y ~ factor(x, levels = c(100000, 50000))", data)).iloc[0] == pytest.approx(3)
+    same(predict(lm("y ~ factor(x)", data), {"x": [1e5, 0.5e5, np.nan]}), [3, 1, np.nan])
+
+
+def test_a_combination_that_was_never_seen_warns():
+    data = SAMPLE.query("site != 'north' or arm != 'trt'")
+    with pytest.warns(RvalidWarning, match="aliased"):
+        fit = lm("y ~ site * arm", data)
+    predict(fit, data)
+    with pytest.warns(RvalidWarning, match=f"{70 - len(data)} rows of newdata"):
+        predict(fit, SAMPLE)

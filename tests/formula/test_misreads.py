@@ -12,6 +12,10 @@ SPELLINGS = {
     "other signs.*%": SAMPLE.u.map("{}%".format),
     "except for 'n.d.'": SAMPLE.u.astype(object).mask(SAMPLE.index == 5, "n.d."),
     "except for '-'": SAMPLE.u.astype(object).mask(SAMPLE.index > 9, "-"),
+    "with a unit.*kg": SAMPLE.u.map("{} kg".format),
+    "except for 'BDL'": SAMPLE.u.astype(str).mask(SAMPLE.index > 20, "BDL"),
+    "decimal comma": SAMPLE.u.map("{:.2f}".format).str.replace(".", ",").astype("category"),
+    r"dates \('2021-..'": SAMPLE.day.dt.strftime("%Y-%m"),
     "look like numbers.*to_numeric": SAMPLE.u.astype(str),
     r"dates \('2021-.*to_datetime": SAMPLE.day.astype(str),
     r"dates \('\d\d/.*to_datetime": SAMPLE.day.dt.strftime("%d/%m/%Y"),
@@ -51,7 +55,18 @@ def test_saved_row_numbers_and_a_row_of_totals_are_pointed_out():
         lm("y ~ .", data.rename_axis("Unnamed: 0").reset_index())
     with pytest.warns(RvalidWarning, match="row of totals"):
         lm("y ~ u", pd.concat([data, data.sum().to_frame().T]))
+    with pytest.warns(RvalidWarning, match="Dropped"), pytest.warns(RvalidWarning, match="row of totals"):
+        lm("y ~ u", pd.concat([data, data.sum().to_frame().T], ignore_index=True).reindex(range(73)))
 
 
 def test_text_sorts_as_in_r():
     assert sorted(sorted(R["collation"]), key=sort_key) == R["collation"]
+
+
+def test_a_leading_space_that_would_swap_the_event_is_pointed_out():
+    with pytest.warns(RvalidWarning, match="spaces around some values"):
+        glm("answer ~ u", binomial, SAMPLE.assign(answer=SAMPLE.answer.replace("Yes", " Yes")))
+
+
+def test_a_few_doses_are_a_factor():
+    assert len(coef(lm("y ~ mg", SAMPLE.assign(mg=SAMPLE.m.map("{}0 mg".format))))) == 4

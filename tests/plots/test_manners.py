@@ -142,6 +142,7 @@ def test_a_warning_is_given_once():
         (rv.plot_oob, RESULT, {}, "needs the result of oob"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:An ROC curve pooled")
 def test_a_refusal_leaves_no_figure_open(plot, x, options, message):
     with pytest.raises(rv.RvalidError, match=message):
         plot(x, **options)

@@ -66,6 +66,8 @@ sides <- c(
   'factor(m, labels = c("w", "x", "y", "z"))', "ordered(m)", "as.factor(flag)", 'relevel(factor(site), ref = "South")',
   "relevel(factor(m), 3)", "interaction(site, arm)", 'interaction(site, m, sep = "_", drop = TRUE)',
   "as.numeric(dose) + as.numeric(factor(site))", "C(factor(site), contr.sum)", "C(factor(m), helmert)",
+  "unclass(dose)", "scale(u)[, 1]", "I(factor(site):dose)", "C(factor(m), contr.treatment(4, base = 2))",
+  "C(factor(site), contr.sum(3))", 'cut(day, as.Date(c("2021-03-01", "2021-06-06", "2021-12-01")))',
   "C(dose, treatment)", "C(factor(m), base = 2)",
   replicate(60, paste(sample(c("", "0 + u +"), 1, prob = c(3, 1)), random_formula(3)))
 )

@@ -92,6 +92,7 @@ def test_a_users_metric_and_threshold_apply_to_the_run_and_its_verbs():
     same(result.worst, found.residual.abs().groupby(found.fold).max())
     same(summary(result).estimate, [(found.predicted[found.actual == 1] >= 0.2).mean(), found.residual.abs().max()])
     assert confusion(result).equals(confusion(result, threshold=0.2))
+    assert metric(result, "worst").estimate == result.worst.max()
 
 
 @pytest.mark.parametrize(
@@ -120,8 +121,10 @@ def test_changing_held_out_responses_changes_no_held_out_prediction(model, optio
         (lm("y ~ u"), {"metrics": lambda a, p: a - p}, "into one number"),
         (lm("y ~ u"), {"method": "fast"}, "method must be"),
         (lm("y ~ u"), {"n_jobs": 0}, "n_jobs"),
+        ([glm("m ~ u", poisson), glm("m ~ v", Gamma)], {"metrics": "deviance"}, "side by side"),
+        ([lm("I(wins / trials) ~ u"), glm("cbind(wins, trials - wins) ~ u", binomial)], {"metrics": "mse"}, "trials"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_refusals(model, options, message):
     with pytest.raises(RvalidError, match=message):
@@ -148,3 +151,10 @@ def test_the_bar_shows_only_for_long_watched_work(terminal, patience, progress, 
     monkeypatch.setattr(rvalid.resampling.progress, "_PATIENCE", patience)
     cv(lm("y ~ u"), SAMPLE, method="refit", progress=progress)
     assert ("fold" in capsys.readouterr().err) == shown
+
+
+def test_a_response_that_learns_from_all_rows_says_so():
+    with pytest.warns(RvalidWarning, match=r"scale\(y\) is computed once from all rows"):
+        cv(lm("scale(y) ~ u"), SAMPLE)
+    cv(lm("as.numeric(factor(arm)) ~ u"), SAMPLE)
+    cv(lm("f(y) ~ u", env={"f": lambda y: y**2}), SAMPLE)

@@ -42,6 +42,7 @@ def test_the_final_fit_never_sees_the_test_rows():
     train, test = initial_split(STORMS, seed=3)
     result = holdout(STORM, STORMS, seed=3)
     same(coef(final_fit(result)), coef(STORM.fit(train)))
+    assert set(predictions(cv(final_fit(result))).row) == set(train.index)
     forest = holdout(random_forest("temp ~ enso", ntree=3), STORMS, seed=3)
     assert predict(final_fit(forest), test).tolist() == predictions(forest).predicted.tolist()
 
@@ -61,8 +62,10 @@ def test_the_final_fit_of_several_models_needs_a_name():
         ({"time": "day"}, "later than every training row"),
         ({"test": TEST.drop(columns="y")}, "no column 'y'"),
         ({"test": TEST.assign(site="west")}, "level 'west'"),
+        ({"groups": "m", "test": TEST.astype({"m": str})}, "'m' is text"),
+        ({"time": "day", "test": TEST.assign(day=TEST.day.dt.date)}, "later than every training row"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_refusals(options, message):
     with pytest.raises(RvalidError, match=message):

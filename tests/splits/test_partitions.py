@@ -139,3 +139,8 @@ def test_identifiers_too_long_for_a_float_stay_apart():
 def test_impossible_requests_say_why(options, message):
     with pytest.raises(RvalidError, match=message):
         folds_of(**options)
+
+
+def test_values_at_a_ceiling_are_a_stratum_of_their_own():
+    strata = np.append(np.arange(10.0), np.full(70, 100))
+    assert np.bincount(labels(kfold(Structure(80, strata), 5, 2))[:10]).tolist() == [0, 2, 2, 2, 2, 2]
