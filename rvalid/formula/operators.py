@@ -17,7 +17,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
-    "^": np.power,
+    "^": lambda a, b: a * a if b.size == 1 and b.item() == 2 else np.power(a, b),  # R squares by multiplying.
     "%%": np.mod,
     "%/%": np.floor_divide,
 }

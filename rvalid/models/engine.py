@@ -113,7 +113,7 @@ def results_object(
         model.scaletype, model.mu = dispersion, model.predict(beta)
         model.weights = weights * model.family.weights(model.mu)
         results = GLMResults(model, beta, unscaled, dispersion, use_t=family.has_dispersion)
-        results.method, results.fit_history, results.mle_settings = "IRLS", {}, {}
+        results.method, results.fit_history, results.mle_settings = "IRLS", {}, {"optimizer": "IRLS"}
         return GLMResultsWrapper(results)
     plain = np.all(weights == 1)
     model = (
