@@ -19,7 +19,8 @@ from rvalid import auc, binomial, bootstrap, cv, glm, lm, loocv, model_matrix, s
 
 LINEAR, LOGISTIC = lm("y ~ ."), glm("y ~ .", binomial)
 TEN_FOLDS = KFold(10, shuffle=True, random_state=1)
-LOGIT = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8)
+NO_PENALTY = {"alpha": 0} if "alpha" in LogisticRegression().get_params() else {"C": np.inf}  # Renamed in 1.10.
+LOGIT = LogisticRegression(**NO_PENALTY, solver="newton-cholesky", tol=1e-8)
 
 
 def simulate(n, p, binary):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from sklearn import metrics as sk
-from sklearn.linear_model import LogisticRegression
 
 from rvalid import RvalidError
 from rvalid.metrics.cases import Cases
@@ -35,11 +35,7 @@ PEERS = {
     "average_precision": sk.average_precision_score,
     "brier": sk.brier_score_loss,
     "log_loss": sk.log_loss,
-    "calibration_slope": lambda y, p: (
-        LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
-        .fit(np.log(p / (1 - p))[:, None], y)
-        .coef_.item()
-    ),
+    "calibration_slope": lambda y, p: sm.Logit(y, sm.add_constant(np.log(p / (1 - p)))).fit(disp=False).params[1],
 }
 
 

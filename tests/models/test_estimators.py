@@ -18,8 +18,10 @@ def test_a_linear_learner_gives_what_lm_gives(scheme):
 
 
 def test_a_classifier_predicts_the_event():
-    model = learner("answer ~ u", LogisticRegression(C=1e12, tol=1e-10), event="no")
-    same(predict(model.fit(SAMPLE)), 1 - predict(glm("answer ~ u", binomial, SAMPLE), type="response"), 1e-5)
+    peer = LogisticRegression(tol=1e-10).fit(SAMPLE[["u"]], SAMPLE.answer)
+    for column, event in enumerate(peer.classes_):
+        model = learner("answer ~ u", LogisticRegression(tol=1e-10), event=event)
+        same(predict(model.fit(SAMPLE)), peer.predict_proba(SAMPLE[["u"]])[:, column], 1e-5)
 
 
 def test_a_classifier_without_probabilities_is_cut_at_zero():
