@@ -113,6 +113,11 @@ class Family:
         return self.link == _FAMILIES[self.name].link
 
     @property
+    def is_bounded(self) -> bool:
+        """Whether the link can carry a finite linear predictor out of the range of the means."""
+        return self.curve.has_units or (self.base, self.link) == ("binomial", "log")
+
+    @property
     def has_dispersion(self) -> bool:
         return self.name not in ("binomial", "poisson")
 

@@ -80,7 +80,7 @@ class Likelihood:
                 move = step @ self.columns
                 size = np.abs(move).max() / (self.unit(eta) or 1)
                 if size <= tolerance or previous / 2 < size < 1e-9:
-                    return Maximum(beta + step, "converged")
+                    return Maximum(beta + step if self._inside(eta + move) else beta, "converged")
                 share, lower = self._halve(eta, move, deviance)
                 # A likelihood that has gone flat while the fit marches on has its maximum at infinity.
                 flat = deviance - lower < 1e-7 * (deviance + 0.1)
@@ -95,9 +95,19 @@ class Likelihood:
 
     def _halve(self, eta: Floats, move: Floats, deviance: float) -> tuple[float, float]:
         for share in 0.5 ** np.arange(_MAX_HALVINGS if np.isfinite(move).all() else 0):
-            if (trial := self.deviance(eta + share * move)) <= deviance + 1e-12 * (abs(deviance) + len(eta)):
+            there = eta + share * move
+            trial = self.deviance(there)
+            if trial <= deviance + 1e-12 * (abs(deviance) + len(eta)) and self._inside(there):
                 return share, trial
         return 0, deviance
+
+    def _inside(self, eta: Floats) -> bool:
+        """Whether eta is so far within its range that rounding in the coefficients cannot take it out."""
+        if not self.family.is_bounded:
+            return True
+        margin = 1e-12 * np.abs(eta).max()
+        ends = np.array([eta.min() - margin, eta.max() + margin])
+        return bool(self.family.allows(ends, self.family.curve.inverse(ends)).all())
 
     def _at_limit(self, eta: Floats) -> bool:
         if self.family.curve.has_units or self.family.base not in ("binomial", "poisson"):

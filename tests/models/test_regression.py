@@ -103,6 +103,24 @@ def test_a_maximum_on_the_boundary_warns_that_it_did_not_converge():
         glm("y ~ x", poisson("identity"), {"x": [0, 1, 2, 3, 4], "y": [0, 0, 0, 5, 20]})
 
 
+@pytest.mark.parametrize(
+    ("family", "y"),
+    [
+        (poisson("identity"), [0, 0, 0, 5, 20]),
+        (binomial("identity"), [0, 0, 1, 1, 1]),
+        (binomial("log"), [0, 1, 0, 1, 1]),
+    ],
+)
+def test_row_order_does_not_change_a_fit_that_stops_at_the_boundary(family, y):
+    data = pd.DataFrame({"x": range(5), "y": y})
+    with pytest.warns(RvalidWarning, match="did not converge") as caught:
+        fits = [glm("y ~ x", family, data.sample(frac=1, random_state=seed)) for seed in range(8)]
+    assert len(caught) == len(fits)
+    for fit in fits:
+        assert np.isfinite(glance(fit).deviance.item())
+        same(coef(fit), coef(fits[0]), 1e-6)
+
+
 def test_a_first_step_outside_the_range_of_the_means_is_recovered_from():
     data = pd.DataFrame({"x": [0, 1, 2, 3, 4, 5], "y": [0.9, 0.3, 1.1, 9, 30, 2]})
     fit = glm("y ~ x", inverse_gaussian, data)
