@@ -13,9 +13,9 @@ from rvalid.arguments import choice, flag, number, whole
 from rvalid.arrays import Floats
 from rvalid.assess.sources import stack
 from rvalid.errors import RvalidError, clip
-from rvalid.formula.columns import Table
 from rvalid.formula.design import Design
-from rvalid.formula.values import Value
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Value
 from rvalid.metrics.catalogue import PRIMARY, Metric, by_name, resolve_one
 from rvalid.metrics.intervals import defined_sd
 from rvalid.models.base import FormulaModel, Model, Sample, Trained

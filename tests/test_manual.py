@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import rvalid
-from rvalid.formula.functions import FUNCTIONS
+from rvalid.formula.functions.catalogue import FUNCTIONS
 from rvalid.metrics.catalogue import METRICS
 from tests.manual import PAGES, ROOT, fingerprint, refreshed
 

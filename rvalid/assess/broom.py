@@ -14,7 +14,7 @@ from rvalid.errors import RvalidError, quoted, warn
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.reading import read_new
 from rvalid.formula.syntax import names_in
-from rvalid.formula.values import vector
+from rvalid.formula.values.vectors import vector
 from rvalid.frames import as_frame
 from rvalid.metrics.intervals import p_value
 from rvalid.models import inference

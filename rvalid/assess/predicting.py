@@ -8,8 +8,8 @@ import pandas as pd
 from rvalid.arguments import choice, fraction
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError, counted, warn
-from rvalid.formula.columns import Table
-from rvalid.formula.values import UnseenLevelError
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import UnseenLevelError
 from rvalid.frames import as_frame
 from rvalid.metrics.intervals import critical
 from rvalid.models.base import Model

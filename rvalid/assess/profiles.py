@@ -8,9 +8,9 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.assess.sources import helds_of
 from rvalid.errors import RvalidError, clip, quoted
-from rvalid.formula.columns import Table, to_value
 from rvalid.formula.syntax import names_in
-from rvalid.formula.values import Factor, Numbers, Value, as_factor
+from rvalid.formula.values.columns import Table, to_value
+from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.frames import column
 from rvalid.models.base import Model
 from rvalid.models.fits import Fit

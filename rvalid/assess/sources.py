@@ -9,9 +9,9 @@ import pandas as pd
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError, clip, counted, quoted, warn
-from rvalid.formula.columns import to_value
-from rvalid.formula.misreads import without_escape
-from rvalid.formula.values import Factor, Value
+from rvalid.formula.values.columns import to_value
+from rvalid.formula.values.misreads import without_escape
+from rvalid.formula.values.vectors import Factor, Value
 from rvalid.frames import as_frame, as_vector, check_same_order, column, row_labels
 from rvalid.models.base import Model
 from rvalid.models.fits import Fit

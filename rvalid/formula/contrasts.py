@@ -4,7 +4,7 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError, quoted
-from rvalid.formula.values import Factor
+from rvalid.formula.values.vectors import Factor
 
 _MAX_ORDERED = 95
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, clip, quoted
-from rvalid.formula.columns import Table
 from rvalid.formula.contrasts import coding
 from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.functions.memory import Effect
 from rvalid.formula.limits import check_size
-from rvalid.formula.memory import Effect
 from rvalid.formula.terms import Term, Terms
-from rvalid.formula.values import Factor, Numbers, Value, numeric
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Factor, Numbers, Value, numeric
 
 _MOST_SINGLETONS = 100
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import warn
-from rvalid.formula.columns import Table
 from rvalid.formula.design import check_levels, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.missing import complete_rows
@@ -15,6 +14,7 @@ from rvalid.formula.parser import parse_formula
 from rvalid.formula.reading import check_env, check_subtracted, doubts, read_columns
 from rvalid.formula.syntax import deparse
 from rvalid.formula.terms import expand
+from rvalid.formula.values.columns import Table
 from rvalid.frames import as_frame
 
 

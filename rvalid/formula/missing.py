@@ -6,7 +6,7 @@ import numpy as np
 
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError, clip, counted, listing
-from rvalid.formula.values import Value
+from rvalid.formula.values.vectors import Value
 
 
 def complete_rows(values: Iterable[tuple[str, Value]], n: int, of: str = "") -> tuple[Ints, list[str]]:

@@ -11,14 +11,14 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.errors import RvalidError, clip, suggestion
-from rvalid.formula.columns import Table, to_value
 from rvalid.formula.design import Design, Variables, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.parser import parse_expression, parse_formula
 from rvalid.formula.reading import check_env, check_subtracted, read_columns
 from rvalid.formula.syntax import Node, names_in
 from rvalid.formula.terms import Terms, expand
-from rvalid.formula.values import Factor, Numbers, Value
+from rvalid.formula.values.columns import Table, to_value
+from rvalid.formula.values.vectors import Factor, Numbers, Value
 from rvalid.frames import as_vector, per_row, unknown_column
 from rvalid.models.notes import Note
 from rvalid.models.outcomes import Outcome

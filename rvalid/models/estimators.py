@@ -12,9 +12,9 @@ import pandas as pd
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError, RvalidWarning, clip
-from rvalid.formula.columns import Table
 from rvalid.formula.design import Design, Variables
-from rvalid.formula.values import Value
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Value
 from rvalid.models.base import FormulaModel, Sample, Trained
 from rvalid.models.fits import Fit, fit_or_specify
 from rvalid.models.notes import Note

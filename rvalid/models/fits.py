@@ -7,8 +7,8 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import counted, warn
-from rvalid.formula.columns import Table
 from rvalid.formula.reading import read_new
+from rvalid.formula.values.columns import Table
 from rvalid.frames import as_frame
 from rvalid.models.base import Model, Sample, Trained
 from rvalid.models.notes import describe

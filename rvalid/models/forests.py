@@ -10,10 +10,10 @@ import numpy as np
 from rvalid.arguments import whole
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.formula.columns import Table
 from rvalid.formula.design import Design, Variables, term_columns
 from rvalid.formula.terms import Terms
-from rvalid.formula.values import Factor, Value
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Factor, Value
 from rvalid.models.base import Sample
 from rvalid.models.estimators import EstimatorModel, TrainedEstimator
 from rvalid.models.fits import Fit, fit_or_specify

@@ -7,8 +7,8 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, clip, listing, quoted
-from rvalid.formula.misreads import twins, without_escape
-from rvalid.formula.values import Factor, Numbers, Value, as_factor
+from rvalid.formula.values.misreads import twins, without_escape
+from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 
 
 @dataclass(frozen=True, eq=False)

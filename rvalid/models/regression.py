@@ -10,9 +10,9 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.formula.columns import Table
 from rvalid.formula.design import Design
-from rvalid.formula.values import Value
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Value
 from rvalid.models import engine
 from rvalid.models.base import FormulaModel, Sample, Solved, Trained, Want
 from rvalid.models.families import Family, as_family, gaussian

@@ -9,13 +9,13 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.formula.columns import Table
 from rvalid.formula.design import Design, Variables, check_finite, check_levels, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.missing import complete_rows
 from rvalid.formula.reading import doubts, read_new
 from rvalid.formula.syntax import deparse
-from rvalid.formula.values import Value
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Value
 from rvalid.frames import shifted_columns
 from rvalid.models.base import FormulaModel, Model, Sample
 from rvalid.models.outcomes import Outcome, new_outcome

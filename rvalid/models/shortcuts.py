@@ -9,7 +9,7 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.design import Design, Variables
-from rvalid.formula.values import Factor
+from rvalid.formula.values.vectors import Factor
 from rvalid.models.base import Solved, Want
 from rvalid.models.basis import DeclinedError, check_margins, shared_basis, shifting_variables
 from rvalid.models.downdates import LARGE_FOLD, predict_tests

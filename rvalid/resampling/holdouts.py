@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError, counted, quoted
-from rvalid.formula.columns import conform, to_value
-from rvalid.formula.values import as_factor
+from rvalid.formula.values.columns import conform, to_value
+from rvalid.formula.values.vectors import as_factor
 from rvalid.frames import as_frame, column
 from rvalid.models.fits import Fit, fit_sample
 from rvalid.resampling.record import Record, Run

@@ -9,8 +9,8 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.formula.columns import Table
-from rvalid.formula.values import Factor, UnseenLevelError
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Factor, UnseenLevelError
 from rvalid.models.base import Model, Sample, Trained, Want
 from rvalid.models.notes import Note
 from rvalid.rng import derive_seed

@@ -7,9 +7,9 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, counted, warn
-from rvalid.formula.columns import to_value
-from rvalid.formula.misreads import twins, without_escape
-from rvalid.formula.values import Factor, Numbers, Value
+from rvalid.formula.values.columns import to_value
+from rvalid.formula.values.misreads import twins, without_escape
+from rvalid.formula.values.vectors import Factor, Numbers, Value
 from rvalid.frames import per_row
 from rvalid.splits.units import Structure, ranks
 

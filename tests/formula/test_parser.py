@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rvalid import *
-from rvalid.formula.functions import FUNCTIONS
+from rvalid.formula.functions.catalogue import FUNCTIONS
 from tests.reference import SAMPLE
 
 ATOMS = [

@@ -8,10 +8,10 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
+from rvalid.formula.functions.memory import Memory
+from rvalid.formula.functions.operators import check_lengths
 from rvalid.formula.limits import MAX_COLUMNS, check_size
-from rvalid.formula.memory import Memory
-from rvalid.formula.operators import check_lengths
-from rvalid.formula.values import Numbers, Value, count, numeric, scalar, vector
+from rvalid.formula.values.vectors import Numbers, Value, count, numeric, scalar, vector
 
 _MAX_DEGREE = 50
 

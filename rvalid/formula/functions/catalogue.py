@@ -12,11 +12,11 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.formula import bases, factors
+from rvalid.formula.functions import factors, splines
+from rvalid.formula.functions.memory import Memory
+from rvalid.formula.functions.operators import aligned, as_date, check_lengths, like, sequence
 from rvalid.formula.limits import check_size
-from rvalid.formula.memory import Memory
-from rvalid.formula.operators import aligned, as_date, check_lengths, like, sequence
-from rvalid.formula.values import Contrast, Numbers, Value, count, logical, numeric, scalar, vector
+from rvalid.formula.values.vectors import Contrast, Numbers, Value, count, logical, numeric, scalar, vector
 
 
 def _each(function: Callable[[Any], Any]) -> Callable[..., Numbers]:
@@ -167,10 +167,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cbind": cbind,
     "ifelse": factors.ifelse,
     "is.na": lambda x: logical(x.missing()),
-    "poly": bases.poly,
-    "ns": bases.ns,
-    "bs": bases.bs,
-    "scale": bases.scale,
+    "poly": splines.poly,
+    "ns": splines.ns,
+    "bs": splines.bs,
+    "scale": splines.scale,
     "cut": factors.cut,
     "factor": factors.factor,
     "as.factor": factors.to_factor,

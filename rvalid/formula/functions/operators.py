@@ -9,8 +9,8 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError, quoted
-from rvalid.formula.collation import sort_key
-from rvalid.formula.values import Factor, Numbers, Value, as_factor, crossed, logical, numeric, scalar, vector
+from rvalid.formula.values.collation import sort_key
+from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, crossed, logical, numeric, scalar, vector
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": np.add,

@@ -7,7 +7,7 @@ import numpy as np
 
 from rvalid.errors import clip, quoted
 from rvalid.formula.syntax import Name, deparse
-from rvalid.formula.values import Factor
+from rvalid.formula.values.vectors import Factor
 
 _PLAIN = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*")

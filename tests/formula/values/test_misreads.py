@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from rvalid import *
-from rvalid.formula.collation import sort_key
+from rvalid.formula.values.collation import sort_key
 from tests.reference import SAMPLE, R, same
 
 SPELLINGS = {

@@ -10,11 +10,11 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError, quoted
+from rvalid.formula.functions.memory import Memory
+from rvalid.formula.functions.operators import check_lengths
 from rvalid.formula.limits import MAX_COLUMNS
-from rvalid.formula.memory import Memory
-from rvalid.formula.misreads import is_marked_number, is_plain_number
-from rvalid.formula.operators import check_lengths
-from rvalid.formula.values import (
+from rvalid.formula.values.misreads import is_marked_number, is_plain_number
+from rvalid.formula.values.vectors import (
     Contrast,
     Factor,
     Numbers,

@@ -11,8 +11,8 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.errors import RvalidError, quoted
-from rvalid.formula.collation import sort_key
 from rvalid.formula.syntax import number_text
+from rvalid.formula.values.collation import sort_key
 
 _MOST_COMBINATIONS = 1_000_000
 _ROUND = re.compile(r"-?[1-9](\d{1,10}0000|(\.\d+)?e\+\d\d)")

@@ -1,0 +1,1 @@
+"""R's values, and how the columns of a frame become them."""
