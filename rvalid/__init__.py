@@ -10,11 +10,11 @@ from rvalid.assess.probabilities import calibration, decision_curve
 from rvalid.assess.summaries import auc, summary
 from rvalid.datasets import dataset
 from rvalid.errors import RvalidError, RvalidWarning
+from rvalid.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasibinomial, quasipoisson
 from rvalid.formula.matrices import model_matrix
 from rvalid.models.estimators import learner
-from rvalid.models.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasibinomial, quasipoisson
 from rvalid.models.forests import random_forest
-from rvalid.models.regression import glm, lm
+from rvalid.models.linear.regression import glm, lm
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.counts import plot_confusion
 from rvalid.plots.folds import plot_folds, plot_oob

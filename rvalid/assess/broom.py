@@ -17,9 +17,9 @@ from rvalid.formula.syntax import names_in
 from rvalid.formula.values.vectors import vector
 from rvalid.frames import as_frame
 from rvalid.metrics.intervals import p_value
-from rvalid.models import inference
 from rvalid.models.fits import Fit
-from rvalid.models.regression import Regression, TrainedRegression
+from rvalid.models.linear import inference
+from rvalid.models.linear.regression import Regression, TrainedRegression
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Record, Run
 from rvalid.resampling.validation import record_of

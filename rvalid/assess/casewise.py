@@ -9,11 +9,11 @@ from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.assess.sources import SAVED_FAMILIES, helds_of, stack
 from rvalid.errors import RvalidError
+from rvalid.families import as_family
 from rvalid.metrics.losses import unit_deviance
-from rvalid.models.families import as_family
 from rvalid.models.fits import Fit
-from rvalid.models.inference import RESIDUALS, residuals_of
-from rvalid.models.regression import TrainedRegression
+from rvalid.models.linear.inference import RESIDUALS, residuals_of
+from rvalid.models.linear.regression import TrainedRegression
 from rvalid.resampling.held import Held
 from rvalid.resampling.validation import Validation
 

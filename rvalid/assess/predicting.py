@@ -16,8 +16,8 @@ from rvalid.models.base import Model
 from rvalid.models.estimators import TrainedEstimator
 from rvalid.models.fits import Fit
 from rvalid.models.forests import Forest, out_of_bag, pool_trees
-from rvalid.models.inference import variance_factor, wald_df
-from rvalid.models.regression import TrainedRegression
+from rvalid.models.linear.inference import variance_factor, wald_df
+from rvalid.models.linear.regression import TrainedRegression
 
 
 def as_fit(fit: Any, verb: str) -> Fit:

@@ -14,7 +14,7 @@ from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.frames import column
 from rvalid.models.base import Model
 from rvalid.models.fits import Fit
-from rvalid.models.regression import Regression, TrainedRegression
+from rvalid.models.linear.regression import Regression, TrainedRegression
 from rvalid.resampling.held import Held
 from rvalid.resampling.holdouts import choose_run, final_fit
 from rvalid.resampling.validation import record_of

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import rvalid
-from rvalid.models.regression import Regression
+from rvalid.models.linear.regression import Regression
 from rvalid.reporting.prose import Numerals, in_sentence, named, series_of
 from rvalid.reporting.specifications import describe_model
 from rvalid.resampling.record import Record, Run

@@ -4,7 +4,7 @@ from rvalid.metrics.catalogue import PRIMARY
 from rvalid.models.base import FormulaModel, Model
 from rvalid.models.estimators import Learner
 from rvalid.models.forests import Forest
-from rvalid.models.regression import Regression
+from rvalid.models.linear.regression import Regression
 from rvalid.reporting.prose import Numerals, in_sentence, named, series_of
 from rvalid.resampling.record import Record, Run
 from rvalid.selection import Tuner

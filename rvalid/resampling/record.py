@@ -11,8 +11,8 @@ from rvalid.arrays import Floats, Ints
 from rvalid.metrics.catalogue import Metric
 from rvalid.models.base import Sample, Solved
 from rvalid.models.forests import pool_trees
+from rvalid.models.linear.regression import Regression
 from rvalid.models.outcomes import Outcome
-from rvalid.models.regression import Regression
 from rvalid.resampling.held import Held, single_fold
 from rvalid.resampling.loop import settle
 from rvalid.resampling.refits import Job

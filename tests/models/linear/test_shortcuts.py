@@ -162,7 +162,7 @@ def test_rates_that_are_equal_in_theory_tie_across_folds_and_paths():
 
 
 def test_the_exact_path_makes_no_statsmodels_fit(monkeypatch):
-    monkeypatch.delattr(rvalid.models.engine, "solve")
+    monkeypatch.delattr(rvalid.models.linear.engine, "solve")
     assert summary(cv(STORM, STORMS, seed=1)).apparent.notna().all()
 
 

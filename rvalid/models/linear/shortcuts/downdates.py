@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.models.linalg import CACHE, blocks, combine, cross
+from rvalid.models.linear.linalg import CACHE, blocks, combine, cross
 from rvalid.splits.folds import Splits
 
 LARGE_FOLD = 4096

@@ -8,8 +8,8 @@ import pandas as pd
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.models.families import Family
-from rvalid.models.scoring import Likelihood, Maximum, Status
+from rvalid.families import Family
+from rvalid.models.linear.likelihood import Likelihood, Maximum, Status
 
 
 class Solution(NamedTuple):

@@ -7,9 +7,9 @@ information frozen, until it converges: the frozen matrix sets the pace, not the
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.models.downdates import held_out_sums, weighted_crosses
-from rvalid.models.fullfit import FullFit
-from rvalid.models.linalg import CACHE, blocks
+from rvalid.models.linear.linalg import CACHE, blocks
+from rvalid.models.linear.shortcuts.downdates import held_out_sums, weighted_crosses
+from rvalid.models.linear.shortcuts.full_fit import FullFit
 from rvalid.splits.folds import Splits
 
 _TOLERANCE = 1e-12

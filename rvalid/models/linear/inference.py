@@ -8,9 +8,9 @@ from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.metrics.intervals import critical
 from rvalid.metrics.losses import unit_deviance
-from rvalid.models.linalg import triangle
-from rvalid.models.regression import TrainedRegression
-from rvalid.models.scoring import Likelihood
+from rvalid.models.linear.likelihood import Likelihood
+from rvalid.models.linear.linalg import triangle
+from rvalid.models.linear.regression import TrainedRegression
 
 RESIDUALS = ("deviance", "pearson", "working", "response")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.design import Coded, Design, Variables, term_columns
-from rvalid.models.linalg import blocks, gram, independent, lengths, triangle
+from rvalid.models.linear.linalg import blocks, gram, independent, lengths, triangle
 
 _WELL_CONDITIONED = 1e4
 _CLEARLY_ALIASED = 1e-13

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.models.families import Family
-from rvalid.models.linalg import gram
+from rvalid.families import Family
+from rvalid.models.linear.linalg import gram
 
 _MAX_STEPS = 100
 _MAX_HALVINGS = 40

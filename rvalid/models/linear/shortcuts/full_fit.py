@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from rvalid.arrays import Floats, Mask
-from rvalid.models.basis import Basis, DeclinedError
-from rvalid.models.families import Family
-from rvalid.models.linalg import gram
-from rvalid.models.scoring import Likelihood
+from rvalid.families import Family
+from rvalid.models.linear.likelihood import Likelihood
+from rvalid.models.linear.linalg import gram
+from rvalid.models.linear.shortcuts.conditioning import Basis, DeclinedError
 
 _MOST_INFLATION = 1e5
 

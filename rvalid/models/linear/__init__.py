@@ -1,0 +1,1 @@
+"""Linear and generalised linear models: their fit, their inference and their shortcuts."""
