@@ -23,12 +23,12 @@ from rvalid.plots.risks import plot_calibration, plot_decision_curve
 from rvalid.plots.roles import plot_splits
 from rvalid.plots.scatter import plot_fit, plot_residuals
 from rvalid.reporting.reports import report
-from rvalid.reporting.tables import kable
 from rvalid.resampling.bagging import bootstrap, oob
 from rvalid.resampling.crossvalidation import cv, loocv
 from rvalid.resampling.holdouts import final_fit, holdout, initial_split
 from rvalid.resampling.validation import Validation
 from rvalid.selection import tune, tuning
+from rvalid.tables.table import kable
 
 __version__ = "0.1.0"
 

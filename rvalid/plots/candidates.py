@@ -17,9 +17,9 @@ from rvalid.plots.canvas import GREY, VERMILION, canvas, finish, lines, named_ti
 from rvalid.plots.inputs import pick
 from rvalid.plots.thinning import evenly, sampled
 from rvalid.plots.words import AS_TYPED, names
-from rvalid.reporting.headings import metric_name
 from rvalid.resampling.validation import record_of
 from rvalid.selection import Tuner
+from rvalid.tables.headings import metric_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

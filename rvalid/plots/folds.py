@@ -15,8 +15,8 @@ from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, 
 from rvalid.plots.inputs import check_threshold, pick
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
 from rvalid.plots.words import names, with_figure, written
-from rvalid.reporting.headings import metric_name
 from rvalid.resampling.validation import Validation, record_of
+from rvalid.tables.headings import metric_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

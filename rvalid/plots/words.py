@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from rvalid.models.outcomes import Outcome
-from rvalid.reporting.cells import Style
-from rvalid.reporting.text import printable
+from rvalid.tables.cells import Style
+from rvalid.tables.widths import printable
 
 AS_TYPED: dict[str, Any] = {"parse_math": True, "usetex": False}
 """The text properties under which matplotlib undoes the escapes of `plain`, whatever the user's settings."""

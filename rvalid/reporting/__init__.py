@@ -1,1 +1,1 @@
-"""Tidy frames to tables and documents. Nothing here computes a statistic."""
+"""Tidy frames to a whole report. Nothing here computes a statistic."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import NamedTuple
 
-from rvalid.reporting.tables import Table, add_table
-from rvalid.reporting.templates import render
-from rvalid.reporting.word import document_bytes, new_document
+from rvalid.tables.formats.templates import render
+from rvalid.tables.formats.word import document_bytes, new_document
+from rvalid.tables.table import Table, add_table
 
 
 class Picture(NamedTuple):

@@ -15,9 +15,9 @@ from rvalid.plots.roles import plot_splits
 from rvalid.plots.scatter import plot_fit, plot_residuals
 from rvalid.reporting.documents import Picture
 from rvalid.reporting.prose import named
-from rvalid.reporting.text import printable
 from rvalid.resampling.record import Record
 from rvalid.resampling.validation import Validation, record_of
+from rvalid.tables.widths import printable
 
 _MOST_FITS = 4
 _DPI = 200

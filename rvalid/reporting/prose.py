@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rvalid.errors import counted, listing
-from rvalid.reporting.headings import METRICS, metric_name
+from rvalid.tables.headings import METRICS, metric_name
 
 
 @dataclass(frozen=True)

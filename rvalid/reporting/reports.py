@@ -11,15 +11,15 @@ from rvalid.arguments import choice, fraction, whole
 from rvalid.assess.summaries import summary
 from rvalid.errors import RvalidError, RvalidWarning, clip
 from rvalid.reporting.documents import Section, as_html, as_word
-from rvalid.reporting.files import destination, write_atomically
 from rvalid.reporting.findings import Findings
 from rvalid.reporting.gallery import pictures
 from rvalid.reporting.methods import methods
-from rvalid.reporting.options import DIGITS, MOST_DIGITS
 from rvalid.reporting.prose import Numerals
-from rvalid.reporting.tables import kable
-from rvalid.reporting.text import printable
 from rvalid.resampling.validation import Validation, record_of
+from rvalid.tables.formats.files import destination, write_atomically
+from rvalid.tables.options import DIGITS, MOST_DIGITS
+from rvalid.tables.table import kable
+from rvalid.tables.widths import printable
 
 _WRITERS = {".html": as_html, ".docx": as_word}
 

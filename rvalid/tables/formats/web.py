@@ -1,7 +1,7 @@
 """Tables in HTML."""
 
-from rvalid.reporting.layout import Layout
-from rvalid.reporting.templates import render
+from rvalid.tables.formats.templates import render
+from rvalid.tables.layout import Layout
 
 
 def fragment(layout: Layout) -> str:

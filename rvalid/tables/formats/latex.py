@@ -1,9 +1,9 @@
 """Tables in LaTeX, needing booktabs and nothing else."""
 
 from rvalid.errors import quoted, warn
-from rvalid.reporting.latex_text import escape
-from rvalid.reporting.layout import Aligned, Column, Layout, Span
-from rvalid.reporting.text import ems
+from rvalid.tables.formats.latex_text import escape
+from rvalid.tables.layout import Aligned, Column, Layout, Span
+from rvalid.tables.widths import ems
 
 _ROWS_A_PAGE = 36  # A float cannot break across pages, and rows past the foot would be lost.
 _WRAP_EMS = 16

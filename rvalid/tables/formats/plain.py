@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from rvalid.reporting.layout import Column, Layout
+from rvalid.tables.layout import Column, Layout
 
 # Besides CommonMark's marks, pandoc and notebooks read ^, $ and @, and GitHub reads ~.
 _MARKUP = re.compile(r"[\\`*\[\]<>|^$@]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|(?<! )~|~(?! )")

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from rvalid.errors import RvalidError, counted
-from rvalid.reporting.cells import scalars
-from rvalid.reporting.headings import COLUMNS, STATISTICS
+from rvalid.tables.cells import scalars
+from rvalid.tables.headings import COLUMNS, STATISTICS
 
 MAX_ROWS = 5_000
 MAX_COLUMNS = 60  # Word stops at 63.

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from io import BytesIO
 from typing import TYPE_CHECKING
 
-from rvalid.reporting.layout import Column, Layout
-from rvalid.reporting.templates import render
-from rvalid.reporting.text import ems
+from rvalid.tables.formats.templates import render
+from rvalid.tables.layout import Column, Layout
+from rvalid.tables.widths import ems
 
 if TYPE_CHECKING:
     from docx.document import Document

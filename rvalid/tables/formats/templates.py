@@ -17,7 +17,7 @@ def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     return Environment(
-        loader=PackageLoader("rvalid.reporting", "."),
+        loader=PackageLoader("rvalid.tables.formats", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -8,8 +8,8 @@ from io import BytesIO
 from typing import Any
 
 from rvalid.errors import RvalidError, clip
-from rvalid.reporting.layout import Cell, Column, Layout
-from rvalid.reporting.text import ems
+from rvalid.tables.layout import Cell, Column, Layout
+from rvalid.tables.widths import ems
 
 _MOST_CHARACTERS = 32_767
 _MOST_WIDTH = 60

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
-from rvalid.reporting.cells import is_number
-from rvalid.reporting.fields import Field, find
-from rvalid.reporting.headings import method_name, metric_name
+from rvalid.tables.cells import is_number
+from rvalid.tables.fields import Field, find
+from rvalid.tables.headings import method_name, metric_name
 
 _WORDS: dict[str, Callable[[str], str]] = {"metric": metric_name, "interval": method_name, "method": method_name}
 _COUNTERS = {"model", "rep", "fold"}

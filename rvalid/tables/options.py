@@ -6,7 +6,7 @@ from typing import Any
 
 from rvalid.arguments import choice, whole
 from rvalid.errors import RvalidError, clip, quoted, suggestion
-from rvalid.reporting.text import printable
+from rvalid.tables.widths import printable
 
 DIGITS = 3
 MOST_DIGITS = 15

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from rvalid.reporting import cells, results
-from rvalid.reporting.fields import Field, find
-from rvalid.reporting.headings import STATISTICS
-from rvalid.reporting.layout import Column, Layout
-from rvalid.reporting.options import Options
-from rvalid.reporting.text import printable
-from rvalid.reporting.two_by_two import two_by_two
+from rvalid.tables import cells, results
+from rvalid.tables.fields import Field, find
+from rvalid.tables.headings import STATISTICS
+from rvalid.tables.layout import Column, Layout
+from rvalid.tables.options import Options
+from rvalid.tables.two_by_two import two_by_two
+from rvalid.tables.widths import printable
 
 # These have no units, so a tiny value is rounding error. A tiny MSE or coefficient may be all there is.
 _UNITLESS = ("r_squared", "adj_r_squared", "kappa", "mcc", "calibration_intercept", "net_benefit", "treat_all")

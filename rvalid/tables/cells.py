@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from rvalid.reporting.layout import Cell
-from rvalid.reporting.text import printable
+from rvalid.tables.layout import Cell
+from rvalid.tables.widths import printable
 
 BLANK = Cell("")
 _LEAST_FIXED = 1e-4

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from rvalid import RvalidError
-from rvalid.reporting.tables import add_table, kable
-from rvalid.reporting.word import new_document
+from rvalid.tables.formats.word import new_document
+from rvalid.tables.table import add_table, kable
 
 AWKWARD = [
     "y ~ poly(x, 2) + I(z^2) + a %in% b",
@@ -211,5 +211,5 @@ def test_the_public_surface(coefficients):
 
 def test_writers_are_imported_only_when_used():
     heavy = "{'docx', 'xlsxwriter', 'jinja2', 'tabulate'}"
-    code = f"import sys, rvalid.reporting.tables; print({heavy} & sys.modules.keys())"
+    code = f"import sys, rvalid.tables.table; print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from rvalid import RvalidWarning
-from rvalid.reporting.latex_text import escape
-from rvalid.reporting.tables import kable
+from rvalid.tables.formats.latex_text import escape
+from rvalid.tables.table import kable
 
 
 @pytest.mark.parametrize(

@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rvalid.reporting.arrange import arrange
-from rvalid.reporting.excel import excel
-from rvalid.reporting.fields import as_frame, read_fields
-from rvalid.reporting.files import destination, write_atomically
-from rvalid.reporting.latex import latex
-from rvalid.reporting.layout import Layout
-from rvalid.reporting.options import DIGITS, check_options
-from rvalid.reporting.plain import markdown, terminal
-from rvalid.reporting.web import fragment, page
-from rvalid.reporting.word import add_layout, word
+from rvalid.tables.arrange import arrange
+from rvalid.tables.fields import as_frame, read_fields
+from rvalid.tables.formats.excel import excel
+from rvalid.tables.formats.files import destination, write_atomically
+from rvalid.tables.formats.latex import latex
+from rvalid.tables.formats.plain import markdown, terminal
+from rvalid.tables.formats.web import fragment, page
+from rvalid.tables.formats.word import add_layout, word
+from rvalid.tables.layout import Layout
+from rvalid.tables.options import DIGITS, check_options
 
 if TYPE_CHECKING:
     from docx.document import Document

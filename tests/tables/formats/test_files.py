@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rvalid import RvalidError
-from rvalid.reporting.files import destination, write_atomically
+from rvalid.tables.formats.files import destination, write_atomically
 
 
 def test_a_destination_is_a_path_with_a_suffix_in_either_case(tmp_path):

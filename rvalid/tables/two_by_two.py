@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from rvalid.reporting.cells import are_numbers, is_number
-from rvalid.reporting.fields import Field, find
+from rvalid.tables.cells import are_numbers, is_number
+from rvalid.tables.fields import Field, find
 
 
 def two_by_two(fields: list[Field]) -> tuple[list[Field], list[Field]] | None:

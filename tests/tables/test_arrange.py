@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from rvalid import RvalidError
-from rvalid.reporting.tables import kable
+from rvalid.tables.table import kable
 
 NAN = np.nan
 

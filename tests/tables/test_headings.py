@@ -1,6 +1,6 @@
 import pytest
 
-from rvalid.reporting.headings import heading, method_name, metric_name
+from rvalid.tables.headings import heading, method_name, metric_name
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Tidy frames to tables for a paper. Nothing here computes a statistic."""

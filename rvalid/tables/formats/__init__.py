@@ -1,0 +1,1 @@
+"""A table's layout, written in each file format."""
