@@ -16,18 +16,18 @@ from rvalid.models.estimators import learner
 from rvalid.models.forests import random_forest
 from rvalid.models.linear.regression import glm, lm
 from rvalid.plots.candidates import plot_tuning
-from rvalid.plots.counts import plot_confusion
+from rvalid.plots.confusion_table import plot_confusion
 from rvalid.plots.folds import plot_folds, plot_oob
 from rvalid.plots.ranking import plot_pr, plot_roc
 from rvalid.plots.risks import plot_calibration, plot_decision_curve
-from rvalid.plots.roles import plot_splits
 from rvalid.plots.scatter import plot_fit, plot_residuals
+from rvalid.plots.splits import plot_splits
+from rvalid.procedures.tuner import tune, tuning
 from rvalid.reporting.reports import report
 from rvalid.resampling.bagging import bootstrap, oob
 from rvalid.resampling.crossvalidation import cv, loocv
 from rvalid.resampling.holdouts import final_fit, holdout, initial_split
 from rvalid.resampling.validation import Validation
-from rvalid.selection import tune, tuning
 from rvalid.tables.table import kable
 
 __version__ = "0.1.0"

@@ -9,7 +9,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.catalogue import Metric
-from rvalid.resampling.held import Held
+from rvalid.resampling.assessment import Held
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Record, Run
 

@@ -8,7 +8,7 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.metrics.catalogue import Metric
-from rvalid.resampling.held import Held
+from rvalid.resampling.assessment import Held
 from rvalid.resampling.record import Run
 from rvalid.splits.folds import Splits
 

@@ -14,7 +14,7 @@ from rvalid.metrics.losses import unit_deviance
 from rvalid.models.fits import Fit
 from rvalid.models.linear.inference import RESIDUALS, residuals_of
 from rvalid.models.linear.regression import TrainedRegression
-from rvalid.resampling.held import Held
+from rvalid.resampling.assessment import Held
 from rvalid.resampling.validation import Validation
 
 

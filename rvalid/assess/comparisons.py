@@ -12,8 +12,8 @@ from rvalid.assess.summaries import helds_and_metrics
 from rvalid.errors import RvalidError, clip, counted, quoted, warn
 from rvalid.metrics.catalogue import PRIMARY, Metric, resolve_one
 from rvalid.metrics.intervals import critical, defined_mean, p_value
-from rvalid.models.samples import same_trials
-from rvalid.resampling.held import Held
+from rvalid.models.preparation import same_trials
+from rvalid.resampling.assessment import Held
 
 
 class _Test(NamedTuple):

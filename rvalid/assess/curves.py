@@ -10,7 +10,7 @@ from rvalid.arrays import Floats
 from rvalid.assess.sources import binary_helds, stack, warn_if_pooled, warn_if_scores
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.ranks import class_sizes
-from rvalid.resampling.held import Held
+from rvalid.resampling.assessment import Held
 
 _OUTCOMES = ["true positive", "false positive", "true negative", "false negative"]
 

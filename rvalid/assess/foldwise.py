@@ -9,7 +9,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.metrics.catalogue import PRIMARY, Metric, by_name, resolve_one
 from rvalid.metrics.intervals import defined_mean
-from rvalid.resampling.held import Held
+from rvalid.resampling.assessment import Held
 from rvalid.resampling.validation import Validation, record_of
 
 

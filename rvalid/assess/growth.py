@@ -14,7 +14,7 @@ from rvalid.metrics.intervals import defined_mean
 from rvalid.models.estimators import TrainedEstimator
 from rvalid.models.fits import Fit
 from rvalid.models.forests import Forest, out_of_bag
-from rvalid.resampling.held import Held, single_fold
+from rvalid.resampling.assessment import Held, single_fold
 from rvalid.resampling.validation import record_of
 
 _MOST_STEPS = 500

@@ -12,12 +12,12 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
 from rvalid.frames import as_frame
 from rvalid.metrics.intervals import critical
-from rvalid.models.base import Model
 from rvalid.models.estimators import TrainedEstimator
 from rvalid.models.fits import Fit
 from rvalid.models.forests import Forest, out_of_bag, pool_trees
 from rvalid.models.linear.inference import variance_factor, wald_df
 from rvalid.models.linear.regression import TrainedRegression
+from rvalid.models.model import Model
 
 
 def as_fit(fit: Any, verb: str) -> Fit:

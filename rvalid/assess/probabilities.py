@@ -12,7 +12,7 @@ from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.catalogue import METRICS
 from rvalid.metrics.intervals import Pooled, wilson
-from rvalid.resampling.held import Held
+from rvalid.resampling.assessment import Held
 
 
 def calibration(

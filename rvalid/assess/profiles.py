@@ -12,10 +12,10 @@ from rvalid.formula.syntax import names_in
 from rvalid.formula.values.columns import Table, to_value
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.frames import column
-from rvalid.models.base import Model
 from rvalid.models.fits import Fit
 from rvalid.models.linear.regression import Regression, TrainedRegression
-from rvalid.resampling.held import Held
+from rvalid.models.model import Model
+from rvalid.resampling.assessment import Held
 from rvalid.resampling.holdouts import choose_run, final_fit
 from rvalid.resampling.validation import record_of
 

@@ -13,11 +13,11 @@ from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.misreads import without_escape
 from rvalid.formula.values.vectors import Factor, Value
 from rvalid.frames import as_frame, as_vector, check_same_order, column, row_labels
-from rvalid.models.base import Model
 from rvalid.models.fits import Fit
 from rvalid.models.forests import Forest
+from rvalid.models.model import Model
 from rvalid.models.outcomes import Outcome, binary_outcome, is_classes, numeric_outcome
-from rvalid.resampling.held import Held, single_fold
+from rvalid.resampling.assessment import Held, single_fold
 from rvalid.resampling.validation import Validation, record_of, repeated
 
 _COLUMNS = ("model", "rep", "fold", "row", "actual", "predicted", "weight", "group", "family", "residual")

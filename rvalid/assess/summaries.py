@@ -15,7 +15,7 @@ from rvalid.metrics.catalogue import DEFAULTS, METRICS, Metric, resolve
 from rvalid.metrics.intervals import Interval, defined_mean, defined_sd
 from rvalid.models.fits import Fit
 from rvalid.models.linear.regression import TrainedRegression
-from rvalid.resampling.held import Held, check_one_deviance
+from rvalid.resampling.assessment import Held, check_one_deviance
 from rvalid.resampling.record import Run
 from rvalid.resampling.validation import Validation, record_of
 

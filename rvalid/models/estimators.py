@@ -15,8 +15,8 @@ from rvalid.errors import RvalidError, RvalidWarning, clip
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
-from rvalid.models.base import FormulaModel, Sample, Trained
 from rvalid.models.fits import Fit, fit_or_specify
+from rvalid.models.model import FormulaModel, Sample, Trained
 from rvalid.models.notes import Note
 from rvalid.models.outcomes import Outcome, binary_outcome, numeric_outcome
 from rvalid.rng import resolve_seed

@@ -10,9 +10,9 @@ from rvalid.errors import counted, warn
 from rvalid.formula.reading import read_new
 from rvalid.formula.values.columns import Table
 from rvalid.frames import as_frame
-from rvalid.models.base import Model, Sample, Trained
+from rvalid.models.model import Model, Sample, Trained
 from rvalid.models.notes import describe
-from rvalid.models.samples import prepare
+from rvalid.models.preparation import prepare
 from rvalid.rng import resolve_seed
 
 

@@ -14,9 +14,9 @@ from rvalid.formula.design import Design, Variables, term_columns
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Value
-from rvalid.models.base import Sample
 from rvalid.models.estimators import EstimatorModel, TrainedEstimator
 from rvalid.models.fits import Fit, fit_or_specify
+from rvalid.models.model import Sample
 from rvalid.models.outcomes import Outcome, binary_outcome, is_classes, numeric_outcome
 from rvalid.splits.folds import MAX_REPEATS, Splits, check_total, from_draws
 

@@ -15,10 +15,10 @@ from rvalid.errors import RvalidError, quoted
 from rvalid.models.fits import Fit
 from rvalid.plots.canvas import GREY, VERMILION, canvas, finish, lines, named_ticks, next_look, series, whole_ticks
 from rvalid.plots.inputs import pick
+from rvalid.plots.labels import AS_TYPED, names
 from rvalid.plots.thinning import evenly, sampled
-from rvalid.plots.words import AS_TYPED, names
+from rvalid.procedures.tuner import Tuner
 from rvalid.resampling.validation import record_of
-from rvalid.selection import Tuner
 from rvalid.tables.headings import metric_name
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from weakref import WeakSet
 import numpy as np
 
 from rvalid.errors import RvalidError
-from rvalid.plots.words import AS_TYPED, plain
+from rvalid.plots.labels import AS_TYPED, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,8 +13,8 @@ from rvalid.assess.sources import helds_of, warn_if_pooled, warn_if_scores
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, whole_ticks
 from rvalid.plots.inputs import check_threshold, pick
+from rvalid.plots.labels import names, with_figure, written
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
-from rvalid.plots.words import names, with_figure, written
 from rvalid.resampling.validation import Validation, record_of
 from rvalid.tables.headings import metric_name
 

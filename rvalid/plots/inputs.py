@@ -10,8 +10,8 @@ import pandas as pd
 from rvalid.arguments import number
 from rvalid.assess.sources import helds_of
 from rvalid.errors import RvalidError, RvalidWarning, clip, quoted
-from rvalid.plots.words import names
-from rvalid.resampling.held import Held
+from rvalid.plots.labels import names
+from rvalid.resampling.assessment import Held
 
 
 class Shown(NamedTuple):

@@ -15,8 +15,8 @@ from rvalid.errors import RvalidError
 from rvalid.metrics.catalogue import METRICS
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
 from rvalid.plots.inputs import Shown, by_model, check_threshold, quietly, shown
+from rvalid.plots.labels import with_figure, written
 from rvalid.plots.thinning import evenly, path, sampled
-from rvalid.plots.words import with_figure, written
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -30,8 +30,8 @@ from rvalid.plots.canvas import (
     series,
 )
 from rvalid.plots.inputs import check_threshold, shown
+from rvalid.plots.labels import event_of, names, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, evenly, thinned
-from rvalid.plots.words import event_of, names, response_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

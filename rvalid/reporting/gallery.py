@@ -11,8 +11,8 @@ from rvalid.plots.canvas import DETACHED
 from rvalid.plots.folds import fold_name, plot_folds, plot_oob
 from rvalid.plots.ranking import plot_pr, plot_roc
 from rvalid.plots.risks import plot_calibration, plot_decision_curve
-from rvalid.plots.roles import plot_splits
 from rvalid.plots.scatter import plot_fit, plot_residuals
+from rvalid.plots.splits import plot_splits
 from rvalid.reporting.documents import Picture
 from rvalid.reporting.prose import named
 from rvalid.resampling.record import Record

@@ -1,13 +1,13 @@
 """A model, described in words."""
 
 from rvalid.metrics.catalogue import PRIMARY
-from rvalid.models.base import FormulaModel, Model
 from rvalid.models.estimators import Learner
 from rvalid.models.forests import Forest
 from rvalid.models.linear.regression import Regression
+from rvalid.models.model import FormulaModel, Model
+from rvalid.procedures.tuner import Tuner
 from rvalid.reporting.prose import Numerals, in_sentence, named, series_of
 from rvalid.resampling.record import Record, Run
-from rvalid.selection import Tuner
 
 _FAMILIES = {
     "gaussian": "Gaussian",

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from rvalid.errors import RvalidError, counted
-from rvalid.models.base import Solved
 from rvalid.models.estimators import TrainedEstimator
 from rvalid.models.fits import Fit
 from rvalid.models.forests import Forest, out_of_bag
+from rvalid.models.model import Solved
 from rvalid.resampling.progress import progress_bar
 from rvalid.resampling.refits import Job
 from rvalid.resampling.runner import Runner, named_models

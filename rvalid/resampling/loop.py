@@ -8,8 +8,8 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, clip, listing
-from rvalid.models.base import Solved
 from rvalid.models.linear.regression import Regression
+from rvalid.models.model import Solved
 from rvalid.models.notes import Note
 from rvalid.resampling.progress import progress_bar
 from rvalid.resampling.refits import Job, Refit

@@ -9,11 +9,11 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.metrics.catalogue import Metric
-from rvalid.models.base import Sample, Solved
 from rvalid.models.forests import pool_trees
 from rvalid.models.linear.regression import Regression
+from rvalid.models.model import Sample, Solved
 from rvalid.models.outcomes import Outcome
-from rvalid.resampling.held import Held, single_fold
+from rvalid.resampling.assessment import Held, single_fold
 from rvalid.resampling.loop import settle
 from rvalid.resampling.refits import Job
 from rvalid.splits.units import Structure

@@ -11,7 +11,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, UnseenLevelError
-from rvalid.models.base import Model, Sample, Trained, Want
+from rvalid.models.model import Model, Sample, Trained, Want
 from rvalid.models.notes import Note
 from rvalid.rng import derive_seed
 from rvalid.splits.folds import Splits

@@ -11,12 +11,12 @@ from rvalid.arguments import choice, flag, number, whole
 from rvalid.errors import RvalidError, clip, counted, quoted, warn
 from rvalid.frames import as_frame, per_row, row_labels
 from rvalid.metrics.catalogue import DEFAULTS, Metric, resolve
-from rvalid.models.base import Model, Solved, Want
 from rvalid.models.fits import Fit
+from rvalid.models.model import Model, Solved, Want
 from rvalid.models.notes import Note, describe
 from rvalid.models.outcomes import Outcome
-from rvalid.models.samples import Prepared, prepare, prepare_test, same_response, same_trials
-from rvalid.resampling.held import check_one_deviance, single_fold
+from rvalid.models.preparation import Prepared, prepare, prepare_test, same_response, same_trials
+from rvalid.resampling.assessment import check_one_deviance, single_fold
 from rvalid.resampling.loop import name_folds, run_folds
 from rvalid.resampling.record import Record, Run, Scheme
 from rvalid.resampling.refits import Job

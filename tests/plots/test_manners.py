@@ -13,8 +13,8 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import rvalid as rv
+from rvalid.plots.labels import names
 from rvalid.plots.thinning import cloud, path
-from rvalid.plots.words import names
 
 DATA = rv.dataset("hurricanes")
 LOGISTIC = rv.glm("hurricane ~ temp", rv.binomial)

@@ -14,12 +14,12 @@ from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.design import Design
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
-from rvalid.models.base import FormulaModel, Sample, Solved, Trained, Want
 from rvalid.models.fits import Fit, fit_or_specify
 from rvalid.models.linear import engine
 from rvalid.models.linear.likelihood import Likelihood
 from rvalid.models.linear.linalg import combine, independent, lengths, triangle
 from rvalid.models.linear.shortcuts.folds import solve_folds
+from rvalid.models.model import FormulaModel, Sample, Solved, Trained, Want
 from rvalid.models.notes import Note
 from rvalid.models.outcomes import Outcome, binomial_outcome, numeric_outcome
 from rvalid.splits.folds import Splits

@@ -11,12 +11,12 @@ from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.vectors import Factor
-from rvalid.models.base import Solved, Want
 from rvalid.models.linear.linalg import CACHE, blocks, combine
 from rvalid.models.linear.shortcuts.conditioning import DeclinedError, check_margins, shared_basis, shifting_variables
 from rvalid.models.linear.shortcuts.downdates import LARGE_FOLD, predict_tests
 from rvalid.models.linear.shortcuts.full_fit import FullFit
 from rvalid.models.linear.shortcuts.newton import leave_one_out, solve_batch
+from rvalid.models.model import Solved, Want
 from rvalid.models.notes import Note
 from rvalid.splits.folds import Splits
 

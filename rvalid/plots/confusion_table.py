@@ -8,7 +8,7 @@ from rvalid.assess.curves import confusion
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import canvas, finish
 from rvalid.plots.inputs import Shown, shown
-from rvalid.plots.words import AS_TYPED, names, response_of
+from rvalid.plots.labels import AS_TYPED, names, response_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

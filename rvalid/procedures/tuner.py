@@ -18,10 +18,10 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.metrics.catalogue import PRIMARY, Metric, by_name, resolve_one
 from rvalid.metrics.intervals import defined_sd
-from rvalid.models.base import FormulaModel, Model, Sample, Trained
 from rvalid.models.fits import Fit, fit_or_specify
+from rvalid.models.model import FormulaModel, Model, Sample, Trained
 from rvalid.models.notes import Note
-from rvalid.resampling.held import Held
+from rvalid.resampling.assessment import Held
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.refits import Job
 from rvalid.resampling.runner import check_n_jobs, named_models

@@ -17,7 +17,7 @@ from rvalid.formula.syntax import deparse
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import shifted_columns
-from rvalid.models.base import FormulaModel, Model, Sample
+from rvalid.models.model import FormulaModel, Model, Sample
 from rvalid.models.outcomes import Outcome, new_outcome
 
 

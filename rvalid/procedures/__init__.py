@@ -1,0 +1,1 @@
+"""Wrappers: models that learn something from the training rows, and then fit another model."""
