@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rvalid.errors import RvalidError, clip, quoted
+from rvalid.errors import RvalidError
+from rvalid.text import clip, quoted
 
 
 def _is_number(value: Any) -> bool:

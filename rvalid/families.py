@@ -8,8 +8,9 @@ import numpy as np
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, clip, quoted, suggestion
+from rvalid.errors import RvalidError
 from rvalid.metrics.losses import unit_deviance
+from rvalid.text import clip, quoted, suggestion
 
 _EPS = float(np.finfo(float).eps)
 

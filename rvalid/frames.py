@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.errors import RvalidError, clip, quoted, suggestion
+from rvalid.errors import RvalidError
+from rvalid.text import clip, quoted, suggestion
 
 
 def as_frame(data: Any, name: str = "data") -> pd.DataFrame:

@@ -10,7 +10,7 @@ from rvalid.arguments import flag, fraction
 from rvalid.arrays import Floats
 from rvalid.assess.predicting import as_fit, predict
 from rvalid.assess.sources import stack
-from rvalid.errors import RvalidError, quoted, warn
+from rvalid.errors import RvalidError, warn
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.reading import read_new
 from rvalid.formula.syntax import names_in
@@ -23,6 +23,7 @@ from rvalid.models.linear.regression import Regression, TrainedRegression
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Record, Run
 from rvalid.resampling.validation import record_of
+from rvalid.text import quoted
 
 
 def _regression(fit: Any, verb: str) -> TrainedRegression:

@@ -9,11 +9,12 @@ import pandas as pd
 from rvalid.arguments import fraction, number
 from rvalid.assess.sources import helds_of, stack, warn_if_pooled, warn_if_scores
 from rvalid.assess.summaries import helds_and_metrics
-from rvalid.errors import RvalidError, clip, counted, quoted, warn
+from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import PRIMARY, Metric, resolve_one
 from rvalid.metrics.intervals import critical, defined_mean, p_value
 from rvalid.models.preparation import same_trials
 from rvalid.resampling.assessment import Held
+from rvalid.text import clip, counted, quoted
 
 
 class _Test(NamedTuple):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rvalid.arguments import choice, fraction
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, counted, warn
+from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
 from rvalid.frames import as_frame
@@ -18,6 +18,7 @@ from rvalid.models.forests import Forest, out_of_bag, pool_trees
 from rvalid.models.linear.inference import variance_factor, wald_df
 from rvalid.models.linear.regression import TrainedRegression
 from rvalid.models.model import Model
+from rvalid.text import counted
 
 
 def as_fit(fit: Any, verb: str) -> Fit:

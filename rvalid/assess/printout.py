@@ -5,10 +5,10 @@ import pandas as pd
 
 from rvalid.arrays import Floats
 from rvalid.assess.broom import glance, tidy
-from rvalid.errors import counted
 from rvalid.models.fits import Fit
 from rvalid.models.linear.inference import residuals_of
 from rvalid.models.linear.regression import TrainedRegression
+from rvalid.text import counted
 
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 

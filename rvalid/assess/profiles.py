@@ -7,7 +7,7 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.assess.sources import helds_of
-from rvalid.errors import RvalidError, clip, quoted
+from rvalid.errors import RvalidError
 from rvalid.formula.syntax import names_in
 from rvalid.formula.values.columns import Table, to_value
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
@@ -18,6 +18,7 @@ from rvalid.models.model import Model
 from rvalid.resampling.assessment import Held
 from rvalid.resampling.holdouts import choose_run, final_fit
 from rvalid.resampling.validation import record_of
+from rvalid.text import clip, quoted
 
 _GRID = 400
 _MOST_STEPS = 20

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, clip, counted, quoted, warn
+from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.misreads import without_escape
 from rvalid.formula.values.vectors import Factor, Value
@@ -19,6 +19,7 @@ from rvalid.models.model import Model
 from rvalid.models.outcomes import Outcome, binary_outcome, is_classes, numeric_outcome
 from rvalid.resampling.assessment import Held, single_fold
 from rvalid.resampling.validation import Validation, record_of, repeated
+from rvalid.text import clip, counted, quoted
 
 _COLUMNS = ("model", "rep", "fold", "row", "actual", "predicted", "weight", "group", "family", "residual")
 SAVED_FAMILIES = ("Gamma", "inverse_gaussian")

@@ -10,7 +10,7 @@ from rvalid.assess.adjustment import adjusted_estimates
 from rvalid.assess.nested import nested_intervals
 from rvalid.assess.printout import FitSummary
 from rvalid.assess.sources import binary_helds, helds_of, stack, warn_if_pooled, warn_if_scores
-from rvalid.errors import RvalidError, counted, warn
+from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import DEFAULTS, METRICS, Metric, resolve
 from rvalid.metrics.intervals import Interval, defined_mean, defined_sd
 from rvalid.models.fits import Fit
@@ -18,6 +18,7 @@ from rvalid.models.linear.regression import TrainedRegression
 from rvalid.resampling.assessment import Held, check_one_deviance
 from rvalid.resampling.record import Run
 from rvalid.resampling.validation import Validation, record_of
+from rvalid.text import counted
 
 
 def summary(

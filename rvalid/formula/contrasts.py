@@ -3,8 +3,9 @@
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, quoted
+from rvalid.errors import RvalidError
 from rvalid.formula.values.vectors import Factor
+from rvalid.text import quoted
 
 _MAX_ORDERED = 95
 

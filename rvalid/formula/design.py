@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError, clip, quoted
+from rvalid.errors import RvalidError
 from rvalid.formula.contrasts import coding
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.functions.memory import Effect
@@ -17,6 +17,7 @@ from rvalid.formula.limits import check_size
 from rvalid.formula.terms import Term, Terms
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Numbers, Value, numeric
+from rvalid.text import clip, quoted
 
 _MOST_SINGLETONS = 100
 

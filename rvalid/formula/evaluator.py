@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.errors import RvalidError, clip, listing, suggestion
+from rvalid.errors import RvalidError
 from rvalid.formula.functions import operators
 from rvalid.formula.functions.catalogue import CONSTANTS, FUNCTIONS, cbind, lookup
 from rvalid.formula.functions.memory import Effect, Memory
 from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse
 from rvalid.formula.values.columns import Table, to_value
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, UnseenLevelError, Value, logical, numeric, text
+from rvalid.text import clip, listing, suggestion
 
 
 class Evaluator:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from rvalid.arrays import Ints
-from rvalid.errors import RvalidError, clip, counted, listing
+from rvalid.errors import RvalidError
 from rvalid.formula.values.vectors import Value
+from rvalid.text import clip, counted, listing
 
 
 def complete_rows(values: Iterable[tuple[str, Value]], n: int, of: str = "") -> tuple[Ints, list[str]]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
-from rvalid.errors import RvalidError, clip
+from rvalid.errors import RvalidError
 from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, children, number_text
+from rvalid.text import clip
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 100

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.errors import RvalidError, clip
+from rvalid.errors import RvalidError
 from rvalid.formula.evaluator import find_function, from_python
 from rvalid.formula.functions.catalogue import CONSTANTS, MAKES_FACTOR
 from rvalid.formula.syntax import Call, Name, Node, names_in, walk
@@ -17,6 +17,7 @@ from rvalid.formula.values.columns import Table, conform, to_value
 from rvalid.formula.values.misreads import twins
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, Value
 from rvalid.frames import check_same_order, column, unknown_column
+from rvalid.text import clip
 
 _TAKE_VECTORS = ("cut", "ns", "bs", "factor", "ordered", "quantile")
 

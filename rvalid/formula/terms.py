@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rvalid.errors import RvalidError, clip
+from rvalid.errors import RvalidError
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse, names_in
+from rvalid.text import clip
 
 MAX_TERMS = 5_000
 _MAX_PRODUCTS = 2_000_000

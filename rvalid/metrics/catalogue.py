@@ -8,10 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, clip, listing, suggestion
+from rvalid.errors import RvalidError
 from rvalid.metrics import losses, ranks, rates, recalibration
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.rates import FN, FP, TN, TP
+from rvalid.text import clip, listing, suggestion
 
 Measure = Callable[[Cases], Floats]
 

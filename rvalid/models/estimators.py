@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, RvalidWarning, clip
+from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
@@ -20,6 +20,7 @@ from rvalid.models.model import FormulaModel, Sample, Trained
 from rvalid.models.notes import Note
 from rvalid.models.outcomes import Outcome, binary_outcome, numeric_outcome
 from rvalid.rng import resolve_seed
+from rvalid.text import clip
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

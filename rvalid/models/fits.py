@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import counted, warn
+from rvalid.errors import warn
 from rvalid.formula.reading import read_new
 from rvalid.formula.values.columns import Table
 from rvalid.frames import as_frame
@@ -14,6 +14,7 @@ from rvalid.models.model import Model, Sample, Trained
 from rvalid.models.notes import describe
 from rvalid.models.preparation import prepare
 from rvalid.rng import resolve_seed
+from rvalid.text import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.errors import RvalidError, clip, suggestion
+from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.parser import parse_expression, parse_formula
@@ -23,6 +23,7 @@ from rvalid.frames import as_vector, per_row, unknown_column
 from rvalid.models.notes import Note
 from rvalid.models.outcomes import Outcome
 from rvalid.splits.folds import Splits
+from rvalid.text import clip, suggestion
 
 if TYPE_CHECKING:
     from rvalid.models.fits import Fit

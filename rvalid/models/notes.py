@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from rvalid.errors import listing, quoted
+from rvalid.text import listing, quoted
 
 
 class Note(NamedTuple):

@@ -6,9 +6,10 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError, clip, listing, quoted
+from rvalid.errors import RvalidError
 from rvalid.formula.values.misreads import twins, without_escape
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
+from rvalid.text import clip, listing, quoted
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.assess.choices import Choices, choices
-from rvalid.errors import RvalidError, quoted
+from rvalid.errors import RvalidError
 from rvalid.models.fits import Fit
 from rvalid.plots.canvas import GREY, VERMILION, canvas, finish, lines, named_ticks, next_look, series, whole_ticks
 from rvalid.plots.inputs import pick
@@ -20,6 +20,7 @@ from rvalid.plots.thinning import evenly, sampled
 from rvalid.procedures.tuner import Tuner
 from rvalid.resampling.validation import record_of
 from rvalid.tables.headings import metric_name
+from rvalid.text import quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

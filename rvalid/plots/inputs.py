@@ -9,9 +9,10 @@ import pandas as pd
 
 from rvalid.arguments import number
 from rvalid.assess.sources import helds_of
-from rvalid.errors import RvalidError, RvalidWarning, clip, quoted
+from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.plots.labels import names
 from rvalid.resampling.assessment import Held
+from rvalid.text import clip, quoted
 
 
 class Shown(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 
 from rvalid.models.outcomes import Outcome
 from rvalid.tables.cells import Style
-from rvalid.tables.widths import printable
+from rvalid.text import printable
 
 AS_TYPED: dict[str, Any] = {"parse_math": True, "usetex": False}
 """The text properties under which matplotlib undoes the escapes of `plain`, whatever the user's settings."""

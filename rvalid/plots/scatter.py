@@ -12,7 +12,7 @@ from rvalid.assess.casewise import residuals
 from rvalid.assess.profiles import Profile, profile
 from rvalid.assess.sources import helds_of
 from rvalid.assess.trends import binned_means
-from rvalid.errors import RvalidError, clip
+from rvalid.errors import RvalidError
 from rvalid.models.fits import Fit
 from rvalid.plots.canvas import (
     BLUE,
@@ -32,6 +32,7 @@ from rvalid.plots.canvas import (
 from rvalid.plots.inputs import check_threshold, shown
 from rvalid.plots.labels import event_of, names, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, evenly, thinned
+from rvalid.text import clip
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,7 +12,7 @@ import pandas as pd
 from rvalid.arguments import choice, flag, number, whole
 from rvalid.arrays import Floats
 from rvalid.assess.sources import stack
-from rvalid.errors import RvalidError, clip
+from rvalid.errors import RvalidError
 from rvalid.formula.design import Design
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
@@ -31,6 +31,7 @@ from rvalid.rng import derive_seed, resolve_seed
 from rvalid.splits.folds import MAX_REPEATS, Splits
 from rvalid.splits.partitions import check_k, kfold
 from rvalid.splits.units import Structure
+from rvalid.text import clip
 
 _MAX_CANDIDATES = 10_000
 _COLUMNS = ("model", "rep", "fold", "candidate", "metric", "estimate", "std_error", "chosen")

@@ -17,10 +17,11 @@ from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import Metric
 from rvalid.plots.folds import fold_name
 from rvalid.plots.inputs import by_model
-from rvalid.reporting.prose import Numerals, in_sentence, named, series_of
+from rvalid.reporting.prose import in_sentence
 from rvalid.resampling.record import Run
 from rvalid.resampling.validation import Validation, record_of, tabulate_folds
 from rvalid.tables.headings import metric_name
+from rvalid.text import Numerals, named, series_of
 
 _MOST_ROWS = 30
 _MOST_METRICS = 6

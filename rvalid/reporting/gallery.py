@@ -14,10 +14,9 @@ from rvalid.plots.risks import plot_calibration, plot_decision_curve
 from rvalid.plots.scatter import plot_fit, plot_residuals
 from rvalid.plots.splits import plot_splits
 from rvalid.reporting.documents import Picture
-from rvalid.reporting.prose import named
 from rvalid.resampling.record import Record
 from rvalid.resampling.validation import Validation, record_of
-from rvalid.tables.widths import printable
+from rvalid.text import named, printable
 
 _MOST_FITS = 4
 _DPI = 200

@@ -8,9 +8,10 @@ import pandas as pd
 
 import rvalid
 from rvalid.models.linear.regression import Regression
-from rvalid.reporting.prose import Numerals, in_sentence, named, series_of
+from rvalid.reporting.prose import in_sentence
 from rvalid.reporting.specifications import describe_model
 from rvalid.resampling.record import Record, Run
+from rvalid.text import Numerals, named, series_of
 
 _INTERVALS = {
     "normal": "the normal approximation",

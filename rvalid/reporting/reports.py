@@ -9,17 +9,16 @@ from pathlib import Path
 
 from rvalid.arguments import choice, fraction, whole
 from rvalid.assess.summaries import summary
-from rvalid.errors import RvalidError, RvalidWarning, clip
+from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.reporting.documents import Section, as_html, as_word
 from rvalid.reporting.findings import Findings
 from rvalid.reporting.gallery import pictures
 from rvalid.reporting.methods import methods
-from rvalid.reporting.prose import Numerals
 from rvalid.resampling.validation import Validation, record_of
 from rvalid.tables.formats.files import destination, write_atomically
 from rvalid.tables.options import DIGITS, MOST_DIGITS
 from rvalid.tables.table import kable
-from rvalid.tables.widths import printable
+from rvalid.text import Numerals, clip, printable
 
 _WRITERS = {".html": as_html, ".docx": as_word}
 

@@ -6,8 +6,9 @@ from rvalid.models.forests import Forest
 from rvalid.models.linear.regression import Regression
 from rvalid.models.model import FormulaModel, Model
 from rvalid.procedures.tuner import Tuner
-from rvalid.reporting.prose import Numerals, in_sentence, named, series_of
+from rvalid.reporting.prose import in_sentence
 from rvalid.resampling.record import Record, Run
+from rvalid.text import Numerals, named, series_of
 
 _FAMILIES = {
     "gaussian": "Gaussian",

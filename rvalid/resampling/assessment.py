@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError, clip, listing
+from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases, split_trials
 from rvalid.metrics.catalogue import Metric
 from rvalid.metrics.intervals import Pooled
 from rvalid.models.outcomes import Outcome
+from rvalid.text import clip, listing
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rvalid.errors import RvalidError, counted
+from rvalid.errors import RvalidError
 from rvalid.models.estimators import TrainedEstimator
 from rvalid.models.fits import Fit
 from rvalid.models.forests import Forest, out_of_bag
@@ -14,6 +14,7 @@ from rvalid.resampling.refits import Job
 from rvalid.resampling.runner import Runner, named_models
 from rvalid.resampling.validation import Validation
 from rvalid.splits.draws import resamples
+from rvalid.text import counted
 
 
 def bootstrap(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.errors import RvalidError, counted, quoted
+from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import conform, to_value
 from rvalid.formula.values.vectors import as_factor
 from rvalid.frames import as_frame, column
@@ -17,6 +17,7 @@ from rvalid.resampling.validation import Validation, record_of
 from rvalid.rng import resolve_seed
 from rvalid.splits.draws import single_split, training_rows
 from rvalid.splits.folds import Splits
+from rvalid.text import counted, quoted
 
 
 def holdout(

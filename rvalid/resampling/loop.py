@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError, clip, listing
+from rvalid.errors import RvalidError
 from rvalid.models.linear.regression import Regression
 from rvalid.models.model import Solved
 from rvalid.models.notes import Note
@@ -15,6 +15,7 @@ from rvalid.resampling.progress import progress_bar
 from rvalid.resampling.refits import Job, Refit
 from rvalid.resampling.workers import refit_all
 from rvalid.splits.folds import Splits
+from rvalid.text import clip, listing
 
 
 def run_folds(job: Job, n_jobs: int | None = None, progress: bool | None = False, label: str = "") -> Solved:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arguments import choice, flag, number, whole
-from rvalid.errors import RvalidError, clip, counted, quoted, warn
+from rvalid.errors import RvalidError, warn
 from rvalid.frames import as_frame, per_row, row_labels
 from rvalid.metrics.catalogue import DEFAULTS, Metric, resolve
 from rvalid.models.fits import Fit
@@ -25,6 +25,7 @@ from rvalid.resampling.validation import Validation, tabulate_folds
 from rvalid.rng import resolve_seed
 from rvalid.splits.folds import Splits
 from rvalid.splits.units import Structure
+from rvalid.text import clip, counted, quoted
 
 _LEAK = (
     "The response {} is computed once from all rows, the held-out ones too, so that every fold predicts the same "

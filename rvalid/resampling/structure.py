@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError, counted, warn
+from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.misreads import twins, without_escape
 from rvalid.formula.values.vectors import Factor, Numbers, Value
 from rvalid.frames import per_row
 from rvalid.splits.units import Structure, ranks
+from rvalid.text import counted
 
 
 def read_labels(frame: pd.DataFrame, given: Any, argument: str) -> Value:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.errors import RvalidError, counted, listing
+from rvalid.errors import RvalidError
 from rvalid.resampling.record import Record, Run
+from rvalid.text import counted, listing
 
 _KEYS = ("model", "rep", "fold", "n_train", "n_test")
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from rvalid.arguments import fraction, whole
 from rvalid.arrays import Ints
-from rvalid.errors import RvalidError, counted
+from rvalid.errors import RvalidError
 from rvalid.rng import Stream
 from rvalid.splits.folds import MAX_REPEATS, Splits, check_total, from_draws, from_labels, stable_order
 from rvalid.splits.partitions import time_ranks
 from rvalid.splits.units import Structure, Units, units_of
+from rvalid.text import counted
 
 
 def training_rows(structure: Structure, prop: Any, seed: int) -> Ints:

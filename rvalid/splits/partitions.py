@@ -7,10 +7,11 @@ import numpy as np
 
 from rvalid.arguments import choice, whole
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError, counted
+from rvalid.errors import RvalidError
 from rvalid.rng import Stream
 from rvalid.splits.folds import MAX_REPEATS, Splits, check_total, from_labels, stable_order
 from rvalid.splits.units import Structure, Units, ranks, units_of
+from rvalid.text import counted
 
 
 def check_k(k: Any) -> int | None:

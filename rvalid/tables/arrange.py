@@ -10,7 +10,7 @@ from rvalid.tables.headings import STATISTICS
 from rvalid.tables.layout import Column, Layout
 from rvalid.tables.options import Options
 from rvalid.tables.two_by_two import two_by_two
-from rvalid.tables.widths import printable
+from rvalid.text import printable
 
 # These have no units, so a tiny value is rounding error. A tiny MSE or coefficient may be all there is.
 _UNITLESS = ("r_squared", "adj_r_squared", "kappa", "mcc", "calibration_intercept", "net_benefit", "treat_all")

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from rvalid.tables.layout import Cell
-from rvalid.tables.widths import printable
+from rvalid.text import printable
 
 BLANK = Cell("")
 _LEAST_FIXED = 1e-4

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from rvalid.errors import RvalidError, counted
+from rvalid.errors import RvalidError
 from rvalid.tables.cells import scalars
 from rvalid.tables.headings import COLUMNS, STATISTICS
+from rvalid.text import counted
 
 MAX_ROWS = 5_000
 MAX_COLUMNS = 60  # Word stops at 63.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from rvalid.arguments import choice, whole
-from rvalid.errors import RvalidError, clip, quoted, suggestion
-from rvalid.tables.widths import printable
+from rvalid.errors import RvalidError
+from rvalid.text import clip, printable, quoted, suggestion
 
 DIGITS = 3
 MOST_DIGITS = 15

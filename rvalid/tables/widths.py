@@ -1,9 +1,6 @@
-"""Text that every format can hold, and the room it takes on a page."""
+"""The room that text takes on a page."""
 
-import re
 import unicodedata
-
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 # Widths in Times, as fractions of the font size. Digits and most small letters are half of it.
 _EMS = {
@@ -14,11 +11,6 @@ _EMS = {
     **dict.fromkeys("ABCDEFGHKLNOPQRSTUVXYZw∞", 0.72),
     **dict.fromkeys("mMW%&@", 0.88),
 }
-
-
-def printable(text: str) -> str:
-    r"""Spell control characters out, as \x07: Word, Excel and LaTeX cannot hold them. Tabs and line breaks stay."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def ems(text: str) -> float:

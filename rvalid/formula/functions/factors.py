@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, quoted
+from rvalid.errors import RvalidError
 from rvalid.formula.functions.memory import Memory
 from rvalid.formula.functions.operators import check_lengths
 from rvalid.formula.limits import MAX_COLUMNS
@@ -28,6 +28,7 @@ from rvalid.formula.values.vectors import (
     text,
     vector,
 )
+from rvalid.text import quoted
 
 _MAX_VALUES = 1_000_000
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, quoted
+from rvalid.errors import RvalidError
 from rvalid.formula.values.collation import sort_key
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, crossed, logical, numeric, scalar, vector
+from rvalid.text import quoted
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": np.add,

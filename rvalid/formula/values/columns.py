@@ -9,10 +9,11 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError, clip
+from rvalid.errors import RvalidError
 from rvalid.formula.syntax import number_text
 from rvalid.formula.values.misreads import suspicion, without_escape
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, text
+from rvalid.text import clip
 
 _NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _MOST_MEANT = 20

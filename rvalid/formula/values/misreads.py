@@ -5,9 +5,9 @@ import unicodedata
 
 import numpy as np
 
-from rvalid.errors import clip, quoted
 from rvalid.formula.syntax import Name, deparse
 from rvalid.formula.values.vectors import Factor
+from rvalid.text import clip, quoted
 
 _PLAIN = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*")

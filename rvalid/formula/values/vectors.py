@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.errors import RvalidError, quoted
+from rvalid.errors import RvalidError
 from rvalid.formula.syntax import number_text
 from rvalid.formula.values.collation import sort_key
+from rvalid.text import quoted
 
 _MOST_COMBINATIONS = 1_000_000
 _ROUND = re.compile(r"-?[1-9](\d{1,10}0000|(\.\d+)?e\+\d\d)")

@@ -7,9 +7,10 @@ from datetime import date, datetime
 from io import BytesIO
 from typing import Any
 
-from rvalid.errors import RvalidError, clip
+from rvalid.errors import RvalidError
 from rvalid.tables.layout import Cell, Column, Layout
 from rvalid.tables.widths import ems
+from rvalid.text import clip
 
 _MOST_CHARACTERS = 32_767
 _MOST_WIDTH = 60

@@ -6,7 +6,8 @@ import uuid
 from collections.abc import Collection
 from pathlib import Path
 
-from rvalid.errors import RvalidError, clip, listing
+from rvalid.errors import RvalidError
+from rvalid.text import clip, listing
 
 
 def destination(path: str | os.PathLike[str], suffixes: Collection[str]) -> Path:

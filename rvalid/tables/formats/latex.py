@@ -1,9 +1,10 @@
 """Tables in LaTeX, needing booktabs and nothing else."""
 
-from rvalid.errors import quoted, warn
+from rvalid.errors import warn
 from rvalid.tables.formats.latex_text import escape
 from rvalid.tables.layout import Aligned, Column, Layout, Span
 from rvalid.tables.widths import ems
+from rvalid.text import quoted
 
 _ROWS_A_PAGE = 36  # A float cannot break across pages, and rows past the foot would be lost.
 _WRAP_EMS = 16
