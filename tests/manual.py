@@ -1,4 +1,4 @@
-"""Runs the Python in the manual. `python tests/manual.py` writes the outputs and figures afresh.
+"""Runs the Python in the manual. `python tests/manual.py [PAGE ...]` writes the outputs and figures afresh.
 
 A `text` block straight after a `python` block is that block's output, and an image there is its figure.
 """
@@ -9,6 +9,7 @@ import hashlib
 import io
 import os
 import re
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -80,5 +81,5 @@ def save(figure, path):
 
 
 if __name__ == "__main__":
-    for page in PAGES:
+    for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
         page.write_text(refreshed(page, save), encoding="utf-8")
