@@ -1,104 +1,65 @@
-"""R's glm families and links."""
+"""R's glm families. Each is one class, with its variance, deviance, likelihood, start and checks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.metrics.losses import unit_deviance
+from rvalid.links import LINKS, Link
 from rvalid.text import clip, quoted, suggestion
 
-_EPS = float(np.finfo(float).eps)
 
-
-@dataclass(frozen=True)
-class Link:
-    """A link, its inverse and the inverse's slope, each kept off the boundary where R keeps it off."""
-
-    apply: Callable[[Any], Any]
-    inverse: Callable[[Any], Any]
-    slope: Callable[[Any], Any]
-    statsmodels: str
-    has_units: bool = False
-
-
-def _special() -> Any:
-    import scipy.special
-
-    return scipy.special
-
-
-def _expit(eta: Floats) -> Floats:
-    odds: Floats = np.where(eta < -30, _EPS, np.where(eta > 30, 1 / _EPS, np.exp(eta)))
-    return odds / (1 + odds)
-
-
-def _expit_slope(eta: Floats) -> Floats:
-    odds = np.exp(-np.abs(eta))
-    return np.where(np.abs(eta) > 30, _EPS, odds / (1 + odds) ** 2)
-
-
-def _inside(mu: Floats) -> Floats:
-    return np.clip(mu, _EPS, 1 - _EPS)
-
-
-def _exp(eta: Floats) -> Floats:
-    return np.maximum(np.exp(eta), _EPS)
-
-
-LINKS = {
-    "identity": Link(lambda mu: mu, lambda eta: eta, np.ones_like, "Identity", True),
-    "log": Link(np.log, _exp, _exp, "Log"),
-    "sqrt": Link(np.sqrt, np.square, lambda eta: 2 * eta, "Sqrt", True),
-    "inverse": Link(lambda mu: 1 / mu, lambda eta: 1 / eta, lambda eta: -1 / eta**2, "InversePower", True),
-    "1/mu^2": Link(lambda mu: mu**-2.0, lambda eta: eta**-0.5, lambda eta: -(eta**-1.5) / 2, "InverseSquared", True),
-    "logit": Link(lambda mu: np.log(mu / (1 - mu)), _expit, _expit_slope, "Logit"),
-    "probit": Link(
-        lambda mu: _special().ndtri(mu),
-        lambda eta: _inside(_special().ndtr(eta)),
-        lambda eta: np.maximum(np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi), _EPS),
-        "Probit",
-    ),
-    "cloglog": Link(
-        lambda mu: np.log(-np.log1p(-mu)),
-        lambda eta: _inside(-np.expm1(-np.exp(eta))),
-        lambda eta: _exp(eta - np.exp(eta)),
-        "CLogLog",
-    ),
-    "cauchit": Link(
-        lambda mu: np.tan(np.pi * (mu - 0.5)),
-        lambda eta: _inside(np.arctan2(1, -eta) / np.pi),
-        lambda eta: np.maximum(1 / (np.pi * (1 + eta**2)), _EPS),
-        "Cauchy",
-    ),
-}
-_POWER = {"gaussian": 0, "poisson": 1, "Gamma": 2, "inverse_gaussian": 3}
-_FOR_MEANS = ("identity", "log", "inverse", "sqrt", "1/mu^2")
-_FOR_PROBABILITIES = ("logit", "probit", "cloglog", "cauchit", "log", "identity")
-
-
-@dataclass(frozen=True)
-class Family:
+@dataclass(frozen=True, repr=False)
+class Family(ABC):
     """An error distribution with a link. Call it for another link: ``binomial(link="probit")``."""
 
-    name: str
     link: str
+    is_quasi: bool = False
 
-    def __call__(self, link: str | None = None) -> "Family":
-        options = _FOR_PROBABILITIES if self.base == "binomial" else _FOR_MEANS
-        return self if link is None else Family(self.name, choice(f"The link of {self.name}", link, options))
+    base: ClassVar[str]
+    """R's name for the distribution, which a quasi-family shares."""
+    statsmodels: ClassVar[str]
+    links: ClassVar[tuple[str, ...]] = ("identity", "log", "inverse", "sqrt", "1/mu^2")
+    canonical_link: ClassVar[str | None]
+    response_kind: ClassVar[str] = "numeric"
+    has_own_deviance: ClassVar[bool] = True
+    """Whether its deviance is something other than squared error."""
+    mean_range: ClassVar[tuple[float, float]] = (0, np.inf)
+    is_discrete: ClassVar[bool] = False
+    """A discrete response can lie on the edge of the range of the means, and fixes the dispersion at 1."""
+    _titles: ClassVar[dict[str, str]] = {}
+    _ratio_names: ClassVar[dict[str, str]] = {"log": "Ratio of means"}
+
+    def __call__(self, link: str | None = None) -> Self:
+        return self if link is None else replace(self, link=choice(f"The link of {self.name}", link, self.links))
 
     def __repr__(self) -> str:
         return f"{self.name}(link={self.link!r})"
 
     @property
-    def base(self) -> str:
-        """The family whose variance and deviance this one has."""
-        return self.name.removeprefix("quasi")
+    def name(self) -> str:
+        return f"quasi{self.base}" if self.is_quasi else self.base
+
+    @property
+    def title(self) -> str:
+        """What a report calls a regression in this family."""
+        if self.link in self._titles and not self.is_quasi:
+            return self._titles[self.link]
+        return f"Generalised linear model ({self.name.replace('_', ' ')} family, {self.link} link)"
+
+    @property
+    def ratio_name(self) -> str:
+        """The heading of exponentiated coefficients."""
+        return self._ratio_names.get(self.link, "exp(Estimate)")
+
+    @property
+    def plain(self) -> "Family":
+        """The family that scores this one's predictions, whatever its link and dispersion."""
+        return _FAMILIES[self.base]
 
     @property
     def curve(self) -> Link:
@@ -106,64 +67,266 @@ class Family:
 
     @property
     def is_linear(self) -> bool:
-        return (self.name, self.link) == ("gaussian", "identity")
+        """Whether it is fitted by least squares."""
+        return self == gaussian
 
     @property
     def is_canonical(self) -> bool:
         """Whether Fisher scoring is Newton's method, and so converges quadratically."""
-        return self.link == _FAMILIES[self.name].link
+        return self.link == self.canonical_link
 
     @property
     def is_bounded(self) -> bool:
         """Whether the link can carry a finite linear predictor out of the range of the means."""
-        return self.curve.has_units or (self.base, self.link) == ("binomial", "log")
+        return self.curve.has_units or self.curve.highest_mean > self.mean_range[1]
 
     @property
     def has_dispersion(self) -> bool:
-        return self.name not in ("binomial", "poisson")
+        return self.is_quasi or not self.is_discrete
 
+    @abstractmethod
     def variance(self, mu: Floats) -> Floats:
-        return mu * (1 - mu) if self.base == "binomial" else mu ** _POWER[self.base]
+        """The variance of a response with these means, at a dispersion of 1."""
+
+    @abstractmethod
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        """Each case's contribution to the deviance."""
+
+    @abstractmethod
+    def _log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats) -> Any: ...
+
+    def log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats | None = None) -> float:
+        """R's log-likelihood, which a quasi-family lacks. Binomial `trials` are the weights, unless given."""
+        if self.is_quasi:
+            return np.nan
+        with np.errstate(all="ignore"):
+            return float(self._log_likelihood(y, mu, weights, weights if trials is None else trials))
 
     def deviance(self, y: Floats, mu: Floats, weights: Floats) -> float:
-        return float(weights @ unit_deviance(self.base, y, mu))
+        return float(weights @ self.unit_deviance(y, mu))
+
+    def check_response(self, name: str, values: Floats) -> None:
+        """Refuse values that the family cannot produce."""
+        if (values <= 0).any():
+            raise RvalidError(
+                f"The {self.name} family needs a positive response, but {name!r} is zero or negative in some rows "
+                f"({values.min():g})."
+            )
+
+    def caution(self, name: str, values: Floats) -> str:
+        """A warning about values that can be fitted, but suggest another family."""
+        return ""
 
     def start(self, y: Floats, weights: Floats) -> Floats:
         """R's starting means."""
-        return (weights * y + 0.5) / (weights + 1) if self.base == "binomial" else y + 0.1 * (self.base == "poisson")
+        return y
 
     def allows(self, eta: Floats, mu: Floats) -> Any:
         """Which linear predictors and means the family and link admit."""
-        fine = np.isfinite(mu) & (eta > 0 if self.link == "sqrt" else True)
-        return fine if self.base == "gaussian" else fine & (mu > 0) & (mu < (1 if self.base == "binomial" else np.inf))
+        low, high = self.mean_range
+        return (mu > low) & (mu < high) & (eta > self.curve.lowest_eta)
+
+    def at_limit(self, mu: Floats) -> Any:
+        """Which means are so near the edge of their range that the linear predictor may be on its way to infinity."""
+        if self.curve.has_units or not self.is_discrete:
+            return np.zeros(mu.shape, bool)
+        return (mu < 1e-5) | (mu > self.curve.highest_mean - 1e-5)
 
     def working(self, eta: Floats, y: Floats) -> tuple[Floats, Floats]:
         """For a unit prior weight, the score and the expected information in eta. NaN where eta is not allowed."""
-        if self.link == "logit":
-            mu = 1 / (1 + np.exp(-eta))
-            return y - mu, mu * (1 - mu)
         mu, slope = self.curve.inverse(eta), self.curve.slope(eta)
         ratio = np.where(self.allows(eta, mu), slope / self.variance(mu), np.nan)
         return (y - mu) * ratio, slope * ratio
 
     def score(self, eta: Floats, y: Floats) -> Floats:
         """The first of `working`. It may overwrite eta, being the inner loop of the shortcuts."""
-        if self.link == "logit":
-            np.exp(np.negative(eta, out=eta), out=eta)
-            eta += 1
-            return np.subtract(y, np.divide(1, eta, out=eta), out=eta)
-        if (self.base, self.link) == ("poisson", "log"):
-            return np.subtract(y, np.exp(eta, out=eta), out=eta)
         return self.working(eta, y)[0]
 
 
-gaussian = Family("gaussian", "identity")
-binomial = Family("binomial", "logit")
-poisson = Family("poisson", "log")
-Gamma = Family("Gamma", "inverse")
-inverse_gaussian = Family("inverse_gaussian", "1/mu^2")
-quasibinomial = Family("quasibinomial", "logit")
-quasipoisson = Family("quasipoisson", "log")
+class Gaussian(Family):
+    base = "gaussian"
+    statsmodels = "Gaussian"
+    canonical_link = "identity"
+    has_own_deviance = False
+    mean_range = (-np.inf, np.inf)
+    _titles: ClassVar = {"identity": "Linear regression"}
+
+    def variance(self, mu: Floats) -> Floats:
+        return np.ones_like(mu)
+
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        return (y - mu) ** 2
+
+    def _log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats) -> Any:
+        variance = self.deviance(y, mu, weights) / len(y)
+        return (np.log(weights).sum() - len(y) * (np.log(2 * np.pi * variance) + 1)) / 2
+
+    def check_response(self, name: str, values: Floats) -> None:
+        """Any number will do."""
+
+
+class Binomial(Family):
+    base = "binomial"
+    statsmodels = "Binomial"
+    links = ("logit", "probit", "cloglog", "cauchit", "log", "identity")
+    canonical_link = "logit"
+    response_kind = "binary"
+    mean_range = (0, 1)
+    is_discrete = True
+    _titles: ClassVar = {"logit": "Logistic regression", "probit": "Probit regression"}
+    _ratio_names: ClassVar = {"logit": "Odds ratio", "log": "Risk ratio", "cloglog": "Hazard ratio"}
+
+    def variance(self, mu: Floats) -> Floats:
+        return mu * (1 - mu)
+
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu))
+
+    def _log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats) -> Any:
+        from scipy.stats import binom
+
+        return (weights / trials) @ binom.logpmf(np.rint(trials * y), np.rint(trials), mu)
+
+    def check_response(self, name: str, values: Floats) -> None:
+        if ((values < 0) | (values > 1)).any():
+            raise RvalidError(f"The response {name!r} must lie between 0 and 1.")
+
+    def start(self, y: Floats, weights: Floats) -> Floats:
+        return (weights * y + 0.5) / (weights + 1)
+
+    def working(self, eta: Floats, y: Floats) -> tuple[Floats, Floats]:
+        if not self.is_canonical:
+            return super().working(eta, y)
+        mu = 1 / (1 + np.exp(-eta))
+        return y - mu, mu * (1 - mu)
+
+    def score(self, eta: Floats, y: Floats) -> Floats:
+        if not self.is_canonical:
+            return super().score(eta, y)
+        np.exp(np.negative(eta, out=eta), out=eta)
+        eta += 1
+        return np.subtract(y, np.divide(1, eta, out=eta), out=eta)
+
+
+class Poisson(Family):
+    base = "poisson"
+    statsmodels = "Poisson"
+    canonical_link: ClassVar[str | None] = "log"
+    response_kind = "count"
+    is_discrete = True
+    _titles: ClassVar = {"log": "Poisson regression"}
+    _ratio_names: ClassVar = {"log": "Rate ratio"}
+
+    def variance(self, mu: Floats) -> Floats:
+        return mu
+
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        return 2 * (_y_log_ratio(y, mu) - (y - mu))
+
+    def _log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats) -> Any:
+        from scipy import stats
+
+        return weights @ stats.poisson.logpmf(np.where(_is_whole(y), np.rint(y), y), mu)
+
+    def check_response(self, name: str, values: Floats) -> None:
+        if (values < 0).any():
+            raise RvalidError(
+                f"The response {name!r} has negative values, such as {values.min():g}, so it is no count."
+            )
+
+    def caution(self, name: str, values: Floats) -> str:
+        if self.is_quasi or _is_whole(values).all():
+            return ""
+        return f"The response {name!r} is not whole counts. For rates use an offset(), or family=quasipoisson."
+
+    def start(self, y: Floats, weights: Floats) -> Floats:
+        return y + 0.1
+
+    def score(self, eta: Floats, y: Floats) -> Floats:
+        if not self.is_canonical:
+            return super().score(eta, y)
+        return np.subtract(y, np.exp(eta, out=eta), out=eta)
+
+
+@dataclass(frozen=True, repr=False)
+class NegativeBinomial(Poisson):
+    """Counts whose variance is mu + mu² / theta. They are checked and scored as Poisson counts are."""
+
+    theta: float = 1.0
+
+    base = "negative_binomial"
+    statsmodels = "NegativeBinomial"
+    links = ("log", "sqrt", "identity")
+    canonical_link = None
+    _titles: ClassVar = {"log": "Negative binomial regression"}
+
+    @property
+    def plain(self) -> Family:
+        return poisson
+
+    def variance(self, mu: Floats) -> Floats:
+        return mu + mu**2 / self.theta
+
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        return np.asarray(2 * (_y_log_ratio(y, mu) - (y + self.theta) * np.log1p((y - mu) / (mu + self.theta))))
+
+    def _log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats) -> Any:
+        from scipy.special import betaln, xlogy
+
+        theta = self.theta
+        log_ways = -betaln(theta, y + 1) - np.log(theta + y)
+        return weights @ (log_ways - theta * np.log1p(mu / theta) + xlogy(y, mu / (mu + theta)))
+
+
+class GammaFamily(Family):
+    base = "Gamma"
+    statsmodels = "Gamma"
+    canonical_link = "inverse"
+
+    def variance(self, mu: Floats) -> Floats:
+        return mu**2
+
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        return 2 * ((y - mu) / mu - np.log(y / mu))
+
+    def _log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats) -> Any:
+        from scipy.stats import gamma
+
+        dispersion = self.deviance(y, mu, weights) / weights.sum()
+        return weights @ gamma.logpdf(y, 1 / dispersion, scale=mu * dispersion)
+
+
+class InverseGaussian(Family):
+    base = "inverse_gaussian"
+    statsmodels = "InverseGaussian"
+    canonical_link = "1/mu^2"
+
+    def variance(self, mu: Floats) -> Floats:
+        return mu**3
+
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        return (y - mu) ** 2 / (y * mu**2)
+
+    def _log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats) -> Any:
+        dispersion = self.deviance(y, mu, weights) / weights.sum()
+        return -(weights.sum() * (np.log(2 * np.pi * dispersion) + 1) + 3 * weights @ np.log(y)) / 2
+
+
+def _y_log_ratio(y: Floats, mu: Floats) -> Floats:
+    return y * np.log(np.where(y > 0, y / mu, 1))
+
+
+def _is_whole(values: Floats) -> Any:
+    return np.abs(values - np.rint(values)) <= 1e-7
+
+
+gaussian: Family = Gaussian("identity")
+binomial: Family = Binomial("logit")
+poisson: Family = Poisson("log")
+Gamma: Family = GammaFamily("inverse")
+inverse_gaussian: Family = InverseGaussian("1/mu^2")
+quasibinomial: Family = Binomial("logit", is_quasi=True)
+quasipoisson: Family = Poisson("log", is_quasi=True)
 _FAMILIES = {f.name: f for f in (gaussian, binomial, poisson, Gamma, inverse_gaussian, quasibinomial, quasipoisson)}
 
 

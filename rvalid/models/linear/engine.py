@@ -64,7 +64,7 @@ def _recover(problem: Likelihood, first: Solution | None) -> tuple[Solution, Max
 def _family(family: Family) -> Any:
     from statsmodels.genmod import families
 
-    kind = getattr(families, "".join(word.capitalize() for word in family.base.split("_")))
+    kind = getattr(families, family.statsmodels)
     return kind(getattr(families.links, family.curve.statsmodels)(), check_link=False)
 
 

@@ -110,12 +110,7 @@ class Likelihood:
         return bool(self.family.allows(ends, self.family.curve.inverse(ends)).all())
 
     def _at_limit(self, eta: Floats) -> bool:
-        if self.family.curve.has_units or self.family.base not in ("binomial", "poisson"):
-            return False
-        mu = self.family.curve.inverse(eta)
-        return bool(
-            mu.min() < 1e-5 or (self.family.base == "binomial" and self.family.link != "log" and mu.max() > 1 - 1e-5)
-        )
+        return bool(self.family.at_limit(self.family.curve.inverse(eta)).any())
 
 
 def _solve(matrix: Floats, vector: Floats) -> Floats:
