@@ -6,7 +6,7 @@ from io import BytesIO
 from typing import NamedTuple
 
 from rvalid.tables.formats.templates import render
-from rvalid.tables.formats.word import document_bytes, new_document
+from rvalid.tables.formats.word import WordFile
 from rvalid.tables.table import Table, add_table
 
 
@@ -37,7 +37,8 @@ def as_word(title: str, sections: list[Section]) -> bytes:
     from docx.enum.text import WD_ALIGN_PARAGRAPH
     from docx.shared import Inches, Pt
 
-    document = new_document()
+    file = WordFile()
+    document = file.document
     document.core_properties.title = title[:255]  # Word's limit.
     document.add_paragraph(title, "Title")
     for section in sections:
@@ -47,7 +48,7 @@ def as_word(title: str, sections: list[Section]) -> bytes:
         for text in section.bullets:
             document.add_paragraph(text, "List Bullet")
         for table in section.tables:
-            add_table(document, table)
+            add_table(file, table)
         for picture in section.pictures:
             paragraph = document.add_paragraph()
             paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
@@ -55,4 +56,4 @@ def as_word(title: str, sections: list[Section]) -> bytes:
             shape = paragraph.add_run().add_picture(BytesIO(picture.png), Inches(picture.inches))
             shape._inline.docPr.set("descr", picture.caption)
             document.add_paragraph(picture.caption, "Caption")
-    return document_bytes(document)
+    return file.to_bytes()

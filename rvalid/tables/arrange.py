@@ -1,37 +1,43 @@
 """Columns of values to a layout: which are shown, under what heading, and to how many decimals."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from rvalid.tables import cells, results
-from rvalid.tables.fields import Field, find
-from rvalid.tables.headings import STATISTICS
-from rvalid.tables.layout import Column, Layout
+from rvalid.tables.candidates import short_values
+from rvalid.tables.confusion import Square, as_square
+from rvalid.tables.fields import SETTING, Field, find
+from rvalid.tables.headings import STATISTICS, UNITLESS
+from rvalid.tables.intervals import interval_cells, joined
+from rvalid.tables.layout import Cell, Column, Layout
 from rvalid.tables.options import Options
-from rvalid.tables.two_by_two import two_by_two
+from rvalid.tables.remarks import Remarks
 from rvalid.text import printable
 
-# These have no units, so a tiny value is rounding error. A tiny MSE or coefficient may be all there is.
-_UNITLESS = ("r_squared", "adj_r_squared", "kappa", "mcc", "calibration_intercept", "net_benefit", "treat_all")
 _UNITLESS_NOISE = 1e-7
 _P_VALUE_DIGITS = 3
 
 
-def arrange(fields: list[Field], options: Options, level: Any = None) -> Layout:
-    """`level` is the confidence level of any intervals, if it is known."""
-    owner = results.interval_owner(fields)
+def arrange(fields: list[Field], options: Options, remarks: Remarks) -> Layout:
+    if not any(field.role for field in fields):
+        remarks = Remarks()  # A user's own frame, whose attrs may mean anything.
+    subject = results.interval_subject(fields)
     metric = find(fields, "metric")
     fields, notes = results.without_bookkeeping(fields, keep=options.labels)
-    fields = results.in_words(results.with_specific_headings(fields, keep=options.labels))
-    writer = _Writer(options, _interval_name(level, options.decimal), metric.values if metric else None)
-    columns = writer.confusion(fields) or writer.columns(fields, owner.role if owner else None)
+    notes += [*results.notes_on_sums(fields), *remarks.notes]
+    fields = results.with_specific_headings(fields, keep=options.labels, estimate=remarks.estimate)
+    fields = [results.in_words(field) for field in fields]
+
+    writer = _Writer(options, _interval_name(remarks.level, options.decimal), metric.values if metric else None)
+    square, actual = as_square(fields), find(fields, "actual")
+    columns = writer.confusion(square, actual) if square and actual else writer.columns(fields, subject)
     return Layout(tuple(columns), options.caption, (*map(printable, notes), *options.notes))
 
 
-def _interval_name(level: Any, decimal: str) -> str:
-    known = isinstance(level, float) and 0 < level < 1
-    return f"{100 * level:g}% CI".replace(".", decimal) if known else "CI"
+def _interval_name(level: float | None, decimal: str) -> str:
+    if level is None:
+        return "CI"
+    return f"{100 * level:g}% CI".replace(".", decimal)
 
 
 @dataclass(frozen=True)
@@ -40,57 +46,69 @@ class _Writer:
     interval_name: str
     row_metrics: list[Any] | None
 
-    def confusion(self, fields: list[Field]) -> list[Column]:
-        square, actual = two_by_two(fields), find(fields, "actual")
-        if square is None or actual is None:
-            return []
-        stubs, counts = square
-        style = self._style(replace(counts[0], values=counts[0].values + counts[1].values))
+    def confusion(self, square: Square, actual: Field) -> list[Column]:
+        every_count = [value for field in square.counts for value in field.values]
+        style = self._style(replace(square.counts[0], values=every_count))
         if not style.exact:  # Counts that were averaged over repeats.
             style = replace(style, digits=min(style.digits, 1))
-        return [replace(self, row_metrics=None).column(stub) for stub in stubs] + [
-            Column(
-                printable(count.titles[-1]),
-                tuple(cells.number_cell(value, style) for value in count.values),
-                numeric=True,
-                spanners=(self._heading(actual),),
-            )
-            for count in counts
-        ]
+        columns = [replace(self, row_metrics=None).column(field) for field in square.labels]
+        for field in square.counts:
+            written = tuple(cells.number_cell(value, style) for value in field.values)
+            columns.append(Column(printable(field.titles[-1]), written, True, spanners=(self._heading(actual),)))
+        return columns
 
-    def columns(self, fields: list[Field], owner_role: str | None) -> list[Column]:
-        owner, low, high = owner_role and find(fields, owner_role), find(fields, "conf_low"), find(fields, "conf_high")
-        if not (owner and low and high and self._can_join(owner, low, high)):
+    def columns(self, fields: list[Field], subject: str | None) -> list[Column]:
+        """A column for each field, but one for the field with the role `subject` and its interval."""
+        estimate = find(fields, subject) if subject else None
+        low, high = find(fields, "conf_low"), find(fields, "conf_high")
+        if not (estimate and low and high and self._can_join(estimate, low, high)):
             return [self.column(field) for field in fields]
-        shown = [field for field in fields if field is not low and field is not high]
-        return [self._with_interval(owner, low, high) if field is owner else self.column(field) for field in shown]
+        columns = []
+        for field in fields:
+            if field is estimate:
+                columns.append(self._with_interval(estimate, low, high))
+            elif field is not low and field is not high:
+                columns.append(self.column(field))
+        return columns
 
     def column(self, field: Field) -> Column:
-        style, numeric = self._style(field), cells.are_numbers(field.values)
-        if numeric:
+        style = self._style(field)
+        numeric = cells.are_numbers(field.values)
+        if not numeric:
+            written = cells.mixed_cells(field.values, style)
+        elif field.role in (SETTING, "penalty") and not style.exact:
+            written = self._settings(field)
+        else:
             write = cells.p_value_cell if field.role == "p_value" else cells.number_cell
             written = list(map(write, field.values, self._row_styles(field, style)))
-        else:
-            written = cells.mixed_cells(field.values, style)
         numeric = numeric and any(cell.text for cell in written)
         return Column(self._heading(field), tuple(written), numeric, tuple(map(printable, field.titles[:-1])))
 
-    def _can_join(self, owner: Field, low: Field, high: Field) -> bool:
-        headed = low.key in self.options.labels or high.key in self.options.labels
-        return not headed and cells.are_numbers(owner.values + low.values + high.values)
+    def _settings(self, field: Field) -> list[Cell]:
+        """To significant digits, since a grid often spans powers of ten."""
+        texts = [text.replace(".", self.options.decimal).replace("inf", "Inf") for text in short_values(field.values)]
+        pairs = zip(texts, field.values, strict=True)
+        return [cells.BLANK if value is None else Cell(text, value) for text, value in pairs]
 
-    def _with_interval(self, owner: Field, low: Field, high: Field) -> Column:
-        styles = self._row_styles(owner, self._style(replace(owner, role="estimate")))
-        rows = list(map(cells.interval_cells, owner.values, low.values, high.values, styles))
-        parts = [self.column(field) for field in (owner, low, high)]
-        for place, field in enumerate((owner, low, high)):
+    def _can_join(self, estimate: Field, low: Field, high: Field) -> bool:
+        headed = low.key in self.options.labels or high.key in self.options.labels
+        return not headed and cells.are_numbers(estimate.values + low.values + high.values)
+
+    def _with_interval(self, estimate: Field, low: Field, high: Field) -> Column:
+        styles = self._row_styles(estimate, self._style(replace(estimate, role="estimate")))
+        rows = list(map(interval_cells, estimate.values, low.values, high.values, styles))
+        parts = []
+        for place, field in enumerate((estimate, low, high)):
+            part = self.column(field)
             if field.key not in self.options.column_digits:
-                parts[place] = replace(parts[place], cells=tuple(row[place] for row in rows))
-        joined = map(partial(cells.joined, decimal=self.options.decimal), *(part.cells for part in parts))
+                part = replace(part, cells=tuple(row[place] for row in rows))
+            parts.append(part)
+        triples = zip(parts[0].cells, parts[1].cells, parts[2].cells, strict=True)
+        written = tuple(joined(*triple, decimal=self.options.decimal) for triple in triples)
         heading = parts[0].heading
         if "%" not in heading and "CI" not in heading:
             heading += f" ({self.interval_name})"
-        return Column(heading, tuple(joined), True, parts[0].spanners, tuple(parts))
+        return Column(heading, written, True, parts[0].spanners, tuple(parts))
 
     def _heading(self, field: Field) -> str:
         title = field.titles[-1]
@@ -99,17 +117,21 @@ class _Writer:
         return self.options.labels.get(field.key, printable(title))
 
     def _style(self, field: Field) -> cells.Style:
-        asked = self.options.column_digits.get(field.key)
-        digits = self.options.digits if asked is None else asked
+        decimal = self.options.decimal
+        if field.key in self.options.column_digits:
+            least = 1 if field.role == "p_value" else 0
+            return cells.Style(max(self.options.column_digits[field.key], least), decimal, exact=True)
         if field.role == "p_value":
-            digits = max(digits, _P_VALUE_DIGITS if asked is None else 1)
-        elif asked is None and field.role not in STATISTICS and cells.are_whole(field.values):
-            digits = 0
-        exact = asked is not None or (digits == 0 and field.role not in STATISTICS)
-        return cells.Style(digits, self.options.decimal, exact)
+            return cells.Style(max(self.options.digits, _P_VALUE_DIGITS), decimal)
+        if field.role in STATISTICS:
+            return cells.Style(self.options.digits, decimal)
+        digits = 0 if cells.are_whole(field.values) else self.options.digits
+        return cells.Style(digits, decimal, exact=digits == 0)
 
     def _row_styles(self, field: Field, style: cells.Style) -> list[cells.Style]:
+        """The style of each row, which hides rounding error where the row's statistic has no units."""
+        names = [field.role] * len(field.values)
+        if field.role in STATISTICS and self.row_metrics:
+            names = self.row_metrics
         quiet = replace(style, noise=_UNITLESS_NOISE)
-        by_row = self.row_metrics if field.role in STATISTICS else None
-        names = by_row or [field.role] * len(field.values)
-        return [quiet if isinstance(name, str) and name in _UNITLESS else style for name in names]
+        return [quiet if isinstance(name, str) and name in UNITLESS else style for name in names]

@@ -14,8 +14,8 @@ from rvalid.tables.layout import Cell
 from rvalid.text import printable
 
 BLANK = Cell("")
-_LEAST_FIXED = 1e-4
-_MOST_FIXED = 1e12
+LEAST_FIXED = 1e-4
+MOST_FIXED = 1e12
 
 
 @dataclass(frozen=True)
@@ -26,21 +26,29 @@ class Style:
     decimal: str = "."
     exact: bool = False
     noise: float = 0.0  # Anything smaller is rounding error about zero.
+    scientific: bool = False
 
     def write(self, value: float) -> str:
-        return self._digits(0 if abs(value) < self.noise else value).replace(".", self.decimal)
+        if abs(value) < self.noise:
+            value = 0
+        return self._with_point(value).replace(".", self.decimal)
 
-    def _digits(self, value: float) -> str:
+    def rounds_to_zero(self, value: float) -> bool:
+        return round(value, self.digits) == 0
+
+    def _with_point(self, value: float) -> str:
+        if abs(value) == math.inf:
+            return "Inf" if value > 0 else "-Inf"
+        if self.scientific:
+            return f"{value:.{self.digits}e}" if value else "0"
         if isinstance(value, int):
             return f"{Decimal(value):.{self.digits}f}"
-        if math.isinf(value):
-            return "Inf" if value > 0 else "-Inf"
-        if abs(value) >= _MOST_FIXED:
+        if abs(value) >= MOST_FIXED:
             return f"{value:.{max(self.digits, 2)}e}"
         fixed = f"{value:z.{self.digits}f}"
         if self.exact or value == 0 or float(fixed) != 0:
             return fixed
-        return f"{value:#.2g}" if abs(value) >= _LEAST_FIXED else f"{value:.1e}"
+        return f"{value:#.2g}" if abs(value) >= LEAST_FIXED else f"{value:.1e}"
 
 
 def scalars(column: pd.Series) -> list[Any]:
@@ -80,25 +88,6 @@ def p_value_cell(value: float | None, style: Style) -> Cell:
     return number_cell(value, style)
 
 
-def interval_cells(estimate: float | None, low: float | None, high: float | None, style: Style) -> list[Cell]:
-    """An estimate and its bounds, with up to two more decimals if the bounds would otherwise look equal."""
-    bounds = style
-    if low is not None and high is not None and 0 < high - low < math.inf and not style.exact:
-        finer = (replace(style, digits=style.digits + extra) for extra in range(3))
-        style = next((each for each in finer if each.write(low) != each.write(high)), style)
-        bounds = replace(style, noise=max(style.noise, 1e-10 * (high - low)))
-    return [number_cell(estimate, style), number_cell(low, bounds), number_cell(high, bounds)]
-
-
-def joined(estimate: Cell, low: Cell, high: Cell, decimal: str) -> Cell:
-    """'0.928 (0.902, 0.953)', or with decimal commas '0,928 (0,902; 0,953)'."""
-    if low == high == BLANK:
-        return estimate
-    separator = "; " if decimal == "," else ", "
-    text = f"{estimate.text} ({low.text or 'NA'}{separator}{high.text or 'NA'})"
-    return Cell(text.lstrip(), math.nan if estimate.value is None else estimate.value)
-
-
 def mixed_cells(values: Sequence[Any], style: Style) -> list[Cell]:
     """A column that is not all numbers. Times of day are left out when all of them are midnight."""
     if all(value.time() == time() for value in values if isinstance(value, datetime)):
@@ -108,5 +97,7 @@ def mixed_cells(values: Sequence[Any], style: Style) -> list[Cell]:
 
 def _mixed_cell(value: Any, style: Style) -> Cell:
     if value is None or is_number(value):
-        return number_cell(value, replace(style, digits=0) if isinstance(value, int) else style)
+        if isinstance(value, int):
+            style = replace(style, digits=0)
+        return number_cell(value, style)
     return Cell(printable(str(value)), value if isinstance(value, date) else None)

@@ -1,21 +1,31 @@
 """Whatever was passed as a table, taken apart into named lists of values."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from rvalid.errors import RvalidError
 from rvalid.tables.cells import scalars
-from rvalid.tables.headings import COLUMNS, STATISTICS
+from rvalid.tables.headings import COLUMNS, STATISTICS, heading
 from rvalid.text import counted
 
 MAX_ROWS = 5_000
 MAX_COLUMNS = 60  # Word stops at 63.
 
-_EVERYDAY = {"difference", "statistic", "sigma", "threshold", "adjusted", "corrected", "apparent", "optimism"}
+SETTING = "setting"
+"""The role of an argument that was tuned."""
+
+# A frame is rvalid's if it has a column that only rvalid would name so, or a telling pair of everyday names.
+_BESIDE_METRIC = {"difference", "statistic", "sigma", "threshold", "adjusted", "corrected", "apparent", "optimism"}
+_EVERYDAY = _BESIDE_METRIC | {"low", "high", "share", "fit", "theta", "importance", "i2", "tau2", "rps", "ici", "emax"}
 _TELLING = (STATISTICS.keys() - _EVERYDAY) | {"n_train", "n_test"}
+_TELLING_PAIRS = [
+    {"actual", "predicted"},
+    {"term", "share"},
+    *({"metric", name} for name in _BESIDE_METRIC),
+]
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,8 @@ class Field:
 def as_frame(table: Any) -> pd.DataFrame:
     """A frame small enough to be a table."""
     frame = _convert(table)
-    rows, columns = len(frame), frame.shape[1] + len(_index_levels(frame))
+    rows = len(frame)
+    columns = frame.shape[1] + len(_index_levels(frame))
     if rows > MAX_ROWS or columns > MAX_COLUMNS:
         raise RvalidError(
             f"A table holds at most {MAX_ROWS:,} rows and {MAX_COLUMNS} columns, and this frame has "
@@ -70,34 +81,43 @@ def _index_levels(frame: pd.DataFrame) -> list[pd.Index]:
 
 def read_fields(frame: pd.DataFrame) -> list[Field]:
     """The index levels, then the columns."""
+    fields = [Field(level.name, _titles([level.name]), scalars(level.to_series())) for level in _index_levels(frame)]
     nested = frame.columns.nlevels > 1
-    axis = () if nested or frame.columns.name is None else (frame.columns.name,)
-    named = [(level.name, (level.name,), level.to_series()) for level in _index_levels(frame)]
-    named += [(key, key if nested else (*axis, key), column) for key, column in frame.items()]
-    ours = _our_names([_titles(path) for _, path, _ in named])
-    fields = []
-    for key, path, column in named:
-        titles = _titles(path)
-        role = next((title for title in reversed(titles[len(axis) :] or titles) if title in ours), "")
-        readable = tuple(COLUMNS[title] if title in ours else title for title in titles)
-        fields.append(Field(key, readable, scalars(column), role))
-    return fields
+    axis_name = None if nested else frame.columns.name
+    for key, column in frame.items():
+        levels = key if nested else (axis_name, key)
+        fields.append(Field(key, _titles(levels), scalars(column)))
+
+    names = [title for field in fields for title in field.titles]
+    if not _is_ours(set(names)):
+        return fields
+    settings = _settings(names)
+    return [_with_role(field, settings, axis_name) for field in fields]
 
 
-def _titles(path: tuple[Hashable, ...]) -> tuple[str, ...]:
+def _titles(levels: Iterable[Hashable]) -> tuple[str, ...]:
     """Heading levels as text. reset_index() pads them with empty ones, which would push a name off the bottom row."""
-    return tuple(str(level) for level in path if level is not None and str(level)) or ("",)
+    return tuple(str(level) for level in levels if level is not None and str(level)) or ("",)
 
 
-def _our_names(paths: list[tuple[str, ...]]) -> set[str]:
-    """The names that have rvalid's meaning here. In a user's data, 'model' may be a car and 'rep' a salesman."""
-    names = [title for path in paths for title in path]
-    ours = COLUMNS.keys() & names
-    if not (ours & _TELLING or ours >= {"actual", "predicted"} or ("metric" in ours and ours & _EVERYDAY)):
-        return set()
-    if {"candidate", "metric"} <= ours:
-        ours -= set(names[names.index("candidate") + 1 : names.index("metric")])  # The arguments being tuned.
-    return ours
+def _is_ours(names: set[str]) -> bool:
+    """Whether the names have rvalid's meaning. In a user's data, 'model' may be a car and 'rep' a salesman."""
+    return bool(names & _TELLING) or any(pair <= names for pair in _TELLING_PAIRS)
+
+
+def _settings(names: list[str]) -> list[str]:
+    """The arguments being tuned, which stand between `candidate` and `metric`."""
+    if "candidate" not in names or "metric" not in names:
+        return []
+    return names[names.index("candidate") + 1 : names.index("metric")]
+
+
+def _with_role(field: Field, settings: list[str], axis_name: Hashable) -> Field:
+    if field.key in settings:
+        return replace(field, role=SETTING)
+    own_titles = field.titles if axis_name is None else field.titles[-1:]
+    role = next((title for title in reversed(own_titles) if title in COLUMNS), "")
+    return replace(field, titles=tuple(map(heading, field.titles)), role=role)
 
 
 def find(fields: list[Field], role: str) -> Field | None:

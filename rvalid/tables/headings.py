@@ -23,6 +23,18 @@ METRICS = {
     "average_precision": "Average precision",
     "calibration_intercept": "Calibration intercept",
     "calibration_slope": "Calibration slope",
+    "mape": "MAPE",
+    "error_rate": "Error rate",
+    "ici": "ICI",
+    "e90": "E90",
+    "emax": "Emax",
+    "oe_ratio": "O/E ratio",
+    "dxy": "Somers' Dxy",
+    "scaled_brier": "Scaled Brier score",
+    "nagelkerke_r2": "Nagelkerke R²",
+    "rps": "Ranked probability score",
+    "weighted_kappa": "Weighted kappa",
+    "concordance": "Concordance",
 }
 
 # Columns that are on a continuous scale even when every value happens to be whole.
@@ -53,6 +65,23 @@ STATISTICS = METRICS | {
     "fpr": "False positive rate",
     "net_benefit": "Net benefit",
     "treat_all": "Treat all",
+    "pooled_difference": "Pooled difference",
+    "pred_low": "Lower prediction limit",
+    "pred_high": "Upper prediction limit",
+    "tau2": "τ²",
+    "i2": "I²",
+    "low": "Lower limit",
+    "high": "Upper limit",
+    "mean_change": "Mean absolute change",
+    "share": "Share of fits",
+    "importance": "Importance",
+    "theta": "θ",
+    "vif": "VIF",
+    "fit": "Fit",
+    "se_fit": "SE of fit",
+    "rss": "Residual sum of squares",
+    "sum_sq": "Sum of squares",
+    "mean_sq": "Mean square",
 }
 
 COLUMNS = STATISTICS | {
@@ -83,6 +112,34 @@ COLUMNS = STATISTICS | {
     "df": "df",
     "df_null": "Null df",
     "df_residual": "Residual df",
+    "subgroup": "Subgroup",
+    "subgroups": "Subgroups",
+    "event": "Event",
+    "events": "Events",
+    "class": "Class",
+    "time": "Time",
+    "horizon": "Horizon",
+    "family": "Family",
+    "sampling_weight": "Sampling weight",
+    "penalty": "Penalty",
+    "nonzero": "Non-zero coefficients",
+    "variable": "Variable",
+}
+
+# These have no units, so a tiny value is rounding error. A tiny MSE or coefficient may be all there is.
+UNITLESS = {
+    "r_squared",
+    "adj_r_squared",
+    "nagelkerke_r2",
+    "scaled_brier",
+    "kappa",
+    "weighted_kappa",
+    "mcc",
+    "dxy",
+    "calibration_intercept",
+    "net_benefit",
+    "treat_all",
+    "i2",
 }
 
 _METHODS = {
@@ -91,6 +148,8 @@ _METHODS = {
     "delong": "DeLong",
     "delta": "Delta",
     "nested": "Nested CV",
+    "full": "Full",
+    "bootstrap": "Bootstrap",
     "corrected t": "Corrected t",
     "paired t": "Paired t",
     "none": "",
@@ -99,6 +158,8 @@ _METHODS = {
 
 def heading(name: str) -> str:
     """The readable name of a column or metric. A name that is not rvalid's comes back as typed."""
+    if name.startswith("prob_"):
+        return f"P({name.removeprefix('prob_')})"
     return COLUMNS.get(name, name)
 
 
@@ -111,4 +172,4 @@ def method_name(name: str) -> str:
     """'delong, clustered' as 'DeLong, clustered', and 'none' as nothing."""
     method, comma, rest = name.partition(",")
     readable = _METHODS.get(method, method)
-    return readable and readable + comma + rest
+    return readable + comma + rest if readable else ""

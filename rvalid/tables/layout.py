@@ -4,10 +4,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_DIGITS_TO_ZEROS = str.maketrans("123456789¹²³⁴⁵⁶⁷⁸⁹", "000000000⁰⁰⁰⁰⁰⁰⁰⁰⁰")
+_WHOLE_PART = re.compile(r"^[-−<]?(\d+|Inf|∞)")
+_EXPONENT = re.compile(r"e([-+]\d+)")
 
 
 class Cell(NamedTuple):
@@ -49,7 +53,7 @@ class Column:
         """The heading with its spanners, for a format that has one row of headings."""
         return ": ".join(filter(None, [*self.spanners, self.heading]))
 
-    @property
+    @cached_property
     def heading_alignment(self) -> str:
         """Over the right edge of numbers that share one, and over the middle of those that do not."""
         if not self.numeric:
@@ -66,19 +70,20 @@ class Column:
         longest = max(lengths, default=0)
         return [Aligned(text, " " * (longest - length)) for text, length in zip(texts, lengths, strict=True)]
 
+    @cached_property
     def typeset(self) -> list[Aligned]:
         """The cells with a printer's minus signs and powers of ten, for proportional type."""
         texts = [_typeset(cell.text) if cell.is_number else cell.text for cell in self.cells]
         if not self.numeric:
             return [Aligned(text) for text in texts]
-        # Tails made up to the same characters are equally wide in any font whose digits are.
-        tails = [re.sub("[⁰¹²³⁴-⁹]", "⁰", re.sub("[0-9]", "0", _tail(text))) for text in texts]
-        counts = {tail: Counter(tail) for tail in dict.fromkeys(tails)}
-        full: Counter[str] = Counter()
-        for count in counts.values():
-            full |= count
-        padding = {tail: "".join((full - count).elements()) for tail, count in counts.items()}
+        tails = [_tail(text).translate(_DIGITS_TO_ZEROS) for text in texts]
+        padding = _paddings(tails)
         return [Aligned(text, padding[tail] if text else "") for text, tail in zip(texts, tails, strict=True)]
+
+    @cached_property
+    def shapes(self) -> set[Aligned]:
+        """The distinct typeset cells once every digit is a zero: all that there is to measure in a long column."""
+        return {Aligned(text.translate(_DIGITS_TO_ZEROS), padding) for text, padding in self.typeset}
 
 
 @dataclass(frozen=True)
@@ -101,9 +106,18 @@ def _spans(paths: list[tuple[str, ...]]) -> list[Span]:
 
 def _tail(number: str) -> str:
     """What follows the units digit."""
-    return re.sub(r"^[-−<]?(\d+|Inf|∞)", "", number)
+    return _WHOLE_PART.sub("", number)
+
+
+def _paddings(tails: list[str]) -> dict[str, str]:
+    """What each tail lacks of the others' characters. With those, all are equally wide in any font whose digits are."""
+    counts = {tail: Counter(tail) for tail in dict.fromkeys(tails)}
+    most: Counter[str] = Counter()
+    for count in counts.values():
+        most |= count
+    return {tail: "".join((most - count).elements()) for tail, count in counts.items()}
 
 
 def _typeset(number: str) -> str:
-    powers = re.sub(r"e([-+]\d+)", lambda found: " × 10" + str(int(found[1])).translate(_SUPERSCRIPTS), number)
+    powers = _EXPONENT.sub(lambda found: " × 10" + str(int(found[1])).translate(_SUPERSCRIPTS), number)
     return powers.replace("-", "−").replace("Inf", "∞")

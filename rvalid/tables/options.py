@@ -60,4 +60,5 @@ def _notes(notes: Any) -> tuple[str, ...]:
     if notes is None:
         return ()
     listed = notes if isinstance(notes, list | tuple) else [notes]
-    return tuple(filter(None, (_text("Each of the notes", note) for note in listed)))
+    texts = [_text("Each of the notes", note) for note in listed]
+    return tuple(text for text in texts if text)

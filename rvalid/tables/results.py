@@ -5,23 +5,30 @@ from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
+from rvalid.tables.candidates import short_names
 from rvalid.tables.cells import is_number
 from rvalid.tables.fields import Field, find
 from rvalid.tables.headings import method_name, metric_name
+from rvalid.text import listing
 
 _WORDS: dict[str, Callable[[str], str]] = {"metric": metric_name, "interval": method_name, "method": method_name}
 _COUNTERS = {"model", "rep", "fold"}
 _NOTES = {"reference": "Reference model: {}", "interval": "CI method: {}", "method": "Method: {}"}
-_NOT_ALWAYS_DEFINED = {"std_error", "conf_low", "conf_high", "fold_mean", "fold_sd", "apparent", "adjusted"}
+_NOT_ALWAYS_DEFINED = {"std_error", "fold_mean", "fold_sd", "apparent", "adjusted", "events"}
+_BOUNDS = ("conf_low", "conf_high")
 
 
 def without_bookkeeping(fields: list[Field], keep: Collection[Hashable]) -> tuple[list[Field], list[str]]:
     """Drop the columns that say the same in every row. What a reader still needs from them becomes a note."""
-    spare = [field for field in fields if field.key not in keep and _is_spare(field, fields)]
-    if len(spare) == len(fields):
+    kept, notes = [], []
+    for field in fields:
+        if field.key in keep or not _is_spare(field, fields):
+            kept.append(field)
+        elif field.role in _NOTES:
+            notes += [_NOTES[field.role].format(word) for word in _words(field)]
+    if not kept:
         return fields, []
-    notes = [_NOTES[field.role].format(word) for field in spare if field.role in _NOTES for word in _words(field)]
-    return [field for field in fields if not any(field is other for other in spare)], notes
+    return kept, notes
 
 
 def _is_spare(field: Field, fields: list[Field]) -> bool:
@@ -30,19 +37,21 @@ def _is_spare(field: Field, fields: list[Field]) -> bool:
     if field.role in _COUNTERS:
         return len(set(map(str, field.values))) == 1
     if field.role in _NOTES:
-        owner = "conf_low" if field.role == "interval" else "difference"
-        return find(fields, owner) is not None and len(_words(field)) <= 1
-    if field.role in ("conf_low", "conf_high"):
-        return not any(_has_values(other) for other in fields if other.role in ("conf_low", "conf_high"))
-    if field.role == "fold_mean" and (estimate := find(fields, "estimate")) and _repeats(field, estimate):
-        spread = find(fields, "fold_sd")
-        return spread is not None and not _has_values(spread)  # There was only one fold.
+        described = "conf_low" if field.role == "interval" else "difference"
+        return find(fields, described) is not None and len(_words(field)) <= 1
+    if field.role in _BOUNDS:
+        return not any(_has_values(other) for other in fields if other.role in _BOUNDS)
+    if field.role == "fold_mean" and _is_of_one_fold(field, fields):
+        return True
     is_glance = field.role != "" and find(fields, "nobs") is not None
     return (is_glance or field.role in _NOT_ALWAYS_DEFINED) and not _has_values(field)
 
 
-def _repeats(field: Field, other: Field) -> bool:
-    pairs = zip(field.values, other.values, strict=True)
+def _is_of_one_fold(fold_mean: Field, fields: list[Field]) -> bool:
+    estimate, spread = find(fields, "estimate"), find(fields, "fold_sd")
+    if estimate is None or spread is None or _has_values(spread):
+        return False
+    pairs = zip(fold_mean.values, estimate.values, strict=True)
     return all(a == b or (is_number(a) and is_number(b) and math.isclose(a, b)) for a, b in pairs)
 
 
@@ -55,32 +64,69 @@ def _words(field: Field) -> set[str]:
     return set(map(_WORDS.get(field.role, str), words)) - {""}
 
 
-def in_words(fields: list[Field]) -> list[Field]:
-    """Metrics, methods and the chosen candidate as a reader would name them."""
-    return [replace(field, values=[_in_words(field.role, value) for value in field.values]) for field in fields]
+def notes_on_sums(fields: list[Field]) -> list[str]:
+    """SSR grows with the rows summed, which differ from one column of a summary to the next."""
+    metric = find(fields, "metric")
+    if metric is None or "ssr" not in _texts(metric) or not find(fields, "estimate"):
+        return []
+    others = []
+    if find(fields, "fold_mean") or find(fields, "fold_sd"):
+        others.append("the folds' values over one fold each")
+    if find(fields, "apparent"):
+        others.append("the apparent value over the rows fitted")
+    if not others:
+        return []
+    return [f"SSR is a sum: {listing(['the estimate is over all the rows scored', *others])}."]
 
 
-def _in_words(role: str, value: Any) -> Any:
+def _texts(field: Field) -> list[str]:
+    return [value for value in field.values if isinstance(value, str)]
+
+
+def in_words(field: Field) -> Field:
+    """Metrics, methods and candidates as a reader would name them."""
+    if field.role in _WORDS:
+        words = {text: _WORDS[field.role](text) for text in _texts(field)}
+    elif field.role in ("candidate", "chosen"):
+        words = dict(zip(_texts(field), short_names(_texts(field)), strict=True))
+    else:
+        return field
+    return replace(field, values=[_in_words(value, words, field.role) for value in field.values])
+
+
+def _in_words(value: Any, words: dict[str, str], role: str) -> Any:
+    if isinstance(value, str):
+        return words[value]
     if role == "chosen" and isinstance(value, bool):
         return "Yes" if value else None
-    return _WORDS[role](value) if role in _WORDS and isinstance(value, str) else value
+    return value
 
 
-def with_specific_headings(fields: list[Field], keep: Collection[Hashable]) -> list[Field]:
-    """Head a comparison's or a tuning table's estimates by their one metric, and a calibration's means as means."""
+def with_specific_headings(fields: list[Field], keep: Collection[Hashable], estimate: str | None) -> list[Field]:
+    """Head estimates by what they are, where all are of one kind, and a calibration's means as means."""
     titles = {}
     metric = find(fields, "metric")
     ranks_models = find(fields, "estimate") and (find(fields, "difference") or find(fields, "candidate"))
-    if ranks_models and metric and len(_words(metric)) == 1 and not {"metric", "estimate"} & set(keep):
+    if estimate:
+        titles["estimate"] = estimate
+    elif ranks_models and metric and len(_words(metric)) == 1 and not {"metric", "estimate"} & set(keep):
         titles["estimate"] = _words(metric).pop()
         fields = [field for field in fields if field is not metric]
     if find(fields, "bin"):
         titles |= {"predicted": "Mean predicted", "actual": "Observed"}
-    return [replace(field, titles=(titles[field.role],)) if field.role in titles else field for field in fields]
+    elif find(fields, "predicted") and find(fields, "conf_low"):
+        titles["actual"] = "Observed"
+    return [_retitled(field, titles) for field in fields]
 
 
-def interval_owner(fields: list[Field]) -> Field | None:
-    """The column that `conf_low` and `conf_high` are about."""
+def _retitled(field: Field, titles: dict[str, str]) -> Field:
+    if field.role not in titles or len(field.titles) > 1:
+        return field
+    return replace(field, titles=(titles[field.role],))
+
+
+def interval_subject(fields: list[Field]) -> str | None:
+    """The role of the column that `conf_low` and `conf_high` are about."""
     if find(fields, "difference") or find(fields, "reference"):
-        return find(fields, "difference")
-    return find(fields, "estimate") or (find(fields, "bin") and find(fields, "actual"))
+        return "difference"
+    return next((role for role in ("estimate", "corrected", "importance", "actual") if find(fields, role)), None)

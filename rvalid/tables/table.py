@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rvalid.tables.arrange import arrange
 from rvalid.tables.fields import as_frame, read_fields
@@ -12,12 +12,10 @@ from rvalid.tables.formats.files import destination, write_atomically
 from rvalid.tables.formats.latex import latex
 from rvalid.tables.formats.plain import markdown, terminal
 from rvalid.tables.formats.web import fragment, page
-from rvalid.tables.formats.word import add_layout, word
+from rvalid.tables.formats.word import WordFile, word
 from rvalid.tables.layout import Layout
 from rvalid.tables.options import DIGITS, check_options
-
-if TYPE_CHECKING:
-    from docx.document import Document
+from rvalid.tables.remarks import read_remarks
 
 _WRITERS: dict[str, Callable[[Layout], str | bytes]] = {
     ".md": markdown,
@@ -75,7 +73,8 @@ def kable(
 
     rvalid's results get readable headings, intervals beside their estimates and p-values such as "<0.001".
     A `model`, `rep` or `fold` that is the same in every row is left out, and confusion counts become a
-    2 × 2 table. Your own column names and text appear as typed. Missing values are blank.
+    square table. In-sample results say so in a note. Your own column names and text appear as typed. Missing
+    values are blank.
 
     In R: ``knitr::kable(frame, digits = 3, caption = ..., col.names = ..., booktabs = TRUE)``.
 
@@ -121,9 +120,9 @@ def kable(
     fields = read_fields(frame)
     keys = [field.key for field in fields]
     options = check_options(keys, digits=digits, caption=caption, labels=labels, notes=notes, decimal=decimal)
-    return Table(arrange(fields, options, frame.attrs.get("level")))
+    return Table(arrange(fields, options, read_remarks(frame.attrs)))
 
 
-def add_table(document: "Document", table: Table) -> None:
-    """Append a table, with its caption and notes, to a Word document from `word.new_document`."""
-    add_layout(document, table._layout)
+def add_table(document: WordFile, table: Table) -> None:
+    """Append a table, with its caption and notes, to a Word document."""
+    document.add_table(table._layout)

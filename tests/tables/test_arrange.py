@@ -242,3 +242,42 @@ def test_other_kinds_of_table():
 def test_refusals(frame, options, message):
     with pytest.raises(RvalidError, match=message):
         kable(frame, **options)
+
+
+def test_confusion_of_three_classes_is_square():
+    frame = pd.DataFrame({"model": "m", "predicted": list("cccaaabbb"), "actual": list("cabcabcab"), "n": range(9)})
+    assert shown(frame) == {
+        "Predicted": ["c", "a", "b"],
+        "Actual: c": ["0", "3", "6"],
+        "Actual: a": ["1", "4", "7"],
+        "Actual: b": ["2", "5", "8"],
+    }
+
+
+def test_a_result_says_what_its_estimates_are():
+    frame = result(term=["x"], estimate=2.0, conf_low=1.0, conf_high=4.0)
+    frame.attrs |= {"estimate": "Odds ratio", "in_sample": True, "notes": ["Profile intervals."]}
+    assert list(shown(frame)) == ["Term", "Odds ratio (95% CI)"]
+    assert [note[:10] for note in notes(frame, notes="Mine.")] == ["In-sample:", "Profile in", "Mine."]
+
+
+def test_the_attrs_of_a_users_frame_are_not_read():
+    frame = pd.DataFrame({"x": [1]})
+    frame.attrs["notes"] = ["Private."]
+    assert notes(frame) == ()
+
+
+def test_a_row_of_sums_says_what_each_is_over():
+    frame = result(metric=["ssr"], estimate=100.0, fold_mean=10.0, fold_sd=1.0)
+    assert "the folds' values over one fold each" in notes(frame)[0]
+    assert notes(frame.assign(metric="mse")) == ()
+
+
+def test_a_computed_grid_is_rounded_no_further_than_tells_it_apart():
+    def grid(*alphas):
+        names = [f"alpha={alpha}" for alpha in alphas]
+        return shown(result(candidate=names, alpha=alphas, metric="mse", estimate=1.0))
+
+    table = grid(1.873817422860385, 0.000123456789)
+    assert (table["Candidate"], table["alpha"]) == (["alpha=1.874", "alpha=0.0001235"], ["1.874", "0.0001235"])
+    assert grid(1.000012345, 1.000023456)["alpha"] == ["1.00001", "1.00002"]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from datetime import datetime
 from html.parser import HTMLParser
+from io import BytesIO
 
 import docx
 import numpy as np
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from rvalid import RvalidError
-from rvalid.tables.formats.word import new_document
+from rvalid.tables.formats.word import WordFile
 from rvalid.tables.table import add_table, kable
 
 AWKWARD = [
@@ -185,17 +186,17 @@ def test_excel_writes_as_text_what_it_cannot_hold(tmp_path):
 
 
 def test_word_tables_are_native_and_in_order(coefficients, nested):
-    document = new_document()
-    add_table(document, kable(nested))
-    add_table(document, kable(coefficients, caption="Fit", notes="Note."))
-    first, gap, caption, second, note = document.iter_inner_content()
+    file = WordFile()
+    add_table(file, kable(nested))
+    add_table(file, kable(coefficients, caption="Fit", notes="<w:tbl/>"))
+    first, gap, caption, second, note = docx.Document(BytesIO(file.to_bytes())).iter_inner_content()
     assert [[cell.text for cell in row.cells] for row in first.rows] == [
         ["", "top", "top"],
         ["k", "a", "b"],
         list("r12"),
     ]
     assert [cell.text for cell in second.rows[1].cells] == ["a", "12.346 (10.000, 14.500)", "<0.001"]
-    assert (gap.text, caption.style.name, note.text) == ("", "Caption", "Note.")
+    assert (gap.text, caption.style.name, note.text) == ("", "Caption", "<w:tbl/>")
 
 
 @pytest.mark.parametrize(("columns", "orientation"), [(3, WD_ORIENT.PORTRAIT), (20, WD_ORIENT.LANDSCAPE)])

@@ -81,7 +81,8 @@ class _Sheet:
 
     def _make_room(self, row: int, texts: list[str]) -> None:
         """Not every spreadsheet program makes a row taller for wrapped text."""
-        if (lines := max(map(_lines, texts), default=1)) > 1:
+        lines = max(map(_lines, texts), default=1)
+        if lines > 1:
             self.sheet.set_row(row, min(_LINE_POINTS * lines, _MOST_HEIGHT))
 
     def _text(self, row: int, place: int, text: str, style: Any) -> None:
@@ -120,7 +121,7 @@ def _number_format(cell: Cell) -> str:
         if (value.year, value.month) < _FIRST_DATE or getattr(value, "tzinfo", None):
             return ""
         return "yyyy-mm-dd hh:mm:ss" if isinstance(value, datetime) else "yyyy-mm-dd"
-    if value is None or abs(value) >= (_MOST_EXACT if isinstance(value, int) else math.inf):
+    if value is None or abs(value) == math.inf or (isinstance(value, int) and abs(value) >= _MOST_EXACT):
         return ""
     decimals = re.search(r"[.,](\d+)", cell.text)
     pattern = "0." + "0" * len(decimals[1]) if decimals else "0"
@@ -128,4 +129,6 @@ def _number_format(cell: Cell) -> str:
         return f'[{cell.text.replace(",", ".")}]"{cell.text}";{pattern}'
     if "e" in cell.text:
         return pattern + "E+00"
-    return pattern if re.search("[1-9]", cell.text) else f"{pattern};{pattern}"  # The second half has no minus sign.
+    if not re.search("[1-9]", cell.text):
+        return f"{pattern};{pattern}"  # The second half is for negative values, which would show as -0.000.
+    return pattern

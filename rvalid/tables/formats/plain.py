@@ -18,7 +18,7 @@ def terminal(layout: Layout) -> str:
 
 def markdown(layout: Layout) -> str:
     """A pipe table. The caption is written as pandoc and knitr write it."""
-    caption = layout.caption and "Table: " + _escape(layout.caption)
+    caption = "Table: " + _escape(layout.caption) if layout.caption else ""
     notes = [_BLOCK_START.sub(r"\1\\", _escape(note)) for note in layout.notes]
     return "\n\n".join(filter(None, [caption, _grid(layout, "pipe", _escape), *notes])) + "\n"
 

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def render(name: str, **values: Any) -> str:
-    """Fill an HTML or XML template. Every value is escaped unless the template marks it safe."""
+    """Fill an HTML template. Every value is escaped unless the template marks it safe."""
     return _environment().get_template(name).render(values)
 
 

@@ -1,14 +1,19 @@
 """Tables in HTML."""
 
+from rvalid.tables.formats.paper import MARGIN, paper_for
 from rvalid.tables.formats.templates import render
 from rvalid.tables.layout import Layout
+from rvalid.tables.widths import unwrapped_ems
 
 
 def fragment(layout: Layout) -> str:
-    """A table with its own styles, which reach nothing else on the page."""
-    rows = zip(*(column.typeset() for column in layout.columns), strict=True)
-    return render("table.html.jinja", layout=layout, rows=rows)
+    """A table with its own styles, which reach nothing else on the page. Its type shrinks to fit a narrow page."""
+    rows = zip(*(column.typeset for column in layout.columns), strict=True)
+    ems = max(sum(map(unwrapped_ems, layout.columns)), 1)
+    return render("table.html.jinja", layout=layout, rows=rows, ems=round(ems, 1))
 
 
 def page(layout: Layout) -> str:
-    return render("page.html.jinja", title=layout.caption or "Table", table=fragment(layout))
+    """A page of one table, which prints on paper that is wide enough."""
+    title = layout.caption or "Table"
+    return render("page.html.jinja", title=title, table=fragment(layout), paper=paper_for(layout), margin=MARGIN)

@@ -63,3 +63,11 @@ def test_text_without_a_font_is_kept_with_a_warning():
 def test_a_table_wider_than_the_paper_is_shrunk_with_a_warning():
     with pytest.warns(RvalidWarning, match="40 columns are too wide"):
         assert r"\scriptsize" in kable(pd.DataFrame(np.full((1, 40), 0.5))).to_latex()
+
+
+def test_wrapped_labels_make_for_fewer_rows_on_a_page():
+    # pdflatex sets each of these labels in three lines, and an article's page holds 45.
+    labels = [f"Row {i}: a rather long label that wraps over several lines of its narrow column" for i in range(50)]
+    rows = [page.count("Row ") for page in kable({"label": labels}).to_latex().split(r"\clearpage")]
+    assert sum(rows) == 50
+    assert max(rows) <= 14

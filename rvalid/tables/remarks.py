@@ -1,0 +1,26 @@
+"""What a result says about itself in its `attrs`, for a table to pass on to the reader."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+_IN_SAMPLE = "In-sample: from the rows that the model was fitted to, so it may do worse on new data."
+
+
+@dataclass(frozen=True)
+class Remarks:
+    level: float | None = None  # The confidence level of any intervals.
+    estimate: str | None = None  # What the estimates are, such as "Odds ratio".
+    notes: tuple[str, ...] = ()
+
+
+def read_remarks(attrs: Mapping[Hashable, object]) -> Remarks:
+    """Anyone can write to `attrs`, so a value of an unexpected type is passed over."""
+    level, estimate, given = attrs.get("level"), attrs.get("estimate"), attrs.get("notes")
+    notes = [_IN_SAMPLE] if attrs.get("in_sample") is True else []
+    if isinstance(given, tuple | list):
+        notes += [note for note in given if isinstance(note, str) and note]
+    return Remarks(
+        level=level if isinstance(level, float) and 0 < level < 1 else None,
+        estimate=estimate if isinstance(estimate, str) else None,
+        notes=tuple(notes),
+    )
