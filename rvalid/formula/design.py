@@ -16,7 +16,7 @@ from rvalid.formula.functions.memory import Effect
 from rvalid.formula.limits import check_size
 from rvalid.formula.terms import Term, Terms
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Factor, Numbers, Value, numeric
+from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, numeric
 from rvalid.text import clip, quoted
 
 _MOST_SINGLETONS = 100
@@ -67,6 +67,16 @@ class Design:
         parts = [numeric(variables[label]) for label in self.terms.offsets]
         return sum(parts, np.zeros(n)) if parts else None
 
+    def strata(self, variables: Variables, n: int) -> Ints:
+        """A code for each row's stratum, which is the same on any rows, or −1 if it is missing."""
+        codes = np.zeros(n, np.int64)
+        missing = np.zeros(n, bool)
+        for label in self.terms.strata:
+            factor = as_factor(variables[label])
+            codes = codes * len(factor.levels) + factor.codes
+            missing |= factor.missing()
+        return np.where(missing, -1, codes)
+
 
 def evaluate(terms: Terms, table: Table, env: Mapping[str, Any]) -> tuple[Variables, Design]:
     """Learn the terms on a table. The design has no columns yet: `lay_out` adds them."""
@@ -105,7 +115,7 @@ def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = No
 def check_levels(design: Design) -> None:
     """Refuse a factor that does not vary in the data as a whole."""
     for label, factor in design.factors.items():
-        if len(factor.levels) < 2:
+        if len(factor.levels) < 2 and label not in design.terms.strata:
             raise RvalidError(
                 f"{clip(label)!r} has only one level, {quoted(factor.levels)}, in the rows used. "
                 "A factor needs two or more, so take it out of the formula."
@@ -136,7 +146,9 @@ def _choose_codings(terms: Terms, factors: set[str]) -> tuple[Coded, ...]:
     coded = []
 
     def is_covered(rest: Term) -> bool:
-        return not rest or bool(set.intersection(*(holders[label] for label in rest)))
+        if set(rest) <= set(terms.strata):  # The intercept, or each stratum's own baseline, covers it.
+            return True
+        return bool(set.intersection(*(holders[label] for label in rest)))
 
     for position, term in enumerate(terms.terms):
         flags = []

@@ -12,6 +12,7 @@ from rvalid.errors import RvalidError
 from rvalid.formula.functions import operators
 from rvalid.formula.functions.catalogue import CONSTANTS, FUNCTIONS, cbind, lookup
 from rvalid.formula.functions.memory import Effect, Memory
+from rvalid.formula.functions.survival import strata
 from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse
 from rvalid.formula.values.columns import Table, to_value
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, UnseenLevelError, Value, logical, numeric, text
@@ -78,6 +79,8 @@ class Evaluator:
         function = find_function(node.function)
         if function is cbind:
             return cbind([(name or getattr(value, "name", ""), self._value(value)) for name, value in node.arguments])
+        if function is strata:
+            return strata([(name or "", deparse(value), self._value(value)) for name, value in node.arguments])
         parameters = _parameters(function)
         bound = _match(node, [p for p in parameters if p.name != "memory"])
         positional: list[Any] = [memory] if parameters[0].name == "memory" else []

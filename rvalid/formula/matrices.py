@@ -33,7 +33,7 @@ def model_matrix(formula: str, data: Any, env: Mapping[str, Any] | None = None) 
     """
     parsed, frame = parse_formula(formula), as_frame(data)
     response = [parsed.response] if parsed.response else []
-    env, terms = check_env(env, [*response, parsed.predictors]), expand(formula, tuple(frame.columns))
+    env, terms = check_env(env, [*response, parsed.predictors]), expand(formula, tuple(frame.columns), ("Surv",))
     table = Table(read_columns([*response, *terms.variables.values()], frame, env), len(frame), tuple(frame.columns))
     check_subtracted(terms, frame, env)
     variables, design = evaluate(terms, table, env)

@@ -22,7 +22,7 @@ _TOKEN = re.compile(
       | (?P<other>.)""",
     re.VERBOSE | re.DOTALL,
 )
-_BINARY = {"|": 1, "&": 2, "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, "%%": 7, "%/%": 7, ":": 8, "^": 10}
+_BINARY = {"|": 1, "||": 1, "&": 2, "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, "%%": 7, "%/%": 7, ":": 8, "^": 10}
 _BINARY |= dict.fromkeys(["<", ">", "<=", ">=", "==", "!="], 4)
 _PREFIX = {"!": 3, "-": 9, "+": 9}
 _CONSTANTS = {
@@ -38,7 +38,6 @@ _HINTS = {
     "=": "Use ~ after the response, and == to compare.",
     "<-": "To compare with a negative number, leave a space: x < -1.",
     "&&": "Use & between columns.",
-    "||": "Use | between columns.",
     "~": "A formula has only one ~.",
     **dict.fromkeys("\"'`", "The quote is never closed."),
     **dict.fromkeys("“”‘’−–∼˜×", "It looks pasted from a document: retype the character."),

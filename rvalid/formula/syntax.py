@@ -87,6 +87,16 @@ def deparse(node: Node) -> str:
             return deparse(first) + "".join((op if op in tight else f" {op} ") + deparse(right) for op, right in rest)
 
 
+def is_call(node: Node, function: str) -> bool:
+    """Whether an expression calls that function, with or without its package's name."""
+    return isinstance(node, Call) and node.function.rpartition("::")[2] == function
+
+
+def is_bar(node: Chain) -> bool:
+    """Whether the operators are `|` or `||`."""
+    return node.rest[0][0] in ("|", "||")
+
+
 def children(node: Node) -> list[Node]:
     """The expressions directly inside a node."""
     match node:

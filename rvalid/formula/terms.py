@@ -1,24 +1,35 @@
-"""The algebra of `+ - * : / ^ %in% . 0 1`: which terms a formula has, in R's order."""
+"""A formula's terms in R's order, with its offsets, strata and random effects set apart."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from rvalid.errors import RvalidError
-from rvalid.formula.parser import parse_formula
-from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse, names_in
+from rvalid.formula.algebra import Algebra, members
+from rvalid.formula.parser import Formula, parse_formula
+from rvalid.formula.syntax import Chain, Node, deparse, is_bar, is_call, names_in
 from rvalid.text import clip
-
-MAX_TERMS = 5_000
-_MAX_PRODUCTS = 2_000_000
 
 Term = tuple[str, ...]
 """The labels of the variables that a term multiplies."""
 
 
 @dataclass(frozen=True)
+class Bar:
+    """Random effects, written `(effects | group)`, or with `||` if they are not correlated."""
+
+    effects: Node
+    group: Node
+    correlated: bool
+    label: str
+
+
+@dataclass(frozen=True)
 class Terms:
-    """An expanded formula. A variable is any expression between the term operators, keyed by R's label for it."""
+    """An expanded formula. A variable is any expression between the term operators, keyed by R's label for it.
+
+    `offsets` and `strata` are variables that make no columns of their own. What `bars` use is not among `variables`.
+    """
 
     response: Node | None
     variables: dict[str, Node]
@@ -27,141 +38,85 @@ class Terms:
     intercept: bool
     subtracted: tuple[Node, ...]
     response_repeated: bool
+    strata: tuple[str, ...] = ()
+    bars: tuple[Bar, ...] = ()
 
 
 @lru_cache(maxsize=256)
-def expand(formula: str, header: tuple[str, ...]) -> Terms:
-    """Expand a formula, in which `.` stands for the columns in `header` that the response does not use."""
-    parsed = parse_formula(formula)
-    used = names_in(parsed.response) if parsed.response else []
-    algebra = _Algebra([name for name in header if name not in used])
-    response_bit = algebra.variable(parsed.response)[0] if parsed.response else 0
-    found = algebra.encode(parsed.predictors, True)
-    labels, nodes = list(algebra.nodes), list(algebra.nodes.values())
-    offsets = [
-        i for i, node in enumerate(nodes) if isinstance(node, Call) and node.function.split("::")[-1] == "offset"
-    ]
+def expand(formula: str, header: tuple[str, ...], specials: tuple[str, ...] = ()) -> Terms:
+    """Expand a formula, in which `.` stands for the columns in `header` that the response does not use.
+
+    `specials` says which of "Surv", "strata" and "|" the model gives a meaning to.
+    """
+    terms = all_terms(parse_formula(formula), header)
+    if terms.response and is_call(terms.response, "Surv") and "Surv" not in specials:
+        raise RvalidError(
+            f"{clip(deparse(terms.response))} is a censored response, which this model cannot fit. Use coxph()."
+        )
+    terms = _with_bars_apart(terms)
+    if terms.bars and "|" not in specials:
+        raise RvalidError(
+            f"{clip(terms.bars[0].label)!r} looks like a random effect, which this model does not fit. Use lmer() or "
+            "glmer(). To keep related rows in one fold use groups=; for a logical 'or' write I(a | b)."
+        )
+    return _with_strata_apart(terms) if "strata" in specials else terms
+
+
+def all_terms(formula: Formula, header: tuple[str, ...]) -> Terms:
+    """R's `terms`, in which strata and random effects are terms like any other."""
+    used = names_in(formula.response) if formula.response else []
+    algebra = Algebra([name for name in header if name not in used])
+    response_bit = algebra.variable(formula.response) if formula.response else 0
+    found = algebra.encode(formula.predictors, adding=True)
+    labels = list(algebra.nodes)
+    nodes = list(algebra.nodes.values())
+    offsets = [i for i, node in enumerate(nodes) if is_call(node, "offset")]
     offset_bits = sum(1 << i for i in offsets)
-    kept = sorted((term for term in found if term != response_bit and not term & offset_bits), key=int.bit_count)
-    members = [_members(term) for term in kept]
-    active = {i for term in members for i in term}.union(offsets)
+    kept = [members(term) for term in found if term != response_bit and not term & offset_bits]
+    active = {i for term in kept for i in term}.union(offsets)
     return Terms(
-        response=parsed.response,
+        response=formula.response,
         variables={labels[i]: nodes[i] for i in sorted(active)},
-        terms=tuple(tuple(labels[i] for i in term) for term in members),
+        terms=tuple(tuple(labels[i] for i in term) for term in sorted(kept, key=len)),
         offsets=tuple(labels[i] for i in offsets),
         intercept=algebra.intercept,
-        subtracted=tuple(node for i, node in enumerate(nodes) if i not in active and node is not parsed.response),
+        subtracted=tuple(node for i, node in enumerate(nodes) if i not in active and node is not formula.response),
         response_repeated=response_bit in found,
     )
 
 
-def _members(term: int) -> list[int]:
-    members = []
-    while term:
-        members.append((term & -term).bit_length() - 1)
-        term &= term - 1
-    return members
-
-
-class _Algebra:
-    """A term is a set of variables, held as the bits of an integer."""
-
-    def __init__(self, dot: list[str]) -> None:
-        self.dot = dot
-        self.nodes: dict[str, Node] = {}
-        self.bits: dict[str, int] = {}
-        self.intercept = True
-        self.products = 0
-
-    def variable(self, node: Node) -> list[int]:
-        label = deparse(node)
-        self.nodes.setdefault(label, node)
-        if len(self.nodes) > 2 * MAX_TERMS:
-            raise _too_many()
-        return [self.bits.setdefault(label, 1 << len(self.bits))]
-
-    def encode(self, node: Node, adding: bool) -> list[int]:
-        match node:
-            case Literal(None):
-                return []
-            case Literal(value) if value in (0, 1):
-                self.intercept = bool(value) == adding
-                return []
-            case Literal():
-                raise RvalidError(
-                    f"{clip(node.text)} cannot be a term of a formula. Put arithmetic inside I(), as in I(2 * x), "
-                    "and an unusual column name in `backticks`."
-                )
-            case Name("."):
-                return _distinct(self.variable(Name(name))[0] for name in self.dot)
-            case Unary("(" | "+", operand):
-                return self.encode(operand, adding)
-            case Unary("-", operand):
-                self.encode(operand, not adding)
-                return []
-            case Chain(_, rest) if rest[0][0] == "|":
-                raise RvalidError(
-                    f"{clip(deparse(node))!r} looks like a random effect, which rvalid does not fit. To keep related "
-                    "rows in one fold use groups=; for a logical 'or' write I(a | b)."
-                )
-            case Chain(base, (("^", exponent),)):
-                return self.power(self.encode(base, adding), exponent)
-            case Chain(first, rest) if all(op in ("+", "-", "*", "/", ":", "%in%") for op, _ in rest):
-                left = self.encode(first, adding)
-                for operator, right in rest:
-                    left = self.combine(left, operator, self.encode(right, adding != (operator == "-")))
-                return left
-        return self.variable(node)
-
-    def combine(self, left: list[int], operator: str, right: list[int]) -> list[int]:
-        if operator == "+":
-            return _distinct(left + right)
-        if operator == "-":
-            removed = set(right)
-            return [term for term in left if term not in removed]
-        if not left:
-            return []
-        if operator == "%in%":
-            return self.cross(left, [_union(right)])
-        if operator == "/":
-            return _distinct(left + self.cross([_union(left)], right))
-        return self.cross(left, right) if operator == ":" else _distinct(left + right + self.cross(left, right))
-
-    def cross(self, left: list[int], right: list[int]) -> list[int]:
-        self.products += len(left) * len(right)
-        if self.products > _MAX_PRODUCTS:
-            raise _too_many()
-        return _distinct(a | b for a in left for b in right)
-
-    def power(self, base: list[int], exponent: Node) -> list[int]:
-        if not (isinstance(exponent, Literal) and isinstance(exponent.value, float) and 1 <= exponent.value < 2**31):
+def _with_bars_apart(terms: Terms) -> Terms:
+    bars = {label: _bar(node) for label, node in terms.variables.items() if isinstance(node, Chain) and is_bar(node)}
+    for term in terms.terms:
+        if len(term) > 1 and (crossed := bars.keys() & set(term)):
             raise RvalidError(
-                f"In a formula ^ crosses terms, so it needs a whole number, not {clip(deparse(exponent))}. "
-                "For a power of a column write I(x^0.5)."
+                f"The random effect ({clip(min(crossed))}) cannot be part of an interaction. Join it to the other "
+                "terms with +; for a logical 'or' write I(a | b)."
             )
-        terms = base
-        for _ in range(min(int(exponent.value) - 1, len(base))):
-            terms = self.cross(base, terms)
-        return terms
-
-
-def _union(terms: list[int]) -> int:
-    total = 0
-    for term in terms:
-        total |= term
-    return total
-
-
-def _distinct(terms: Iterable[int]) -> list[int]:
-    unique = list(dict.fromkeys(terms))
-    if len(unique) > MAX_TERMS:
-        raise _too_many()
-    return unique
-
-
-def _too_many() -> RvalidError:
-    return RvalidError(
-        f"The formula expands to more than {MAX_TERMS:,} terms, which is the limit. "
-        "Cross fewer variables, for example with (a + b + c)^2 in place of a * b * c."
+    return replace(
+        terms,
+        variables={label: node for label, node in terms.variables.items() if label not in bars},
+        terms=tuple(term for term in terms.terms if term[0] not in bars),
+        bars=tuple(bars.values()),
     )
+
+
+def _bar(node: Chain) -> Bar:
+    if len(node.rest) > 1:
+        raise RvalidError(
+            f"{clip(deparse(node))!r} has more than one bar. Put each random effect in its own parentheses, as in "
+            "(1 | a) + (1 | b); for a logical 'or' write I(a | b | c)."
+        )
+    operator, group = node.rest[0]
+    return Bar(node.first, group, correlated=operator == "|", label=deparse(node))
+
+
+def _with_strata_apart(terms: Terms) -> Terms:
+    strata = tuple(label for label, node in terms.variables.items() if is_call(node, "strata"))
+    return replace(terms, terms=tuple(term for term in terms.terms if not set(term) <= set(strata)), strata=strata)
+
+
+def droppable(terms: Sequence[Term]) -> list[Term]:
+    """The terms that lie within no other, and so can be dropped on their own. In R: `drop.scope`."""
+    interactions = [set(term) for term in terms if len(term) > 1]
+    return [term for term in terms if not any(set(term) < other for other in interactions)]

@@ -17,6 +17,11 @@ AUTO, STORMS = rvalid.dataset("auto"), rvalid.dataset("hurricanes")
 STORM = rvalid.glm("hurricane ~ temp", rvalid.binomial)
 
 
+def answers(script):
+    """What another R script of this folder wrote."""
+    return json.loads((HERE / f"{script}.json").read_text(encoding="utf-8"))
+
+
 def digest(values):
     """A weighted sum that changes if any value or its place does."""
     return np.sqrt(np.arange(1, len(values) + 1)) @ np.asarray(values, float)

@@ -12,7 +12,7 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.formula.functions import factors, splines
+from rvalid.formula.functions import factors, splines, survival
 from rvalid.formula.functions.memory import Memory
 from rvalid.formula.functions.operators import aligned, as_date, check_lengths, like, sequence
 from rvalid.formula.limits import check_size
@@ -190,10 +190,12 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "C": factors.coded,
     "Treatment": factors.treatment,
     **{f"contr.{name}": factors.sized(name) for name in _CONTRASTS},
+    "Surv": survival.surv,
+    "strata": survival.strata,
     "[": _column,
 }
 
-MAKES_FACTOR = frozenset(["factor", "as.factor", "ordered", "as.ordered", "C"])
+MAKES_FACTOR = frozenset(["factor", "as.factor", "ordered", "as.ordered", "C", "strata"])
 """Calls by which a user says that a text column is meant as a factor, however it looks."""
 
 CONSTANTS: dict[str, Any] = {
@@ -214,4 +216,4 @@ def lookup(name: str) -> Callable[..., Any] | None:
         # numpy's var divides by n, so only functions that mean the same in both languages pass.
         return None if short == "var" else FUNCTIONS.get(_NUMPY_NAMES.get(short, short.replace("arc", "a")))
     package, _, short = name.rpartition("::")
-    return FUNCTIONS.get(short) if package in ("", "base", "stats", "splines") else None
+    return FUNCTIONS.get(short) if package in ("", "base", "stats", "splines", "survival", "rms") else None

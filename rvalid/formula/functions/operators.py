@@ -43,6 +43,8 @@ def unary(symbol: str, value: Value) -> Value:
 
 def binary(symbol: str, left: Value, right: Value) -> Value:
     """Apply an infix operator."""
+    if symbol == "||":
+        raise RvalidError("'||' is for single values; use | between columns")
     if symbol == "%in%":
         return _membership(left, right)
     if symbol == ":" and isinstance(left, Factor) and isinstance(right, Factor) and len(left) == len(right):
