@@ -100,7 +100,7 @@ def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = No
         )
         check_finite(label, value)
     factors = {label: value for label, value in variables.items() if isinstance(value, Factor)}
-    coded = _choose_codings(terms, set(factors))
+    coded = choose_codings(terms, set(factors))
     width = sum(math.prod(_width(variables[label], full) for label, full in term) for term in coded)
     check_size(n, width + terms.intercept, _blame(factors))
     if n > _MOST_SINGLETONS and any(len(factor.levels) == n for factor in factors.values()):
@@ -139,7 +139,7 @@ def check_finite(label: str, value: Value) -> None:
         )
 
 
-def _choose_codings(terms: Terms, factors: set[str]) -> tuple[Coded, ...]:
+def choose_codings(terms: Terms, factors: set[str]) -> tuple[Coded, ...]:
     """R's rule: a factor takes contrasts if its term without it is empty or lies within an earlier term."""
     holders: dict[str, set[int]] = {label: set() for label in terms.variables}
     needs_constant = not terms.intercept
