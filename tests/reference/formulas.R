@@ -31,4 +31,18 @@ out$strata <- sapply(simplify = FALSE, c(
   list(names = I(colnames(fit$x)), sums = I(unname(colSums(fit$x))), strata = match(fit$strata, unique(fit$strata)))
 })
 
+# Each sample takes another of the rules for placing knots.
+samples <- list(
+  large = (1:130)^2, small = sqrt(1:40), tiny = 1:11, few_values = rep(1:7, 9), tied_low = c(rep(0, 30), 1:110),
+  tied_high = c(1:40, rep(50, 20)), tied_ends = c(rep(0, 9), 1:50, rep(60, 9)),
+  tied_inside = c(rep(0, 18), rep(1:3, 2), 4:9)
+)
+out$knots <- lapply(samples, function(x) list(x = x, knots = lapply(3:7, function(k) attr(rcs(x, k), "parms"))))
+out$rcs <- sapply(simplify = FALSE, c("rcs(u)", "rcs(log(pop), 3) * arm", "rcs(holes, 4)", "rms::rcs(v, c(1, -1, 0))"), function(side) {
+  x <- model.matrix(as.formula(paste("~", side)), d)
+  list(names = colnames(x), sums = unname(colSums(x)))
+})
+dd <- datadist(d[c("u", "v")]); options(datadist = "dd")
+out$rcs_predicted <- unname(predict(ols(y ~ rcs(u, 4) + rcs(v, 3), d[1:50, ]), transform(d[51:70, ], u = 1.5 * u)))
+
 writeLines(toJSON(out, digits = 12, na = "null", auto_unbox = TRUE), "formulas.json")

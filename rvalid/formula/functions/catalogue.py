@@ -12,7 +12,7 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.formula.functions import factors, splines, survival
+from rvalid.formula.functions import factors, restricted, splines, survival
 from rvalid.formula.functions.memory import Memory
 from rvalid.formula.functions.operators import aligned, as_date, check_lengths, like, sequence
 from rvalid.formula.limits import check_size
@@ -170,6 +170,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "poly": splines.poly,
     "ns": splines.ns,
     "bs": splines.bs,
+    "rcs": restricted.rcs,
     "scale": splines.scale,
     "cut": factors.cut,
     "factor": factors.factor,

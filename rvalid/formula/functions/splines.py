@@ -51,7 +51,7 @@ def _powers(variables: int, total: int) -> Iterator[tuple[int, ...]]:
 
 def _recurrence(x: Floats, degree: int) -> tuple[float, Floats, Floats]:
     """Constants of the three-term recurrence for polynomials orthonormal on x, by the Lanczos process."""
-    x = _observed(x)
+    x = observed(x)
     if len(np.unique(x[:1000])) <= degree and (distinct := len(np.unique(x))) <= degree:
         raise RvalidError(f"the degree, {degree}, must be less than the number of distinct values, {distinct}")
     centre = float(x.mean())
@@ -140,7 +140,7 @@ def _spline(memory: Memory, x: Floats, df: Any, knots: Any, boundary: Any, degre
     from scipy.interpolate import BSpline
 
     def learn() -> Floats:
-        seen = _observed(x)
+        seen = observed(x)
         ends = np.array([seen.min(), seen.max()]) if boundary is None else np.sort(vector(boundary))
         if len(ends) != 2 or not -np.inf < ends[0] < ends[1] < np.inf:
             raise RvalidError("two different boundary knots are needed, so the values must vary")
@@ -148,7 +148,7 @@ def _spline(memory: Memory, x: Floats, df: Any, knots: Any, boundary: Any, degre
             inner = np.sort(vector(knots))
         else:
             number = 0 if df is None else max(0, count(df, "df", 1, MAX_COLUMNS) - base)
-            inner = _quantile_knots(_observed(seen[(seen >= ends[0]) & (seen <= ends[1])]), number, ends)
+            inner = _quantile_knots(observed(seen[(seen >= ends[0]) & (seen <= ends[1])]), number, ends)
         if not np.all((inner > ends[0]) & (inner < ends[1])):
             raise RvalidError(f"the knots must lie between the boundary knots, {ends[0]:g} and {ends[1]:g}")
         return np.concatenate([[ends[0]] * (degree + 1), inner, [ends[1]] * (degree + 1)])
@@ -170,7 +170,8 @@ def _quantile_knots(x: Floats, number: int, ends: Floats) -> Floats:
     return knots
 
 
-def _observed(x: Floats) -> Floats:
+def observed(x: Floats) -> Floats:
+    """The values that are not missing, from which a basis is learned."""
     seen = x[~np.isnan(x)]
     if len(seen) == 0 or np.isinf(seen).any():
         raise RvalidError("some values are infinite" if len(seen) else "there are no values")
