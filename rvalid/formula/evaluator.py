@@ -10,13 +10,14 @@ import pandas as pd
 
 from rvalid.errors import RvalidError
 from rvalid.formula.functions import operators
-from rvalid.formula.functions.catalogue import CONSTANTS, FUNCTIONS, cbind, lookup
+from rvalid.formula.functions.advice import advice
+from rvalid.formula.functions.catalogue import CONSTANTS, cbind, lookup
 from rvalid.formula.functions.memory import Effect, Memory
 from rvalid.formula.functions.survival import strata
 from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse
 from rvalid.formula.values.columns import Table, to_value
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, UnseenLevelError, Value, logical, numeric, text
-from rvalid.text import clip, listing, suggestion
+from rvalid.text import clip, listing
 
 
 class Evaluator:
@@ -100,10 +101,7 @@ class Evaluator:
 def find_function(name: str) -> Callable[..., Any]:
     """A function from the table."""
     if (function := lookup(name)) is None:
-        raise RvalidError(
-            f"{clip(name)}() is not a function that formulas know.{suggestion(name, list(FUNCTIONS))} "
-            f"Compute the column beforehand, or pass your own function as env={{{clip(name)!r}: ...}}."
-        )
+        raise RvalidError(f"{clip(name)}() is not a function that formulas know. {advice(name)}")
     return function
 
 

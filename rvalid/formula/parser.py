@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 from rvalid.errors import RvalidError
-from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, children, number_text
+from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, children, deparse, number_text
 from rvalid.text import clip
 
 MAX_LENGTH = 100_000
@@ -22,6 +22,9 @@ _TOKEN = re.compile(
       | (?P<other>.)""",
     re.VERBOSE | re.DOTALL,
 )
+_TABLE_PREFIX = re.compile(
+    r"""(?<![\w.])[\w.]+(?:\$(?P<after_dollar>[\w.`])|\[\[?["'](?P<in_brackets>[^"'\]]+)["']\]\]?)"""
+)
 _BINARY = {"|": 1, "||": 1, "&": 2, "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, "%%": 7, "%/%": 7, ":": 8, "^": 10}
 _BINARY |= dict.fromkeys(["<", ">", "<=", ">=", "==", "!="], 4)
 _PREFIX = {"!": 3, "-": 9, "+": 9}
@@ -33,7 +36,6 @@ _CONSTANTS = {
     "NULL": Literal(None, "NULL"),
 }
 _HINTS = {
-    "$": "Name the column alone: x, not data$x.",
     "[": "Only a column can be indexed, as in scale(x)[, 1]. Select rows in pandas, and write a list as c(1, 2).",
     "=": "Use ~ after the response, and == to compare.",
     "<-": "To compare with a negative number, leave a space: x < -1.",
@@ -110,6 +112,8 @@ class _Parser:
         kind, text, start = self.next
         if kind == "end":
             raise RvalidError(f"The formula {clip(self.text)!r} ends too soon: a term or a ')' is missing.")
+        if text == "$" or (text == "[" and self.tokens[self.at + 1].text[:1] in ("[", "'", '"')):
+            raise _names_its_table(self.text)
         spaced = "Join terms with +, and put a name with spaces or a leading digit in `backticks`."
         hint = _HINTS.get(text, "" if kind == "operator" else spaced)
         near = self.text[max(0, start - 30) : start + 30]
@@ -187,6 +191,14 @@ class _Parser:
 
 def _unescape(match: re.Match[str]) -> str:
     return chr(int(match[1][1:], 16)) if len(match[1]) > 1 else {"n": "\n", "t": "\t"}.get(match[1], match[1])
+
+
+def _names_its_table(text: str) -> RvalidError:
+    bare = _TABLE_PREFIX.sub(lambda found: found["after_dollar"] or deparse(Name(found["in_brackets"])), text)
+    example = clip(bare) if bare != text else "y ~ x"
+    return RvalidError(
+        f"A formula names its columns alone, as x and not data$x. Write {example!r}, and pass the table as data=."
+    )
 
 
 def _too_deep() -> RvalidError:
