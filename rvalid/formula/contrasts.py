@@ -13,22 +13,27 @@ _MAX_ORDERED = 95
 def coding(factor: Factor, full: bool) -> tuple[Floats, list[str]]:
     """A row for each level and a column for each name. `full` asks for a dummy for every level."""
     levels = list(factor.levels)
-    if full or len(levels) < 2:
-        return (np.eye(len(levels)), levels) if full else (np.empty((len(levels), 0)), [])
+    if full:
+        return np.eye(len(levels)), levels
+    if len(levels) < 2:
+        return np.empty((len(levels), 0)), []
     import patsy
 
-    scheme = factor.contrast.name if factor.contrast else "poly" if factor.ordered else "treatment"
+    usual = "poly" if factor.ordered else "treatment"
+    scheme = factor.contrast.name if factor.contrast else usual
     names = [str(i) for i in range(1, len(levels))]
     if scheme == "poly":
         if len(levels) > _MAX_ORDERED:
             raise RvalidError(f"An ordered factor can have at most {_MAX_ORDERED} levels, not {len(levels)}.")
-        coder, names = patsy.Poly(), [".L", ".Q", ".C", *(f"^{name}" for name in names[3:])][: len(names)]
+        coder = patsy.Poly()
+        names = [{"1": ".L", "2": ".Q", "3": ".C"}.get(degree, f"^{degree}") for degree in names]
     elif scheme in ("sum", "helmert"):
         coder = patsy.Sum() if scheme == "sum" else patsy.Helmert()
     else:
         base = len(levels) - 1 if scheme == "SAS" else _reference(factor)
         names = [str(i + 1) for i in range(len(levels))] if factor.contrast and factor.contrast.numbered else levels
-        coder, names = patsy.Treatment(reference=base), names[:base] + names[base + 1 :]
+        coder = patsy.Treatment(reference=base)
+        names = names[:base] + names[base + 1 :]
     return coder.code_without_intercept(list(range(len(levels)))).matrix, names
 
 

@@ -55,10 +55,11 @@ class Design:
         """The model matrix, transposed so that each column is contiguous, with its rows moved to `places` if given."""
         check_size(n, len(self.names))
         out = np.empty((len(self.names), n))
-        out[: self.terms.intercept] = 1
+        first = 1 if self.terms.intercept else 0
+        out[:first] = 1
         made = itertools.chain.from_iterable(term_columns(term, variables) for term in self.coded)
         with np.errstate(all="ignore"):
-            for row, values in zip(out[self.terms.intercept :], made, strict=True):
+            for row, values in zip(out[first:], made, strict=True):
                 row[slice(None) if places is None else places] = values
         return out
 
@@ -81,7 +82,8 @@ class Design:
 def evaluate(terms: Terms, table: Table, env: Mapping[str, Any]) -> tuple[Variables, Design]:
     """Learn the terms on a table. The design has no columns yet: `lay_out` adds them."""
     evaluator = Evaluator(table, env, {})
-    variables, effects = {}, {}
+    variables = {}
+    effects = {}
     for label, node in terms.variables.items():
         value = variables[label] = _categorised(evaluator.variable(node))
         effects[label] = evaluator.effects
@@ -92,22 +94,25 @@ def evaluate(terms: Terms, table: Table, env: Mapping[str, Any]) -> tuple[Variab
 
 def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = None) -> tuple[Variables, Design]:
     """Fix the levels and columns on the n rows that are kept. As in R, the terms have learned from all rows."""
-    terms, variables = design.terms, {}
+    terms = design.terms
+    variables = {}
     for label, value in evaluated.items():
-        value = value if rows is None else value.take(rows)
-        variables[label] = (
-            value.recode(value.used()) if isinstance(value, Factor) and value.origin != "logical" else value
-        )
+        if rows is not None:
+            value = value.take(rows)
+        if isinstance(value, Factor) and value.origin != "logical":
+            value = value.recode(value.used())
         check_finite(label, value)
+        variables[label] = value
     factors = {label: value for label, value in variables.items() if isinstance(value, Factor)}
     coded = choose_codings(terms, set(factors))
     width = sum(math.prod(_width(variables[label], full) for label, full in term) for term in coded)
-    check_size(n, width + terms.intercept, _blame(factors))
+    names = ["(Intercept)"] if terms.intercept else []
+    check_size(n, len(names) + width, _blame(factors))
     if n > _MOST_SINGLETONS and any(len(factor.levels) == n for factor in factors.values()):
         raise RvalidError(
             f"A factor cannot have a level for each of more than {_MOST_SINGLETONS} rows.{_blame(factors)}"
         )
-    names = ["(Intercept)"] * terms.intercept + [name for term in coded for name in _term_names(term, variables)]
+    names += [name for term in coded for name in _term_names(term, variables)]
     levels = {label: replace(factor, codes=np.empty(0, int)) for label, factor in factors.items()}
     return variables, replace(design, factors=levels, coded=coded, names=tuple(names))
 
@@ -130,6 +135,7 @@ def _categorised(value: Value) -> Value:
 
 
 def check_finite(label: str, value: Value) -> None:
+    """Refuse a variable that is infinite, or still missing once incomplete rows are dropped."""
     if isinstance(value, Numbers) and not value.finite:
         what = "missing" if value.missing().any() else "infinite"
         rows = np.count_nonzero(~np.isfinite(value.values).reshape(len(value), -1).all(axis=1))
@@ -163,7 +169,9 @@ def choose_codings(terms: Terms, factors: set[str]) -> tuple[Coded, ...]:
 
 
 def _width(value: Value, full: bool) -> int:
-    return len(value.levels) - (not full) if isinstance(value, Factor) else math.prod(value.values.shape[1:])
+    if isinstance(value, Numbers):
+        return math.prod(value.values.shape[1:])
+    return len(value.levels) if full else len(value.levels) - 1
 
 
 def _blame(factors: dict[str, Factor]) -> str:
@@ -182,9 +190,10 @@ def _term_names(term: Coded, variables: Variables) -> Iterator[str]:
         value = variables[label]
         if isinstance(value, Factor):
             suffixes = coding(value, full)[1]
+        elif (width := _width(value, full)) == 1:
+            suffixes = [""]
         else:
-            width = _width(value, full)
-            suffixes = [""] if width == 1 else list(value.names) or [str(j + 1) for j in range(width)]
+            suffixes = list(value.names) or [str(j + 1) for j in range(width)]
         parts.append([label + suffix for suffix in suffixes])
     return (":".join(reversed(names)) for names in itertools.product(*reversed(parts)))
 

@@ -31,9 +31,11 @@ def model_matrix(formula: str, data: Any, env: Mapping[str, Any] | None = None) 
     >>> list(model_matrix("~ factor(origin) + I(weight^2)", dataset("auto")))
     ['(Intercept)', 'factor(origin)2', 'factor(origin)3', 'I(weight^2)']
     """
-    parsed, frame = parse_formula(formula), as_frame(data)
+    parsed = parse_formula(formula)
+    frame = as_frame(data)
     response = [parsed.response] if parsed.response else []
-    env, terms = check_env(env, [*response, parsed.predictors]), expand(formula, tuple(frame.columns), ("Surv",))
+    env = check_env(env, [*response, parsed.predictors])
+    terms = expand(formula, tuple(frame.columns), ("Surv",))
     table = Table(read_columns([*response, *terms.variables.values()], frame, env), len(frame), tuple(frame.columns))
     check_subtracted(terms, frame, env)
     variables, design = evaluate(terms, table, env)

@@ -87,13 +87,23 @@ class _Token(NamedTuple):
     start: int
 
 
+def _tokens(text: str) -> list[_Token]:
+    tokens = []
+    for found in _TOKEN.finditer(text):
+        if found.lastgroup != "space":
+            spelling = "^" if found[0] == "**" else found[0]
+            tokens.append(_Token(str(found.lastgroup), spelling, found.start()))
+    return [*tokens, _Token("end", "", len(text))]
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_LENGTH:
             raise RvalidError(f"The formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}. Try 'y ~ .'.")
-        found = (_Token(str(m.lastgroup), "^" if m[0] == "**" else m[0], m.start()) for m in _TOKEN.finditer(text))
-        self.tokens = [token for token in found if token.kind != "space"] + [_Token("end", "", len(text))]
-        self.text, self.at, self.depth = text, 0, 0
+        self.tokens = _tokens(text)
+        self.text = text
+        self.at = 0
+        self.depth = 0
 
     @property
     def next(self) -> _Token:
@@ -122,6 +132,7 @@ class _Parser:
         )
 
     def expression(self, least: int = 1) -> Node:
+        """An operand, and the operators after it whose precedence is at least `least`."""
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise _too_deep()
@@ -190,7 +201,10 @@ class _Parser:
 
 
 def _unescape(match: re.Match[str]) -> str:
-    return chr(int(match[1][1:], 16)) if len(match[1]) > 1 else {"n": "\n", "t": "\t"}.get(match[1], match[1])
+    escape = match[1]
+    if len(escape) > 1:
+        return chr(int(escape.removeprefix("u"), 16))
+    return {"n": "\n", "t": "\t"}.get(escape, escape)
 
 
 def _names_its_table(text: str) -> RvalidError:

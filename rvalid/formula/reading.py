@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.formula.evaluator import find_function, from_python
+from rvalid.formula.environment import from_python
+from rvalid.formula.evaluator import find_function
 from rvalid.formula.functions.catalogue import CONSTANTS, MAKES_FACTOR
 from rvalid.formula.syntax import Call, Name, Node, names_in, walk
 from rvalid.formula.terms import Terms
@@ -19,7 +21,7 @@ from rvalid.formula.values.vectors import Contrast, Factor, Numbers, Value
 from rvalid.frames import check_same_order, column, unknown_column
 from rvalid.text import clip
 
-_TAKE_VECTORS = ("cut", "ns", "bs", "factor", "ordered", "quantile")
+_TAKE_VECTORS = ("cut", "ns", "bs", "rcs", "factor", "ordered", "quantile")
 
 
 def read_columns(nodes: Iterable[Node], frame: pd.DataFrame, env: Mapping[str, Any]) -> dict[str, Value]:
@@ -83,7 +85,9 @@ def doubts(terms: Terms, table: Table) -> list[str]:
         if isinstance(part, Call) and part.function in MAKES_FACTOR
         for name in names_in(part)
     }
-    notes = ["The response also stands on the right of the formula, where it was dropped."] * terms.response_repeated
+    notes = []
+    if terms.response_repeated:
+        notes.append("The response also stands on the right of the formula, where it was dropped.")
     for name, value in table.columns.items():
         if name.startswith("Unnamed: "):
             notes.append(
@@ -98,18 +102,24 @@ def doubts(terms: Terms, table: Table) -> list[str]:
 def _totals(table: Table) -> str:
     """A last row that is the sum of those above it."""
     for name, value in table.columns.items():
-        if isinstance(value, Numbers) and value.values.ndim == 1 and table.n > 10 and value.kind != "date":
-            end = table.n - 1 - int(np.argmax(~np.isnan(value.values[:-20:-1])))
-            last, head = value.values[end], np.abs(value.values[:end][:1000])
-            if np.isfinite(last) and np.count_nonzero(head > 0) > 5 and abs(last) > 3 * np.nanmax(head):
-                with np.errstate(all="ignore"):
-                    total = np.nansum(value.values[:end])
-                if abs(last - total) <= 1e-4 * abs(last):
-                    return (
-                        f"The last row looks like a row of totals: its {clip(name)!r}, {last:g}, is the sum of the "
-                        f"rows above. Drop it with data.iloc[:{end}]."
-                    )
+        if not isinstance(value, Numbers) or value.values.ndim > 1 or table.n <= 10 or value.kind == "date":
+            continue
+        blank_rows_at_end = int(np.argmax(~np.isnan(value.values[:-20:-1])))
+        end = table.n - 1 - blank_rows_at_end
+        if _is_total(value.values[end], value.values[:end]):
+            return (
+                f"The last row looks like a row of totals: its {clip(name)!r}, {value.values[end]:g}, is the sum of "
+                f"the rows above. Drop it with data.iloc[:{end}]."
+            )
     return ""
+
+
+def _is_total(last: float, above: Floats) -> bool:
+    first_sizes = np.abs(above[:1000])
+    if not (np.isfinite(last) and np.count_nonzero(first_sizes > 0) > 5 and abs(last) > 3 * np.nanmax(first_sizes)):
+        return False
+    with np.errstate(all="ignore"):
+        return bool(abs(last - np.nansum(above)) <= 1e-4 * abs(last))
 
 
 def check_env(env: Any, nodes: Iterable[Node], weights: Any = None) -> dict[str, Any]:
@@ -118,7 +128,9 @@ def check_env(env: Any, nodes: Iterable[Node], weights: Any = None) -> dict[str,
         return {}
     if not isinstance(env, Mapping):
         raise RvalidError(f"env must be a dict of the names that the formula uses, not {type(env).__name__}.")
-    named = (getattr(part, "name", None) or getattr(part, "function", "") for node in nodes for part in walk(node))
+    parts = [part for node in nodes for part in walk(node)]
+    named = [part.name for part in parts if isinstance(part, Name)]
+    named += [part.function for part in parts if isinstance(part, Call)]
     in_weights = re.findall(r"[\w.]+", weights) if isinstance(weights, str) else []
     used = {name: env[name] for name in [*named, *in_weights] if name in env}
     return {name: item if callable(item) else copy.copy(item) for name, item in used.items()}

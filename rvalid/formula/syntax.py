@@ -1,5 +1,6 @@
 """The tree of an R expression, and the text that R would print for it."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -73,8 +74,10 @@ def deparse(node: Node) -> str:
             return name if _SYNTACTIC.fullmatch(name) and name not in _RESERVED else f"`{name}`"
         case Literal():
             return node.text
+        case Unary("(", operand):
+            return f"({deparse(operand)})"
         case Unary(operator, operand):
-            return f"{operator}{deparse(operand)}{')' if operator == '(' else ''}"
+            return operator + deparse(operand)
         case Call("[", ((_, matrix), (_, column))):
             return f"{deparse(matrix)}[, {deparse(column)}]"
         case Call(function, arguments):
@@ -123,10 +126,15 @@ def names_in(node: Node) -> list[str]:
 
 def number_text(value: float, digits: int = 15) -> str:
     """A number as R writes it: up to `digits` significant digits, in the shorter of the two notations."""
-    if value != value or abs(value) == float("inf"):
-        return "NaN" if value != value else "Inf" if value > 0 else "-Inf"
-    mantissa, exponent = f"{value + 0.0:.{digits - 1}e}".split("e")
-    mantissa = mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa
+    if math.isnan(value):
+        return "NaN"
+    if math.isinf(value):
+        return "Inf" if value > 0 else "-Inf"
+    value += 0.0  # Turns -0 into 0.
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    if "." in mantissa:
+        mantissa = mantissa.rstrip("0").rstrip(".")
     decimals = max(0, len(mantissa.partition(".")[2]) - int(exponent))
-    fixed, scientific = f"{value + 0.0:.{decimals}f}", f"{mantissa}e{exponent}"
+    fixed = f"{value:.{decimals}f}"
+    scientific = f"{mantissa}e{exponent}"
     return fixed if len(fixed) <= len(scientific) else scientific

@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.functions.memory import Memory
 from rvalid.formula.functions.operators import check_lengths
@@ -41,9 +39,10 @@ def factor(
     if exclude is not None and exclude is not False:
         excluded = set(labels_of(exclude))
         source = source.recode([level for level in source.levels if level not in excluded])
-    known = (
-        labels_of(levels) if levels is not None else memory.learn("levels" if labels is None else "span", source.used)
-    )
+    if levels is None:
+        known = list(memory.learn("levels" if labels is None else "span", source.used))
+    else:
+        known = labels_of(levels)
     if len(set(known)) < len(known):
         raise RvalidError("the levels must all differ")
     source = source.recode(known, keep_others=levels is None)
@@ -55,10 +54,11 @@ def factor(
     names = labels_of(labels)
     if len(names) == 1 and len(known) > 1:
         names = [f"{names[0]}{i + 1}" for i in range(len(known))]
-    return _relabel(result.conform(known, memory.key), names)
+    return relabel(result.conform(known, memory.key), names)
 
 
-def _relabel(source: Factor, names: list[str]) -> Factor:
+def relabel(source: Factor, names: list[str]) -> Factor:
+    """Give the levels other names. Those that get the same name are merged."""
     if len(names) != len(source.levels):
         raise RvalidError(f"there are {len(names)} labels for {len(source.levels)} levels")
     return replace(source, levels=tuple(names)).recode(list(dict.fromkeys(names)))
@@ -78,7 +78,7 @@ def add_na(x: Value) -> Factor:
     """R's `addNA`: missing values become a last level."""
     source = as_factor(x)
     codes = np.where(source.missing(), len(source.levels), source.codes)
-    return _relabel(Factor(codes, (*source.levels, "NA"), ordered=source.ordered), [*source.levels, "NA"])
+    return relabel(Factor(codes, (*source.levels, "NA"), ordered=source.ordered), [*source.levels, "NA"])
 
 
 def relevel(memory: Memory, x: Value, ref: Value) -> Factor:
@@ -88,7 +88,7 @@ def relevel(memory: Memory, x: Value, ref: Value) -> Factor:
     known = x.used() if x.origin == "text" else x.levels
 
     def learn() -> list[str]:
-        first = known[count(ref, "ref", 1, len(known)) - 1 :][:1] if isinstance(ref, Numbers) else labels_of(ref)
+        first = [known[count(ref, "ref", 1, len(known)) - 1]] if isinstance(ref, Numbers) else labels_of(ref)
         if len(first) != 1 or first[0] not in known:
             raise RvalidError(f"ref is {quoted(first)}, but must be one of the levels {quoted(known)}")
         return [*first, *(level for level in known if level != first[0])]
@@ -104,67 +104,10 @@ def interaction(memory: Memory, *parts: Value, drop: Any = False, sep: Any = Non
         raise RvalidError("one or more columns are needed")
     levels = memory.learn("levels", lambda: [f.used() if f.origin == "text" else f.levels for f in factors])
     factors = [f.recode(known, keep_others=True) for f, known in zip(factors, levels, strict=True)]
-    mark, lexical = "." if sep is None else "".join(labels_of(sep)), bool(scalar(lex_order, "lex.order"))
+    mark = "." if sep is None else "".join(labels_of(sep))
+    lexical = bool(scalar(lex_order, "lex.order"))
     result = reduce(lambda a, b: crossed(a, b, mark, lexical), factors[1:], Factor(factors[0].codes, factors[0].levels))
     return result.recode(result.used()) if scalar(drop, "drop") else result
-
-
-def cut(
-    memory: Memory,
-    x: Value,
-    breaks: Value,
-    labels: Any = None,
-    include_lowest: Any = False,
-    right: Any = None,
-    dig_lab: Any = 3,
-    ordered_result: Any = False,
-) -> Value:
-    """R's `cut`. Given a number of intervals, the outer two also take new values beyond the training range."""
-    if isinstance(breaks, Factor):
-        raise RvalidError("breaks must be numbers or dates; make a column of weeks or months with .dt.to_period")
-    values, edges, dates = vector(x), np.sort(vector(breaks)), isinstance(x, Numbers) and x.kind == "date"
-    closed_right = not dates if right is None else bool(scalar(right, "right"))
-    lowest = bool(scalar(include_lowest, "include.lowest"))
-    if len(breaks) == 1:
-        edges = memory.learn(
-            "span", lambda: _even_breaks(values, count(breaks, "the number of intervals", 2, MAX_COLUMNS))
-        )
-    if not (len(edges) > 1 and np.all(edges[1:] > edges[:-1])):
-        raise RvalidError("the breaks must all differ")
-    codes = np.searchsorted(edges[1:-1], values, side="left" if closed_right else "right")
-    outside = (values < edges[0]) | (values > edges[-1]) | ((values == edges[0 if closed_right else -1]) & (not lowest))
-    codes[np.isnan(values) | (outside & (len(breaks) > 1))] = -1
-    if isinstance(labels, Numbers) and labels.kind == "logical":
-        return Numbers(np.where(codes < 0, np.nan, codes + 1.0))
-    names = _interval_names(edges, count(dig_lab, "dig.lab", 1, 22), closed_right, lowest)
-    if dates and np.isfinite(edges).all():
-        names = labels_of(Numbers(np.ceil(edges[:-1]) if len(breaks) == 1 else edges[:-1], "date"))
-    result = Factor(codes, tuple(names), ordered=bool(scalar(ordered_result, "ordered_result")))
-    return result if labels is None else _relabel(result, labels_of(labels))
-
-
-def _even_breaks(values: Floats, intervals: int) -> Floats:
-    if np.isnan(values).all() or np.isinf(values).any():
-        raise RvalidError("finite values are needed")
-    low, high = np.nanmin(values), np.nanmax(values)
-    margin = ((high - low) or abs(low) or 1) / 1000
-    if low == high:
-        return np.linspace(low - margin, high + margin, intervals + 1)
-    return np.concatenate([[low - margin], np.linspace(low, high, intervals + 1)[1:-1], [high + margin]])
-
-
-def _interval_names(edges: Floats, least_digits: int, closed_right: bool, lowest: bool) -> list[str]:
-    for digits in range(least_digits, max(12, least_digits) + 1):
-        texts = [f"{edge + 0.0:.{digits}g}".replace("-inf", "-Inf").replace("inf", " Inf") for edge in edges]
-        if len(set(texts)) == len(texts):
-            break
-    else:
-        return [f"Range_{i}" for i in range(1, len(edges))]
-    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(texts)]
-    if lowest:
-        end = 0 if closed_right else -1
-        names[end] = f"[{names[end][1:-1]}]"
-    return names
 
 
 def coded(memory: Memory, x: Value, contr: Any = None, *, base: Any = None, levels: Any = None) -> Factor:

@@ -50,16 +50,18 @@ def binary(symbol: str, left: Value, right: Value) -> Value:
     if symbol == ":" and isinstance(left, Factor) and isinstance(right, Factor) and len(left) == len(right):
         return crossed(left, right, ":", first_slowest=True)
     if symbol == ":":
-        start, stop = scalar(left, "each end of ':'"), scalar(right, "each end of ':'")
-        return sequence(start, stop, 1.0 if stop >= start else -1.0)
+        return sequence(scalar(left, "each end of ':'"), scalar(right, "each end of ':'"))
     check_lengths(left, right)
     if symbol in _COMPARISONS:
         return _compare(symbol, left, right)
     a, b = aligned(numeric(left), numeric(right))
-    if symbol in "&|":
-        # One FALSE settles "and", and one TRUE settles "or", whatever the other side is.
-        settled = (a == 0) | (b == 0) if symbol == "&" else (np.abs(a) > 0) | (np.abs(b) > 0)
-        return logical(settled == (symbol == "|"), ~settled & (np.isnan(a) | np.isnan(b)))
+    # One FALSE settles "and", and one TRUE settles "or", even if the other side is NA.
+    if symbol == "&":
+        either_false = (a == 0) | (b == 0)
+        return logical(~either_false, ~either_false & (np.isnan(a) | np.isnan(b)))
+    if symbol == "|":
+        either_true = (np.abs(a) > 0) | (np.abs(b) > 0)
+        return logical(either_true, ~either_true & (np.isnan(a) | np.isnan(b)))
     result = like(left if numeric(left).ndim > 1 else right, _ARITHMETIC[symbol](a, b))
     return replace(result, kind="date") if symbol in "+-" and _is_date(left) != _is_date(right) else result
 
@@ -69,8 +71,10 @@ def like(source: Value, values: Floats) -> Numbers:
     return Numbers(values, names=source.names if isinstance(source, Numbers) else ())
 
 
-def sequence(start: float, stop: float, step: float) -> Numbers:
-    """Evenly spaced numbers from `start`, not passing `stop`."""
+def sequence(start: float, stop: float, step: float | None = None) -> Numbers:
+    """Evenly spaced numbers from `start`, not passing `stop`. By default they are one apart."""
+    if step is None:
+        step = 1.0 if stop >= start else -1.0
     if step == 0 or not 0 <= (stop - start) / step < _MAX_SEQUENCE:
         raise RvalidError(f"a sequence must run towards its end, in fewer than {_MAX_SEQUENCE:,} steps")
     return Numbers(start + step * np.arange(int((stop - start) / step + 1e-10) + 1))
@@ -88,7 +92,11 @@ def aligned(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """Make a vector apply to each column of a matrix."""
     if a.ndim == b.ndim == 2 and a.shape[1] != b.shape[1]:
         raise RvalidError("the matrices have different numbers of columns")
-    return (a[:, None] if a.ndim < b.ndim else a), (b[:, None] if b.ndim < a.ndim else b)
+    if a.ndim < b.ndim:
+        return a[:, None], b
+    if b.ndim < a.ndim:
+        return a, b[:, None]
+    return a, b
 
 
 def as_date(value: Value) -> Numbers:

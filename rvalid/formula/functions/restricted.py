@@ -85,7 +85,7 @@ def _spread_knots(ordered: Floats, number: int, distinct: Floats, heavy: Mask) -
             knots[left_to_place - 1] = ordered[-5]  # Not the last, if the quantiles were doubled; so it is in R.
     knots = np.sort([*beside_ties, *knots])
     rounding = 1e-12 * (knots[-1] - knots[0])
-    return knots[np.diff(knots, prepend=-np.inf) > rounding]
+    return np.compress(np.diff(knots, prepend=-np.inf) > rounding, knots)
 
 
 def _outer_share(number: int) -> float:

@@ -57,7 +57,8 @@ def _recurrence(x: Floats, degree: int) -> tuple[float, Floats, Floats]:
     centre = float(x.mean())
     x = x - centre
     basis = np.empty((degree + 1, len(x)))
-    shifts, norms = np.empty(degree), np.empty(degree + 1)
+    shifts = np.empty(degree)
+    norms = np.empty(degree + 1)
     norms[0] = math.sqrt(len(x))
     basis[0] = 1 / norms[0]
     for j in range(degree):
@@ -86,6 +87,7 @@ def scale(memory: Memory, x: Value, center: Any = True, scale: Any = True) -> Nu
     present = np.maximum((~np.isnan(values)).sum(axis=0), 1)
 
     def given(option: Any, neutral: float) -> Any:
+        """The numbers that an option gives: `neutral` for FALSE, and None for TRUE, which means to learn them."""
         if isinstance(option, bool) or (isinstance(option, Numbers) and option.kind == "logical"):
             return None if scalar(option, "a logical option") else neutral
         if len(vector(option)) != values.shape[1]:
@@ -114,7 +116,8 @@ def bs(
     Boundary_knots: Any = None,
 ) -> Numbers:
     """B-splines. Beyond the boundary knots the end polynomials continue."""
-    order, first = count(degree, "degree", 1, _MAX_DEGREE), 0 if scalar(intercept, "intercept") else 1
+    order = count(degree, "degree", 1, _MAX_DEGREE)
+    first = 0 if scalar(intercept, "intercept") else 1
     spline = _spline(memory, vector(x), df, knots, Boundary_knots, order, order + 1 - first)
     return Numbers(spline(vector(x))[:, first:])
 
@@ -123,7 +126,8 @@ def ns(
     memory: Memory, x: Value, df: Any = None, knots: Any = None, intercept: Any = False, Boundary_knots: Any = None
 ) -> Numbers:
     """Natural cubic splines, which are straight beyond the boundary knots."""
-    values, first = vector(x), 0 if scalar(intercept, "intercept") else 1
+    values = vector(x)
+    first = 0 if scalar(intercept, "intercept") else 1
     spline = _spline(memory, values, df, knots, Boundary_knots, 3, 2 - first)
     ends = spline.t[[0, -1]]
     inside = np.clip(values, *ends)

@@ -20,7 +20,10 @@ def sort_key(text: str) -> tuple[list[tuple[int, int]], list[int], list[bool], s
             if unicodedata.combining(char):
                 accents.append(_ACCENTS.find(char) + 1 or ord(char))
                 continue
-            letters.append((0, _MARKS.find(char)) if char in _MARKS else (1 + char.isalnum(), ord(char)))
+            if char in _MARKS:
+                letters.append((0, _MARKS.find(char)))
+            else:
+                letters.append((2 if char.isalnum() else 1, ord(char)))
             accents.append(0)
             capitals.append(original.isupper())
     return letters, accents, capitals, text

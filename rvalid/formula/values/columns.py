@@ -47,9 +47,9 @@ def to_value(series: pd.Series, name: str) -> Value:
         values = series.to_numpy(float) if plain else series.to_numpy(float, na_value=np.nan)
         if kind == "f" and getattr(series.dtype, "itemsize", 8) == 4:
             values = _as_typed(values)
-        return Numbers(
-            values, "logical" if inferred == "boolean" else "integer" if inferred == "integer" else "numeric"
-        )
+        if inferred == "boolean":
+            return Numbers(values, "logical")
+        return Numbers(values, "integer" if inferred == "integer" else "numeric")
     if kind == "m" or inferred in ("timedelta", "timedelta64"):
         return Numbers(_days(pd.to_timedelta(series)))
     if kind == "M" or inferred in ("date", "datetime", "datetime64", "period"):
@@ -113,11 +113,11 @@ def conform(new: Value, trained: Value, name: str) -> Value:
     if isinstance(new, Factor):
         if trained.kind == "logical" and set(new.used()) <= set(_TRUTH):
             return Numbers(new.by_level([_TRUTH.get(level, np.nan) for level in new.levels]), "logical")
+        if new.used() and new.suspicion:
+            raise RvalidError(without_escape(new.suspicion))
         if new.used():
             raise RvalidError(
-                without_escape(new.suspicion)
-                if new.suspicion
-                else f"Column {name!r} was {trained.kind} when the model was fitted, "
+                f"Column {name!r} was {trained.kind} when the model was fitted, "
                 f"but the new data hold {new.used()[0]!r}."
             )
         return replace(trained, values=np.full(len(new), np.nan))

@@ -120,7 +120,9 @@ class UnseenLevelError(RvalidError):
     def __init__(self, label: str, levels: Sequence[str], rows: Mask) -> None:
         noun = "level" if len(levels) == 1 else "levels"
         super().__init__(f"{label!r} has {noun} {quoted(levels, 4)}, which the training rows lack.")
-        self.label, self.levels, self.rows = label, levels, rows
+        self.label = label
+        self.levels = levels
+        self.rows = rows
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.label, self.levels, self.rows)
@@ -160,15 +162,11 @@ def crossed(a: Factor, b: Factor, mark: str, first_slowest: bool) -> Factor:
     if len(a.levels) * len(b.levels) > _MOST_COMBINATIONS:
         raise RvalidError(f"there are more than {_MOST_COMBINATIONS:,} combinations; is a column an identifier?")
     if first_slowest:
-        codes, names = (
-            a.codes.astype(np.int64) * len(b.levels) + b.codes,
-            [i + mark + j for i in a.levels for j in b.levels],
-        )
+        codes = a.codes.astype(np.int64) * len(b.levels) + b.codes
+        names = [i + mark + j for i in a.levels for j in b.levels]
     else:
-        codes, names = (
-            b.codes.astype(np.int64) * len(a.levels) + a.codes,
-            [i + mark + j for j in b.levels for i in a.levels],
-        )
+        codes = b.codes.astype(np.int64) * len(a.levels) + a.codes
+        names = [i + mark + j for j in b.levels for i in a.levels]
     return Factor(np.where(a.missing() | b.missing(), -1, codes), tuple(names)).recode(list(dict.fromkeys(names)))
 
 
