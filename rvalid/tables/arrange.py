@@ -5,7 +5,7 @@ from typing import Any
 
 from rvalid.tables import cells, results
 from rvalid.tables.candidates import short_values
-from rvalid.tables.confusion import Square, as_square
+from rvalid.tables.confusion_square import Square, as_square
 from rvalid.tables.fields import SETTING, Field, find
 from rvalid.tables.headings import STATISTICS, UNITLESS
 from rvalid.tables.intervals import interval_cells, joined
