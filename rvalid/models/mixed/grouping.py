@@ -1,0 +1,74 @@
+"""A grouping factor: its levels in the training rows, and which of them any other row has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rvalid.arrays import Ints
+from rvalid.errors import RvalidError
+from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.syntax import Node
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Factor, Numbers, as_factor
+from rvalid.models.mixed.effects import combinations
+from rvalid.text import clip
+
+_LONGEST_NUMBER = 1e15
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A level is a combination of the `factors` that occurs. It has a column of `keys`, of codes into `labels`."""
+
+    factors: dict[str, Node]
+    env: Mapping[str, Any]
+    store: dict[str, Any]
+    labels: list[tuple[str, ...]]
+    keys: Ints
+
+    @property
+    def n_levels(self) -> int:
+        return int(self.keys.shape[1])
+
+    def names(self) -> list[str]:
+        """lme4's name for each level."""
+        parts = [np.array(labels, object)[codes] for labels, codes in zip(self.labels, self.keys, strict=True)]
+        return [":".join(level) for level in zip(*parts, strict=True)]
+
+    def codes(self, table: Table) -> Ints:
+        """Each row's level, or −1 if that is new or missing."""
+        values = _evaluate(self.factors, Evaluator(table, self.env, self.store, new_rows=True))
+        codes = np.array([value.recode(labels).codes for value, labels in zip(values, self.labels, strict=True)])
+        combined = combinations(list(np.hstack([self.keys, codes]) + 1))[0]
+        level_of = np.full(combined.max() + 1, -1)
+        level_of[combined[: self.n_levels]] = np.arange(self.n_levels)
+        return level_of[combined[self.n_levels :]]
+
+
+def learn_grouping(
+    factors: dict[str, Node], table: Table, rows: Ints | None, env: Mapping[str, Any]
+) -> tuple[Ints, Grouping]:
+    """The levels on some rows of a table, or on all, and those rows' codes."""
+    evaluator = Evaluator(table, env, {})
+    values = [value if rows is None else value.take(rows) for value in _evaluate(factors, evaluator)]
+    codes, examples = combinations([value.codes for value in values])
+    keys = np.array([value.codes[examples] for value in values])
+    return codes, Grouping(factors, env, evaluator.store, [value.levels for value in values], keys)
+
+
+def _evaluate(factors: dict[str, Node], evaluator: Evaluator) -> list[Factor]:
+    values = []
+    for label, node in factors.items():
+        value = evaluator.variable(node)
+        if isinstance(value, Numbers) and value.values.ndim > 1:
+            raise RvalidError(f"The grouping factor {clip(label)} must be one column, not a matrix.")
+        if isinstance(value, Numbers) and (np.abs(value.values) >= _LONGEST_NUMBER).any():
+            raise RvalidError(
+                f"The grouping factor {clip(label)!r} has numbers of more than 15 digits, such as "
+                f"{np.nanmax(np.abs(value.values)):.0f}, so different groups could be rounded into one. "
+                "Read the column as text, or convert it with .astype('category')."
+            )
+        values.append(as_factor(value))
+    return values

@@ -1,0 +1,151 @@
+"""The generalised linear mixed model: Laplace's approximation to its deviance, with the exact gradient."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError
+from rvalid.families import Family
+from rvalid.models.linear.likelihood import Likelihood
+from rvalid.models.mixed.effects import log_det_gradient, sandwich
+from rvalid.models.mixed.optimiser import differences, minimise
+from rvalid.models.mixed.precision import Precision
+from rvalid.models.mixed.solution import Problem, Solution, snapped
+
+_MAX_STEPS = 100
+_MAX_HALVINGS = 30
+_NUDGE = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class GeneralisedProblem(Problem):
+    """The deviance is measured from the saturated model's. As in lme4, its determinant has the expected information."""
+
+    family: Family
+
+    def solve(self, start: Floats) -> Solution:
+        # Fixed effects that separate the response alone also do so beside random ones.
+        beta, status = Likelihood(self.basis, self.y, self.weights, self.offset, self.family).maximise()
+        laplace = _Laplace(self, np.zeros(self.effects.size))
+        point = np.concatenate([self.effects.parameters(start), beta])
+        point, converged = minimise(laplace.objective, point, laplace.rough_hessian)
+        point[: laplace.n_theta] = snapped(point[: laplace.n_theta])
+        deviance = laplace.objective(point)[0]
+        if not np.isfinite(deviance):
+            raise RvalidError(
+                f"No random effects keep the means in range under {self.family!r}. Use the family's default link."
+            )
+        if status != "separated":
+            status = "converged" if converged else "unconverged"
+        factor, beta = laplace.split(point)
+        return Solution(factor, beta, laplace.spherical, 1.0, deviance, status)
+
+    def working_weights(self, solution: Solution) -> Floats:
+        return self.working(self.eta(solution.factor, solution.beta, solution.spherical))[1]
+
+    def covariance(self, solution: Solution) -> Floats:
+        """As in lme4 2.0: from the Hessian in θ and β together, but at the fitted θ if the fit is large or singular."""
+        point = np.concatenate([self.effects.parameters(solution.factor), solution.beta])
+        if len(self.y) >= 10_000 or len(point) >= 20 or solution.vanished.any():
+            return super().covariance(solution)
+        laplace = _Laplace(self, solution.spherical)
+        steps = 1e-4 * np.eye(len(point))
+        hessian = np.array([laplace.objective(point + s)[1] - laplace.objective(point - s)[1] for s in steps]) / 2e-4
+        hessian = (hessian + hessian.T) / 2
+        if not np.isfinite(hessian).all() or np.linalg.eigvalsh(hessian)[0] < 1e-5:
+            return super().covariance(solution)
+        return 2 * np.linalg.inv(hessian)[laplace.n_theta :, laplace.n_theta :]
+
+    def working(self, eta: Floats) -> tuple[Floats, Floats]:
+        """Each row's score and expected information."""
+        with np.errstate(all="ignore"):
+            score, information = self.family.working(eta, self.y)
+        return self.weights * score, self.weights * information
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        """Each row's observed information, and the slope of its expected information."""
+        above, below = self.working(eta + _NUDGE), self.working(eta - _NUDGE)
+        return (below[0] - above[0]) / (2 * _NUDGE), (above[1] - below[1]) / (2 * _NUDGE)
+
+
+class _Laplace:
+    """The deviance as a function of θ and then β. Each search for the modes starts from the last ones."""
+
+    def __init__(self, problem: GeneralisedProblem, spherical: Floats) -> None:
+        self.problem = problem
+        self.effects = problem.effects
+        self.spherical = spherical
+        self.n_theta = len(self.effects.parameters(np.eye(self.effects.width)))
+        self.likelihood = Likelihood(problem.basis, problem.y, problem.weights, problem.offset, problem.family)
+
+    def split(self, point: Floats) -> tuple[Floats, Floats]:
+        return self.effects.factor(point[: self.n_theta]), point[self.n_theta :]
+
+    def objective(self, point: Floats) -> tuple[float, Floats]:
+        try:
+            return self._value_and_gradient(*self.split(point))
+        except np.linalg.LinAlgError:
+            return np.inf, np.full(len(point), np.nan)
+
+    def rough_hessian(self, point: Floats, gradient: Floats) -> Floats:
+        """Differences for θ, and for β the information at that θ, which saves an evaluation for each coefficient."""
+        factor, beta = self.split(point)
+        weights = self.problem.working(self.problem.eta(factor, beta, self.spherical))[1]
+        hessian = np.empty((len(point), len(point)))
+        hessian[self.n_theta :, self.n_theta :] = 2 * self.problem.fixed_information(factor, weights)[0]
+        hessian[: self.n_theta] = differences(self.objective, point, gradient, self.n_theta)
+        hessian[self.n_theta :, : self.n_theta] = hessian[: self.n_theta, self.n_theta :].T
+        return hessian
+
+    def _value_and_gradient(self, factor: Floats, beta: Floats) -> tuple[float, Floats]:
+        problem, effects = self.problem, self.effects
+        penalised, eta, precision = self._find_modes(factor, beta)
+        score, expected = problem.working(eta)
+        observed, expected_slope = problem.slopes(eta)
+        curvature = precision
+        if not problem.family.is_canonical:
+            precision, curvature = problem.precision(factor, expected), problem.precision(factor, observed)
+
+        # The determinant depends on η through the weights, and η on the modes, which move with θ and β.
+        inverses = precision.cell_inverses
+        through_weights = effects.row_variances(sandwich(inverses, factor.T)) * expected_slope
+        adjoint = curvature.solve(effects.multiply(factor.T, effects.z_transposed @ through_weights))
+        in_eta = through_weights - 2 * score - observed * (effects.z @ effects.multiply(factor, adjoint))
+        in_factor = log_det_gradient(effects.cell_products(expected), factor, inverses)
+        in_factor += effects.factor_gradient(effects.z_transposed @ in_eta, self.spherical)
+        in_factor += effects.factor_gradient(effects.z_transposed @ score, adjoint)
+        return penalised + precision.log_det, np.concatenate([effects.parameters(in_factor), problem.basis @ in_eta])
+
+    def _find_modes(self, factor: Floats, beta: Floats) -> tuple[float, Floats, Precision]:
+        """Newton's method for the spherical effects. Returns the penalised deviance, η and the precision there."""
+        problem, effects = self.problem, self.effects
+        spherical = self.spherical
+        value, eta = self._penalised(factor, beta, spherical)
+        if not np.isfinite(value):
+            spherical = np.zeros(effects.size)
+            value, eta = self._penalised(factor, beta, spherical)
+        previous = np.inf
+        for _ in range(_MAX_STEPS if np.isfinite(value) else 0):
+            score, information = problem.working(eta)
+            if not problem.family.is_canonical:
+                information = np.maximum(problem.slopes(eta)[0], 0)
+            precision = problem.precision(factor, information)
+            step = precision.solve(effects.multiply(factor.T, effects.z_transposed @ score) - spherical)
+            size = np.abs(step).max()
+            if size < 1e-11 or previous / 2 < size < 1e-7:  # Steps that no longer shrink are rounding.
+                self.spherical = spherical
+                return value, eta, precision
+            for _ in range(_MAX_HALVINGS):
+                trial, eta = self._penalised(factor, beta, spherical + step)
+                if trial <= value + 1e-9 * (1 + value):
+                    break
+                step /= 2
+            else:
+                break
+            spherical, value, previous = spherical + step, trial, size
+        raise np.linalg.LinAlgError
+
+    def _penalised(self, factor: Floats, beta: Floats, spherical: Floats) -> tuple[float, Floats]:
+        eta = self.problem.eta(factor, beta, spherical)
+        return self.likelihood.deviance(eta) + float(spherical @ spherical), eta

@@ -1,0 +1,101 @@
+"""A quasi-Newton search for the least deviance.
+
+θ is left free of bounds: changing the sign of a column of Λ changes nothing, so a variance of zero is a smooth minimum
+like any other. SciPy's searches stop once rounding hides the fall in the deviance. This one goes on by the gradient,
+so that the result does not depend on the start.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rvalid.arrays import Floats
+
+_MAX_STEPS = 500
+_MAX_HALVINGS = 30
+_LONGEST_STEP = 0.7
+"""As a share of the largest parameter. A whole share would land on zero, where the gradient always vanishes."""
+_CONVERGED = 1e-14
+_NEGLIGIBLE = 1e-6
+"""A fall in the deviance that rounding may hide, and that is a thousandth of a standard error."""
+
+Objective = Callable[[Floats], tuple[float, Floats]]
+"""The deviance and its gradient. The deviance is infinite where it cannot be computed."""
+
+
+class Minimum(NamedTuple):
+    point: Floats
+    converged: bool
+
+
+def minimise(objective: Objective, start: Floats, hessian_at: Callable[[Floats, Floats], Floats]) -> Minimum:
+    """BFGS. `hessian_at(point, gradient)` is asked at the start, and again whenever the updates go astray."""
+    point = start
+    value, gradient = objective(point)
+    hessian, least_promise, stalls = None, np.inf, 0
+    for _ in range(_MAX_STEPS if np.isfinite(value) else 0):
+        is_fresh = hessian is None
+        if hessian is None:
+            hessian = _positive(hessian_at(point, gradient), _sizes(point))
+        step = -np.linalg.solve(hessian, gradient)
+        promise = -float(gradient @ step)
+        if 0 <= promise < _CONVERGED:
+            return Minimum(point + step, True)
+        stalls = stalls + 1 if least_promise <= promise < _NEGLIGIBLE else 0
+        least_promise = min(promise, least_promise)
+        if stalls > 10:
+            return Minimum(point, True)
+
+        found = _search(objective, point, value, step, promise)
+        if found is None:
+            if is_fresh:
+                return Minimum(point, promise < 1000 * _NEGLIGIBLE)
+            hessian = None
+            continue
+        step, value, new_gradient = found
+        hessian = _updated(hessian, step, new_gradient - gradient)
+        point, gradient = point + step, new_gradient
+    return Minimum(point, least_promise < _NEGLIGIBLE)
+
+
+def differences(objective: Objective, point: Floats, gradient: Floats, count: int) -> Floats:
+    """The first `count` rows of the Hessian, by forward differences of the gradient."""
+    steps = np.diag(1e-4 * _sizes(point))[:count]
+    return np.array([(objective(point + step)[1] - gradient) / step.sum() for step in steps])
+
+
+def _sizes(point: Floats) -> Floats:
+    return np.maximum(np.abs(point), 0.1)
+
+
+def _positive(hessian: Floats, sizes: Floats) -> Floats:
+    """The Hessian with its curvatures made positive, so that a step leads away from a saddle."""
+    scales = np.outer(sizes, sizes)
+    values, vectors = np.linalg.eigh(np.nan_to_num(hessian + hessian.T) / 2 * scales)
+    return np.asarray((vectors * np.maximum(np.abs(values), 1e-6)) @ vectors.T / scales)
+
+
+def _search(
+    objective: Objective, point: Floats, value: float, step: Floats, promise: float
+) -> tuple[Floats, float, Floats] | None:
+    """Halve a step until the deviance falls. Returns the step, with the deviance and the gradient at its end."""
+    if not promise > 0:
+        return None
+    share = min(1.0, _LONGEST_STEP * max(np.abs(point).max(), 1) / np.abs(step).max())
+    slack = _NEGLIGIBLE if promise < _NEGLIGIBLE else 0
+    for _ in range(_MAX_HALVINGS):
+        trial, gradient = objective(point + share * step)
+        if trial <= value - 0.01 * share * promise + slack:
+            return share * step, trial, gradient
+        share /= 2
+    return None
+
+
+def _updated(hessian: Floats, step: Floats, change: Floats) -> Floats | None:
+    """The BFGS update, or None if the curvature along the step was far from what the Hessian said."""
+    expected = hessian @ step
+    found, foreseen = step @ change, step @ expected
+    if not 0.1 < found / foreseen < 10:
+        return None
+    return np.asarray(hessian + np.outer(change, change) / found - np.outer(expected, expected) / foreseen)
