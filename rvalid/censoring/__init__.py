@@ -1,0 +1,1 @@
+"""Arithmetic on censored times, which the survival response, its metrics and the Cox model share."""
