@@ -1,0 +1,1 @@
+"""The elastic net: its solver, its path of penalties, and the choice among them."""

@@ -1,0 +1,72 @@
+"""The cross-validated deviance along a path, and the two penalties that R's cv.glmnet picks from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError
+from rvalid.models.penalised.path import PRECISION, RULES, Path, solver_for, suits_moments, whole_path
+from rvalid.models.penalised.problem import Problem, moments_of, pooled
+from rvalid.models.penalised.solvers import LeastSquares, Solver
+
+_FOLD_PRECISION = 1e-8
+_LEAST_ROWS_PER_FOLD = 3
+_MOST_MOMENTS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The path on all the rows, with the mean held-out deviance at each penalty and its standard error."""
+
+    path: Path
+    estimate: Floats
+    std_error: Floats
+    converged: bool
+
+    def position(self, rule: str) -> int:
+        """Where on the path "lambda.min" or "lambda.1se" is."""
+        best = int(np.argmin(self.estimate))
+        if rule == "lambda.min":
+            return best
+        return int(np.argmax(self.estimate <= self.estimate[best] + self.std_error[best]))
+
+
+def cross_validate(problem: Problem, folds: list[Ints]) -> Curve:
+    """Each fold, given as its test rows, fits a sequence of its own, which is interpolated onto that of all rows."""
+    tests = [problem.take(rows) for rows in folds]
+    shares_moments = suits_moments(problem) and len(folds) * len(problem.columns) ** 2 <= _MOST_MOMENTS
+    parts = [moments_of(test) for test in tests] if shares_moments else []
+
+    def solver_without(fold: int) -> Solver:
+        if parts:
+            return LeastSquares(pooled(parts[:fold] + parts[fold + 1 :]), _FOLD_PRECISION)
+        return solver_for(problem.take(np.delete(np.arange(len(problem.y)), folds[fold])), _FOLD_PRECISION)
+
+    path = whole_path(LeastSquares(pooled(parts), PRECISION) if parts else solver_for(problem), problem)
+    converged = path.converged
+    by_row = len(problem.y) < _LEAST_ROWS_PER_FOLD * len(folds)
+    losses, weights = [], []
+    for fold, test in enumerate(tests):
+        try:
+            own = whole_path(solver_without(fold), problem)
+        except RvalidError as error:
+            raise RvalidError(f"In inner fold {fold + 1} of glmnet: {error}") from error
+        converged &= own.converged
+        deviances = _deviances(test, own.links(test.columns, path.penalties) + test.offset)
+        # With so few rows in a fold, R takes the standard error over the rows rather than over the folds.
+        losses.append(deviances if by_row else np.average(deviances, axis=1, weights=test.weights, keepdims=True))
+        weights.append(test.weights if by_row else test.weights.sum(keepdims=True))
+    loss = np.hstack(losses)
+    weight = np.concatenate(weights)
+    estimate = np.average(loss, axis=1, weights=weight)
+    with np.errstate(all="ignore"):
+        variance = np.average((loss - estimate[:, None]) ** 2, axis=1, weights=weight)
+    return Curve(path, estimate, np.sqrt(variance / (len(weight) - 1)), converged)
+
+
+def _deviances(test: Problem, links: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        means = np.clip(test.family.curve.inverse(links), *RULES[test.family].scored_means)
+        deviances = test.family.unit_deviance(test.y, means)
+    return np.where(np.isnan(deviances), np.inf, deviances)
