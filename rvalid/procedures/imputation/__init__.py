@@ -1,0 +1,1 @@
+"""Filling gaps in the predictors, once or many times over."""

@@ -1,0 +1,98 @@
+"""The columns to be filled, as one array of numbers, and what the training rows say of each."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError
+from rvalid.formula.functions.catalogue import MAKES_FACTOR
+from rvalid.formula.syntax import Call, Name, Node, names_in, walk
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Factor, Value
+from rvalid.text import clip
+
+_TAKE_CLASSES = MAKES_FACTOR | {"relevel", "strata", "interaction"}
+_TAKE_ANY_NUMBER = ("I", "poly", "ns", "rcs", "scale", "offset", "is.na")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A predictor, with its median or commonest value in the training rows.
+
+    `classes` are the values that a categorical one takes. One that `keeps_to_range` goes into a function such as
+    `log`, which may have no value beyond what was seen.
+    """
+
+    name: str
+    typical: float
+    classes: Floats | None
+    keeps_to_range: bool
+    centre: float
+    spread: float
+
+    def as_predictors(self, values: Floats) -> Floats:
+        """Rows for the transposed matrix of a regression: standardised values, or dummies."""
+        if self.classes is None:
+            return ((values - self.centre) / self.spread)[None, :]
+        return np.asarray(values == self.classes[1:, None], float)
+
+
+def learn_columns(table: Table, names: Iterable[str], variables: Iterable[Node]) -> list[Column]:
+    """What the training rows say of the named columns, given the formula's variables, which show how they are used."""
+    calls = [part for node in variables for part in walk(node) if isinstance(part, Call)]
+    as_classes = {
+        value.name
+        for call in calls
+        if call.function in _TAKE_CLASSES
+        for _, value in call.arguments
+        if isinstance(value, Name)
+    }
+    transformed = {name for call in calls if call.function not in _TAKE_ANY_NUMBER for name in names_in(call)}
+    return [_learn(name, table.columns[name], name in as_classes, name in transformed) for name in names]
+
+
+def _learn(name: str, value: Value, as_classes: bool, transformed: bool) -> Column:
+    seen = _numbers(value)[~value.missing()]
+    if len(seen) == 0:
+        raise RvalidError(
+            f"Column {clip(name)!r} has no value in any of the training rows, so impute has nothing to fill it from. "
+            "Take it out of the formula."
+        )
+    distinct, counts = np.unique(seen, return_counts=True)
+    is_categorical = isinstance(value, Factor) or value.kind == "logical" or as_classes
+    typical = distinct[np.argmax(counts)] if is_categorical else np.median(seen)
+    classes = distinct if is_categorical or len(distinct) <= 2 else None
+    with np.errstate(all="ignore"):
+        return Column(name, float(typical), classes, transformed, float(seen.mean()), float(seen.std()))
+
+
+def _numbers(value: Value) -> Floats:
+    if isinstance(value, Factor):
+        return np.where(value.missing(), np.nan, value.codes)
+    return value.values
+
+
+def read(table: Table, columns: Sequence[Column]) -> Floats:
+    """A row for each column, with codes for levels and NaN for gaps."""
+    return np.array([_numbers(table.columns[column.name]) for column in columns], float).reshape(-1, table.n)
+
+
+def with_typical(values: Floats, columns: Sequence[Column]) -> Floats:
+    typical = np.array([column.typical for column in columns])
+    return np.where(np.isnan(values), typical[:, None], values)
+
+
+def written(table: Table, columns: Sequence[Column], values: Floats) -> Table:
+    """The table with these values in place of its own."""
+    filled = dict(table.columns)
+    for column, numbers in zip(columns, values, strict=True):
+        value = filled[column.name]
+        if isinstance(value, Factor):
+            filled[column.name] = replace(value, codes=np.nan_to_num(numbers, nan=-1).astype(value.codes.dtype))
+        elif value.kind == "integer" and not np.array_equal(numbers, np.rint(numbers)):
+            filled[column.name] = replace(value, values=numbers, kind="numeric")
+        else:
+            filled[column.name] = replace(value, values=numbers)
+    return replace(table, columns=filled)

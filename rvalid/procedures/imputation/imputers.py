@@ -1,0 +1,154 @@
+"""Imputers. Each learns from training rows, and then fills any other row from that row's own predictors alone.
+
+Values are held as a row for each column, with NaN for a gap.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints, Mask
+from rvalid.procedures.imputation.columns import Column, with_typical
+from rvalid.procedures.imputation.regressions import Regression, regress
+
+_SWEEPS = 10
+_ROWS_PER_PREDICTOR = 3
+_MOST_PREDICTORS = 100
+
+
+class Imputer(Protocol):
+    def fill(self, values: Floats) -> Floats:
+        """The values of other rows, with their gaps filled."""
+
+
+class Imputation(NamedTuple):
+    """The training rows once filled, and the imputer that goes with them."""
+
+    completed: Floats
+    imputer: Imputer
+
+
+@dataclass(frozen=True, eq=False)
+class Typical:
+    """The median, or the commonest level."""
+
+    columns: Sequence[Column]
+
+    def fill(self, values: Floats) -> Floats:
+        return with_typical(values, self.columns)
+
+
+class _Matrix:
+    """The columns as predictors of one another, after any that only predict, kept up to date as gaps are filled."""
+
+    def __init__(self, columns: Sequence[Column], values: Floats, helpers: Floats | None = None) -> None:
+        self._columns = columns
+        self.values = with_typical(values, columns)
+        blocks = [np.empty((0, values.shape[1])) if helpers is None else helpers]
+        blocks += [column.as_predictors(row) for column, row in zip(columns, self.values, strict=True)]
+        self._ends = np.cumsum([len(block) for block in blocks])
+        self.predictors = np.concatenate(blocks)
+
+    def put(self, j: int, rows: Mask, values: Floats) -> None:
+        self.values[j, rows] = values
+        self.predictors[self._ends[j] : self._ends[j + 1], rows] = self._columns[j].as_predictors(values)
+
+    def regress(self, j: int, rows: Mask, random: np.random.Generator | None = None) -> tuple[Ints, Regression]:
+        """Which predictors column j is regressed on, and the regression. Of too many, the most correlated serve."""
+        seen = self.predictors[:, rows]
+        own = np.arange(self._ends[j], self._ends[j + 1])
+        others = np.delete(np.arange(len(seen)), own)
+        most = min(seen.shape[1] // _ROWS_PER_PREDICTOR, _MOST_PREDICTORS)
+        if len(others) > most:
+            centred = seen - seen.mean(axis=1, keepdims=True)
+            centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-8)
+            strength = np.abs(centred[others] @ centred[own].T).max(axis=1, initial=0)
+            strength[: self._ends[0]] = np.inf
+            others = others[np.argsort(-strength, kind="stable")[:most]]
+        return others, regress(self._columns[j], seen[others], self.values[j, rows], random)
+
+
+def _sweeps(gaps: Mask) -> range:
+    """If no row has two gaps, the last sweep alone gives what all would."""
+    return range(_SWEEPS) if (gaps.sum(axis=0) > 1).any() else range(_SWEEPS - 1, _SWEEPS)
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Fills each column in turn from its regression on the others, which is fitted when it is first needed.
+
+    `known` marks the training values that the regressions are fitted to. With `uniforms`, a number for each sweep and
+    column, it draws. All rows share those numbers, so that no row's filling depends on which others come with it.
+    """
+
+    columns: Sequence[Column]
+    completed: Floats
+    known: Mask
+    uniforms: Floats | None = None
+    _fitted: dict[int, tuple[Ints, Regression]] = field(default_factory=dict)
+
+    def fill(self, values: Floats) -> Floats:
+        gaps = np.isnan(values)
+        gappy = np.flatnonzero(gaps.any(axis=1)).tolist()
+        if unfitted := [j for j in gappy if j not in self._fitted]:
+            training = _Matrix(self.columns, self.completed)
+            self._fitted.update({j: training.regress(j, self.known[j]) for j in unfitted})
+        matrix = _Matrix(self.columns, values)
+        for sweep in _sweeps(gaps):
+            for j in gappy:
+                used, regression = self._fitted[j]
+                x = matrix.predictors[np.ix_(used, gaps[j])]
+                if self.uniforms is None:
+                    matrix.put(j, gaps[j], regression.best(x))
+                else:
+                    matrix.put(j, gaps[j], regression.draw(x, np.full(x.shape[1], self.uniforms[sweep, j])))
+        return matrix.values
+
+
+def by_typical(columns: Sequence[Column], values: Floats) -> Imputation:
+    return Imputation(with_typical(values, columns), Typical(columns))
+
+
+def by_regression(columns: Sequence[Column], values: Floats) -> Imputation:
+    """Each gap gets its best guess from the other predictors."""
+    completed = _complete(columns, values, None, None)
+    return Imputation(completed, Chain(columns, completed, ~np.isnan(values)))
+
+
+def by_draws(columns: Sequence[Column], values: Floats, response: Floats, m: int, seed: int) -> list[Imputation]:
+    """Multiple imputation by chained equations. `response` has a row for each column that stands for the response.
+
+    Training rows are drawn given their response, without which the coefficients would shrink towards 0. Other rows
+    are drawn from regressions that lack it, at evenly spaced quantiles, whose average varies less than chance ones.
+    """
+    random = np.random.default_rng(seed % 2**32)
+    spread = response.std(axis=1, keepdims=True)
+    helpers = (response - response.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
+    quantiles = np.broadcast_to((np.arange(m) + 0.5) / m, (_SWEEPS, len(columns), m))
+    uniforms = random.permuted(quantiles, axis=2)
+    imputations = []
+    for i in range(m):
+        completed = _complete(columns, values, helpers, random)
+        imputations.append(
+            Imputation(completed, Chain(columns, completed, np.ones(values.shape, bool), uniforms[..., i]))
+        )
+    return imputations
+
+
+def _complete(
+    columns: Sequence[Column], values: Floats, helpers: Floats | None, random: np.random.Generator | None
+) -> Floats:
+    gaps = np.isnan(values)
+    gappy = np.flatnonzero(gaps.any(axis=1)).tolist()
+    matrix = _Matrix(columns, values, helpers)
+    for _ in range(_SWEEPS if len(gappy) > 1 else 1):
+        for j in gappy:
+            used, regression = matrix.regress(j, ~gaps[j], random)
+            x = matrix.predictors[np.ix_(used, gaps[j])]
+            if random is None:
+                matrix.put(j, gaps[j], regression.best(x))
+            else:
+                matrix.put(j, gaps[j], regression.draw(x, random.uniform(1e-12, 1, x.shape[1])))
+    return matrix.values

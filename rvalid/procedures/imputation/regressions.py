@@ -1,0 +1,130 @@
+"""One column's regression on the others, from which its gaps get a best guess or a draw.
+
+The draws follow van Buuren (2018), Flexible Imputation of Missing Data, chapter 3.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints
+from rvalid.procedures.imputation.columns import Column
+
+_DONORS = 5
+_PRIOR_VARIANCE = 10.0
+_LEAST_EIGENVALUE = 1e-11
+
+
+class Regression(Protocol):
+    """`x` is a transposed matrix of predictors."""
+
+    def best(self, x: Floats) -> Floats:
+        """The mean, or the likeliest class."""
+
+    def draw(self, x: Floats, uniform: Floats) -> Floats:
+        """Values from the predictive distribution, given a number between 0 and 1 for each."""
+
+
+def regress(column: Column, x: Floats, y: Floats, random: np.random.Generator | None = None) -> Regression:
+    """With `random`, the parameters are themselves a draw, so that the imputations reflect their uncertainty."""
+    if column.classes is not None:
+        return _logistic(x, y, random)
+    return _linear(x, y, random, column.keeps_to_range)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Least squares with normal errors."""
+
+    intercept: float
+    slopes: Floats
+    sigma: float
+
+    def best(self, x: Floats) -> Floats:
+        return self.intercept + self.slopes @ x
+
+    def draw(self, x: Floats, uniform: Floats) -> Floats:
+        from scipy.special import ndtri
+
+        return np.asarray(self.best(x) + self.sigma * ndtri(uniform))
+
+
+@dataclass(frozen=True, eq=False)
+class Matching:
+    """Predictive mean matching: a draw is the value of one of the training rows whose fitted values are nearest."""
+
+    line: Linear
+    fitted: Floats
+    donors: Floats
+
+    def best(self, x: Floats) -> Floats:
+        return np.asarray(np.clip(self.line.best(x), self.donors.min(), self.donors.max()))
+
+    def draw(self, x: Floats, uniform: Floats) -> Floats:
+        means = self.line.best(x)
+        count = min(_DONORS, len(self.fitted))
+        # The nearest are a run of the sorted values. It is widened to take in all that tie with its ends.
+        middles = (self.fitted[:-count] + self.fitted[count:]) / 2
+        first = np.searchsorted(middles, means)
+        start = np.searchsorted(self.fitted, self.fitted[first], "left")
+        stop = np.searchsorted(self.fitted, self.fitted[first + count - 1], "right")
+        places: Ints = start + (uniform * (stop - start)).astype(int)
+        return self.donors[places]
+
+
+def _linear(x: Floats, y: Floats, random: np.random.Generator | None, matching: bool) -> Regression:
+    centre = x.mean(axis=1)
+    centred = x - centre[:, None]
+    eigenvalues, vectors = np.linalg.eigh(centred @ centred.T)
+    real = eigenvalues > _LEAST_EIGENVALUE * len(y)
+    root = vectors[:, real] / np.sqrt(eigenvalues[real])
+    mean = float(y.mean())
+    slopes = root @ (root.T @ (centred @ (y - mean)))
+    fitted = mean + slopes @ centred
+    rss = float(np.sum((y - fitted) ** 2))
+    df = max(len(y) - 1 - root.shape[1], 1)
+    sigma = float(np.sqrt(rss / (df if random is None else random.chisquare(df))))
+    if random is not None:
+        mean += sigma * random.normal() / np.sqrt(len(y))
+        slopes = slopes + sigma * root @ random.normal(size=root.shape[1])
+    line = Linear(mean - float(slopes @ centre), slopes, sigma)
+    if not matching:
+        return line
+    order = np.lexsort((y, fitted))
+    return Matching(line, fitted[order], y[order])
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    """A linear predictor for each class."""
+
+    classes: Floats
+    intercepts: Floats
+    slopes: Floats
+
+    def _links(self, x: Floats) -> Floats:
+        return self.intercepts[:, None] + self.slopes @ x
+
+    def best(self, x: Floats) -> Floats:
+        return np.asarray(self.classes[self._links(x).argmax(axis=0)])
+
+    def draw(self, x: Floats, uniform: Floats) -> Floats:
+        from scipy.special import softmax
+
+        limits = np.cumsum(softmax(self._links(x), axis=0), axis=0)[:-1]
+        return np.asarray(self.classes[(limits < uniform).sum(axis=0)])
+
+
+def _logistic(x: Floats, y: Floats, random: np.random.Generator | None) -> Regression:
+    """A weak ridge keeps it finite under separation. The parameters are drawn by the Bayesian bootstrap."""
+    from sklearn.linear_model import LogisticRegression
+
+    classes, codes = np.unique(y, return_inverse=True)
+    weights = np.ones(len(y)) if random is None else random.exponential(size=len(y))
+    if len(classes) == 1 or len(x) == 0:
+        return Logistic(classes, np.log(np.bincount(codes, weights)), np.zeros((len(classes), len(x))))
+    fit = LogisticRegression(C=_PRIOR_VARIANCE, max_iter=2000).fit(x.T, codes, weights)
+    if len(classes) == 2:
+        return Logistic(classes, np.append(0, fit.intercept_), np.vstack([np.zeros(len(x)), fit.coef_]))
+    return Logistic(classes, fit.intercept_, fit.coef_)

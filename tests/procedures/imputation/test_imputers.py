@@ -1,0 +1,87 @@
+"""The imputers and Rubin's rules, on arrays."""
+
+import numpy as np
+import pytest
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer, SimpleImputer
+from sklearn.linear_model import LinearRegression
+
+from rvalid import RvalidError
+from rvalid.formula.parser import parse_expression
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Factor, Numbers
+from rvalid.procedures.imputation.columns import learn_columns, read
+from rvalid.procedures.imputation.imputers import by_draws, by_regression, by_typical
+from rvalid.procedures.imputation.rubin import pool
+from tests.reference import answers, same
+
+
+def gappy(seed, n=90):
+    """Three correlated columns, with gaps in the first two."""
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(3, n)) + random.normal(size=n)
+    values[:2][random.random((2, n)) < 0.2] = np.nan
+    return values
+
+
+def learned(given, *expressions):
+    values = {name: value if isinstance(value, Factor) else Numbers(np.array(value)) for name, value in given.items()}
+    table = Table(values, len(next(iter(values.values()))), ())
+    columns = learn_columns(table, values, map(parse_expression, expressions))
+    return columns, read(table, columns)
+
+
+def test_medians_are_scikit_learns():
+    training, new = gappy(1), gappy(2)
+    imputer = by_typical(*learned(dict(zip("abc", training, strict=True)))).imputer
+    same(imputer.fill(new), SimpleImputer(strategy="median").fit(training.T).transform(new.T).T)
+
+
+def test_a_number_used_as_a_factor_gets_its_commonest_value_and_a_tie_goes_to_the_first_level():
+    given = {"cyl": [4, 4, 6, 8, 8, 8, 4, 8, np.nan], "arm": Factor(np.array([1, 0, 1, 0, 1, 0, 1, 0, -1]), ("a", "b"))}
+    assert by_typical(*learned(given, "factor(cyl)")).completed[:, -1].tolist() == [8, 0]
+    assert by_typical(*learned(given, "cyl")).completed[0, -1] == 7
+
+
+@pytest.mark.filterwarnings("ignore:.*Early stopping")
+def test_the_chain_of_regressions_is_scikit_learns():
+    training, new = gappy(3), gappy(4)
+    peer = IterativeImputer(LinearRegression(), initial_strategy="median", imputation_order="roman", max_iter=40, tol=0)
+    completed, imputer = by_regression(*learned(dict(zip("abc", training, strict=True))))
+    same(completed, peer.fit_transform(training.T).T, 1e-3)
+    same(imputer.fill(new), peer.transform(new.T).T, 1e-3)
+
+
+def test_a_level_is_predicted_from_the_other_columns():
+    x = np.linspace(0, 3, 90, endpoint=False)
+    codes = x.astype(int)
+    codes[[10, 45, 80]] = -1
+    completed, _ = by_regression(*learned({"x": x, "site": Factor(codes, ("a", "b", "c"))}))
+    assert completed[1, [10, 45, 80]].tolist() == [0, 1, 2]
+
+
+def test_a_row_is_filled_alike_whichever_rows_come_with_it():
+    training, new = gappy(5), gappy(6, 25)
+    columns, values = learned(dict(zip("abc", training, strict=True)), "sqrt(a)")
+    new[2, 0] = np.nan
+    for _, imputer in [by_regression(columns, values), *by_draws(columns, values, training[2:] ** 2, 2, 1)]:
+        same(np.hstack([imputer.fill(row[:, None]) for row in new.T]), imputer.fill(new))
+
+
+def test_a_column_that_goes_into_a_logarithm_is_drawn_from_the_values_seen():
+    a, b, c = gappy(7)
+    columns, values = learned({"a": np.exp(2 * a), "b": b, "c": c}, "log(a)")
+    for completed, imputer in by_draws(columns, values, c[None, :], 3, 1):
+        assert np.isin(completed[0], values[0]).all()
+        assert imputer.fill(np.array([[np.nan], [-30], [-30]]))[0, 0] > 0
+
+
+def test_an_empty_column_is_refused():
+    with pytest.raises(RvalidError, match="'a' has no value in any of the training rows"):
+        learned({"a": [np.nan, np.nan]})
+
+
+@pytest.mark.parametrize("case", answers("procedures")["rubin"])
+def test_rubins_rules_are_those_of_mice(case):
+    pooled = pool(np.array(case["estimates"]), np.array(case["std_errors"]), float(case["complete_df"]))
+    same(pooled, [case["estimate"], case["std_error"], case["df"]])
