@@ -26,7 +26,8 @@ from rvalid.procedures.tuner import tune, tuning
 from rvalid.reporting.reports import report
 from rvalid.resampling.bagging import bootstrap, oob
 from rvalid.resampling.crossvalidation import cv, loocv
-from rvalid.resampling.holdouts import final_fit, holdout, initial_split
+from rvalid.resampling.final import final_fit
+from rvalid.resampling.holdouts import holdout, initial_split
 from rvalid.resampling.validation import Validation
 from rvalid.tables.table import kable
 

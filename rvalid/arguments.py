@@ -32,9 +32,18 @@ def fraction(name: str, value: Any) -> float:
 def number(name: str, value: Any, least: float = -np.inf, most: float = np.inf) -> float:
     """A number within closed bounds."""
     if not _is_number(value) or not least <= value <= most:
-        bounds = f" from {least:g} to {most:g}" if most < np.inf else f" of at least {least:g}" * (least > -np.inf)
+        bounds = ""
+        if most < np.inf:
+            bounds = f" from {least:g} to {most:g}"
+        elif least > -np.inf:
+            bounds = f" of at least {least:g}"
         raise RvalidError(f"{name} must be a number{bounds}, not {clip(repr(value))}.")
     return float(value)
+
+
+def optional_threshold(value: Any) -> float | None:
+    """The argument `threshold`, which may be left out."""
+    return None if value is None else number("threshold", value)
 
 
 def choice(name: str, value: Any, options: Collection[str]) -> str:

@@ -45,6 +45,13 @@ class Family(ABC):
         return f"quasi{self.base}" if self.is_quasi else self.base
 
     @property
+    def words(self) -> str:
+        """Its name in a sentence."""
+        distribution = {"gaussian": "Gaussian", "poisson": "Poisson", "inverse_gaussian": "inverse Gaussian"}
+        spelt = distribution.get(self.base, self.base.lower().replace("_", " "))
+        return f"quasi-{spelt}" if self.is_quasi else spelt
+
+    @property
     def title(self) -> str:
         """What a report calls a regression in this family."""
         if self.link in self._titles and not self.is_quasi:

@@ -7,10 +7,10 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.metrics.catalogue import Metric
-from rvalid.resampling.assessment import Held
+from rvalid.metrics.metric import Metric
+from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.record import Run
-from rvalid.splits.folds import Splits
+from rvalid.responses.predicted import Predictions
 
 
 def baseline(run: Run, metrics: tuple[Metric, ...]) -> dict[str, float]:
@@ -19,34 +19,38 @@ def baseline(run: Run, metrics: tuple[Metric, ...]) -> dict[str, float]:
     A fold that tests more events has trained on fewer, so across folds the means rank the cases backwards. Metrics
     of ranking therefore get the value of a constant prediction, which is all that any one fold makes.
     """
-    predicted = np.where(np.isnan(run.solved.predicted), np.nan, training_means(run)[run.job.splits.owner])
-    threshold = None if run.job.model.gives_scores else run.threshold
-    held = replace(run, solved=replace(run.solved, predicted=predicted), threshold=threshold).held()
-    return {metric.name: _score(held, metric) for metric in metrics}
+    null = _null_assessment(run)
+    return {metric.name: _score(null, metric) for metric in metrics}
 
 
-def _score(held: Held, metric: Metric) -> float:
-    if metric.name in ("auc", "average_precision"):
-        return replace(held, predicted=np.zeros(len(held.row))).pooled().estimate(metric)
-    straddles = held.predicted.min() < held.cut(None) <= held.predicted.max()
-    if metric.name == "calibration_slope" or (metric.needs == "scores" and straddles):
+def _null_assessment(run: Run) -> Assessment:
+    response = run.job.sample.response
+    by_fold = response.null_prediction(lambda values: training_means(run, values))
+    predictions = Predictions.of(by_fold[run.splits.owner], response.scale)
+    if run.results.trees is None:
+        results = replace(run.results, predictions=replace(predictions, made=run.results.predictions.made))
+    else:
+        trees = replace(run.results.trees, predictions=predictions)
+        results = replace(run.results, predictions=trees.pooled(), trees=trees)
+    sample = replace(run.job.sample, threshold=None) if run.model.traits.gives_scores else run.job.sample
+    return replace(run, results=results, job=replace(run.job, sample=sample)).assessment()
+
+
+def _score(null: Assessment, metric: Metric) -> float:
+    if metric.uses == "ranks":
+        return null.predicting(np.zeros_like(null.predicted)).estimate(metric)
+    if metric.needs_spread or (metric.uses == "threshold" and np.ptp(null.cases("all").called) > 0):
         return np.nan
     with suppress(RvalidError):  # A user's metric may refuse predictions that do not vary.
-        return held.pooled().estimate(metric)
+        return null.estimate(metric)
     return np.nan
 
 
-def training_means(run: Run) -> Floats:
-    """Each fold's mean response over its training cases."""
-    outcome, splits = run.job.sample.outcome, run.job.splits
-    cases = np.ones(splits.n) if outcome.trials is None else outcome.trials
+def training_means(run: Run, values: Floats) -> Floats:
+    """Each fold's mean of a value over its training cases."""
+    sample, splits = run.job.sample, run.splits
+    weights = np.ones(splits.n) if sample.response.trials is None else sample.response.trials
+    if sample.sampling_weights is not None:
+        weights = weights * sample.sampling_weights
     with np.errstate(all="ignore"):
-        return _training_totals(splits, outcome.values * cases) / _training_totals(splits, cases)
-
-
-def _training_totals(splits: Splits, values: Floats) -> Floats:
-    if splits.draws is not None:
-        return np.array([drawn @ values for drawn in splits.draws])
-    if splits.blocks is not None:
-        return np.asarray(np.cumsum(np.bincount(splits.blocks, values))[splits.fold - 1], float)
-    return np.asarray(values.sum() - np.bincount(splits.owner, values[splits.test], len(splits)))
+        return splits.training_totals(values * weights) / splits.training_totals(weights)

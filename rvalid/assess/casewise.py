@@ -7,14 +7,11 @@ import pandas as pd
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
-from rvalid.assess.sources import SAVED_FAMILIES, helds_of, stack
+from rvalid.assess.sources import assessments_of, stack
 from rvalid.errors import RvalidError
-from rvalid.families import as_family
-from rvalid.metrics.losses import unit_deviance
-from rvalid.models.fits import Fit
-from rvalid.models.linear.inference import RESIDUALS, residuals_of
-from rvalid.models.linear.regression import TrainedRegression
-from rvalid.resampling.assessment import Held
+from rvalid.models.abilities import HasResiduals
+from rvalid.models.model import Fit
+from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.validation import Validation
 
 
@@ -43,25 +40,24 @@ def predictions(x: Any) -> pd.DataFrame:
     0  mpg ~ horsepower    1     1    0    18.0      19.42
     1  mpg ~ horsepower    1     2    1    15.0      13.88
     """
-    return stack((held.label, _columns(held)) for held in helds_of(x))
+    return stack((each.label, _columns(each)) for each in assessments_of(x))
 
 
-def _columns(held: Held) -> dict[str, Any]:
-    outcome = held.outcome
-    no_fold = pd.arrays.IntegerArray(np.zeros(len(held.row), np.int64), np.ones(len(held.row), bool))
+def _columns(assessment: Assessment) -> dict[str, Any]:
+    row, part = assessment.row, assessment.part
+    response = assessment.response.take(row)
+    no_fold = pd.arrays.IntegerArray(np.zeros(len(row), np.int64), np.ones(len(row), bool))
     columns = {
-        "rep": held.reps[held.part],
-        "fold": no_fold if held.folds is None else held.folds[held.part],
-        "row": held.labels[held.row],
-        "actual": held.actual.astype(int) if outcome.levels else held.actual,
-        "predicted": held.predicted,
+        "rep": assessment.reps[part],
+        "fold": no_fold if assessment.folds is None else assessment.folds[part],
+        "row": assessment.labels[row],
+        **response.saved_columns(assessment.predictions),
     }
-    if outcome.trials is not None:
-        columns["weight"] = outcome.trials[held.row]
-    if outcome.family in SAVED_FAMILIES:
-        columns["family"] = outcome.family
-    if held.groups is not None:
-        columns["group"] = held.groups.array[held.row]
+    if response.trials is not None:
+        columns["weight"] = response.trials
+    columns |= response.saved_settings()
+    if assessment.groups is not None:
+        columns["group"] = assessment.groups.array[row]
     return columns
 
 
@@ -81,28 +77,20 @@ def residuals(x: Any, type: str | None = None) -> pd.DataFrame:
     >>> residuals(loocv(lm("mpg ~ horsepower"), dataset("auto"))).residual.head(2).round(2).tolist()
     [-1.42, 1.12]
     """
-    helds = helds_of(x)
-    if isinstance(x, Fit) and isinstance(trained := x._trained.final, TrainedRegression):
-        return stack([(helds[0].label, _columns(helds[0]) | {"residual": residuals_of(trained, type)})])
-    kind = choice("type", type or "response", RESIDUALS)
-    if (
-        kind != "response"
-        and not isinstance(x, Validation | Fit)
-        and any(h.outcome.family == "gaussian" for h in helds)
-    ):
+    assessments = assessments_of(x)
+    if isinstance(x, Fit) and (own := x.trained.can(HasResiduals)):
+        values = own.residuals(own.usual_residual if type is None else type)
+        return stack([(x.model.label, _columns(assessments[0]) | {"residual": values})])
+    kind = "response" if type is None else choice("type", type, ["deviance", "pearson", "working", "response"])
+    knows_family = isinstance(x, Validation | Fit) or all(each.response.family.has_own_deviance for each in assessments)
+    if kind != "response" and not knows_family:
         raise RvalidError(f"type={kind!r} needs the model's family, which this table lacks. Pass the result itself.")
-    return stack((held.label, _columns(held) | {"residual": _residuals(held, kind)}) for held in helds)
+    return stack((each.label, _columns(each) | {"residual": _residuals(each, kind)}) for each in assessments)
 
 
-def _residuals(held: Held, kind: str) -> Floats:
-    y, mu, family = held.actual, held.predicted, as_family(held.outcome.family)
-    if kind == "response":
-        return y - mu
+def _residuals(assessment: Assessment, kind: str) -> Floats:
     if kind == "working":
         raise RvalidError("Working residuals belong to the fit of a glm. Use type='response', 'pearson' or 'deviance'.")
-    held.require("probabilities" if held.outcome.kind == "binary" else "", f"type={kind!r}")
-    trials = 1.0 if held.outcome.trials is None else held.outcome.trials[held.row]
-    with np.errstate(all="ignore"):
-        if kind == "pearson":
-            return np.where(y == mu, 0, (y - mu) * np.sqrt(trials / family.variance(mu)))
-        return np.asarray(np.sign(y - mu) * np.sqrt(np.maximum(trials * unit_deviance(family.base, y, mu), 0)))
+    if kind != "response" and assessment.response.scale == "probabilities":
+        assessment.require_probabilities(f"type={kind!r}")
+    return assessment.response.take(assessment.row).residuals(assessment.predicted, kind)

@@ -1,5 +1,6 @@
 """The candidates of a tuned model, over all the outer folds."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.metrics.catalogue import METRICS
 from rvalid.metrics.intervals import defined_mean
+from rvalid.models.trained import Choice
 
 
 class Choices(NamedTuple):
@@ -30,6 +32,12 @@ class Choices(NamedTuple):
         """The candidates chosen most often, and then those that scored nearest to the favourite, in their order."""
         gaps = np.abs(self.estimate - self.estimate[self.times.argmax()])
         return np.sort(np.lexsort((gaps, -self.times))[:most])
+
+
+def among_candidates(by_fold: Iterable[Sequence[Choice]]) -> list[Choice]:
+    """Each fold's outermost choice that has a table of candidates."""
+    outermost = (next((made for made in each if made.candidates is not None), None) for each in by_fold)
+    return [made for made in outermost if made is not None]
 
 
 def choices(tables: list[pd.DataFrame]) -> Choices:

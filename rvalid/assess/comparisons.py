@@ -6,14 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import fraction, number
-from rvalid.assess.sources import helds_of, stack, warn_if_pooled, warn_if_scores
-from rvalid.assess.summaries import helds_and_metrics
+from rvalid.arguments import fraction, optional_threshold
+from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
+from rvalid.assess.sources import assessments_and_metrics, assessments_of, stack
 from rvalid.errors import RvalidError, warn
-from rvalid.metrics.catalogue import PRIMARY, Metric, resolve_one
-from rvalid.metrics.intervals import critical, defined_mean, p_value
-from rvalid.models.preparation import same_trials
-from rvalid.resampling.assessment import Held
+from rvalid.metrics.catalogue import main_metric, resolve_one
+from rvalid.metrics.intervals import (
+    critical,
+    defined_mean,
+    method_for,
+    p_value,
+    pooled_estimate,
+    pooled_influence,
+    sandwich_error,
+)
+from rvalid.metrics.metric import Metric
+from rvalid.resampling.assessment import Assessment
 from rvalid.text import clip, counted, quoted
 
 
@@ -57,35 +65,36 @@ def compare(
     >>> compare(cv(models, dataset("auto"), seed=1)).difference.round(1).tolist()
     [0.0, -5.0]
     """
-    level, threshold = fraction("level", level), None if threshold is None else number("threshold", threshold)
-    helds, metrics = helds_and_metrics(
-        x, _default_metric(helds_of(x, event=event)) if metric is None else metric, event
+    level = fraction("level", level)
+    threshold = optional_threshold(threshold)
+    assessments, metrics = assessments_and_metrics(
+        x, _default_metric(assessments_of(x, event=event)) if metric is None else metric, event
     )
     chosen = resolve_one(metrics)
-    if len(helds) < 2:
+    if len(assessments) < 2:
         raise RvalidError(
             "compare needs two or more models. Validate a dict of them together, as in cv({'a': a, 'b': b}, data)."
         )
-    base = next((held for held in helds if reference is None or held.label == reference), None)
+    base = next((assessment for assessment in assessments if reference is None or assessment.label == reference), None)
     if base is None:
         raise RvalidError(
-            f"reference must be {quoted((held.label for held in helds), last='or')}, not {clip(repr(reference))}."
+            f"reference must be {quoted((each.label for each in assessments), last='or')}, not {clip(repr(reference))}."
         )
-    if chosen.needs == "scores" and chosen.name not in ("auc", "average_precision"):
-        warn_if_scores(helds, threshold)
+    if chosen.uses == "threshold":
+        warn_if_scores(assessments, threshold)
     by_folds = _folds_can_be_scored(base, chosen, threshold)
-    if not by_folds and chosen.name == "auc":
-        warn_if_pooled(helds)
+    if not by_folds and chosen.pooling_biases:
+        warn_if_pooled(assessments, chosen.label)
     tables = []
-    for held in helds:
-        test = (_corrected_t if by_folds else _paired)(_aligned(held, base), base, chosen, threshold)
-        se = np.nan if held is base else test.std_error
+    for assessment in assessments:
+        test = (_corrected_t if by_folds else _paired)(_aligned(assessment, base), base, chosen, threshold)
+        se = np.nan if assessment is base else test.std_error
         half = critical(level, test.df) * se
         with np.errstate(all="ignore"):
             p = 1.0 if se == 0 == test.difference else p_value(np.float64(test.difference) / se, test.df)
         tables.append(
             (
-                held.label,
+                assessment.label,
                 {
                     "reference": [base.label],
                     "metric": chosen.name,
@@ -102,72 +111,67 @@ def compare(
     return stack(tables, level)
 
 
-def _default_metric(helds: list[Held]) -> str:
-    kinds = {held.outcome.kind for held in helds}
-    if kinds == {"binary"} and not all(held.are_probabilities for held in helds):
-        return "auc"
-    return PRIMARY[kinds.pop() if len(kinds) == 1 else "numeric"]
+def _default_metric(assessments: list[Assessment]) -> Metric:
+    return main_metric([each.response for each in assessments], all(each.are_probabilities for each in assessments))
 
 
-def _aligned(held: Held, base: Held) -> Held:
+def _aligned(assessment: Assessment, base: Assessment) -> Assessment:
     """A model's predictions in the reference's order, provided that rows, folds and actual values all agree."""
 
-    def keys(side: Held, row: Any) -> Any:
+    def keys(side: Assessment, row: Any) -> Any:
         columns = np.array([side.reps[side.part], (side.reps if side.folds is None else side.folds)[side.part], row])
         return columns, np.lexsort(columns)
 
     (mine, my_order), (theirs, their_order) = (
-        keys(held, base.labels.get_indexer(held.labels)[held.row]),
+        keys(assessment, base.labels.get_indexer(assessment.labels)[assessment.row]),
         keys(base, base.row),
     )
-    pair = f"{clip(str(held.label))!r} and {clip(str(base.label))!r}"
+    pair = f"{clip(str(assessment.label))!r} and {clip(str(base.label))!r}"
     if not np.array_equal(mine[:, my_order], theirs[:, their_order]):
         raise RvalidError(
             f"{pair} were not tested on the same rows and folds, so they cannot be paired. Validate them together, "
             "as in cv({'a': a, 'b': b}, data); for oob, grow enough trees to score every row."
         )
-    if not np.allclose(held.actual[my_order], base.actual[their_order], rtol=1e-12, atol=0):
+    if not assessment.response.take(assessment.row[my_order]).same_values(base.response.take(base.row[their_order])):
         raise RvalidError(f"{pair} have different actual values on the same rows, so their errors cannot be compared.")
-    sides = ((held, my_order), (base, their_order))
-    if not same_trials(*(None if s.outcome.trials is None else s.outcome.trials[s.row[order]] for s, order in sides)):
+    if not assessment.response.take(assessment.row[my_order]).same_trials(base.response.take(base.row[their_order])):
         raise RvalidError(f"{pair} have different weights on the same rows, so their errors cannot be compared.")
-    predicted = np.empty(len(base.row))
-    predicted[their_order] = held.predicted[my_order]
-    return replace(base, predicted=predicted, threshold=held.threshold, trees=None)
+    entries = np.empty(len(base.row), int)
+    entries[their_order] = my_order
+    return replace(base, predictions=assessment.predictions.take(entries), threshold=assessment.threshold, trees=None)
 
 
-def _folds_can_be_scored(held: Held, metric: Metric, threshold: float | None) -> bool:
+def _folds_can_be_scored(assessment: Assessment, metric: Metric, threshold: float | None) -> bool:
     """A fold of one row gives a mean loss, but no RMSE or AUC that stands for the whole."""
-    if held.folds is None or (held.leaves_one_out and not (metric.loss and metric.form != "root")):
+    if assessment.folds is None or (assessment.leaves_one_out and not metric.is_linear_in_loss):
         return False
-    return int(np.isfinite(held.by_fold((metric,), threshold)[metric.name]).sum()) > 1
+    return int(np.isfinite(assessment.by_fold((metric,), threshold)[metric.name]).sum()) > 1
 
 
-def _corrected_t(held: Held, base: Held, metric: Metric, threshold: float | None) -> _Test:
+def _corrected_t(assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None) -> _Test:
     """Nadeau and Bengio (2003): folds share training rows, so their variance does not fall as 1 / J."""
-    mine, theirs = (side.by_fold((metric,), threshold)[metric.name] for side in (held, base))
+    mine, theirs = (side.by_fold((metric,), threshold)[metric.name] for side in (assessment, base))
     sizes = np.bincount(base.part, minlength=len(mine))
     defined = np.isfinite(mine - theirs)
-    if (lost := int(np.sum(~defined & (sizes > 0)))) and not np.array_equal(held.predicted, base.predicted):
+    if (lost := int(np.sum(~defined & (sizes > 0)))) and not np.array_equal(assessment.predicted, base.predicted):
         warn(f"The comparison leaves out {counted(lost, 'fold')} in which {metric.name} is undefined.")
     differences, tested = (mine - theirs)[defined], sizes[sizes > 0].mean()
     others = len(np.unique(base.row)) - tested
     if len(differences) < 2 or others <= 0:
-        return _paired(held, base, metric, threshold)
+        return _paired(assessment, base, metric, threshold)
     se = np.sqrt((1 / len(differences) + tested / others) * differences.var(ddof=1))
     return _Test(defined_mean(mine[defined]), differences.mean(), se, len(differences) - 1, "corrected t")
 
 
-def _paired(held: Held, base: Held, metric: Metric, threshold: float | None) -> _Test:
-    mine, theirs = held.pooled(threshold), base.pooled(threshold)
-    estimate = mine.estimate(metric)
-    difference = estimate - theirs.estimate(metric)
+def _paired(assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None) -> _Test:
+    mine, theirs = assessment.pooled(threshold), base.pooled(threshold)
+    estimate = pooled_estimate(metric, mine)
+    difference = estimate - pooled_estimate(metric, theirs)
     if metric.influence is None or not np.isfinite(difference):
         return _Test(estimate, difference, np.nan, None, "none")
-    se = mine.std_error(mine.influence(metric) - theirs.influence(metric), metric.interval == "delong")
-    method = (
-        "delong" if metric.interval == "delong" else "paired t" if metric.loss and metric.form != "root" else "delta"
-    )
-    if mine.cluster is not None:
-        return _Test(estimate, difference, se, mine.clusters - 1, f"{method}, clustered")
-    return _Test(estimate, difference, se, mine.n - 1 if method == "paired t" else None, method)
+    se = sandwich_error(mine, pooled_influence(metric, mine) - pooled_influence(metric, theirs), metric.by_class)
+    if metric.is_linear_in_loss:
+        method, df = "paired t", mine.n - 1
+    else:
+        method, df = metric.interval if metric.by_class else "delta", None
+    return _Test(estimate, difference, se, df if mine.cluster is None else mine.clusters - 1, method_for(mine, method))

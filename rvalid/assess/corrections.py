@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import number
-from rvalid.arrays import Floats
-from rvalid.assess.adjustment import batches, on_all_rows
-from rvalid.assess.sources import stack
-from rvalid.assess.summaries import helds_and_metrics
+from rvalid.arguments import optional_threshold
+from rvalid.arrays import Ints
+from rvalid.assess.resampled import optimism_by_resample, scaled
+from rvalid.assess.sources import assessments_and_metrics, stack
 from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.catalogue import Metric
-from rvalid.metrics.intervals import defined_mean
-from rvalid.resampling.record import Run
+from rvalid.metrics.intervals import defined_mean, pooled_estimate, population
+from rvalid.metrics.metric import Metric
 from rvalid.resampling.validation import Validation, record_of
 
 _MOST_PAIRS = 4_000_000
@@ -47,16 +45,21 @@ def optimism(x: Validation, *, metrics: Any = None, threshold: float | None = No
     0     0.929      0.929       0
     """
     record = record_of(x, "optimism")
-    if record.scheme.name != "bootstrap":
+    if not record.scheme.measures_optimism:
         raise RvalidError(f"optimism needs the result of bootstrap, not of {record.scheme.description}.")
-    threshold = None if threshold is None else number("threshold", threshold)
-    (helds, chosen), tables = helds_and_metrics(x, metrics), []
-    for run, held in zip(record.runs, helds, strict=True):
-        fitted, left_out = run.apparent().pooled(threshold), held.pooled(threshold)
-        unrelated, rows = _unrelated(fitted.cases), []
-        for metric, gaps in zip(chosen, _gaps(run, chosen, threshold), strict=True):
-            apparent, gap, used = fitted.estimate(metric), defined_mean(gaps), int(np.sum(~np.isnan(gaps)))
-            oob = left_out.estimate(metric) * (fitted.n / left_out.n if metric.form == "sum" else 1)
+    threshold = optional_threshold(threshold)
+    assessments, chosen = assessments_and_metrics(x, metrics)
+    tables = []
+    for run, assessment in zip(record.runs, assessments, strict=True):
+        fitted, left_out = run.apparent.pooled(threshold), assessment.pooled(threshold)
+        unrelated = _unrelated(fitted)
+        n = population(fitted)
+        rows = []
+        for metric, gaps in zip(chosen, optimism_by_resample(record, run, chosen, threshold), strict=True):
+            apparent = pooled_estimate(metric, fitted)
+            gap = defined_mean(gaps)
+            used = int(np.sum(~np.isnan(gaps)))
+            oob = pooled_estimate(metric, left_out) * (n / population(left_out) if metric.form == "sum" else 1)
             blend = 0.368 * apparent + 0.632 * oob
             rows.append(
                 {
@@ -66,36 +69,13 @@ def optimism(x: Validation, *, metrics: Any = None, threshold: float | None = No
                     "corrected": apparent - gap,
                     "oob": oob,
                     "boot632": blend,
-                    "boot632plus": blend + _plus(metric, apparent, oob, _scaled(metric, unrelated, fitted.n)[0]),
+                    "boot632plus": blend + _plus(metric, apparent, oob, scaled(metric, unrelated, n)[0]),
                     "resamples": used,
                     "failed": len(gaps) - used,
                 }
             )
-        tables.append((held.label, pd.DataFrame(rows)))
+        tables.append((run.label, pd.DataFrame(rows)))
     return stack(tables)
-
-
-def _scaled(metric: Metric, cases: Cases, n: float) -> Floats:
-    """The metric in each part, with a sum taken over n cases."""
-    return metric(cases) * n / cases.size if metric.form == "sum" else metric(cases)
-
-
-def _gaps(run: Run, metrics: tuple[Metric, ...], threshold: float | None) -> Floats:
-    """For each metric and resample, the value on the resample less the value on the original rows."""
-    everywhere, draws = run.solved.everywhere, run.job.splits.draws
-    assert everywhere is not None
-    assert draws is not None
-    gaps = np.full((len(metrics), len(draws)), np.nan)
-    for batch in batches(*draws.shape):
-        if len(folds := batch[~np.isnan(everywhere[batch]).any(axis=1)]):
-            held = on_all_rows(run, everywhere[folds])
-            original, drawn = (
-                held.cases("fold", threshold),
-                held.take(np.repeat(np.arange(len(held.row)), draws[folds].ravel())),
-            )
-            resampled = drawn.cases("fold", threshold)
-            gaps[:, folds] = [_scaled(metric, resampled, original.size[0]) - metric(original) for metric in metrics]
-    return gaps
 
 
 def _unrelated(cases: Cases) -> Cases:
@@ -103,14 +83,17 @@ def _unrelated(cases: Cases) -> Cases:
     n = len(cases.actual)
     order = np.random.default_rng(0).permutation(n)
     shifts = np.arange(n) if n * n <= _MOST_PAIRS else np.arange(1, 1 + max(1, _MOST_PAIRS // n))
-    left, right = np.tile(order, len(shifts)), order[(shifts[:, None] + np.arange(n)).ravel() % n]
-    weight = None if cases.weight is None else cases.weight[left] * cases.weight[right]
+    left: Ints = np.tile(order, len(shifts))
+    right = order[(shifts[:, None] + np.arange(n)).ravel() % n]
+    copies, sampling = (None if each is None else each[left] * each[right] for each in (cases.copies, cases.sampling))
     return replace(
         cases,
-        actual=cases.actual[left],
+        response=cases.response.take(left),
         predicted=cases.predicted[right],
+        own_calls=None if cases.own_calls is None else cases.own_calls[right],
         part=np.zeros(len(left), np.intp),
-        weight=weight,
+        copies=copies,
+        sampling=sampling,
     )
 
 

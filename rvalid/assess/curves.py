@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import choice, number
+from rvalid.arguments import choice, number, optional_threshold
 from rvalid.arrays import Floats
-from rvalid.assess.sources import binary_helds, stack, warn_if_pooled, warn_if_scores
+from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
+from rvalid.assess.sources import assessments_of, events_of, stack_assessed
 from rvalid.errors import RvalidError, warn
+from rvalid.metrics.intervals import population
 from rvalid.metrics.ranks import class_sizes
-from rvalid.resampling.assessment import Held
-
-_OUTCOMES = ["true positive", "false positive", "true negative", "false negative"]
+from rvalid.resampling.assessment import Assessment
 
 
 def confusion(x: Any, predicted: Any = None, *, event: Any = None, threshold: float | None = None) -> pd.DataFrame:
@@ -39,26 +39,36 @@ def confusion(x: Any, predicted: Any = None, *, event: Any = None, threshold: fl
     2  predicted          0       0   true negative  1
     3  predicted          0       1  false negative  1
     """
-    threshold = None if threshold is None else number("threshold", threshold)
-    helds, tables = binary_helds(x, predicted, event, "confusion"), []
-    warn_if_scores(helds, threshold)
-    for held in helds:
-        counts = held.cases("all", threshold).table[:, 0]
-        counts = counts * held.pooled().n / counts.sum() if held.rows_repeat else counts
-        no, yes = held.outcome.classes
-        whole = not held.rows_repeat and np.all(counts == np.rint(counts))
-        columns = {"predicted": [yes, yes, no, no], "actual": [yes, no, no, yes], "outcome": _OUTCOMES}
-        tables.append((held.label, columns | {"n": counts.astype(int) if whole else counts}))
-    return stack(tables)
+    threshold = optional_threshold(threshold)
+    assessments = assessments_of(x, predicted, event, classes=True)
+    tables = [(each, _confusion(each, threshold)) for each in assessments]
+    warn_if_scores(assessments, threshold)
+    return stack_assessed(tables)
 
 
-def _two_classes(helds: list[Held], purpose: str) -> list[Held]:
-    for held in helds:
-        if (actual := held.expanded[1]).min() == actual.max():
-            raise RvalidError(
-                f"{purpose} needs both classes, but every case is {held.outcome.classes[int(actual[0])]!r}."
-            )
-    return helds
+def _confusion(assessment: Assessment, threshold: float | None) -> dict[str, Any]:
+    cells, classes = assessment.response.confusion_cells(), assessment.response.classes
+    cases = assessment.cases("all", threshold)
+    size = len(classes)
+    table = np.bincount(size * cases.called.astype(int) + cases.actual.astype(int), cases.weight, size**2)
+    counts = table.reshape(size, size)[cells["predicted"], cells["actual"]]
+    if assessment.rows_repeat:
+        counts = counts * population(assessment.pooled()) / counts.sum()
+    elif np.all(counts == np.rint(counts)):
+        counts = counts.astype(int)
+    labels = {name: [classes[place] for place in cells[name]] for name in ("predicted", "actual")}
+    return cells | labels | {"n": counts}
+
+
+def _with_both_classes(x: Any, predicted: Any, event: Any, purpose: str) -> list[Assessment]:
+    views = [view.counted() for view in events_of(x, predicted, event, purpose)]
+    mixed = [view for view in views if np.ptp(view.cases("all").actual) > 0]
+    for view in views:
+        # Of several classes, one that no test row has merely goes without a curve.
+        if view not in mixed and (view.event is None or not mixed):
+            only = view.response.classes[int(view.cases("all").actual[0])]
+            raise RvalidError(f"{purpose} needs both classes, but every case is {only!r}.")
+    return mixed
 
 
 def roc(x: Any, predicted: Any = None, *, event: Any = None, by: str | None = None) -> pd.DataFrame:
@@ -88,19 +98,20 @@ def roc(x: Any, predicted: Any = None, *, event: Any = None, by: str | None = No
     1  predicted        0.8          0.5          1.0  0.0
     2  predicted        0.2          1.0          0.0  1.0
     """
-    helds = _two_classes(binary_helds(x, predicted, event, "roc"), "roc")
+    views = _with_both_classes(x, predicted, event, "roc")
     if by is None:
-        warn_if_pooled(helds, "An ROC curve")
-        return stack((held.label, _roc(held, False)) for held in helds)
+        warn_if_pooled(views, "An ROC curve")
+        return stack_assessed((view, _roc(view, False)) for view in views)
     choice("by", by, ["fold"])
-    if any((held.trees or held).folds is None for held in helds):
+    if any((view.trees or view).folds is None for view in views):
         raise RvalidError("by='fold' needs folds, and these predictions have none.")
-    return stack((held.label, _roc(held.trees or held, True)) for held in helds)
+    return stack_assessed((view, _roc(view.trees or view, True)) for view in views)
 
 
-def _roc(held: Held, by_fold: bool) -> dict[str, Any]:
-    cases = held.cases("fold" if by_fold else "all")
-    runs, (events, others) = cases.ranking, class_sizes(cases)
+def _roc(view: Assessment, by_fold: bool) -> dict[str, Any]:
+    cases = view.cases("fold" if by_fold else "all")
+    runs = cases.ranking
+    events, others = class_sizes(cases)
     heads = np.flatnonzero(np.diff(runs.part, prepend=-1))
     part = np.insert(runs.part, heads, runs.part[heads])
     with np.errstate(invalid="ignore"):
@@ -110,7 +121,7 @@ def _roc(held: Held, by_fold: bool) -> dict[str, Any]:
             "specificity": (others[part] - fp) / others[part],
             "fpr": fp / others[part],
         }
-    keys = {"rep": held.reps[part], "fold": held.folds[part]} if by_fold and held.folds is not None else {}
+    keys = {"rep": view.reps[part], "fold": view.folds[part]} if by_fold and view.folds is not None else {}
     return keys | {"threshold": np.insert(runs.score, heads, np.inf)} | rates
 
 
@@ -129,13 +140,14 @@ def pr_curve(x: Any, predicted: Any = None, *, event: Any = None) -> pd.DataFram
     0  predicted        0.8     0.5       1.00
     1  predicted        0.2     1.0       0.67
     """
-    helds, tables = _two_classes(binary_helds(x, predicted, event, "pr_curve"), "pr_curve"), []
-    warn_if_pooled(helds, "A precision-recall curve")
-    for held in helds:
-        runs = held.cases("all").ranking
+    views = _with_both_classes(x, predicted, event, "pr_curve")
+    tables = []
+    warn_if_pooled(views, "A precision-recall curve")
+    for view in views:
+        runs = view.cases("all").ranking
         columns = {"threshold": runs.score, "recall": runs.tp / runs.tp[-1], "precision": runs.tp / (runs.tp + runs.fp)}
-        tables.append((held.label, columns))
-    return stack(tables)
+        tables.append((view, columns))
+    return stack_assessed(tables)
 
 
 def best_threshold(
@@ -180,8 +192,9 @@ def best_threshold(
         for name, cost in (("cost_fp", cost_fp), ("cost_fn", cost_fn))
     ]
     tables = []
-    for held in _two_classes(binary_helds(x, predicted, event, "best_threshold"), "best_threshold"):
-        curve, (events, others) = _roc(held, False), class_sizes(held.cases("all"))
+    for view in _with_both_classes(x, predicted, event, "best_threshold"):
+        curve = _roc(view, False)
+        events, others = class_sizes(view.cases("all"))
         # With infinite scores no threshold calls nothing an event.
         first = int(curve["threshold"][1] == np.inf)
         merit = _merit(rule, curve["sensitivity"], curve["specificity"], events[0] / others[0], floor, costs)[first:]
@@ -190,8 +203,8 @@ def best_threshold(
         best = first + int(np.argmax(merit >= merit.max() - 1e-13 * abs(merit.max())))
         if best == 0:
             warn("By this rule it is best to call no case an event, so the threshold is infinite.")
-        tables.append((held.label, {name: curve[name][[best]] for name in ("threshold", "sensitivity", "specificity")}))
-    return stack(tables)
+        tables.append((view, {name: curve[name][[best]] for name in ("threshold", "sensitivity", "specificity")}))
+    return stack_assessed(tables)
 
 
 def _merit(

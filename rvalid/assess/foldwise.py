@@ -7,9 +7,10 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.metrics.catalogue import PRIMARY, Metric, by_name, resolve_one
+from rvalid.metrics.catalogue import main_metric, resolve_one, suited_to_all
 from rvalid.metrics.intervals import defined_mean
-from rvalid.resampling.assessment import Held
+from rvalid.metrics.metric import Metric
+from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.validation import Validation, record_of
 
 
@@ -22,32 +23,33 @@ class FoldScores(NamedTuple):
     overall: float
 
 
-def one_metric(x: Any, helds: list[Held], metric: Any) -> Metric:
+def one_metric(x: Any, assessments: list[Assessment], metric: Any) -> Metric:
     """The metric named, which may be one of the run's own; or else the usual one if the run has it, or its first."""
     own = {each.name: each for each in record_of(x, "This").metrics} if isinstance(x, Validation) else {}
+    responses = [each.response for each in assessments]
     if metric is None:
-        kinds = {held.outcome.kind for held in helds}
-        usual = PRIMARY[kinds.pop() if len(kinds) == 1 else "numeric"]
-        found = own.get(usual, next(iter(own.values()), by_name(usual)))
+        usual = main_metric(responses)
+        found = own.get(usual.name, next(iter(own.values()), usual))
     else:
         found = resolve_one(metric, tuple(own.values()))
-    for held in helds:
-        held.require_all((found,))
+    (found,) = suited_to_all([found], responses)
+    for assessment in assessments:
+        assessment.require([found])
     return found
 
 
-def fold_scores(held: Held, metric: Metric, threshold: float | None) -> FoldScores:
+def fold_scores(assessment: Assessment, metric: Metric, threshold: float | None) -> FoldScores:
     """A metric in each fold. A forest's folds are its trees."""
-    parts = held.trees or held
+    parts = assessment.trees or assessment
     if parts.folds is None:
         raise RvalidError("These predictions have no folds. Pass the result of cv, holdout, bootstrap or oob.")
-    values = held.by_fold((metric,), threshold)[metric.name]
+    values = assessment.by_fold((metric,), threshold)[metric.name]
     if not np.isfinite(values).any():
         raise RvalidError(
             f"{metric.name} is undefined in every fold. Use larger folds, or a metric that one row has, such as "
-            f"{PRIMARY[held.outcome.kind]!r}."
+            f"{assessment.response.main_metric!r}."
         )
-    overall = defined_mean(values) if metric.form == "sum" else held.pooled(threshold).estimate(metric)
+    overall = defined_mean(values) if metric.form == "sum" else assessment.estimate(metric, threshold)
     return FoldScores(parts.reps, parts.folds, values, overall)
 
 

@@ -8,14 +8,15 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.metrics.cases import Cases
-from rvalid.metrics.catalogue import METRICS, Metric
+from rvalid.metrics.catalogue import by_name
 from rvalid.metrics.intervals import defined_mean
-from rvalid.models.estimators import TrainedEstimator
-from rvalid.models.fits import Fit
-from rvalid.models.forests import Forest, out_of_bag
-from rvalid.resampling.assessment import Held, single_fold
+from rvalid.metrics.metric import Metric
+from rvalid.models.abilities import HasOutOfBag
+from rvalid.models.model import Fit
+from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.refits import trees_of
 from rvalid.resampling.validation import record_of
+from rvalid.responses.predicted import Predictions
 
 _MOST_STEPS = 500
 _LEAST_STEPS = 25
@@ -30,43 +31,42 @@ class Growth(NamedTuple):
     single: float
 
 
-def _misclassified(cases: Cases) -> Floats:
-    return 1 - METRICS["accuracy"](cases)
-
-
-def usual_error(held: Held) -> Metric:
+def usual_error(trees: Assessment) -> Metric:
     """The error that R's randomForest prints."""
-    return Metric("Error rate", "scores", _misclassified, 0) if held.outcome.kind == "binary" else METRICS["mse"]
+    return by_name(trees.response.usual_error, trees.response.kind)
 
 
-def trees_of(x: Any) -> list[Held]:
+def single_trees(x: Any) -> list[Assessment]:
     """For each forest, its single trees' out-of-bag predictions, tree after tree."""
     if isinstance(x, pd.DataFrame) and "n_test" in x.columns:
-        record = record_of(x, "plot_oob")
-        if record.scheme.name == "oob":
-            return [run.by_fold() for run in record.runs]
-    trained = x._trained.final if isinstance(x, Fit) else None
-    if not (isinstance(trained, TrainedEstimator) and isinstance(trained.model, Forest)):
+        runs = record_of(x, "plot_oob").runs
+        if runs[0].results.trees is not None:
+            return [run.by_fold() for run in runs]
+    if not isinstance(x, Fit) or x.trained.can(HasOutOfBag) is None:
         raise RvalidError(
             "plot_oob needs the result of oob or the fit of a random_forest, as in oob(random_forest('y ~ .'), data)."
         )
-    splits, predicted = out_of_bag(trained, x._sample.table)
-    if len(predicted) == 0:
+    response = x.sample.response
+    trees = trees_of(x.trained, x.sample.table, x.model.scale(response))
+    if len(trees.predictions) == 0:
         raise RvalidError("No row was ever out of bag. Raise ntree, or use more rows.")
-    rows = pd.RangeIndex(splits.n)
-    return [Held(x.model.label, x._sample.outcome, rows, splits.test, predicted, splits.owner, splits.rep, splits.fold)]
+    return [Assessment.of_folds(x.model.label, response, trees.splits, trees.predictions)]
 
 
-def growth(trees: Held, metric: Metric, threshold: float | None) -> Growth:
+def growth(trees: Assessment, metric: Metric, threshold: float | None) -> Growth:
     """As in R, each smaller forest is scored on the rows that have been out of bag so far."""
-    n, sizes = len(trees.labels), _sizes(len(trees.reps), len(trees.labels))
+    n = len(trees.labels)
+    sizes = _sizes(len(trees.reps), n)
     ends = np.searchsorted(trees.part, sizes)
-    totals, votes, values = np.zeros(n), np.zeros(n), []
+    totals, votes = np.zeros((trees.predictions.values.shape[1], n)), np.zeros(n)
+    values = []
     for start, end in zip([0, *ends[:-1]], ends, strict=True):
-        totals += np.bincount(trees.row[start:end], trees.predicted[start:end], n)
-        votes += np.bincount(trees.row[start:end], minlength=n)
-        forest = single_fold(trees.label, trees.outcome, trees.labels, totals / np.maximum(votes, 1))
-        scored = replace(forest, threshold=trees.threshold).take(votes > 0)
+        rows = trees.row[start:end]
+        totals += [np.bincount(rows, column, n) for column in trees.predictions.values[start:end].T]
+        votes += np.bincount(rows, minlength=n)
+        means = Predictions((totals / np.maximum(votes, 1)).T, votes > 0, trees.predictions.scale)
+        forest = Assessment.of_rows(trees.label, trees.response, means, sampling_weights=trees.sampling_weights)
+        scored = replace(forest, threshold=trees.threshold).made()
         values.append(metric(scored.cases("all", threshold))[0] if end else np.nan)
     return Growth(sizes, np.array(values), defined_mean(trees.by_fold((metric,), threshold)[metric.name]))
 

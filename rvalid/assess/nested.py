@@ -11,8 +11,8 @@ import numpy as np
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.catalogue import Metric
-from rvalid.metrics.intervals import Interval
+from rvalid.metrics.intervals import Interval, critical_for, method_for, pooled_estimate, population, sandwich_error
+from rvalid.metrics.metric import Metric
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Record, Run
 from rvalid.rng import derive_seed
@@ -27,8 +27,8 @@ def nested_intervals(
     record: Record, run: Run, metrics: tuple[Metric, ...], threshold: float | None, level: float, repeats: int
 ) -> dict[str, Interval]:
     """An interval for each metric that averages a casewise loss."""
-    k, structure = int(run.job.splits.fold.max()), record.scheme.structure
-    if record.scheme.name != "k-fold" or not 3 <= k <= _MOST_FOLDS:
+    k, structure = int(run.job.splits.fold.max()), record.structure
+    if not (record.scheme.partitions and record.scheme.random) or not 3 <= k <= _MOST_FOLDS:
         raise RvalidError(
             f"interval='nested' needs cross-validation on 3 to {_MOST_FOLDS} random folds, "
             f"not {record.scheme.description}."
@@ -47,13 +47,13 @@ def nested_intervals(
         )
         for start in range(0, repeats, step)
     ]
-    pooled, found = run.held().pooled(threshold), {}
+    cases = run.assessment().pooled(threshold)
+    found = {}
     for metric, (inner, outer, noise, size) in zip(casewise, np.concatenate(rounds, axis=2), strict=True):
         assert metric.loss is not None
-        cases = pooled.cases
         with np.errstate(all="ignore"):
             loss = metric.loss(cases)
-        naive = pooled.std_error((loss - cases.each(cases.mean(loss))) / cases.size.sum())
+        naive = sandwich_error(cases, (loss - cases.each(cases.mean(loss))) / cases.size.sum())
         scored = np.isfinite(inner - outer - noise)
         if not scored.any():
             found[metric.name] = Interval()
@@ -63,11 +63,11 @@ def nested_intervals(
         # The inner fits are two folds short and the outer ones a fold short: extrapolate to no shortfall.
         nested, plain = inner[scored].mean(), np.average(outer[scored], weights=size[scored])
         centre = nested - (1 + (k - 2) / k) * (nested - plain)
-        ends = metric.from_mean_loss(centre + pooled.critical(level) * se * np.array([-1, 1]), pooled.n)
-        estimate = pooled.estimate(metric)
-        slope = {"mean": 1, "sum": pooled.n, "root": 0.5 / (estimate or np.inf)}[metric.form]
+        ends = metric.from_mean_loss(centre + critical_for(cases, level) * se * np.array([-1, 1]), population(cases))
+        estimate = pooled_estimate(metric, cases)
+        slope = {"mean": 1, "sum": population(cases), "root": 0.5 / (estimate or np.inf)}[metric.form]
         low, high = np.clip(ends, *metric.limits)
-        found[metric.name] = Interval(se * slope, low, high, "nested" + ", clustered" * (pooled.cluster is not None))
+        found[metric.name] = Interval(se * slope, low, high, method_for(cases, "nested"))
     return found
 
 
@@ -89,24 +89,22 @@ def _round(record: Record, run: Run, metrics: list[Metric], threshold: float | N
     """For each metric and fold: the inner estimate, the fold's own mean loss, that mean's variance, and its size."""
     splits, own, other = _pairs(base)
     try:
-        solved = run_folds(replace(run.job, splits=splits, want="test"), record.n_jobs, record.progress)
+        results = run_folds(replace(run.job, splits=splits, want="test"), record.n_jobs, record.progress)
     except RvalidError as error:
         raise RvalidError(f"interval='nested' leaves out two folds at a time, and that failed. {error}") from error
-    made = ~np.isnan(solved.predicted)
-    template = replace(
-        run.by_fold(), row=splits.test, predicted=solved.predicted, part=other, reps=base.rep, folds=base.fold
-    )
+    made = results.predictions.made
+    template = replace(run.scoring(splits, results.predictions), part=other, reps=base.rep, folds=base.fold)
     inner, outer = template.take(made & (own != other)), template.take(made & (own == other))
     inside, outside = inner.cases("fold", threshold), outer.cases("fold", threshold)
-    groups = record.scheme.structure.groups
-    clusters = None if groups is None else groups[outer.row[outer.expanded[0]]]
-    results = []
+    groups = record.structure.groups
+    clusters = None if groups is None else groups[outer.case_rows]
+    summaries = []
     with np.errstate(all="ignore"):
         for metric in metrics:
             assert metric.loss is not None
             loss = metric.loss(outside)
             means = outside.mean(loss)
-            results.append(
+            summaries.append(
                 [
                     inside.mean(metric.loss(inside)),
                     means,
@@ -114,7 +112,7 @@ def _round(record: Record, run: Run, metrics: list[Metric], threshold: float | N
                     outside.size,
                 ]
             )
-    return np.array(results)
+    return np.array(summaries)
 
 
 def _variance(cases: Cases, centred: Floats, clusters: Ints | None) -> Floats:

@@ -1,18 +1,17 @@
 """Whether predicted probabilities can be taken at face value, and what acting on them is worth."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rvalid.arguments import fraction, number, whole
-from rvalid.arrays import Mask
-from rvalid.assess.sources import binary_helds, stack
+from rvalid.assess.sources import events_of, stack_assessed
 from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.catalogue import METRICS
-from rvalid.metrics.intervals import Pooled, wilson
-from rvalid.resampling.assessment import Held
+from rvalid.metrics.intervals import critical_for, effective_size, sandwich_error, wilson
+from rvalid.resampling.assessment import Assessment
 
 
 def calibration(
@@ -37,43 +36,33 @@ def calibration(
     1  predicted    2  3        0.7    0.67      0.21       0.94
     """
     bins, level = whole("bins", bins, 1, 1000), fraction("level", level)
-    helds = binary_helds(x, predicted, event, "calibration", "probabilities")
-    return stack(((held.label, _bins(held, bins, level)) for held in helds), level)
+    views = events_of(x, predicted, event, "calibration", probabilities=True)
+    return stack_assessed(((view, _bins(view, bins, level)) for view in views), level)
 
 
-def _bins(held: Held, bins: int, level: float) -> pd.DataFrame:
-    pooled = held.pooled()
-    cases, runs = pooled.cases, held.cases("all").ranking
+def _bins(view: Assessment, bins: int, level: float) -> pd.DataFrame:
+    runs = view.counted().cases("all").ranking
     # R's default quantile, of a sample in which each case stands as often as its weight says.
     scores, ends = runs.score[::-1], np.cumsum((runs.events + runs.others)[::-1])
     cuts = scores[np.searchsorted(ends, np.floor((ends[-1] - 1) * np.arange(1, bins) / bins + 1e-9), side="right")]
-    which = np.searchsorted(cuts, cases.predicted)
+    which = np.searchsorted(cuts, view.predicted)
+    everything = view.pooled()
+    which_case = np.searchsorted(cuts, everything.predicted)
     rows = []
-    for place, members in enumerate((which == i for i in np.unique(which)), 1):
-        weight, unit, cluster = (_part(each, members) for each in (cases.weight, pooled.unit, pooled.cluster))
-        # With every case called an event, precision is the event rate.
-        actual, predicted, n = cases.actual[members], cases.predicted[members], pooled.count(members)
-        inside = Cases(actual, predicted, np.zeros(len(actual), np.intp), 1, weight, -np.inf)
-        rate = float(inside.mean(actual)[0])
-        row = {
-            "bin": place,
-            "n": n if held.rows_repeat else round(n),
-            "predicted": inside.mean(predicted)[0],
-            "actual": rate,
-        }
-        rows.append(row | _rate_interval(Pooled(inside, unit, cluster), rate, n, level))
+    for place, code in enumerate(np.unique(which_case), 1):
+        inside = replace(view.take(which == code), reps=np.ones_like(view.reps)).pooled()
+        n = everything.count(which_case == code)
+        rate = float(inside.mean(inside.actual)[0])
+        row = {"bin": place, "n": n if view.rows_repeat else round(n), "predicted": inside.mean(inside.predicted)[0]}
+        rows.append(row | {"actual": rate} | _rate_interval(inside, rate, n, level))
     return pd.DataFrame(rows)
 
 
-def _part(values: Any, members: Mask) -> Any:
-    return None if values is None else values[members]
-
-
-def _rate_interval(pooled: Pooled, rate: float, n: float, level: float) -> dict[str, float]:
-    if pooled.cluster is not None and pooled.clusters < 2:
+def _rate_interval(cases: Cases, rate: float, n: float, level: float) -> dict[str, float]:
+    if cases.cluster is not None and cases.clusters < 2:
         return {"conf_low": np.nan, "conf_high": np.nan}
-    effective = pooled.effective(n, rate, pooled.std_error(pooled.influence(METRICS["precision"])))
-    low, high = wilson(rate, effective, pooled.critical(level))
+    error = sandwich_error(cases, (cases.actual - rate) / cases.size[0])
+    low, high = wilson(rate, effective_size(cases, n, rate, error), critical_for(cases, level))
     return {"conf_low": low, "conf_high": high}
 
 
@@ -106,8 +95,8 @@ def decision_curve(x: Any, predicted: Any = None, *, event: Any = None, threshol
             "thresholds must hold at least one risk, and each must be below 1, where the odds are infinite."
         )
     tables, odds = [], risks / (1 - risks)
-    for held in binary_helds(x, predicted, event, "decision_curve", "probabilities"):
-        runs = held.cases("all").ranking
+    for view in events_of(x, predicted, event, "decision_curve", probabilities=True):
+        runs = view.cases("all").ranking
         called = np.searchsorted(-runs.score, -risks, side="right")
         tp, fp = (np.append(0, counts) / (runs.tp[-1] + runs.fp[-1]) for counts in (runs.tp, runs.fp))
         columns = {
@@ -115,5 +104,5 @@ def decision_curve(x: Any, predicted: Any = None, *, event: Any = None, threshol
             "net_benefit": tp[called] - fp[called] * odds,
             "treat_all": tp[-1] - fp[-1] * odds,
         }
-        tables.append((held.label, columns))
-    return stack(tables)
+        tables.append((view, columns))
+    return stack_assessed(tables)

@@ -1,12 +1,16 @@
 """Predictions to be scored, in parts such as folds or repeats, and what several metrics need from them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints, Mask
+from rvalid.arrays import Floats, Ints
+from rvalid.responses.response import Response
+
+T = TypeVar("T")
 
 
 class Ranking(NamedTuple):
@@ -33,15 +37,62 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """`weight` counts identical cases, and `part` says which of `parts` sets each is scored in."""
+    """`part` says which of `parts` sets each case is scored in. `predicted` is a vector, or has a column a class.
 
-    actual: Floats
+    A case stands for `copies` identical ones, each with a `sampling` weight. `own_calls` are the classes that the
+    model decided on, which then replace the threshold. For standard errors, `unit` numbers the distinct cases, where
+    some are predicted more than once, and `cluster` numbers the groups.
+    """
+
+    response: Response
     predicted: Floats
     part: Ints
     parts: int
-    weight: Floats | None = None
+    copies: Floats | None = None
+    sampling: Floats | None = None
     threshold: float = 0.5
-    family: str = "gaussian"
+    own_calls: Ints | None = None
+    unit: Ints | None = None
+    cluster: Ints | None = None
+    _known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def actual(self) -> Floats:
+        return self.response.values
+
+    @cached_property
+    def weight(self) -> Floats | None:
+        """What each case counts for in a metric."""
+        if self.copies is None or self.sampling is None:
+            return self.sampling if self.copies is None else self.copies
+        return self.copies * self.sampling
+
+    def once(self, function: "Callable[[Cases], T]") -> T:
+        """`function(self)`, kept for the other metrics that need it."""
+        if function not in self._known:
+            self._known[function] = function(self)
+        return cast(T, self._known[function])
+
+    def count(self, values: Any = 1.0) -> float:
+        """A total over distinct cases, each with its mean over its predictions. Sampling weights play no part."""
+        counted = values if self.copies is None else values * self.copies
+        if self.unit is not None:
+            counted = counted / self._times_predicted
+        return float(np.sum(np.broadcast_to(counted, self.actual.shape)))
+
+    @cached_property
+    def _times_predicted(self) -> Ints:
+        assert self.unit is not None
+        return np.bincount(self.unit)[self.unit]
+
+    @cached_property
+    def n(self) -> float:
+        """The number of distinct cases."""
+        return round(self.count(), 6)
+
+    @cached_property
+    def clusters(self) -> int:
+        return 0 if self.cluster is None else int(np.count_nonzero(np.bincount(self.cluster)))
 
     def total(self, values: Any) -> Floats:
         """A weighted sum for each part."""
@@ -76,9 +127,14 @@ class Cases:
         return total
 
     @cached_property
+    def called(self) -> Ints:
+        """The position of each case's predicted class."""
+        return self.response.classify(self.predicted, self.threshold) if self.own_calls is None else self.own_calls
+
+    @cached_property
     def cell(self) -> Ints:
         """0 for a true positive, 1 for a false positive, 2 for a true negative, 3 for a false negative."""
-        called: Mask = self.predicted >= self.threshold
+        called = self.called == 1
         return np.asarray(2 * (~called).view(np.int8) + (called != (self.actual == 1)))
 
     @cached_property
@@ -92,7 +148,8 @@ class Cases:
         order = np.argsort(-self.predicted)
         if self.parts > 1:
             order = order[np.argsort(self.part.astype(np.min_scalar_type(self.parts))[order], kind="stable")]
-        score, part = self.predicted[order], self.part if self.parts == 1 else self.part[order]
+        score = self.predicted[order]
+        part = self.part if self.parts == 1 else self.part[order]
         fresh = np.ones(len(order), bool)
         fresh[1:] = (score[1:] != score[:-1]) | (part[1:] != part[:-1])
         starts = np.flatnonzero(fresh)
@@ -118,12 +175,3 @@ def running(values: Floats, part: Ints, parts: int) -> Floats:
         totals = sums(values, part, parts)
         so_far -= (np.cumsum(totals) - totals)[part]
     return so_far
-
-
-def split_trials(actual: Floats, trials: Floats) -> tuple[Ints, Floats, Floats]:
-    """Proportions as weighted events and non-events: each case's source position, its class and its weight."""
-    events = actual * trials
-    events = np.where(np.abs(events - np.rint(events)) < 1e-6, np.rint(events), events)
-    weight = np.column_stack([events, trials - events]).reshape(-1)
-    kept = np.flatnonzero(weight > 0)
-    return kept // 2, 1.0 - kept % 2, weight[kept]

@@ -1,16 +1,16 @@
-"""Standard errors and confidence intervals from casewise influence."""
+"""Pooled estimates, with standard errors and confidence intervals from casewise influence.
 
-from dataclasses import dataclass
-from functools import cached_property
+The cases given to these functions have a part for each repeat.
+"""
+
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Floats
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.catalogue import Metric
-from rvalid.metrics.ranks import plain_area
+from rvalid.metrics.metric import Metric
 
 
 class Interval(NamedTuple):
@@ -20,99 +20,104 @@ class Interval(NamedTuple):
     interval: str = "none"
 
 
-@dataclass(frozen=True, eq=False)
-class Pooled:
-    """Cases with a part for each repeat, and which of them are independent.
+def pooled_estimate(metric: Metric, cases: Cases) -> float:
+    """Pooled within each repeat, then averaged over the repeats where it is defined."""
+    if quick := _quick(metric, cases):
+        return quick[0]
+    return defined_mean(metric(cases) * _to_one_pass(metric, cases))
 
-    `unit` numbers the distinct cases from 0, where some are predicted more than once. `cluster` numbers the groups.
-    """
 
-    cases: Cases
-    unit: Ints | None = None
-    cluster: Ints | None = None
+def _quick(metric: Metric, cases: Cases) -> tuple[float, float] | None:
+    plain = cases.parts == 1 and cases.weight is None and cases.unit is None and cases.cluster is None
+    return cases.once(metric.quick) if plain and metric.quick else None
 
-    @cached_property
-    def _copies(self) -> Ints:
-        assert self.unit is not None
-        return np.bincount(self.unit)[self.unit]
 
-    def count(self, values: Any = 1.0) -> float:
-        """A total over distinct cases, each with its mean over its predictions."""
-        weighted = values if self.cases.weight is None else values * self.cases.weight
-        return float(
-            np.sum(np.broadcast_to(weighted if self.unit is None else weighted / self._copies, self.cases.actual.shape))
-        )
+def population(cases: Cases) -> float:
+    """The number of cases that a sum is taken over, which with sampling weights is the number that they stand for."""
+    return cases.n if cases.sampling is None else cases.count(cases.sampling)
 
-    @cached_property
-    def n(self) -> float:
-        return round(self.count(), 6)
 
-    @cached_property
-    def clusters(self) -> int:
-        return 0 if self.cluster is None else int(np.count_nonzero(np.bincount(self.cluster)))
+def _to_one_pass(metric: Metric, cases: Cases) -> Floats:
+    """A sum over predictions is scaled to one prediction for each distinct case."""
+    return population(cases) / cases.size if metric.form == "sum" else np.ones(cases.parts)
 
-    @cached_property
-    def _plain_area(self) -> tuple[float, float] | None:
-        plain = self.cases.parts == 1 and self.cases.weight is None and self.unit is None and self.cluster is None
-        return plain_area(self.cases) if plain else None
 
-    def _one_pass(self, metric: Metric) -> Floats:
-        """A sum over predictions is scaled to one prediction for each distinct case."""
-        return self.n / self.cases.size if metric.form == "sum" else np.ones(self.cases.parts)
+def pooled_influence(metric: Metric, cases: Cases) -> Floats:
+    """The influence on the pooled estimate of a unit of each prediction's weight."""
+    assert metric.influence is not None
+    defined = np.isfinite(metric(cases)) if cases.parts > 1 else np.array([True])
+    with np.errstate(all="ignore"):
+        values = metric.influence(cases) * cases.each(_to_one_pass(metric, cases) / defined.sum())
+    return np.asarray(values if defined.all() else np.where(defined[cases.part], values, 0))
 
-    def estimate(self, metric: Metric) -> float:
-        """Pooled within each repeat, then averaged over the repeats where it is defined."""
-        if metric.interval == "delong" and self._plain_area:
-            return self._plain_area[0]
-        return defined_mean(metric(self.cases) * self._one_pass(metric))
 
-    def influence(self, metric: Metric) -> Floats:
-        """Each prediction's influence on the estimate."""
-        assert metric.influence is not None
-        defined = np.isfinite(metric(self.cases)) if self.cases.parts > 1 else np.array([True])
-        with np.errstate(all="ignore"):
-            values = metric.influence(self.cases) * self.cases.each(self._one_pass(metric) / defined.sum())
-        return np.asarray(values if defined.all() else np.where(defined[self.cases.part], values, 0))
+def sandwich_error(cases: Cases, influence: Floats, by_class: bool = False) -> float:
+    """The standard error from influences. A case's predictions, or a group's, are summed before squaring."""
+    if cases.sampling is not None:
+        influence = influence * cases.sampling
+    of_copies = influence if cases.copies is None else influence * cases.copies
+    if cases.cluster is not None:
+        return float(np.sqrt(np.sum(np.bincount(cases.cluster, of_copies) ** 2) * _bessel(cases.clusters)))
+    of_unit = influence if cases.unit is None else np.bincount(cases.unit, influence)[cases.unit]
+    squares = of_copies * of_unit
+    if not by_class:
+        return float(np.sqrt(max(squares.sum(), 0) * _bessel(cases.n)))
+    events = cases.count(cases.actual)
+    of_events = float(squares @ cases.actual)
+    variance = of_events * _bessel(events) + (squares.sum() - of_events) * _bessel(cases.n - events)
+    return float(np.sqrt(np.maximum(variance, 0)))
 
-    def std_error(self, influence: Floats, by_class: bool = False) -> float:
-        """The sandwich estimate. A case's predictions, or a group's, are summed before squaring."""
-        weighted = influence if self.cases.weight is None else influence * self.cases.weight
-        if self.cluster is not None:
-            return float(np.sqrt(np.sum(np.bincount(self.cluster, weighted) ** 2) * _bessel(self.clusters)))
-        squares = weighted * (influence if self.unit is None else np.bincount(self.unit, influence)[self.unit])
-        if not by_class:
-            return float(np.sqrt(max(squares.sum(), 0) * _bessel(self.n)))
-        events, of_events = self.count(self.cases.actual), float(squares @ self.cases.actual)
-        variance = of_events * _bessel(events) + (squares.sum() - of_events) * _bessel(self.n - events)
-        return float(np.sqrt(np.maximum(variance, 0)))
 
-    def critical(self, level: float) -> float:
-        """The normal quantile, or Student's on the number of groups."""
-        return critical(level, None if self.cluster is None else self.clusters - 1)
+def naive_error(metric: Metric, cases: Cases) -> float:
+    """The metric's standard error, taking the held-out errors of different cases or groups as independent."""
+    if quick := _quick(metric, cases):
+        return quick[1]
+    return sandwich_error(cases, pooled_influence(metric, cases), metric.by_class)
 
-    def interval(self, metric: Metric, estimate: float, level: float) -> Interval:
-        """The metric's own interval about its estimate."""
-        if metric.influence is None or not np.isfinite(estimate):
-            return Interval()
-        delong = metric.interval == "delong"
-        se = self._plain_area[1] if delong and self._plain_area else self.std_error(self.influence(metric), delong)
-        if not np.isfinite(se):
-            return Interval()
-        z, name = self.critical(level), metric.interval + ", clustered" * (self.cluster is not None)
-        if metric.among:
-            n = self.effective(self.count(np.isin(self.cases.cell, metric.among)), estimate, se)
-            return Interval(np.sqrt(estimate * (1 - estimate) / n), *wilson(estimate, n, z), name)
-        ends = estimate + z * se * np.array([-1, 1])
-        if metric.form == "root":
-            ends = metric.from_mean_loss(estimate**2 + 2 * estimate * (ends - estimate), self.n)
-        low, high = np.clip(ends, *metric.limits)
-        return Interval(se, low, high, name)
 
-    def effective(self, n: float, share: float, se: float) -> float:
-        """The number of independent cases that a proportion is worth (Kish), never more than there are."""
-        if self.cluster is None:
-            return n
-        return min(n, share * (1 - share) / se**2) if se > 1e-12 else min(n, self.clusters)
+def critical_for(cases: Cases, level: float) -> float:
+    """The normal quantile, or Student's on the number of groups."""
+    return critical(level, None if cases.cluster is None else cases.clusters - 1)
+
+
+def method_for(cases: Cases, method: str) -> str:
+    """A method's name, with what it allowed for."""
+    words = [method]
+    if cases.cluster is not None:
+        words.append("clustered")
+    if cases.sampling is not None:
+        words.append("weighted")
+    return ", ".join(words)
+
+
+def naive_interval(metric: Metric, cases: Cases, estimate: float, level: float) -> Interval:
+    """The metric's own interval about its estimate."""
+    if metric.influence is None or not np.isfinite(estimate):
+        return Interval()
+    error = naive_error(metric, cases)
+    if not np.isfinite(error):
+        return Interval()
+    z = critical_for(cases, level)
+    method = method_for(cases, metric.interval)
+    if metric.among:
+        n = effective_size(cases, cases.count(metric.among(cases)), estimate, error)
+        return Interval(np.sqrt(estimate * (1 - estimate) / n), *wilson(estimate, n, z), method)
+    ends = estimate + z * error * np.array([-1, 1])
+    if metric.form == "root":
+        ends = metric.from_mean_loss(estimate**2 + 2 * estimate * (ends - estimate), cases.n)
+    low, high = np.clip(ends, *metric.limits)
+    return Interval(error, low, high, method)
+
+
+def effective_size(cases: Cases, n: float, share: float, error: float) -> float:
+    """The number of independent, unweighted cases that a proportion of n is worth (Kish)."""
+    if cases.cluster is None and cases.sampling is None:
+        return n
+    if not error > 1e-12:
+        return n if cases.cluster is None else min(n, cases.clusters)
+    worth = share * (1 - share) / error**2
+    # Sampling more of a rare class can beat a simple sample of the same size. Clusters are never taken to.
+    return worth if cases.sampling is not None else min(n, worth)
 
 
 def _bessel(n: float) -> float:
@@ -137,7 +142,8 @@ def p_value(statistic: Any, df: float | None = None) -> Any:
 
 def wilson(share: Any, n: Any, z: float) -> tuple[Any, Any]:
     """Wilson's score interval, without continuity correction."""
-    centre, half = share + z**2 / (2 * n), z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
+    centre = share + z**2 / (2 * n)
+    half = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
     low, high = (centre - half) / (1 + z**2 / n), (centre + half) / (1 + z**2 / n)
     return np.clip(low, 0, share), np.clip(high, share, 1)
 

@@ -6,7 +6,9 @@ Here and in the sibling modules a metric's influence is its derivative with resp
 import numpy as np
 
 from rvalid.arrays import Floats
+from rvalid.families import Family, poisson
 from rvalid.metrics.cases import Cases
+from rvalid.responses.response import Response
 
 _EPSILON = float(np.finfo(float).eps)
 
@@ -25,35 +27,32 @@ def logarithmic(cases: Cases) -> Floats:
 
 
 def correct(cases: Cases) -> Floats:
-    return np.asarray(cases.cell % 2 == 0, float)
+    return np.asarray(cases.called == cases.actual, float)
+
+
+def wrong(cases: Cases) -> Floats:
+    return np.asarray(cases.called != cases.actual, float)
+
+
+def deviance_family(response: Response) -> Family:
+    """The response's family, or Poisson's where the model names none."""
+    return response.family if response.family.has_own_deviance else poisson
 
 
 def deviance(cases: Cases) -> Floats:
-    """The family's deviance. Where the model names no family, the response is taken for counts."""
-    if cases.family == "binomial":
-        return unit_deviance("binomial", cases.actual, np.clip(cases.predicted, _EPSILON, 1 - _EPSILON))
+    family = deviance_family(cases.response)
+    if family.response_kind == "binary":
+        return family.unit_deviance(cases.actual, np.clip(cases.predicted, _EPSILON, 1 - _EPSILON))
     possible = (cases.predicted > 0) | ((cases.predicted == 0) & (cases.actual == 0))
-    family = "poisson" if cases.family == "gaussian" else cases.family
-    return np.where(possible, unit_deviance(family, cases.actual, cases.predicted), np.nan)
-
-
-def unit_deviance(family: str, y: Floats, mu: Floats) -> Floats:
-    """Each case's contribution to a family's deviance."""
-    if family == "binomial":
-        return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu))
-    if family == "poisson":
-        return 2 * (_y_log_ratio(y, mu) - (y - mu))
-    if family == "Gamma":
-        return 2 * ((y - mu) / mu - np.log(y / mu))
-    return (y - mu) ** 2 / (y * mu**2) if family == "inverse_gaussian" else (y - mu) ** 2
-
-
-def _y_log_ratio(y: Floats, mu: Floats) -> Floats:
-    return y * np.log(np.where(y > 0, y / mu, 1))
+    return np.where(possible, family.unit_deviance(cases.actual, cases.predicted), np.nan)
 
 
 def mse(cases: Cases) -> Floats:
     return cases.ssr / cases.size
+
+
+def rmse(cases: Cases) -> Floats:
+    return np.sqrt(mse(cases))
 
 
 def ssr_influence(cases: Cases) -> Floats:

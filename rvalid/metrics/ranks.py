@@ -45,7 +45,9 @@ def plain_area(cases: Cases) -> tuple[float, float]:
 def area_influence(cases: Cases) -> Floats:
     """From the placement values of DeLong, DeLong and Clarke-Pearson (1988)."""
     runs = cases.ranking
-    estimate, events, others = (v[0] if cases.parts == 1 else v[runs.part] for v in (area(cases), *class_sizes(cases)))
+    part = 0 if cases.parts == 1 else runs.part
+    estimate = area(cases)[part]
+    events, others = (size[part] for size in class_sizes(cases))
     of_event = (1 - (runs.fp - runs.others / 2) / others - estimate) / events
     of_other = ((runs.tp - runs.events / 2) / events - estimate) / others
     return runs.by_case(of_event, of_other, cases.actual)
@@ -60,7 +62,8 @@ def average_precision(cases: Cases) -> Floats:
 def average_precision_influence(cases: Cases) -> Floats:
     runs = cases.ranking
     called = runs.tp + runs.fp
-    precision, events = runs.tp / called, class_sizes(cases)[0][runs.part]
+    precision = runs.tp / called
+    events = class_sizes(cases)[0][runs.part]
 
     def from_here_down(values: Floats) -> Floats:
         return _sum(cases, values)[runs.part] - running(values, runs.part, cases.parts) + values

@@ -45,17 +45,21 @@ def slope(cases: Cases) -> tuple[Floats, Floats]:
     logit, usable = _logits(cases)
     low, high = _extremes(cases, logit, usable)
     rate = cases.total(usable * cases.actual) / cases.total(usable)
-    level, tilt = np.log(rate / (1 - rate)), np.where((low[0] < high[1]) & (low[1] < high[0]), 0.0, np.nan)
+    overlap = (low[0] < high[1]) & (low[1] < high[0])
+    level = np.log(rate / (1 - rate))
+    tilt = np.where(overlap, 0.0, np.nan)
     for _ in range(_MAX_STEPS):
         fitted = 1 / (1 + np.exp(-cases.each(level) - cases.each(tilt) * logit))
-        weight, error = usable * fitted * (1 - fitted), usable * (cases.actual - fitted)
+        weight = usable * fitted * (1 - fitted)
+        error = usable * (cases.actual - fitted)
         centre = cases.total(weight * logit) / cases.total(weight)
         distance = logit - cases.each(centre)
         influence = error * distance / cases.each(cases.total(weight * distance**2))
         step = cases.total(influence)
         lift = cases.total(error) / cases.total(weight)
         damping = 1 / np.maximum(1, np.abs(lift) / 2)
-        level, tilt = level + damping * (lift - centre * step), tilt + damping * step
+        level = level + damping * (lift - centre * step)
+        tilt = tilt + damping * step
         if not (np.abs(step) + np.abs(lift) > 1e-10 * (1 + np.abs(tilt))).any():
             break
     return np.where(np.abs(step) > 1e-6 * (1 + np.abs(tilt)), np.nan, tilt), influence

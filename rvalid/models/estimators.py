@@ -1,8 +1,7 @@
 """Any scikit-learn estimator behind a formula."""
 
-import warnings
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self, overload
@@ -11,16 +10,22 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, RvalidWarning
+from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
-from rvalid.models.fits import Fit, fit_or_specify
-from rvalid.models.model import FormulaModel, Sample, Trained
+from rvalid.models.formula_model import FormulaModel
+from rvalid.models.model import Fit, Setting, fit_or_specify
 from rvalid.models.notes import Note
-from rvalid.models.outcomes import Outcome, binary_outcome, numeric_outcome
+from rvalid.models.sample import Sample
+from rvalid.models.trained import Trained
+from rvalid.models.traits import Traits
+from rvalid.responses.binary import binary_response
+from rvalid.responses.numbers import numeric_response
+from rvalid.responses.response import Response
 from rvalid.rng import resolve_seed
 from rvalid.text import clip
+from rvalid.threads import captured_warnings
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -33,6 +38,10 @@ class EstimatorModel(FormulaModel):
         super().__post_init__()
         if self.seed is not None:
             resolve_seed(self.seed)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(random=True, seed=self.seed, flexible=True, libraries=("scikit-learn",))
 
     @abstractmethod
     def features(self, design: Design, variables: Variables, n: int) -> Any:
@@ -62,32 +71,33 @@ class EstimatorModel(FormulaModel):
 
     def train(self, sample: Sample) -> "TrainedEstimator":
         variables, design = self.learn(sample)
-        features, binary = self.features(design, variables, sample.table.n), sample.outcome.kind == "binary"
+        features = self.features(design, variables, sample.table.n)
+        binary = bool(sample.response.levels)
         seed = resolve_seed(sample.seed if self.seed is None else self.seed) % 2**32
         estimator = self.build(design, sample, features.shape[1], seed)
         with _guarded(estimator) as caught:
-            estimator.fit(features, sample.outcome.values.astype(int if binary else float))
-        said = tuple(dict.fromkeys(str(item.message).strip().split("\n")[0] for item in caught))
-        return TrainedEstimator(self, design, [Note("estimator", said)] * bool(said), estimator, binary)
+            estimator.fit(features, sample.response.values.astype(int if binary else float))
+        said = tuple(dict.fromkeys(str(item).strip().split("\n")[0] for item in caught))
+        notes = [Note("estimator", said, "The estimator warned{where}: {details}.")] if said else []
+        return self.trained(model=self, design=design, notes=notes, estimator=estimator, binary=binary)
+
+    def trained(self, **fields: Any) -> "TrainedEstimator":
+        return TrainedEstimator(**fields)
 
 
 @contextmanager
-def _guarded(estimator: Any) -> Iterator[list[warnings.WarningMessage]]:
+def _guarded(estimator: Any) -> Iterator[list[Warning]]:
     """Collect an estimator's warnings, and make its complaints about data or settings errors of the package."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        warnings.simplefilter("ignore", RvalidWarning)
+    with captured_warnings() as caught:
         try:
             yield caught
         except ValueError as error:
             raise RvalidError(f"{type(estimator).__name__} failed: {str(error).rstrip('.')}.") from error
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class TrainedEstimator(Trained):
     model: EstimatorModel
-    design: Design
-    notes: Sequence[Note]
     estimator: Any
     binary: bool
 
@@ -122,18 +132,22 @@ class Learner(EstimatorModel):
     def __repr__(self) -> str:
         return self.describe("learner", " ".join(repr(self.estimator).split()))
 
-    def outcome(self, name: str, value: Value, weights: Floats | None) -> Outcome:
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         from sklearn.base import is_classifier
 
         if is_classifier(self.estimator):
-            return binary_outcome(name, value, self.event)
+            return binary_response(name, value, self.event)
         if self.event is not None:
             raise RvalidError(f"event= names a class, but {type(self.estimator).__name__} is not a classifier.")
-        return numeric_outcome(name, value)
+        return numeric_response(name, value)
 
     @property
-    def gives_scores(self) -> bool:
-        return hasattr(self.estimator, "decision_function") and not hasattr(self.estimator, "predict_proba")
+    def traits(self) -> Traits:
+        scores = hasattr(self.estimator, "decision_function") and not hasattr(self.estimator, "predict_proba")
+        return replace(super().traits, gives_scores=scores)
+
+    def kind(self, setting: Setting) -> str:
+        return f"the estimator {' '.join(repr(self.estimator).split())}"
 
     def features(self, design: Design, variables: Variables, n: int) -> pd.DataFrame:
         first = int(design.terms.intercept)

@@ -8,16 +8,20 @@ from typing import Any, overload
 import numpy as np
 
 from rvalid.arguments import whole
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, term_columns
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Value
+from rvalid.models.abilities import HasOutOfBag
 from rvalid.models.estimators import EstimatorModel, TrainedEstimator
-from rvalid.models.fits import Fit, fit_or_specify
-from rvalid.models.model import Sample
-from rvalid.models.outcomes import Outcome, binary_outcome, is_classes, numeric_outcome
+from rvalid.models.model import Fit, Setting, fit_or_specify
+from rvalid.models.sample import Sample
+from rvalid.models.traits import Traits
+from rvalid.responses.binary import binary_response, is_classes
+from rvalid.responses.numbers import numeric_response
+from rvalid.responses.response import Response
 from rvalid.splits.folds import MAX_REPEATS, Splits, check_total, from_draws
 
 
@@ -42,14 +46,29 @@ class Forest(EstimatorModel):
             "random_forest", *(f"{name}={value}" for name, value in settings.items() if value is not None)
         )
 
+    @property
+    def traits(self) -> Traits:
+        return replace(super().traits, has_out_of_bag=True)
+
+    def kind(self, setting: Setting) -> str:
+        if setting.response.levels:
+            tree, mtry, nodesize = "classification tree", "the square root of the number of predictors", 1
+        else:
+            tree, mtry, nodesize = "regression tree", "a third of the predictors", 5
+        trees = setting.numerals.count(self.ntree, tree)
+        return f"a random forest ({trees}; mtry, {self.mtry or mtry}; node size, {self.nodesize or nodesize})"
+
+    def trained(self, **fields: Any) -> TrainedEstimator:
+        return TrainedForest(**fields)
+
     def terms(self, header: tuple[str, ...]) -> Terms:
         """Trees find interactions themselves, so a forest takes only the variables."""
         terms = super().terms(header)
         return replace(terms, terms=tuple((label,) for label in terms.variables if label not in terms.offsets))
 
-    def outcome(self, name: str, value: Value, weights: Floats | None) -> Outcome:
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         classify = self.event is not None or is_classes(value)
-        return binary_outcome(name, value, self.event) if classify else numeric_outcome(name, value)
+        return binary_response(name, value, self.event) if classify else numeric_response(name, value)
 
     def features(self, design: Design, variables: Variables, n: int) -> Floats:
         columns: list[Floats] = []
@@ -65,7 +84,7 @@ class Forest(EstimatorModel):
     def build(self, design: Design, sample: Sample, width: int, seed: int) -> Any:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        binary = sample.outcome.kind == "binary"
+        binary = bool(sample.response.levels)
         predictors = width - sum(
             len(f.levels) - 1 for f in design.factors.values() if len(f.levels) > 2 and not f.ordered
         )
@@ -95,26 +114,19 @@ def _tree_response(forest: Any, tree: Any, features: Any, binary: bool) -> Float
     return np.asarray(forest.classes_[found.astype(int)] if binary else found, float)
 
 
-def out_of_bag(trained: TrainedEstimator, table: Table) -> tuple[Splits, Floats]:
-    """A fold for each tree, and each tree's predictions for the training rows that it never drew."""
-    forest = trained.estimator
-    check_total("ntree", len(forest.estimators_), table.n)
-    draws: Ints = np.array(
-        [np.bincount(rows, minlength=table.n).astype(np.uint8) for rows in forest.estimators_samples_]
-    )
-    splits = from_draws(draws)
-    features = trained.model.features(trained.design, trained.design.variables(table), table.n).astype(np.float32)
-    parts = [
-        _tree_response(forest, tree, features[splits.test_rows(i)], trained.binary)
-        for i, tree in enumerate(forest.estimators_)
-    ]
-    return splits, np.concatenate(parts)
-
-
-def pool_trees(splits: Splits, predicted: Floats) -> Floats:
-    """Each row's mean over the trees that never drew it, or NaN if every tree did."""
-    with np.errstate(invalid="ignore"):
-        return np.bincount(splits.test, predicted, splits.n) / np.bincount(splits.test, minlength=splits.n)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedForest(TrainedEstimator, HasOutOfBag):
+    def out_of_bag(self, table: Table) -> tuple[Splits, Floats]:
+        forest = self.estimator
+        check_total("ntree", len(forest.estimators_), table.n)
+        draws = [np.bincount(rows, minlength=table.n).astype(np.uint8) for rows in forest.estimators_samples_]
+        splits = from_draws(np.array(draws))
+        features = self.model.features(self.design, self.design.variables(table), table.n).astype(np.float32)
+        parts = [
+            _tree_response(forest, tree, features[splits.test_rows(i)], self.binary)
+            for i, tree in enumerate(forest.estimators_)
+        ]
+        return splits, np.concatenate(parts)
 
 
 @overload

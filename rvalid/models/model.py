@@ -1,117 +1,46 @@
-"""What every model provides: how it reads data, how it is trained, and what training gives."""
+"""A model, which is a specification, and its fit to a frame."""
 
-import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats, Ints, Mask
-from rvalid.errors import RvalidError
-from rvalid.formula.design import Design, Variables, evaluate, lay_out
-from rvalid.formula.evaluator import Evaluator
-from rvalid.formula.parser import parse_expression, parse_formula
-from rvalid.formula.reading import check_env, check_subtracted, read_columns
-from rvalid.formula.syntax import Node, names_in
-from rvalid.formula.terms import Terms, expand
-from rvalid.formula.values.columns import Table, to_value
-from rvalid.formula.values.vectors import Factor, Numbers, Value
-from rvalid.frames import as_vector, per_row, unknown_column
-from rvalid.models.notes import Note
-from rvalid.models.outcomes import Outcome
+from rvalid.arrays import Ints
+from rvalid.errors import RvalidError, warn
+from rvalid.formula.reading import read_new
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Value
+from rvalid.frames import as_frame
+from rvalid.models.abilities import HasCoefficients
+from rvalid.models.fold_results import FoldResults, Want
+from rvalid.models.notes import describe
+from rvalid.models.preparation import prepare
+from rvalid.models.sample import Sample
+from rvalid.models.specification import Specification
+from rvalid.models.trained import Trained, chosen_in_words
+from rvalid.models.traits import Traits
+from rvalid.responses.predicted import Predictions, Scale
+from rvalid.responses.response import Response
+from rvalid.rng import resolve_seed
 from rvalid.splits.folds import Splits
-from rvalid.text import clip, suggestion
-
-if TYPE_CHECKING:
-    from rvalid.models.fits import Fit
-
-Want = Literal["test", "everywhere", "coefficients"]
-"""What is asked of each fold: predictions for its test rows, for all rows as well, or its coefficients."""
+from rvalid.text import Numerals, counted
+from rvalid.threads import keeping_filters
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """Complete rows for one model to train on, with what a model that resamples them again must respect.
+class Setting:
+    """What a model must know to describe itself in a report. `respected` has the run's strata, groups or time."""
 
-    `source` tells which rows are copies of one another. `context` is the table before incomplete rows were dropped,
-    with the positions kept: a plain fit learns its terms from that, as in R.
-    """
-
-    table: Table
-    outcome: Outcome
-    seed: int | None = None
-    groups: Ints | None = None
-    time: Ints | Floats | None = None
-    source: Ints | None = None
-    context: tuple[Table, Ints] | None = None
-    threshold: float | None = None
-    method: str = "auto"
-    errors: str = "raise"
-
-    @property
-    def is_resample(self) -> bool:
-        return self.source is not None
-
-    def take(self, rows: Ints) -> Self:
-        return replace(
-            self,
-            table=self.table.take(rows),
-            outcome=self.outcome.take(rows),
-            groups=None if self.groups is None else self.groups[rows],
-            time=None if self.time is None else self.time[rows],
-            source=rows if self.source is None else self.source[rows],
-            context=None,
-        )
-
-
-@dataclass(eq=False)
-class Solved:
-    """Results for a list of folds. `exact` marks those that a shortcut solved; `reason` says why not all."""
-
-    exact: Mask
-    predicted: Floats
-    everywhere: Floats | None = None
-    coefficients: pd.DataFrame | None = None
-    apparent: Floats | None = None
-    notes: list[tuple[Note, Ints]] = field(default_factory=list)
-    reason: str = ""
-    failures: dict[int, str] = field(default_factory=dict)
-    choices: dict[int, pd.DataFrame] = field(default_factory=dict)
-
-
-class Trained(ABC):
-    """A model trained on a sample."""
-
-    notes: Sequence[Note]
-    design: Design
-
-    @abstractmethod
-    def predict(self, table: Table) -> Floats:
-        """The expected response, or the probability of the event, with NaN where a predictor is missing."""
-
-    def fitted(self, sample: Sample) -> Floats:
-        """Predictions for the training rows."""
-        return self.predict(sample.table)
-
-    @property
-    def final(self) -> "Trained":
-        """The model that predicts, which after tuning is the chosen one."""
-        return self
-
-    @property
-    def choice(self) -> pd.DataFrame | None:
-        """The table of candidates, if training was a choice among models."""
-        return None
-
-    def coefficients(self) -> pd.Series:
-        raise RvalidError("Only an lm or a glm has coefficients. For a forest or a learner see fit.estimator.")
+    numerals: Numerals
+    response: Response
+    training_set: str = "each training set"
+    respected: Collection[str] = ()
 
 
 class Model(ABC):
-    """An immutable specification of a model."""
+    """An immutable specification. Only the abstract methods must be written: the others have safe defaults."""
 
     @property
     @abstractmethod
@@ -119,132 +48,154 @@ class Model(ABC):
         """The name of the model in results."""
 
     @abstractmethod
-    def parts(self) -> "Sequence[FormulaModel]":
-        """The models with a formula that training may fit."""
-
-    @abstractmethod
-    def read(self, frame: pd.DataFrame) -> dict[str, Value]:
-        """The columns that training needs."""
+    def parts(self) -> Sequence[Specification]:
+        """The formulas that training may fit."""
 
     @abstractmethod
     def train(self, sample: Sample) -> Trained:
         """Fit without warning: what went amiss is in the result's notes."""
 
+    def read(self, frame: pd.DataFrame) -> dict[str, Value]:
+        """The columns that training needs."""
+        return {name: value for part in self.parts() for name, value in part.read(frame).items()}
+
     @property
-    def gives_scores(self) -> bool:
-        """Whether it classifies by the sign of a score, having no probabilities."""
+    def traits(self) -> Traits:
+        return Traits()
+
+    def width(self, response: Response) -> int:
+        """The columns of one prediction."""
+        return response.width
+
+    def scale(self, response: Response) -> Scale:
+        return "scores" if self.traits.gives_scores else response.scale
+
+    def phrase(self, setting: Setting) -> str:
+        """What the model is, as a noun phrase."""
+        return f"the model {self.label}"
+
+    def steps(self, setting: Setting) -> list[str]:
+        """Sentences on what else was done within a training set, in the order in which it was done."""
+        return []
+
+    def sentence(self, subject: str, setting: Setting) -> str:
+        """What a report's methods say of the model."""
+        return " ".join([f"{subject} was {self.phrase(setting)}.", *self.steps(setting)])
+
+    def question(self, sample: Sample, splits: Splits, target: Table | None) -> str:
+        """What a validation with these splits estimates, if that can be more than one thing.
+
+        The test rows are rows of `target`, or if there is none, of the sample.
+        """
+        return ""
+
+    def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
+        """What refitting would give, for the folds where that can be had exactly, or else why not."""
+        return "this model has no shortcut"
+
+    def primed(self, sample: Sample) -> "Model":
+        """The same model, with starting values from all the rows, which may speed a fold but never change it."""
+        return self
+
+    def shares_path(self, other: "Model") -> bool:
+        """Whether the two differ only in a setting whose values one fit can serve."""
         return False
 
-    def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> Solved | str:
-        """What refitting would give, for the folds where that can be had exactly, or else why not."""
-        return "only lm and glm have a shortcut"
+    def train_path(self, models: Sequence["Model"], sample: Sample) -> list[Trained]:
+        """Train models that share this one's path."""
+        return [model.train(sample) for model in models]
 
+    def for_likelihood_ratio(self) -> "Model":
+        """The same model, fitted so that its likelihood can be set against that of other terms."""
+        return self
+
+    def baseline(self, header: tuple[str, ...]) -> "Model | None":
+        """The model with no predictors, where that is more than the response's `null_prediction`."""
+        return None
+
+    def with_arguments(self, arguments: Mapping[str, Any]) -> "Model":
+        """A copy with other arguments, among them `formula`, or with other values for names in its formula."""
+        raise RvalidError(f"The arguments of {self!r} cannot be changed. Make the model again.")
+
+    @keeping_filters()
     def fit(self, data: Any) -> "Fit":
         """Fit the model to a table."""
-        from rvalid.models.fits import fit_model
+        frame = as_frame(data)
+        prepared = prepare([self], frame)
+        for message in prepared.messages:
+            warn(message)
+        sample = replace(prepared.samples[0], seed=resolve_seed(None))
+        return self.fit_sample(frame, prepared.rows, sample, prepared.dropped)
 
-        return fit_model(self, data)
+    def fit_sample(self, frame: pd.DataFrame, rows: Ints, sample: Sample, dropped: int = 0) -> "Fit":
+        """Fit the model to a sample, which holds those rows of the frame."""
+        trained = self.train(sample)
+        for note in trained.notes:
+            warn(describe([note]))
+        return Fit(self, frame, rows, sample, trained, dropped)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class FormulaModel(Model):
-    """A model whose response and predictors come from one formula."""
+def fit_or_specify(model: Model, data: Any) -> Any:
+    """As in R, a model given data is fitted at once."""
+    return model if data is None else model.fit(data)
 
-    formula: str
-    env: Mapping[str, Any] = field(default_factory=dict)
-    weights: Any = None
-    event: Any = None
 
-    def __post_init__(self) -> None:
-        parsed = parse_formula(self.formula)
-        if parsed.response is None:
-            raise RvalidError(f"The formula {clip(self.formula)!r} has no response. Put one before the ~.")
-        object.__setattr__(self, "env", check_env(self.env, [parsed.response, parsed.predictors], self.weights))
-        if not isinstance(self.weights, str | None):
-            vector = as_vector(self.weights, "weights").copy()
-            object.__setattr__(self, "weights", vector if isinstance(self.weights, pd.Series) else vector.array)
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted model. Use `coef`, `predict`, `residuals`, `summary`, `tidy`, `glance` and `augment` on it."""
 
-    @property
-    def label(self) -> str:
-        return self.formula
-
-    def parts(self) -> "Sequence[FormulaModel]":
-        return [self]
-
-    @abstractmethod
-    def outcome(self, name: str, value: Value, weights: Floats | None) -> Outcome:
-        """Check and code the response."""
-
-    def terms(self, header: tuple[str, ...]) -> Terms:
-        return expand(self.formula, header)
-
-    def nodes(self, header: tuple[str, ...]) -> list[Node]:
-        """The response and the variables."""
-        terms = self.terms(header)
-        return [*filter(None, [terms.response]), *terms.variables.values()]
-
-    def read(self, frame: pd.DataFrame) -> dict[str, Value]:
-        header = tuple(frame.columns)
-        columns = read_columns(self.nodes(header), frame, self.env)
-        check_subtracted(self.terms(header), frame, self.env)
-        return columns | self.read_weights(frame)
-
-    def learn(self, sample: Sample) -> tuple[Variables, Design]:
-        """The design, learned on a sample, and its variables there."""
-        table, rows = sample.context or (sample.table, None)
-        return lay_out(*evaluate(self.terms(table.header), table, self.env), sample.table.n, rows)
+    model: Model
+    frame: pd.DataFrame
+    rows: Ints
+    sample: Sample
+    trained: Trained
+    dropped: int = 0
 
     @property
-    def weights_key(self) -> str:
-        """A name for the weights among the columns, which differs between models with different weights."""
-        if isinstance(self.weights, str | None):
-            return f"(weights) {self.weights}"
-        return "(weights) " + hashlib.sha256(pd.util.hash_array(np.asarray(self.weights)).tobytes()).hexdigest()
+    def statsmodels(self) -> Any:
+        """The statsmodels results of a model that it fitted, without any aliased columns."""
+        return self._engine("statsmodels", "an lm or a glm")
 
-    def read_weights(self, frame: pd.DataFrame) -> dict[str, Value]:
-        if self.weights is None:
-            return {}
-        if isinstance(self.weights, str) and self.weights not in frame.columns:
-            try:
-                node = parse_expression(self.weights)
-            except RvalidError:
-                raise unknown_column(frame, self.weights) from None
-            table = Table(read_columns([node], frame, self.env), len(frame), ())
-            value = Evaluator(table, self.env, {}).variable(node)
-        else:
-            value = to_value(
-                per_row(frame, self.weights, "weights"), self.weights if isinstance(self.weights, str) else "weights"
-            )
-        if isinstance(value, Factor) or value.values.ndim > 1:
-            raise RvalidError(getattr(value, "suspicion", "") or "weights must be one number for each row.")
-        if (value.values < 0).any() or np.isinf(value.values).any():
-            raise RvalidError("weights must be finite and not negative.")
-        return {self.weights_key: value}
+    @property
+    def estimator(self) -> Any:
+        """The fitted scikit-learn estimator of a forest or a learner."""
+        return self._engine("estimator", "a forest or a learner")
 
-    def prior_weights(self, table: Table) -> Floats | None:
-        value = table.columns.get(self.weights_key)
-        return value.values if isinstance(value, Numbers) else None
+    @property
+    def event(self) -> Any:
+        """The class whose probability is predicted, or None if there is no one such class."""
+        return self.sample.response.event
 
-    def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
-        """A copy with other arguments, or other values for names in the formula."""
-        own = [item.name for item in fields(self)]
-        parsed = parse_formula(self.formula)
-        named = names_in(parsed.predictors)
-        for name in arguments:
-            if name not in own and name not in named:
-                hint = suggestion(str(name), [*own, *named])
-                raise RvalidError(f"{name!r} is neither an argument of the model nor a name in its formula.{hint}")
-        changes = {name: value for name, value in arguments.items() if name in own}
-        values = {name: value for name, value in arguments.items() if name not in own}
-        changes.setdefault("env", {**self.env, **values})
-        return replace(self, **changes)
+    @property
+    def seed(self) -> int | None:
+        """The seed that was given or drawn, or None for a model that draws no random numbers."""
+        traits = self.model.traits
+        if not traits.random:
+            return None
+        return self.sample.seed if traits.seed is None else int(traits.seed)
 
-    def describe(self, function: str, *arguments: str) -> str:
-        """The call that makes this model."""
-        weights = (
-            []
-            if self.weights is None
-            else [f"weights={self.weights!r}" if isinstance(self.weights, str) else "weights=..."]
-        )
-        event = [] if self.event is None else [f"event={self.event!r}"]
-        return f"{function}({', '.join([repr(self.formula), *arguments, *weights, *event])})"
+    def _engine(self, name: str, owner: str) -> Any:
+        if name not in dir(self.trained.final):
+            raise AttributeError(f"Only the fit of {owner} has .{name}.")
+        return getattr(self.trained.final, name)
+
+    def read(self, frame: pd.DataFrame, trained: Trained | None = None) -> Table:
+        """The columns of new rows that the fit needs, or that some part of it does."""
+        return read_new(frame, self.sample.table, (trained or self.trained).needs())
+
+    def in_sample(self) -> Predictions:
+        """Predictions for the rows that were fitted."""
+        scale = self.model.scale(self.sample.response)
+        return Predictions.of(self.trained.fitted(self.sample), scale, self.trained.classify(self.sample.table))
+
+    def __repr__(self) -> str:
+        lines = [f"{self.model!r}, fitted to {counted(len(self.rows), 'row')}"]
+        if headline := self.sample.response.headline(None):
+            lines.append(headline)
+        if self.trained.choices:
+            lines.append(f"Chosen: {chosen_in_words(self.trained.choices)}")
+        if linear := self.trained.can(HasCoefficients):
+            estimates = linear.coefficients()
+            unnamed = estimates.rename_axis([None] * estimates.index.nlevels)
+            lines += ["", unnamed.to_string(float_format="{:.6g}".format)]
+        return "\n".join(lines)

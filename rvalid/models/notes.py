@@ -5,13 +5,7 @@ from typing import NamedTuple
 
 from rvalid.text import listing, quoted
 
-
-class Note(NamedTuple):
-    kind: str
-    details: tuple[str, ...] = ()
-
-
-_MESSAGES = {
+_COMMON = {
     "aliased": "Some columns are aliased{where}: {details}. Each is a combination of earlier columns, so its "
     "coefficient is NaN and predictions ignore it.",
     "separated": "The predictors separate the response{where}: fitted values reach their limits, the coefficients "
@@ -20,13 +14,15 @@ _MESSAGES = {
     "Try another link or fewer terms.",
     "saturated": "The model has as many coefficients as rows{where}, so it fits them perfectly and leaves nothing "
     "to estimate the error from.",
-    "estimator": "The estimator warned{where}: {details}.",
-    "inner": "While tuning{where}, some candidates' inner fits were marked {details}. Validate the candidates "
-    "with cv to see which.",
-    "undefined": "Tuning{where} passed over {details}, for which the metric is undefined.",
-    "skipped": "Tuning{where} left out rows that an inner fold could not fit or predict.",
-    "pooled": "Tuning{where} used {details} pooled over folds of one class, which biases it. Use fewer folds.",
 }
+
+
+class Note(NamedTuple):
+    """`message` has the fields {where} and {details}. The kinds that many models share need none."""
+
+    kind: str
+    details: tuple[str, ...] = ()
+    message: str = ""
 
 
 def describe(notes: Iterable[Note], places: Iterable[str] = ()) -> str:
@@ -34,4 +30,5 @@ def describe(notes: Iterable[Note], places: Iterable[str] = ()) -> str:
     notes = list(notes)
     details = dict.fromkeys(detail for note in notes for detail in note.details)
     where = listing(filter(None, places), 4)
-    return _MESSAGES[notes[0].kind].format(where=where and f" in {where}", details=quoted(details, width=300))
+    message = notes[0].message or _COMMON[notes[0].kind]
+    return message.format(where=f" in {where}" if where else "", details=quoted(details, width=300))

@@ -1,8 +1,8 @@
-"""From a frame to the complete rows that one or several models share."""
+"""From a frame to the rows that one or several models can all use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,127 +13,163 @@ from rvalid.formula.design import Design, Variables, check_finite, check_levels,
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.missing import complete_rows
 from rvalid.formula.reading import doubts, read_new
-from rvalid.formula.syntax import deparse
+from rvalid.formula.syntax import deparse, names_in
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Value
+from rvalid.formula.values.vectors import Numbers, Value
 from rvalid.frames import shifted_columns
-from rvalid.models.model import FormulaModel, Model, Sample
-from rvalid.models.outcomes import Outcome, new_outcome
+from rvalid.models.sample import Sample
+from rvalid.models.specification import Specification
+from rvalid.responses.response import Response
+
+
+class Reader(Protocol):
+    """As much of a model as preparing its data needs."""
+
+    def parts(self) -> Sequence[Specification]: ...
+
+    def read(self, frame: pd.DataFrame) -> dict[str, Value]: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A sample for each model, on the `rows` of the frame that all can use."""
+    """A sample for each model, on the `rows` of the frame that all can use. `dropped` rows had missing values."""
 
     samples: list[Sample]
     rows: Ints
+    dropped: int
     messages: list[str]
     learned_responses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class _Evaluated:
-    model: FormulaModel
+    """One formula's variables and response, in every row of a table."""
+
+    part: Specification
     table: Table
     variables: Variables
+    others: Variables
     design: Design
     name: str
     response: Value
     response_learns: bool
 
-    def values(self) -> list[tuple[str, Value]]:
-        weights = self.table.columns.get(self.model.weights_key)
-        return [(self.name, self.response), *self.variables.items(), *([("the weights", weights)] if weights else [])]
+    def required(self) -> Iterator[tuple[str, Value]]:
+        """The values without which a row is dropped."""
+        yield self.name, self.response
+        for label, value in self.variables.items():
+            fillable = self.part.accepts_gaps and label not in self.design.terms.offsets
+            yield label, self._undefined(label, value) if fillable else value
+        yield from self.others.items()
+        if weights := self.table.columns.get(self.part.weights_key):
+            yield "the weights", weights
 
-    def kept(self, rows: Ints | None) -> tuple[Value, Any]:
+    def _undefined(self, label: str, value: Value) -> Value:
+        """Missing only where the variable is so though its columns are not, as log(-1) is."""
+        undefined = value.missing()
+        for name in names_in(self.design.terms.variables[label]):
+            if name in self.table.columns:
+                undefined = undefined & ~self.table.columns[name].missing()
+        return Numbers(np.where(undefined, np.nan, 0))
+
+    def kept(self, rows: Ints | None) -> tuple[Value, Floats | None]:
         """The response and the prior weights on some rows."""
-        response, weights = self.response, self.model.prior_weights(self.table)
-        if rows is not None:
-            response, weights = response.take(rows), None if weights is None else weights[rows]
+        response = self.response if rows is None else self.response.take(rows)
         check_finite(self.name, response)
-        return response, weights
+        weights = self.part.prior_weights(self.table)
+        return response, weights if weights is None or rows is None else weights[rows]
 
 
-def _evaluate(model: FormulaModel, table: Table, learned: Design | None = None) -> _Evaluated:
-    """Evaluate a model's response and terms, or replay them if they have been learned on other rows."""
-    terms = model.terms(table.header)
+def _evaluate(part: Specification, table: Table, learned: Design | None = None) -> _Evaluated:
+    """Evaluate a formula's response and terms, or replay them if they have been learned on other rows."""
+    terms = part.terms(table.header)
     assert terms.response is not None
     if learned is None:
-        variables, design = evaluate(terms, table, model.env)
+        variables, design = evaluate(terms, table, part.env)
     else:
-        replay = Evaluator(table, model.env, learned.store, new_rows=True)
-        variables, design = {label: replay.variable(node) for label, node in terms.variables.items()}, learned
-    evaluator = Evaluator(table, model.env, design.store, new_rows=learned is not None)
+        design = learned
+        replay = Evaluator(table, part.env, learned.store, new_rows=True)
+        variables = {label: replay.variable(node) for label, node in terms.variables.items()}
+    evaluator = Evaluator(table, part.env, design.store, new_rows=learned is not None)
+    others = {label: evaluator.variable(node) for label, node in part.other_variables(table.header).items()}
     response = evaluator.variable(terms.response)
-    # Levels, and a user's function that is known to go row by row, take nothing from the other rows' values.
-    states = [design.store[call] for call, effect in evaluator.effects.items() if effect != "levels"]
-    learns = any(state is not True and not (isinstance(state, tuple) and isinstance(state[0], str)) for state in states)
-    return _Evaluated(model, table, variables, design, deparse(terms.response), response, learns)
+    learns = any(_is_summary(design.store[call]) for call, effect in evaluator.effects.items() if effect != "levels")
+    return _Evaluated(part, table, variables, others, design, deparse(terms.response), response, learns)
 
 
-def prepare(models: Sequence[Model], frame: pd.DataFrame) -> Prepared:
-    """Read and check the data for models, and drop the rows where any of them has a missing value."""
+def _is_summary(state: Any) -> bool:
+    """Labels, and a user's function that is known to go row by row, take nothing from the other rows' values."""
+    is_labels = isinstance(state, tuple) and isinstance(state[0], str)
+    return state is not True and not is_labels
+
+
+def prepare(models: Sequence[Reader], frame: pd.DataFrame) -> Prepared:
+    """Read and check the data for models, and drop the rows where any of them lacks a value."""
     tables = [Table(model.read(frame), len(frame), tuple(frame.columns)) for model in models]
-    evaluated = [
-        [_evaluate(part, table) for part in model.parts()] for model, table in zip(models, tables, strict=True)
-    ]
-    everything = [each for parts in evaluated for each in parts]
-    rows, messages = complete_rows((value for each in everything for value in each.values()), len(frame))
+    by_model = [[_evaluate(part, table) for part in model.parts()] for model, table in zip(models, tables, strict=True)]
+    everything = [each for parts in by_model for each in parts]
+    rows, dropped, messages = _usable_rows(everything, frame)
     messages += shifted_columns(frame)
-    subset = rows if len(rows) < len(frame) else None
+    kept = rows if len(rows) < len(frame) else None
     for each in everything:
-        check_levels(lay_out(each.variables, each.design, len(rows), subset)[1])
+        if not each.part.accepts_gaps:
+            check_levels(lay_out(each.variables, each.design, len(rows), kept)[1])
         messages += doubts(each.design.terms, each.table)
-    samples = [
-        Sample(
-            table if subset is None else table.take(rows),
-            _shared_outcome(parts, subset),
-            context=None if subset is None else (table, rows),
-        )
-        for table, parts in zip(tables, evaluated, strict=True)
-    ]
-    messages += [sample.outcome.caution for sample in samples if sample.outcome.caution]
+    samples = []
+    for table, parts in zip(tables, by_model, strict=True):
+        response = _shared_response(parts, kept)
+        if kept is None:
+            samples.append(Sample(table, response))
+        else:
+            samples.append(Sample(table.take(rows), response, context=(table, rows)))
+    messages += [sample.response.caution for sample in samples if sample.response.caution]
     learned = tuple(dict.fromkeys(each.name for each in everything if each.response_learns))
-    return Prepared(samples, rows, list(dict.fromkeys(messages)), learned)
+    return Prepared(samples, rows, dropped, list(dict.fromkeys(messages)), learned)
 
 
-def prepare_test(models: Sequence[Model], training: Prepared, frame: pd.DataFrame) -> Prepared:
-    """As `prepare`, for separate test rows, which are read and coded as the training rows were."""
-    evaluated = []
-    for model, sample in zip(models, training.samples, strict=True):
-        source = sample.context[0] if sample.context else sample.table
+def _usable_rows(evaluated: list[_Evaluated], frame: pd.DataFrame) -> tuple[Ints, int, list[str]]:
+    """The complete rows within the models' subset, the number of incomplete ones there, and what to say of those."""
+    values: Iterable[tuple[str, Value]] = (value for each in evaluated for value in each.required())
+    subsets = list(dict.fromkeys(each.part.subset for each in evaluated))
+    if len(subsets) > 1:
+        raise RvalidError("The models have different subsets, so they share no rows. Give them the same subset=.")
+    selected = evaluated[0].part.selected(frame)
+    if selected is None:
+        rows, messages = complete_rows(values, len(frame))
+        return rows, len(frame) - len(rows), messages
+    within = np.flatnonzero(selected)
+    if len(within) == 0:
+        raise RvalidError(f"No row meets subset={subsets[0]!r}.")
+    rows, messages = complete_rows(((label, value.take(within)) for label, value in values), len(within))
+    return within[rows], len(within) - len(rows), messages
+
+
+def prepare_test(models: Sequence[Reader], training: Sequence[Sample], frame: pd.DataFrame, name: str) -> Prepared:
+    """As `prepare`, for the separate test rows called `name`, which are read and coded as the training rows were."""
+    by_model = []
+    for model, sample in zip(models, training, strict=True):
+        source = sample.whole_table
         table = read_new(frame, source, [node for part in model.parts() for node in part.nodes(source.header)])
-        if sample.outcome.trials_are_weights:
+        if sample.response.needs_weights:
             table = replace(table, columns={**table.columns, **model.parts()[0].read_weights(frame)})
-        evaluated.append([_evaluate(part, table, _evaluate(part, source).design) for part in model.parts()])
-    values = (value for parts in evaluated for each in parts for value in each.values())
-    rows, messages = complete_rows(values, len(frame), " of test")
+        by_model.append([_evaluate(part, table, _evaluate(part, source).design) for part in model.parts()])
+    values = (value for parts in by_model for each in parts for value in each.required())
+    rows, messages = complete_rows(values, len(frame), f" of {name}")
     samples = [
-        Sample(parts[0].table.take(rows), new_outcome(sample.outcome, *parts[0].kept(rows)))
-        for sample, parts in zip(training.samples, evaluated, strict=True)
+        Sample(first.table.take(rows), sample.response.code(*first.kept(rows)))
+        for sample, (first, *_) in zip(training, by_model, strict=True)
     ]
-    return Prepared(samples, rows, messages)
+    return Prepared(samples, rows, len(frame) - len(rows), messages)
 
 
-def _shared_outcome(parts: list[_Evaluated], rows: Ints | None) -> Outcome:
-    first, *others = (each.model.outcome(each.name, *each.kept(rows)) for each in parts)
+def _shared_response(parts: list[_Evaluated], rows: Ints | None) -> Response:
+    first, *others = (each.part.code_response(each.name, *each.kept(rows)) for each in parts)
     for other in others:
-        alike = (first.kind == "binary", first.trials_are_weights) == (other.kind == "binary", other.trials_are_weights)
-        if not (alike and same_response(first, other) and same_trials(first.trials, other.trials)):
+        shared = first.shared_with(other)
+        if shared is None:
             raise RvalidError(
                 f"The candidates must all predict the same response in the same way, but {first.name!r} "
                 f"({first.kind}) and {other.name!r} ({other.kind}) differ."
             )
-    if any(other.family != first.family for other in others) and first.kind != "binary":
-        return replace(first, kind="numeric", family="gaussian")
+        first = shared
     return first
-
-
-def same_response(a: Outcome, b: Outcome) -> bool:
-    """Whether errors in predicting the two can be compared."""
-    return bool(np.allclose(a.values, b.values, rtol=1e-12, atol=0))
-
-
-def same_trials(a: Floats | None, b: Floats | None) -> bool:
-    """Whether each row counts as the same number of cases."""
-    return a is b if a is None or b is None else np.array_equal(a, b)

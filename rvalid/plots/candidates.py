@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
-from rvalid.assess.choices import Choices, choices
+from rvalid.assess.choices import Choices, among_candidates, choices
 from rvalid.errors import RvalidError
-from rvalid.models.fits import Fit
+from rvalid.models.model import Fit
+from rvalid.models.trained import Choice
 from rvalid.plots.canvas import GREY, VERMILION, canvas, finish, lines, named_ticks, next_look, series, whole_ticks
 from rvalid.plots.inputs import pick
 from rvalid.plots.labels import AS_TYPED, names
 from rvalid.plots.thinning import evenly, sampled
-from rvalid.procedures.tuner import Tuner
 from rvalid.resampling.validation import record_of
 from rvalid.tables.headings import metric_name
 from rvalid.text import quoted
@@ -69,13 +69,13 @@ def plot_tuning(x: Any, *, model: Any = None, ax: Axes | None = None) -> Axes:
     """
     tuner, tables = _tuned(x, model)
     found, nested = choices(tables), len(tables) > 1
-    scale = _numeric_scale(tuner, found) or _listed_scale(found)
+    labels = tables[0].candidate.tolist()
+    scale = _numeric_scale(tuner, labels, found) or _listed_scale(found)
     kept = np.concatenate(list(scale.members.values()))
     ax = canvas(ax, height=3.8 if scale.setting else max(2.6, 1.5 + 0.3 * len(kept)))
     if scale.setting:
         _numeric_axis(ax, scale.position[kept])
     else:
-        labels = list(tuner.candidates)
         named_ticks(ax.yaxis, names((labels[i] for i in kept), 32), _MOST_NAMED, fontsize="small")
         ax.set_ylim(len(kept) - 0.4, -0.6)
     for name, members in scale.members.items():
@@ -90,31 +90,31 @@ def plot_tuning(x: Any, *, model: Any = None, ax: Axes | None = None) -> Axes:
     return finish(ax, scale.setting, score, note) if scale.setting else finish(ax, score, "", note)
 
 
-def _tuned(x: Any, model: Any) -> tuple[Tuner, list[pd.DataFrame]]:
-    found: list[tuple[Any, Any, Any]]
+def _tuned(x: Any, model: Any) -> tuple[Choice, list[pd.DataFrame]]:
     if isinstance(x, Fit):
-        found = [(x.model.label, x.model, [x._trained.choice])]
+        found = [(x.model.label, among_candidates([x.trained.choices]))]
     elif isinstance(x, pd.DataFrame) and "n_test" in x.columns:
         runs = record_of(x, "plot_tuning").runs
-        found = [(run.label, run.job.model, list(run.solved.choices.values())) for run in runs]
+        found = [(run.label, among_candidates(run.results.choices.values())) for run in runs]
     else:
         raise RvalidError(
             f"plot_tuning needs the fit of tune, or a result of validating it, not {type(x).__name__}. "
             "Give tune its data, or pass it to cv or holdout."
         )
-    tuned = [found[i] for i in pick([label for label, _, _ in found], model) if isinstance(found[i][1], Tuner)]
+    tuned = [found[i] for i in pick([label for label, _ in found], model) if found[i][1]]
     if not tuned:
         raise RvalidError("plot_tuning needs a model made by tune. For fixed models use plot_folds.")
     if len(tuned) > 1:
         raise RvalidError(
             f"Several models were tuned. Pass model= as {quoted((each[0] for each in tuned), last='or')}."
         )
-    return tuned[0][1:]
+    made = tuned[0][1]
+    return made[0], [each.candidates for each in made]
 
 
-def _numeric_scale(tuner: Tuner, found: Choices) -> _Scale | None:
+def _numeric_scale(tuner: Choice, labels: list[Any], found: Choices) -> _Scale | None:
     """The numeric setting with the most values, unless the others would make too many lines."""
-    settings = tuner.settings if tuner.settings[0] else [{"Candidate": name} for name in tuner.candidates]
+    settings = tuner.settings if tuner.settings[0] else [{"Candidate": name} for name in labels]
     columns = {str(name): [each.get(name) for each in settings] for name in settings[0]}
     sizes = {name: len(set(map(str, values))) for name, values in columns.items()}
     numeric = [name for name, values in columns.items() if sizes[name] > 1 and all(map(_is_number, values))]

@@ -44,7 +44,7 @@ def plot_confusion(
     ['yes', 'no']
     """
     models = shown(confusion(x, predicted, event=event, threshold=threshold), x, predicted, event, model)
-    if len({each.held.outcome.classes for each in models}) > 1:
+    if len({each.held.response.classes for each in models}) > 1:
         raise RvalidError("The models have different classes or events. Draw one at a time, naming it with model=.")
     across = 2 if len(models) == 4 else min(len(models), 3)
     down, several = -(-len(models) // across), len(models) > 1
@@ -56,14 +56,14 @@ def plot_confusion(
         if several:
             title += f" (at {cuts[i]})" * (len(set(cuts)) > 1)
             ax.text(left + 1, top - 0.06, title, ha="center", va="bottom", fontsize="small", **AS_TYPED)
-    classes = names(models[0].held.outcome.classes[::-1], 12)
+    classes = names(models[0].held.response.classes[::-1], 12)
     ax.set_xticks([_ACROSS * i + at for i in range(across) for at in (0.5, 1.5)], classes * across, **AS_TYPED)
     ax.set_yticks([_DOWN * i + at for i in range(down) for at in (0.5, 1.5)], classes * down, **AS_TYPED)
     ax.set(xlim=(0, _ACROSS * (across - 1) + 2), ylim=(_DOWN * (down - 1) + 2, -0.45 * several))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     ax.grid(False)
-    response = response_of(models[0].held.outcome)
+    response = response_of(models[0].held.response)
     return finish(
         ax,
         "Actual" + f" {response}" * (response != "actual"),

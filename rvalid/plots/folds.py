@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rvalid.arrays import Floats
+from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
 from rvalid.assess.foldwise import FoldScores, fold_scores, one_metric
-from rvalid.assess.growth import growth, trees_of, usual_error
-from rvalid.assess.sources import helds_of, warn_if_pooled, warn_if_scores
+from rvalid.assess.growth import growth, single_trees, usual_error
+from rvalid.assess.sources import assessments_of
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, whole_ticks
 from rvalid.plots.inputs import check_threshold, pick
@@ -21,12 +22,10 @@ from rvalid.tables.headings import metric_name
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FOLD_NAMES = {"bootstrap": "Resample", "oob": "Tree"}
-
 
 def fold_name(x: Any) -> str:
     """What a result's folds are."""
-    return _FOLD_NAMES.get(record_of(x, "This").scheme.name, "Fold") if isinstance(x, Validation) else "Fold"
+    return record_of(x, "This").scheme.unit.capitalize() if isinstance(x, Validation) else "Fold"
 
 
 def plot_folds(
@@ -53,14 +52,14 @@ def plot_folds(
     >>> plot_folds(cv(lm("mpg ~ horsepower"), dataset("auto"), seed=1), metric="rmse").get_ylabel()
     'RMSE'
     """
-    threshold, helds = check_threshold(threshold), helds_of(x)
+    threshold, helds = check_threshold(threshold), assessments_of(x)
     titles, places = names(held.label for held in helds), pick([held.label for held in helds], model)
     helds = [helds[i] for i in places]
     chosen = one_metric(x, helds, metric)
     scores, noun = [fold_scores(held, chosen, threshold) for held in helds], fold_name(x)
-    if chosen.name in ("auc", "average_precision"):
+    if chosen.uses == "ranks":
         warn_if_pooled(helds)
-    elif chosen.needs == "scores":
+    elif chosen.uses == "threshold":
         warn_if_scores(helds, threshold)
     overall = "mean" if chosen.form == "sum" else "whole forest" if noun == "Tree" else "pooled"
     ax, drawn, repeated = canvas(ax), 0, any(held.repeats > 1 for held in helds)
@@ -108,10 +107,10 @@ def plot_oob(
     >>> plot_oob(oob(random_forest("mpg ~ . - name", ntree=25), dataset("auto"), seed=1)).get_ylabel()
     'MSE, out of bag'
     """
-    threshold, forests = check_threshold(threshold), trees_of(x)
+    threshold, forests = check_threshold(threshold), single_trees(x)
     titles, places = names(each.label for each in forests), pick([each.label for each in forests], model)
     forests = [forests[i] for i in places]
-    if metric is None and len({each.outcome.kind for each in forests}) > 1:
+    if metric is None and len({each.response.kind for each in forests}) > 1:
         raise RvalidError("Some of the forests classify and others predict a number. Pass model= or metric=.")
     chosen = usual_error(forests[0]) if metric is None else one_metric(x, forests, metric)
     curves = [growth(each, chosen, threshold) for each in forests]

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from rvalid.arguments import number
-from rvalid.assess.sources import helds_of
+from rvalid.assess.sources import assessments_of
 from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.plots.labels import names
-from rvalid.resampling.assessment import Held
+from rvalid.resampling.assessment import Assessment
 from rvalid.text import clip, quoted
 
 
@@ -20,7 +20,7 @@ class Shown(NamedTuple):
 
     place: int
     name: str
-    held: Held
+    held: Assessment
     table: pd.DataFrame
 
 
@@ -46,7 +46,7 @@ def shown(
 ) -> list[Shown]:
     """The models to draw from the table that a verb made of x."""
     with quietly():
-        helds = helds_of(x, predicted, event, classes=classes)
+        helds = assessments_of(x, predicted, event, classes=classes)
     labels, parts = [held.label for held in helds], by_model(table)
     titles = names(labels)
     return [Shown(i, titles[i], helds[i], parts[i]) for i in pick(labels, model)]

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from rvalid.models.outcomes import Outcome
+from rvalid.responses.response import Response
 from rvalid.tables.cells import Style
 from rvalid.text import printable
 
@@ -43,11 +43,11 @@ def written(value: float) -> str:
     return "undefined" if value != value else Style(3).write(float(value)).replace("-", "−")
 
 
-def response_of(outcome: Outcome) -> str:
+def response_of(outcome: Response) -> str:
     """The response's name, without the backticks that only a formula needs."""
     return re.sub(r"^`([^`]*)`$", r"\1", outcome.name)
 
 
-def event_of(outcome: Outcome) -> str:
+def event_of(outcome: Response) -> str:
     """'hurricane = 1'."""
     return f"{response_of(outcome)} = {outcome.classes[1]}"

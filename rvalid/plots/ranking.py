@@ -118,7 +118,12 @@ def _mark(ax: Axes, each: Shown, across: str, up: str, threshold: float | None, 
     """The point of the curve at which the threshold puts the model."""
     held = each.held
     called = int((each.table.threshold >= held.cut(threshold)).sum())
-    if called and (threshold is not None or held.threshold is not None or held.are_probabilities):
+    if called and (
+        threshold is not None
+        or held.threshold is not None
+        or held.predictions.scale == "scores"
+        or held.are_probabilities
+    ):
         point, style = each.table.iloc[called - 1], {"markerfacecolor": "white", "markeredgewidth": 1.5}
         ax.plot(point[across], point[up], "o", color=look.color, zorder=3, **style)  # type: ignore[arg-type]
         ax.plot([], [], "o", color=GREY, label=f"Threshold {held.cut(threshold):.4g}", **style)  # type: ignore[arg-type]
@@ -152,7 +157,7 @@ def plot_pr(
     ax = canvas(ax, *SQUARE)
     for each in models:
         look, (recall, precision) = next_look(ax), _vertices(each.table, "recall", "precision").T
-        area = each.held.pooled().estimate(METRICS["average_precision"])
+        area = each.held.estimate(METRICS["average_precision"])
         label = with_figure(each.name, f"Average precision {written(area)}")
         steps = np.append(0, recall), np.append(precision[0], precision)
         series(ax, *steps, look, marker="", drawstyle="steps-pre", label=label)

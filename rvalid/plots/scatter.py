@@ -10,10 +10,11 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.assess.casewise import residuals
 from rvalid.assess.profiles import Profile, profile
-from rvalid.assess.sources import helds_of
+from rvalid.assess.sources import assessments_of
 from rvalid.assess.trends import binned_means
 from rvalid.errors import RvalidError
-from rvalid.models.fits import Fit
+from rvalid.models.abilities import HasResiduals
+from rvalid.models.model import Fit
 from rvalid.plots.canvas import (
     BLUE,
     GREY,
@@ -86,7 +87,7 @@ def plot_fit(
     if not isinstance(against, str | None):
         raise RvalidError(f"against must be the name of a column, not {type(against).__name__}.")
     threshold, found = check_threshold(threshold), profile(x, model, against)
-    held, outcome = found.held, found.held.outcome
+    held, outcome = found.assessment, found.assessment.response
     if threshold is not None and not outcome.levels:
         raise RvalidError(f"threshold= is for two classes, which {clip(outcome.name)!r} is not. Leave it out.")
     ax, kept = canvas(ax), cloud(found.position, held.actual)
@@ -104,14 +105,17 @@ def plot_fit(
             "color": GREY if outcome.levels else VERMILION,
         }
         ax.plot(
-            position, held.predicted[kept], label="Fitted" if isinstance(x, Fit) else "Held-out prediction", **style
+            position,
+            held.predicted[kept],
+            label="Fitted" if isinstance(x, Fit) else "Held-out prediction",
+            **style,
         )
     notes = [thinned(len(kept), len(held.row)), "Each row's first held-out prediction" * found.first_only]
     return finish(ax, found.name, _response(found), "\n".join(filter(None, notes)))
 
 
 def _response(found: Profile) -> str:
-    outcome = found.held.outcome
+    outcome = found.assessment.response
     if outcome.levels:
         return event_of(outcome) if found.scores else f"Probability of {event_of(outcome)}"
     return "Proportion, " * (outcome.trials is not None) + response_of(outcome)
@@ -141,24 +145,26 @@ def _half_step(found: Profile) -> float:
 
 
 def _curve(ax: Axes, found: Profile, x: Floats, y: Floats, label: str) -> None:
-    colour = "0.3" if found.held.outcome.levels else VERMILION
+    colour = "0.3" if found.assessment.response.levels else VERMILION
     if found.stepped:
         kept, half = evenly(len(x), _MOST_STEPS), _half_step(found)
         x, y = (x[kept, None] + [-half, half, np.nan]).ravel(), np.repeat(y[kept], 3)
     if found.on_curve:
-        label = "Observed = predicted" if np.array_equal(x, y) and not found.held.outcome.levels else "Probability"
+        label = (
+            "Observed = predicted" if np.array_equal(x, y) and not found.assessment.response.levels else "Probability"
+        )
     ax.plot(x, y, color=colour, linewidth=1.8, zorder=3, label=label)
 
 
 def _numbers(ax: Axes, found: Profile, kept: Ints, position: Floats, label: str) -> None:
-    actual, predicted = found.held.actual[kept], found.held.predicted[kept]
+    actual, predicted = found.assessment.actual[kept], found.assessment.predicted[kept]
     segments = np.stack([np.column_stack([position, actual]), np.column_stack([position, predicted])], axis=1)
     ax.plot(position, actual, marker="o", color=BLUE, label="Observed", **dots(len(kept)))
     lines(ax, segments, color=GREY, alpha=0.8 if len(kept) <= 100 else 0.4 if len(kept) <= 1000 else 0.12, label=label)
 
 
 def _classes(ax: Axes, found: Profile, kept: Ints, position: Floats, cut: float) -> None:
-    cells, actual = found.held.cases("all", cut).cell, found.held.actual[kept]
+    cells, actual = found.assessment.cases("all", cut).cell, found.assessment.actual[kept]
     for cell, (name, colour, marker) in enumerate(_OUTCOMES):
         inside, label = cells[kept] == cell, f"{name} ({np.count_nonzero(cells == cell):,})"
         style: dict[str, Any] = dots(len(kept)) | {
@@ -200,7 +206,7 @@ def plot_residuals(
     from matplotlib.patheffects import withStroke
 
     if predicted is not None:
-        (held,) = helds_of(x, predicted)
+        (held,) = assessments_of(x, predicted)
         x = {"actual": held.actual, "predicted": held.predicted}
     models = shown(residuals(x, type), x, None, None, model, classes=None)
     ax, drawn, several = canvas(ax), 0, len(models) > 1
@@ -215,7 +221,7 @@ def plot_residuals(
             ax.plot(*trend, linewidth=2, zorder=3, path_effects=halo, label="Mean in bins" * (not several), **style)
     ax.axhline(0, **GUIDE)
     note = thinned(drawn, sum(len(each.table) for each in models)) or "Lines join the means in bins" * several
-    outcomes = [each.held.outcome for each in models]
+    outcomes = [each.held.response for each in models]
     return finish(ax, _predicted(outcomes, models[0].held.are_probabilities), _residual(x, type), note)
 
 
@@ -227,7 +233,7 @@ def _predicted(outcomes: list[Any], are_probabilities: bool) -> str:
 
 
 def _residual(x: Any, kind: str | None) -> str:
-    is_glm = isinstance(x, Fit) and getattr(getattr(x._trained.final, "model", None), "family", None) is not None
-    kind = kind or ("deviance" if is_glm else "response")
+    own = x.trained.can(HasResiduals) if isinstance(x, Fit) else None
+    kind = kind or (own.usual_residual if own else "response")
     words = "held-out " * hasattr(x, "_record") + {"response": "", "pearson": "Pearson "}.get(kind, f"{kind} ")
     return (label := f"{words}residual")[0].upper() + label[1:]

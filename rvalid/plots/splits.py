@@ -48,8 +48,9 @@ def plot_splits(x: Any, *, model: Any = None, ax: Axes | None = None) -> Axes:
     'Row, in order of time'
     """
     record = record_of(x, "plot_splits")
-    job = record.runs[pick([run.label for run in record.runs], model)[0]].job
-    splits, folds = job.splits, evenly(len(job.splits), _MOST_FOLDS)
+    run = record.runs[pick([run.label for run in record.runs], model)[0]]
+    job, splits = run.job, run.splits
+    folds = evenly(len(splits), _MOST_FOLDS)
     if job.target is None:
         order, name = _order(record)
         n, roles = splits.n, _roles(splits, folds, order)
@@ -57,7 +58,7 @@ def plot_splits(x: Any, *, model: Any = None, ax: Axes | None = None) -> Axes:
         n, name = splits.n + job.target.n, "Row of the training data, then of the test data"
         roles = np.where(evenly(n, _MOST_ROWS) < splits.n, 1, _TEST)[None]
     ax = canvas(ax, height=min(1.4 + 0.25 * len(folds), 5))
-    _tiles(ax, roles, n, _DRAWN if record.scheme.name in ("bootstrap", "oob") else _DEALT)
+    _tiles(ax, roles, n, _DRAWN if record.scheme.draws_rows else _DEALT)
     repeated = bool(splits.rep.max() > 1)
     ticks = [f"{splits.rep[i]}: " * repeated + f"{splits.fold[i]:,}" for i in folds]
     named_ticks(ax.yaxis, ticks, 20)
@@ -67,7 +68,7 @@ def plot_splits(x: Any, *, model: Any = None, ax: Axes | None = None) -> Axes:
 
 
 def _order(record: Record) -> tuple[Ints, str]:
-    structure = record.scheme.structure
+    structure = record.structure
     for keys, name in ((structure.time, "Row, in order of time"), (structure.groups, "Row, sorted by group")):
         if keys is not None:
             return np.argsort(keys, kind="stable"), name

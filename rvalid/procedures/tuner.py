@@ -9,30 +9,43 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import choice, flag, number, whole
+from rvalid.arguments import choice, flag, optional_threshold, whole
 from rvalid.arrays import Floats
 from rvalid.assess.sources import stack
 from rvalid.errors import RvalidError
-from rvalid.formula.design import Design
-from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
-from rvalid.metrics.catalogue import PRIMARY, Metric, by_name, resolve_one
-from rvalid.metrics.intervals import defined_sd
-from rvalid.models.fits import Fit, fit_or_specify
-from rvalid.models.model import FormulaModel, Model, Sample, Trained
+from rvalid.metrics.catalogue import main_metric, resolve_one, suited
+from rvalid.metrics.intervals import defined_sd, naive_interval, pooled_estimate
+from rvalid.metrics.metric import Metric
+from rvalid.models.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.notes import Note
-from rvalid.resampling.assessment import Held
+from rvalid.models.sample import Sample
+from rvalid.models.specification import Specification
+from rvalid.models.trained import Choice
+from rvalid.models.traits import Traits, common_traits
+from rvalid.models.wrappers import Wrapped
+from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.given_models import named_models
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.refits import Job
-from rvalid.resampling.runner import check_n_jobs, named_models
+from rvalid.resampling.runner import check_n_jobs
 from rvalid.resampling.structure import as_labels, read_labels
 from rvalid.resampling.validation import record_of
+from rvalid.responses.response import Response
 from rvalid.rng import derive_seed, resolve_seed
 from rvalid.splits.folds import MAX_REPEATS, Splits
 from rvalid.splits.partitions import check_k, kfold
 from rvalid.splits.units import Structure
-from rvalid.text import clip
+from rvalid.text import clip, named, series_of
 
+_MESSAGES = {
+    "inner": "While tuning{where}, some candidates' inner fits were marked {details}. Validate the candidates "
+    "with cv to see which.",
+    "undefined": "Tuning{where} passed over {details}, for which the metric is undefined.",
+    "skipped": "Tuning{where} left out rows that an inner fold could not fit or predict.",
+    "pooled": "Tuning{where} used {details} pooled over folds of one class, which biases it. Use fewer folds.",
+}
+_MOST_LISTED = 6
 _MAX_CANDIDATES = 10_000
 _COLUMNS = ("model", "rep", "fold", "candidate", "metric", "estimate", "std_error", "chosen")
 
@@ -41,7 +54,7 @@ _COLUMNS = ("model", "rep", "fold", "candidate", "metric", "estimate", "std_erro
 class Tuner(Model):
     """The specification that `tune` makes. `settings` has each candidate's values from the grid."""
 
-    candidates: Mapping[Any, FormulaModel]
+    candidates: Mapping[Any, Model]
     settings: Sequence[Mapping[str, Any]]
     k: int | str
     reps: int
@@ -60,21 +73,60 @@ class Tuner(Model):
 
     @property
     def label(self) -> str:
-        formulas = {model.formula for model in self.parts()}
-        return f"tuned {formulas.pop()}" if len(formulas) == 1 else "tuned"
+        labels = {model.label for model in self.candidates.values()}
+        return f"tuned {labels.pop()}" if len(labels) == 1 else "tuned"
 
     @property
-    def gives_scores(self) -> bool:
-        return any(model.gives_scores for model in self.parts())
+    def traits(self) -> Traits:
+        shared = common_traits(model.traits for model in self.candidates.values())
+        return replace(shared, random=True, seed=self.seed, has_out_of_bag=False)
 
-    def parts(self) -> Sequence[FormulaModel]:
-        return list(self.candidates.values())
+    def parts(self) -> Sequence[Specification]:
+        return [part for model in self.candidates.values() for part in model.parts()]
+
+    def metric_for(self, response: Response) -> Metric:
+        return suited(self.metric or main_metric([response], not self.traits.gives_scores), response)
+
+    def sentence(self, subject: str, setting: Setting) -> str:
+        folds = "leave-one-out" if isinstance(self.k, str) else f"{int(self.k)}-fold"
+        inner = [f"repeated {self.reps} times"] if self.reps > 1 else []
+        manners = {"strata": "stratified", "groups": "with groups kept whole", "time": "in order of time"}
+        for role, words in manners.items():
+            own = self.structure[role]
+            inherited = own is None and role != "strata" and role in setting.respected
+            if inherited or (own is not None and own is not False):
+                inner.append(words)
+        if self.seed is not None:
+            inner.append(f"with its own seed of {self.seed}")
+        manner = f" ({series_of(inner)})" if inner else ""
+        metric = self.metric_for(setting.response).words
+        rule = f"The candidate with the best {metric}"
+        if self.rule == "1se":
+            rule = f"The first candidate whose {metric} was within one standard error of the best"
+        return (
+            f"{subject} was chosen from {setting.numerals.count(len(self.candidates), 'candidate')} by {folds} "
+            f"cross-validation{manner} within {setting.training_set}, so that the test rows played no part in the "
+            f"choice. {self._listed(setting)} {rule} was refitted to the whole training set."
+        )
+
+    def _listed(self, setting: Setting) -> str:
+        if self.settings[0]:
+            values = {name: dict.fromkeys(str(each.get(name)) for each in self.settings) for name in self.settings[0]}
+            varied = series_of(f"{name} ({series_of(found)})" for name, found in values.items())
+            return f"The grid varied {varied}, starting from {next(iter(self.candidates.values())).phrase(setting)}."
+        listed = [
+            model.phrase(setting) if name == model.label else f"{named(name)}, {model.phrase(setting)}"
+            for name, model in self.candidates.items()
+        ]
+        if len(listed) > _MOST_LISTED:
+            return f"They ran from {listed[0]}, to {listed[-1]}."
+        return f"They were: {'; '.join(listed)}."
 
     def read(self, frame: pd.DataFrame) -> dict[str, Value]:
         for name in {name for setting in self.settings for name in setting} & set(frame.columns):
             if name in self.parts()[0].env:
                 raise RvalidError(f"The grid varies {name!r}, but a column of that name hides it. Rename one of them.")
-        columns = {name: value for model in self.parts() for name, value in model.read(frame).items()}
+        columns = {name: value for model in self.candidates.values() for name, value in model.read(frame).items()}
         given = {role: value for role, value in self.structure.items() if value is not None and value is not False}
         return columns | {f"({role})": read_labels(frame, value, role) for role, value in given.items()}
 
@@ -97,90 +149,76 @@ class Tuner(Model):
         except RvalidError as error:
             raise RvalidError(f"The inner folds of tune cannot be made. {error}") from error
 
-    def train(self, sample: Sample) -> "Tuned":
+    def train(self, sample: Sample) -> Wrapped:
         seed = resolve_seed(sample.seed if self.seed is None else self.seed)
-        metric = self.metric or by_name("auc" if self.gives_scores else PRIMARY[sample.outcome.kind])
-        helds, notes = self._validate(
-            replace(sample, seed=derive_seed(seed, 1), errors=self.errors or sample.errors), seed
+        metric = self.metric_for(sample.response)
+        inner = replace(sample, seed=derive_seed(seed, 1), errors=self.errors or sample.errors, context=None)
+        assessments, notes = self._validate(inner, seed)
+        estimates, errors = np.array([_score(each, metric, self.rule) for each in assessments]).T
+        if metric.uses == "ranks" and assessments[0].pooling_misleads:
+            notes.append(_note("pooled", metric.name))
+        names = list(self.candidates)
+        if np.isnan(estimates).any():
+            notes.append(_note("undefined", *(str(names[i]) for i in np.flatnonzero(np.isnan(estimates)))))
+        best = _choose(self._badness(metric, estimates, assessments[0]), errors, self.rule, metric)
+        table = pd.DataFrame([{"candidate": name, **each} for name, each in zip(names, self.settings, strict=True)])
+        chosen = np.arange(len(table)) == best
+        table = table.assign(metric=metric.name, estimate=estimates, std_error=errors, chosen=chosen)
+        made = Choice(
+            chosen=names[best], candidates=table, settings=self.settings, rule=self.rule, maximize=self.maximize
         )
-        scores = np.array([_score(held, metric, self.rule) for held in helds])
-        if metric.name in ("auc", "average_precision") and helds[0].pooling_misleads:
-            notes.append(Note("pooled", (metric.name,)))
-        if undefined := [
-            str(name) for name, score in zip(self.candidates, scores[:, 0], strict=True) if np.isnan(score)
-        ]:
-            notes.append(Note("undefined", tuple(undefined)))
-        best = _choose(self._badness(metric, scores[:, 0], helds[0]), scores[:, 1], self.rule, metric)
-        table = pd.DataFrame(
-            [{"candidate": name, **setting} for name, setting in zip(self.candidates, self.settings, strict=True)]
-        )
-        table = table.assign(
-            metric=metric.name, estimate=scores[:, 0], std_error=scores[:, 1], chosen=np.arange(len(table)) == best
-        )
-        winner = self.parts()[best].train(replace(sample, seed=derive_seed(seed, 2)))
-        return Tuned(winner, winner.design, [*winner.notes, *dict.fromkeys(notes)], table)
+        winner = self.candidates[names[best]].train(replace(sample, seed=derive_seed(seed, 2)))
+        return Wrapped.around(winner, list(dict.fromkeys(notes)), [made])
 
-    def _validate(self, sample: Sample, seed: int) -> tuple[list[Held], list[Note]]:
+    def _validate(self, sample: Sample, seed: int) -> tuple[list[Assessment], list[Note]]:
         """Each candidate's inner predictions, on the rows that all of them could predict."""
-        (splits, structure), helds, notes = self.splits(sample, seed), [], []
-        groups = None if structure.groups is None else pd.Series(structure.groups)
+        splits, structure = self.splits(sample, seed)
+        scoring = {
+            "groups": None if structure.groups is None else pd.Series(structure.groups),
+            "threshold": sample.threshold if self.threshold is None else self.threshold,
+            "sampling_weights": sample.sampling_weights,
+        }
+        progress = False if sample.is_resample else None
+        assessments, notes = [], []
         for name, model in self.candidates.items():
             try:
-                solved = run_folds(
-                    Job(model, replace(sample, context=None), splits),
-                    self.n_jobs,
-                    False if sample.is_resample else None,
-                    str(name),
-                )
+                results = run_folds(Job(model, sample, splits), self.n_jobs, progress, str(name))
             except RvalidError as error:
                 raise RvalidError(f"Tuning failed. {str(error).replace('In fold', 'In inner fold', 1)}") from error
-            notes += [Note("inner", (note.kind,)) for note, folds in solved.notes if len(folds)]
-            threshold = next(
-                (t for t in (self.threshold, sample.threshold) if t is not None), 0.0 if model.gives_scores else None
-            )
-            labels = pd.RangeIndex(splits.n)
-            helds.append(
-                Held(
-                    name,
-                    sample.outcome,
-                    labels,
-                    splits.test,
-                    solved.predicted,
-                    splits.owner,
-                    splits.rep,
-                    splits.fold,
-                    groups,
-                    threshold,
-                )
-            )
-        made = ~np.any([np.isnan(held.predicted) for held in helds], axis=0)
+            notes += [_note("inner", note.kind) for note, folds in results.notes if len(folds)]
+            assessments.append(Assessment.of_folds(name, sample.response, splits, results.predictions, **scoring))
+        made = np.all([each.predictions.made for each in assessments], axis=0)
         if not made.any():
             raise RvalidError("Tuning failed: no row could be predicted by every candidate.")
-        return [held.take(made) for held in helds], notes + [Note("skipped")] * (not made.all())
+        if not made.all():
+            notes.append(_note("skipped"))
+        return [each.take(made) for each in assessments], notes
 
-    def _badness(self, metric: Metric, estimates: Floats, held: Held) -> Floats:
+    def _badness(self, metric: Metric, estimates: Floats, assessment: Assessment) -> Floats:
         if self.maximize is not None:
             return -estimates if self.maximize else estimates
         if metric.ideal is not None:
             return np.asarray(np.abs(estimates - metric.ideal))
         # A function's value for perfect predictions shows which way is better.
-        perfect = replace(held, predicted=held.actual).pooled().estimate(metric)
+        perfect = assessment.predicting(assessment.response.perfect_prediction()[assessment.row]).estimate(metric)
         sides = set(np.sign(estimates - perfect)[~np.isnan(estimates)].tolist()) - {0.0}
         if sides not in ({1.0}, {-1.0}):
             raise RvalidError(f"It is unclear whether more of {metric.name!r} is better. Pass maximize=True or False.")
         return np.asarray(sides.pop() * estimates)
 
 
-def _score(held: Held, metric: Metric, rule: str) -> tuple[float, float]:
+def _score(assessment: Assessment, metric: Metric, rule: str) -> tuple[float, float]:
     """The estimate and standard error that `summary` gives, or for a user's function the folds' standard error."""
-    held.require_all((metric,))
-    pooled = held.pooled()
-    estimate = pooled.estimate(metric)
-    if metric.influence is None and held.leaves_one_out and rule != "1se":
+    assessment.require([metric])
+    pooled = assessment.pooled()
+    estimate = pooled_estimate(metric, pooled)
+    if metric.influence is None and assessment.leaves_one_out and rule != "1se":
         return estimate, np.nan
     if metric.influence is None:
-        return estimate, defined_sd(held.by_fold((metric,))[metric.name]) / math.sqrt(len(held.reps) / held.repeats)
-    return estimate, pooled.interval(metric, estimate, 0.95).std_error
+        return estimate, defined_sd(assessment.by_fold((metric,))[metric.name]) / math.sqrt(
+            len(assessment.reps) / assessment.repeats
+        )
+    return estimate, naive_interval(metric, pooled, estimate, 0.95).std_error
 
 
 def _choose(badness: Floats, errors: Floats, rule: str, metric: Metric) -> int:
@@ -194,29 +232,8 @@ def _choose(badness: Floats, errors: Floats, rule: str, metric: Metric) -> int:
     return int(np.argmax(badness <= badness[best] + allowance))
 
 
-@dataclass(frozen=True, eq=False)
-class Tuned(Trained):
-    winner: Trained
-    design: Design
-    notes: Sequence[Note]
-    table: pd.DataFrame
-
-    @property
-    def final(self) -> Trained:
-        return self.winner
-
-    @property
-    def choice(self) -> pd.DataFrame:
-        return self.table
-
-    def predict(self, table: Table) -> Floats:
-        return self.winner.predict(table)
-
-    def fitted(self, sample: Sample) -> Floats:
-        return self.winner.fitted(sample)
-
-    def coefficients(self) -> pd.Series:
-        return self.winner.coefficients()
+def _note(kind: str, *details: str) -> Note:
+    return Note(kind, details, _MESSAGES[kind])
 
 
 def tune(
@@ -267,13 +284,10 @@ def tune(
     >>> tuning(fit).query("chosen").d.item()
     2
     """
-    named, _ = named_models(models)
-    if not all(isinstance(model, FormulaModel) for model in named.values()):
-        raise RvalidError("A candidate cannot itself be tuned. Put its own candidates in the dict instead.")
-    candidates: dict[Any, Any] = named
-    settings: list[dict[str, Any]] = [{}] * len(named)
+    candidates, _ = named_models(models)
+    settings: list[dict[str, Any]] = [{}] * len(candidates)
     if grid is not None:
-        if len(named) > 1:
+        if len(candidates) > 1:
             raise RvalidError("A grid varies the arguments of one model. Pass either several models or a grid.")
         (base,), settings = candidates.values(), _expand(grid)
         candidates = {
@@ -281,7 +295,7 @@ def tune(
         }
         if len(candidates) < len(settings):
             raise RvalidError("The grid holds the same candidate twice.")
-    if len({model.gives_scores for model in candidates.values()}) > 1:
+    if len({model.traits.gives_scores for model in candidates.values()}) > 1:
         raise RvalidError("Some candidates give probabilities and others only scores, which cannot be pooled.")
     check_k(k)
     tuner = Tuner(
@@ -291,7 +305,7 @@ def tune(
         whole("reps", reps, 1, MAX_REPEATS),
         None if metric is None else resolve_one(metric),
         None if maximize is None else flag("maximize", maximize),
-        None if threshold is None else number("threshold", threshold),
+        optional_threshold(threshold),
         choice("rule", rule, ["best", "1se"]),
         None if seed is None else resolve_seed(seed),
         {"strata": strata, "groups": groups, "time": time},
@@ -341,12 +355,14 @@ def tuning(x: Any) -> pd.DataFrame:
     if isinstance(x, Model):
         raise RvalidError("Nothing has been tuned yet. Call .fit(data), or pass the model to cv or holdout.")
     if isinstance(x, Fit):
-        tables = [] if x._trained.choice is None else [(x.model.label, x._trained.choice.copy())]
+        tables = [(x.model.label, made.candidates.copy()) for made in x.trained.choices if made.candidates is not None]
     else:
         tables = [
-            (run.label, {"rep": run.job.splits.rep[i], "fold": run.job.splits.fold[i], **table})
+            (run.label, {"rep": run.job.splits.rep[i], "fold": run.job.splits.fold[i], **made.candidates})
             for run in record_of(x, "tuning").runs
-            for i, table in run.solved.choices.items()
+            for i, choices in run.results.choices.items()
+            for made in choices
+            if made.candidates is not None
         ]
     if not tables:
         raise RvalidError("tuning needs a model made by tune, and there is none here.")

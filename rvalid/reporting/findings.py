@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from rvalid.assess.baseline import baseline
-from rvalid.assess.choices import choices
+from rvalid.assess.choices import among_candidates, choices
 from rvalid.assess.comparisons import compare
 from rvalid.assess.corrections import optimism
 from rvalid.assess.curves import confusion
 from rvalid.assess.foldwise import fold_spread, one_metric
 from rvalid.assess.growth import growth, usual_error
 from rvalid.errors import RvalidError, warn
-from rvalid.metrics.catalogue import Metric
+from rvalid.metrics.metric import Metric
+from rvalid.models.trained import chosen_in_words
 from rvalid.plots.folds import fold_name
 from rvalid.plots.inputs import by_model
 from rvalid.reporting.prose import in_sentence
@@ -51,7 +52,7 @@ class Findings:
     def __init__(self, result: Validation, summary: pd.DataFrame, level: float, numerals: Numerals) -> None:
         self.result, self.summary, self.level, self.numerals = result, summary, level, numerals
         self.record, self.fold = record_of(result, "report"), fold_name(result).lower()
-        self.helds = [run.held() for run in self.record.runs]
+        self.helds = [run.assessment() for run in self.record.runs]
         self.metric = one_metric(result, self.helds, None)
 
     def _of(self, run: Run) -> str:
@@ -60,7 +61,7 @@ class Findings:
     def performance(self) -> Iterator[Finding]:
         for run, held, table in zip(self.record.runs, self.helds, by_model(self.summary), strict=True):
             bare = baseline(run, self.record.metrics)
-            by_fold = ["fold_mean", "fold_sd"] * (len(run.job.splits) > 1 and not held.leaves_one_out)
+            by_fold = ["fold_mean", "fold_sd"] * (len(run.splits) > 1 and not held.leaves_one_out)
             frame = table[["metric", "estimate", "conf_low", "conf_high", *by_fold, "apparent"]].copy()
             frame.insert(4, _BASELINE, list(bare.values()))
             frame.attrs["level"] = self.level
@@ -70,11 +71,11 @@ class Findings:
                 name: f"{self.fold.capitalize()} {word}" for name, word in zip(by_fold, ("mean", "SD"), strict=False)
             }
             caption = f"Held-out performance{self._of(run)}, on {cases}."
-            yield Finding(frame, caption, [" ".join(notes + self._on_baseline(bare, len(run.job.splits) > 1))], labels)
+            yield Finding(frame, caption, [" ".join(notes + self._on_baseline(bare, len(run.splits) > 1))], labels)
 
     def _on_baseline(self, bare: dict[str, float], pooled: bool) -> list[str]:
         ranked = [in_sentence(name) for name in bare if name in ("auc", "average_precision")]
-        own = [metric.name for metric in self.record.metrics if metric.needs == "anything"]
+        own = [metric.name for metric in self.record.metrics if not metric.suits]
         artefact = "differences between training sets would rank the cases backwards"
         return [
             *[f"For {series_of(ranked)} the baseline is a constant, since {artefact}."] * (bool(ranked) and pooled),
@@ -105,7 +106,7 @@ class Findings:
             )
 
     def optimism(self) -> Iterator[Finding]:
-        if self.record.scheme.name != "bootstrap":
+        if not self.record.scheme.measures_optimism:
             return
         try:
             tables = by_model(optimism(self.result))
@@ -124,7 +125,7 @@ class Findings:
             yield Finding(frame, f"Bootstrap corrections for the optimism{self._of(run)}.", [note])
 
     def out_of_bag(self) -> Iterator[Finding]:
-        if self.record.scheme.name != "oob":
+        if self.record.scheme.want != "out_of_bag":
             return
         rows = []
         for run in self.record.runs:
@@ -140,8 +141,9 @@ class Findings:
 
     def tuning(self) -> Iterator[Finding]:
         for run in self.record.runs:
-            if not (tables := list(run.solved.choices.values())):
+            if not (tables := [made.candidates for made in among_candidates(run.results.choices.values())]):
                 continue
+            assert tables[0] is not None
             found, nested = choices(tables), len(tables) > 1
             columns = {"metric": found.metric, "estimate": found.estimate, "std_error": found.std_error}
             chosen = found.times if nested else found.times > 0
@@ -163,10 +165,10 @@ class Findings:
             )
 
     def classification(self) -> Iterator[Finding]:
-        if any(run.outcome.kind != "binary" for run in self.record.runs):
+        if any(run.tested.response.kind != "binary" for run in self.record.runs):
             return
         for run, held, table in zip(self.record.runs, self.helds, by_model(confusion(self.result)), strict=True):
-            no, yes = held.outcome.classes if held.outcome.levels else ("Non-event", "Event")
+            no, yes = held.response.classes if held.response.levels else ("Non-event", "Event")
             frame = table.assign(predicted=[yes, yes, no, no], actual=[yes, no, no, yes])
             caption = f"Confusion table{self._of(run)}, at a threshold of {self.numerals.number(held.cut(None))}."
             note = "Cases were predicted several times, so the counts are scaled to the number of cases."
@@ -178,10 +180,10 @@ class Findings:
             if len(table) > _MOST_ROWS:
                 yield self._spread(run, table, held.leaves_one_out)
                 continue
-            metrics = self._fitting(_MOST_METRICS - bool(run.solved.choices) - (held.repeats > 1))
+            metrics = self._fitting(_MOST_METRICS - bool(run.results.choices) - (held.repeats > 1))
             frame = table[["rep", "fold", "n_train", "n_test", *(metric.name for metric in metrics)]]
-            if run.solved.choices:
-                picks = {i: str(each.candidate[each.chosen].item()) for i, each in run.solved.choices.items()}
+            if run.results.choices:
+                picks = {i: str(chosen_in_words(each)) for i, each in run.results.choices.items()}
                 frame = frame.assign(chosen=[picks.get(i) for i in range(len(frame))])
             blank = bool(frame[[metric.name for metric in metrics]].isna().any(axis=None))
             notes = [f"A blank is undefined in that {self.fold}."] * blank

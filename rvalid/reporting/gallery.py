@@ -44,10 +44,10 @@ def pictures(result: Validation, level: float) -> tuple[Picture, ...]:
 def _plan(record: Record, fold: str, level: float) -> Iterator[tuple[Callable[..., Any], str]]:
     runs = record.runs
     of = [f" of {named(run.label)}" * (len(runs) > 1) for run in runs]
-    if all(run.outcome.kind == "binary" for run in runs):
+    if all(run.tested.response.kind == "binary" for run in runs):
         yield partial(plot_roc, level=level), "ROC curve of the held-out predictions."
         yield plot_pr, "Precision against recall in the held-out predictions."
-        if not any(run.job.model.gives_scores for run in runs):
+        if not any(run.job.model.traits.gives_scores for run in runs):
             yield partial(plot_calibration, level=level), "Calibration of the held-out predictions, in quantile bins."
             yield plot_decision_curve, "Decision curve: the net benefit of acting on the held-out predictions."
     else:
@@ -55,11 +55,11 @@ def _plan(record: Record, fold: str, level: float) -> Iterator[tuple[Callable[..
     for run, whose in zip(runs, of, strict=True):
         if len(runs) <= _MOST_FITS:
             yield partial(plot_fit, model=run.label), f"The tested rows beside the predictions{whose}."
-        if run.solved.choices:
+        if run.results.choices:
             yield partial(plot_tuning, model=run.label), f"Inner estimates of the candidates{whose}, and the choice."
-    if record.scheme.name == "oob":
+    if record.scheme.want == "out_of_bag":
         yield plot_oob, "Out-of-bag error as trees are added."
         return
-    if record.scheme.name != "holdout":
+    if record.scheme.final_rows() is None:
         yield plot_folds, f"Performance in each {fold}, with a line for all of them together."
     yield plot_splits, "The rows used for training and for testing."

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 import rvalid
-from rvalid.models.linear.regression import Regression
+from rvalid.models.model import Setting
 from rvalid.reporting.prose import in_sentence
-from rvalid.reporting.specifications import describe_model
 from rvalid.resampling.record import Record, Run
 from rvalid.text import Numerals, named, series_of
 
@@ -27,13 +26,14 @@ def methods(record: Record, metrics: pd.DataFrame, level: float, numerals: Numer
     """Paragraphs on the models, the validation, and the estimates. `metrics` is the table from `summary`."""
     models = [describe_model(run, record, numerals) for run in record.runs]
     if len(models) > 1:
-        shared = "rows" if record.scheme.name == "oob" else "rows and splits"
+        shared = "rows" if record.scheme.want == "out_of_bag" else "rows and splits"
         models.insert(0, f"The models were validated on the same {shared}.")
     paragraphs = (
         [*models, *dict.fromkeys(_event(run, numerals) for run in record.runs)],
         [
             _rows(record, numerals),
-            _scheme(record, numerals),
+            record.scheme.sentence(numerals, record.share_tested),
+            *dict.fromkeys(run.question() for run in record.runs),
             *_structure(record),
             _skipped(record, numerals),
             _seed(record),
@@ -44,26 +44,31 @@ def methods(record: Record, metrics: pd.DataFrame, level: float, numerals: Numer
     return tuple(" ".join(filter(None, sentences)) for sentences in paragraphs)
 
 
+def describe_model(run: Run, record: Record, numerals: Numerals) -> str:
+    """The sentences about one model."""
+    if not isinstance(run.label, str) or run.label != run.model.label:
+        subject = f"Model {named(run.label)}"
+    elif len(record.runs) == 1:
+        subject = "The model"
+    else:
+        subject = "One model" if run is record.runs[0] else "Another"
+    setting = Setting(numerals, run.tested.response, record.scheme.training_set, record.respected)
+    return run.model.sentence(subject, setting)
+
+
 def _event(run: Run, numerals: Numerals) -> str:
-    outcome = run.outcome
-    if outcome.kind != "binary":
-        return ""
-    cut = numerals.number(0.5 if run.threshold is None else run.threshold)
-    what = "score" if run.job.model.gives_scores else "predicted probability"
-    rule = f"a {what} of {cut} or more was classed as an event"
-    if not outcome.levels:
-        return f"Each binomial trial counted as one case, and {rule}."
-    other, event = (named(value) if isinstance(value, str) else value for value in outcome.classes)
-    return f"The event was {outcome.name} = {event} (against {other}), and {rule}."
+    assessment = run.by_fold()
+    threshold = None if assessment.uses_own_rule(None) else assessment.cut(None)
+    return assessment.response.sentence(threshold, assessment.predictions.scale, numerals)
 
 
 def _rows(record: Record, numerals: Numerals) -> str:
     run = record.runs[0]
     used = len(record.rows) + (run.job.target.n if run.job.target else 0)
-    outcomes = [run.job.sample.outcome, *[run.outcome] * bool(run.job.target)]
+    outcomes = [run.job.sample.response, *[run.tested.response] * bool(run.job.target)]
     events = numerals.count(sum(outcome.values.sum() for outcome in outcomes), "event")
-    alike = run.outcome.levels and all(
-        np.array_equal(other.outcome.values, run.outcome.values) for other in record.runs
+    alike = run.tested.response.levels and all(
+        np.array_equal(other.tested.response.values, run.tested.response.values) for other in record.runs
     )
     dropped = (
         f"after dropping {numerals.count(record.dropped, 'row')} with missing values"
@@ -73,33 +78,12 @@ def _rows(record: Record, numerals: Numerals) -> str:
     return f"The analysis used {numerals.count(used, 'row')}{f' with {events}' * bool(alike)}, {dropped}."
 
 
-def _scheme(record: Record, numerals: Numerals) -> str:
-    scheme, job = record.scheme, record.runs[0].job
-    opening = "Performance was estimated by"
-    if scheme.name == "holdout":
-        train, test = (numerals.count(n[0], "row") for n in (job.splits.n_train, job.splits.n_test))
-        split = (
-            "on a separate test set" if job.target else "with one random split" if scheme.random else "with one split"
-        )
-        return f"{opening} holdout validation {split}: {train} for training and {test} for testing."
-    if scheme.name not in ("bootstrap", "oob"):
-        return f"{opening} {numerals.within(scheme.description)}."
-    share = f"{numerals.number(100 * record.oob_share()[0], '.1f')}% of rows on average"
-    if scheme.name == "oob":
-        return (
-            "Performance was estimated out of bag: each row was predicted by the trees that never drew it, and a "
-            f"tree left out {share}."
-        )
-    resamples = numerals.count(len(job.splits), "resample")
-    return f"{opening} the bootstrap, with {resamples}; each was scored on the rows that it left out, {share}."
-
-
 def _structure(record: Record) -> list[str]:
     given = {
         role: "the values supplied" if name == "as given" else named(name[1:-1])
-        for role, name in record.scheme.respected.items()
+        for role, name in record.respected.items()
     }
-    drawn = record.scheme.name == "bootstrap"
+    drawn = record.scheme.draws_rows
     sentences = {
         "strata": "Resamples were drawn within strata of {}." if drawn else "The split was stratified by {}.",
         "groups": "Whole groups, defined by {}, were drawn."
@@ -111,8 +95,8 @@ def _structure(record: Record) -> list[str]:
 
 
 def _skipped(record: Record, numerals: Numerals) -> str:
-    predicted = record.runs[0].solved.predicted
-    if not (skipped := int(np.isnan(predicted).sum())):
+    predicted = record.runs[0].results.predictions
+    if not (skipped := int(np.sum(~predicted.made))):
         return ""
     total, verb = numerals.count(len(predicted), "prediction"), "was" if skipped == 1 else "were"
     return f"Of {total}, {numerals.number(skipped, ',')} could not be made and {verb} left out."
@@ -123,8 +107,8 @@ def _seed(record: Record) -> str:
 
 
 def _path(record: Record, numerals: Numerals) -> str:
-    exact = np.concatenate([run.solved.exact for run in record.runs])
-    if record.scheme.name == "oob":
+    exact = np.concatenate([run.results.exact for run in record.runs])
+    if record.scheme.want == "out_of_bag":
         return ""
     shortcut = "an exact shortcut, which gives the same predictions as refitting"
     if exact.all():
@@ -133,14 +117,14 @@ def _path(record: Record, numerals: Numerals) -> str:
         total, solved = numerals.count(len(exact), "fit"), numerals.number(int(exact.sum()), ",")
         return f"Of {total}, {solved} came from {shortcut}, and the rest from refitting."
     subject = "The model was" if len(record.runs) == 1 else "Each model was"
-    manner = "to the training rows alone" if record.scheme.name == "holdout" else "afresh to each training set"
+    manner = "to the training rows alone" if record.scheme.trains_once else "afresh to each training set"
     return f"{subject} fitted {manner}."
 
 
 def _pooling(record: Record) -> str:
     if record.runs[0].job.splits.rep.max() > 1:
         return "Each estimate pools the held-out predictions of a repeat, and then averages the repeats."
-    return "Each estimate pools all the held-out predictions." * (record.scheme.name != "holdout")
+    return "Each estimate pools all the held-out predictions." * (record.scheme.final_rows() is None)
 
 
 def _intervals(metrics: pd.DataFrame, level: float, numerals: Numerals) -> str:
@@ -163,14 +147,11 @@ def _intervals(metrics: pd.DataFrame, level: float, numerals: Numerals) -> str:
 
 
 def _baseline(record: Record) -> str:
-    mean = "event rate" if all(run.outcome.kind == "binary" for run in record.runs) else "mean response"
+    mean = "event rate" if all(run.tested.response.kind == "binary" for run in record.runs) else "mean response"
     return f"A baseline with no predictors, scored on the same rows, predicted the {mean} of the training rows."
 
 
 def _versions(record: Record) -> str:
-    kinds = {isinstance(part, Regression) for run in record.runs for part in run.job.model.parts()}
-    engines = {
-        name: name for name, regression in (("statsmodels", True), ("scikit-learn", False)) if regression in kinds
-    }
+    engines = {name: name for run in record.runs for name in run.model.traits.libraries}
     libraries = series_of(f"{title} {version(name)}" for name, title in (engines | _LIBRARIES).items())
     return f"The software was rvalid {rvalid.__version__} on Python {platform.python_version()}, with {libraries}."

@@ -1,22 +1,56 @@
 """Schemes that draw rows with replacement: the bootstrap, and a forest's out-of-bag rows."""
 
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from rvalid.errors import RvalidError
-from rvalid.models.estimators import TrainedEstimator
-from rvalid.models.fits import Fit
-from rvalid.models.forests import Forest, out_of_bag
-from rvalid.models.model import Solved
-from rvalid.resampling.progress import progress_bar
-from rvalid.resampling.refits import Job
-from rvalid.resampling.runner import Runner, named_models
+from rvalid.models.fold_results import Want
+from rvalid.models.model import Fit
+from rvalid.resampling.given_models import named_models
+from rvalid.resampling.runner import Options, runner_for
+from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.validation import Validation
 from rvalid.splits.draws import resamples
-from rvalid.text import counted
+from rvalid.splits.folds import whole_sample
+from rvalid.text import Numerals, counted
+from rvalid.threads import keeping_filters
+
+_MOST_KEPT = 4_000_000
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Bootstrap(Scheme):
+    unit = "resample"
+    draws_rows = True
+    measures_optimism = True
+
+    def sentence(self, numerals: Numerals, tested: float) -> str:
+        return (
+            f"Performance was estimated by the bootstrap, with {numerals.count(len(self.splits), 'resample')}; each "
+            f"was scored on the rows that it left out, {_share(numerals, tested)}."
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OutOfBag(Scheme):
+    """Its one fold trains on every row and tests every row, each by the trees that never drew it."""
+
+    unit = "tree"
+    draws_rows = True
+    trains_once = True
+
+    def sentence(self, numerals: Numerals, tested: float) -> str:
+        return (
+            "Performance was estimated out of bag: each row was predicted by the trees that never drew it, and a "
+            f"tree left out {_share(numerals, tested)}."
+        )
+
+
+def _share(numerals: Numerals, tested: float) -> str:
+    return f"{numerals.number(100 * tested, '.1f')}% of rows on average"
+
+
+@keeping_filters()
 def bootstrap(
     model: Any,
     data: Any = None,
@@ -52,27 +86,18 @@ def bootstrap(
     >>> bootstrap(lm("mpg ~ horsepower"), dataset("auto"), times=3, seed=1).n_train.tolist()
     [392, 392, 392]
     """
-    runner = Runner(
-        model,
-        data,
-        seed=seed,
-        metrics=metrics,
-        threshold=threshold,
-        n_jobs=n_jobs,
-        progress=progress,
-        errors=errors,
-        method=method,
-        strata=strata,
-        groups=groups,
-    )
-    splits = resamples(runner.structure, times, runner.seed)
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors, method)
+    runner = runner_for(model, data, options, strata=strata, groups=groups)
+    splits = resamples(runner.structure, times, options.seed)
     if len(splits.test) == 0:
         raise RvalidError("No resample left a row out, so there is nothing to score. Raise times.")
-    return runner.run(
-        "bootstrap", f"bootstrap validation, with {counted(len(splits), 'resample')}", True, splits, "everywhere"
-    )
+    description = f"bootstrap validation, with {counted(len(splits), 'resample')}"
+    # The optimism needs each resample's predictions for all rows. If they are many, it makes them again.
+    want: Want = "everywhere" if len(splits) * splits.n <= _MOST_KEPT else "test"
+    return runner.run(Bootstrap(splits=splits, description=description, random=True, want=want))
 
 
+@keeping_filters()
 def oob(
     forest: Any,
     data: Any = None,
@@ -103,30 +128,15 @@ def oob(
     >>> bool(errors.estimate.item() < errors.fold_mean.item())
     True
     """
-    from joblib import parallel_config
-
-    models, _ = named_models(forest)
-    for model in models.values():
-        if not isinstance(model, Forest):
+    for model in named_models(forest)[0].values():
+        if not model.traits.has_out_of_bag:
             raise RvalidError(
                 f"oob needs a random_forest, whose trees each leave rows out, not {model!r}. "
                 "For out-of-bag errors of any other model use bootstrap."
             )
-    if seed is None and isinstance(forest, Fit) and forest.estimator.random_state < 2**31:
-        seed = forest.estimator.random_state
-    runner = Runner(
-        forest, data, seed=seed, metrics=metrics, threshold=threshold, n_jobs=n_jobs, progress=progress, errors=errors
-    )
-    results, messages = [], []
-    with progress_bar(len(models), "forests", runner.progress) as tick, parallel_config(n_jobs=runner.n_jobs or 1):
-        for model, sample in zip(models.values(), runner.samples, strict=True):
-            trained = model.train(sample)
-            assert isinstance(trained, TrainedEstimator)
-            splits, predicted = out_of_bag(trained, sample.table)
-            if (never := splits.n - len(np.unique(splits.test))) == splits.n:
-                raise RvalidError("No row was ever out of bag. Raise ntree, or use more rows.")
-            messages += [f"{counted(never, 'row')} never fell out of bag and went unscored. Raise ntree."] * (never > 0)
-            solved = Solved(np.zeros(len(splits), bool), predicted, apparent=trained.fitted(sample))
-            results.append((Job(model, sample, splits), solved))
-            tick(1)
-    return runner.finish("oob", "out-of-bag validation", True, results, messages)
+    if seed is None and isinstance(forest, Fit):
+        seed = forest.seed
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors)
+    runner = runner_for(forest, data, options)
+    splits = whole_sample(runner.structure.n, runner.structure.n)
+    return runner.run(OutOfBag(splits=splits, description="out-of-bag validation", random=True, want="out_of_bag"))

@@ -3,14 +3,17 @@
 from typing import Any
 
 from rvalid.errors import RvalidError
-from rvalid.resampling.runner import Runner
+from rvalid.resampling.runner import Options, runner_for
+from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.structure import labels_at
 from rvalid.resampling.validation import Validation
 from rvalid.splits.folds import Splits
 from rvalid.splits.partitions import check_k, given, kfold
 from rvalid.splits.units import Structure
+from rvalid.threads import keeping_filters
 
 
+@keeping_filters()
 def cv(
     model: Any,
     data: Any = None,
@@ -78,35 +81,29 @@ def cv(
     check_k(k)
     if folds is not None and (k != 10 or reps != 1 or any(other is not None for other in (strata, time, like))):
         raise RvalidError("folds fixes the split, so it cannot be combined with k, reps, strata, time or like.")
-    runner = Runner(
-        model,
-        data,
-        seed=seed,
-        metrics=metrics,
-        threshold=threshold,
-        n_jobs=n_jobs,
-        progress=progress,
-        errors=errors,
-        method=method,
-        strata=strata,
-        groups=groups,
-        time=time,
-    )
-    if folds is not None:
-        splits = given(labels_at(runner.frame, runner.prepared.rows, folds, "folds"), runner.structure.groups)
-        return runner.run("given folds", f"cross-validation on {len(splits):,} given folds", False, splits)
-    splits = kfold(runner.structure, k, runner.seed, reps, like)
-    return runner.run(*_scheme(runner.structure, splits, k, int(reps), like), splits)
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors, method)
+    runner = runner_for(model, data, options, strata=strata, groups=groups, time=time)
+    if folds is None:
+        splits = kfold(runner.structure, k, options.seed, reps, like)
+        return runner.run(_scheme(runner.structure, splits, k, int(reps), like))
+    splits = given(labels_at(runner.training.frame, runner.training.used, folds, "folds"), runner.structure.groups)
+    description = f"cross-validation on {len(splits):,} given folds"
+    return runner.run(Scheme(splits=splits, description=description, partitions=True))
 
 
-def _scheme(structure: Structure, splits: Splits, k: int | str, reps: int, like: str | None) -> tuple[str, str, bool]:
+def _scheme(structure: Structure, splits: Splits, k: int | str, reps: int, like: str | None) -> Scheme:
     if structure.time is not None:
-        return "time", f"forward cross-validation in time, with {len(splits):,} folds", False
+        return Scheme(splits=splits, description=f"forward cross-validation in time, with {len(splits):,} folds")
     units = structure.n if structure.groups is None else int(structure.groups.max()) + 1
     if isinstance(k, str) or (k == units and like in (None, "cv")):
-        return "leave-one-out", f"leave-one-{'group-' * (structure.groups is not None)}out cross-validation", False
-    manner = f", repeated {reps:,} times" * (reps > 1) + f", with the folds of R's {like} package" * (like is not None)
-    return "k-fold", f"{int(k):,}-fold cross-validation{manner}", True
+        left_out = "leave-one-out" if structure.groups is None else "leave-one-group-out"
+        return Scheme(splits=splits, description=f"{left_out} cross-validation", partitions=True)
+    description = f"{int(k):,}-fold cross-validation"
+    if reps > 1:
+        description += f", repeated {reps:,} times"
+    if like is not None:
+        description += f", with the folds of R's {like} package"
+    return Scheme(splits=splits, description=description, random=True, partitions=True)
 
 
 def loocv(

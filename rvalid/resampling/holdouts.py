@@ -1,25 +1,48 @@
-"""One training set and one test set, and the final fit."""
+"""One training set and one test set."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import conform, to_value
 from rvalid.formula.values.vectors import as_factor
 from rvalid.frames import as_frame, column
-from rvalid.models.fits import Fit, fit_sample
-from rvalid.resampling.record import Record, Run
-from rvalid.resampling.runner import Runner
+from rvalid.resampling.runner import Options, Runner, runner_for
+from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.structure import as_labels, read_structure
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.resampling.validation import Validation
 from rvalid.rng import resolve_seed
 from rvalid.splits.draws import single_split, training_rows
-from rvalid.splits.folds import Splits
-from rvalid.text import counted, quoted
+from rvalid.splits.folds import whole_sample
+from rvalid.text import Numerals, counted, quoted
+from rvalid.threads import keeping_filters
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Holdout(Scheme):
+    """`manner` says how the rows were divided."""
+
+    trains_once = True
+
+    manner: str
+
+    def final_rows(self) -> Ints:
+        return self.splits.train_rows(0)
+
+    def sentence(self, numerals: Numerals, tested: float) -> str:
+        train = numerals.count(self.splits.n_train[0], "row")
+        test = numerals.count(self.splits.n_test[0], "row")
+        return (
+            f"Performance was estimated by holdout validation {self.manner}: {train} for training and {test} for "
+            "testing."
+        )
+
+
+@keeping_filters()
 def holdout(
     model: Any,
     data: Any = None,
@@ -56,29 +79,18 @@ def holdout(
         raise RvalidError("test fixes the split, so it cannot be combined with prop or strata.")
     if test is not None and not all(isinstance(given, str | None) for given in (groups, time)):
         raise RvalidError("With test, groups and time must be names of columns that both tables have.")
-    runner = Runner(
-        model,
-        data,
-        seed=seed,
-        metrics=metrics,
-        threshold=threshold,
-        n_jobs=n_jobs,
-        progress=progress,
-        errors=errors,
-        test=test,
-        strata=strata,
-        groups=groups,
-        time=time,
-    )
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors)
+    runner = runner_for(model, data, options, test, strata=strata, groups=groups, time=time)
     if test is None:
-        splits = single_split(runner.structure, prop, runner.seed)
-        return runner.run("holdout", f"holdout validation, with {prop * 100:g}% to train", time is None, splits)
+        splits = single_split(runner.structure, prop, options.seed)
+        description = f"holdout validation, with {prop * 100:g}% to train"
+        manner = "with one random split" if time is None else "with one split"
+        return runner.run(Holdout(splits=splits, description=description, random=time is None, manner=manner))
     _check_apart(runner, groups, time)
-    n, tested, one = len(runner.prepared.rows), len(runner.tested.rows), np.ones(1, int)
-    splits = Splits(n, one, one, np.arange(tested), np.array([0, tested]), np.ones((1, n), np.uint8))
-    return runner.run(
-        "holdout", f"holdout validation on a separate test set of {counted(tested, 'row')}", False, splits
-    )
+    tested = len(runner.testing.used)
+    description = f"holdout validation on a separate test set of {counted(tested, 'row')}"
+    splits = whole_sample(runner.structure.n, tested)
+    return runner.run(Holdout(splits=splits, description=description, manner="on a separate test set"))
 
 
 def _check_apart(runner: Runner, groups: str | None, time: str | None) -> None:
@@ -86,8 +98,8 @@ def _check_apart(runner: Runner, groups: str | None, time: str | None) -> None:
     for role, name in (("groups", groups), ("time", time)):
         if name is None:
             continue
-        train = to_value(column(runner.frame, name), name).take(runner.prepared.rows)
-        test = conform(to_value(column(runner.test_frame, name), name), train, name).take(runner.tested.rows)
+        train = to_value(column(runner.training.frame, name), name).take(runner.training.used)
+        test = conform(to_value(column(runner.testing.frame, name), name), train, name).take(runner.testing.used)
         as_labels(test, role)
         if role == "time" and not as_labels(train, role).max() < as_labels(test, role).min():
             raise RvalidError(f"time={name!r} needs every test row to be later than every training row.")
@@ -123,36 +135,3 @@ def initial_split(
     train, test = source.take(rows), source.take(np.delete(everything, rows))
     train.attrs["seed"] = test.attrs["seed"] = seed
     return train, test
-
-
-def final_fit(x: Validation, model: Any = None) -> Fit:
-    """The validated model, fitted to all the training rows. In R: ``parsnip::fit`` after resampling.
-
-    Parameters
-    ----------
-    x
-        A result. After `holdout`, the test rows are not among the training rows.
-    model
-        The model's name in the `model` column, if there are several.
-
-    Examples
-    --------
-    >>> coef(final_fit(cv(lm("mpg ~ horsepower"), dataset("auto")))).round(2).tolist()
-    [39.94, -0.16]
-    """
-    record = record_of(x, "final_fit")
-    run = choose_run(record, model)
-    rows, sample = run.training()
-    if record.scheme.name == "holdout":
-        # A fit brings its data to other schemes, so the test rows must not be among them.
-        return fit_sample(run.job.model, record.frame.iloc[record.rows[rows]], np.arange(len(rows)), sample)
-    return fit_sample(run.job.model, record.frame, record.rows, sample)
-
-
-def choose_run(record: Record, model: Any) -> Run:
-    """The run of the model named, or of the only model."""
-    matches = [run for run in record.runs if model is None or run.label == model]
-    if len(matches) != 1:
-        problem = "There are several models" if model is None else f"There is no model {model!r}"
-        raise RvalidError(f"{problem}. Pass model= as {quoted((run.label for run in record.runs), last='or')}.")
-    return matches[0]

@@ -1,108 +1,114 @@
 """The one loop behind every scheme: take what the model's shortcut can solve, and refit the rest."""
 
+from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
-from rvalid.models.linear.regression import Regression
-from rvalid.models.model import Solved
+from rvalid.models.fold_results import FoldResults
 from rvalid.models.notes import Note
 from rvalid.resampling.progress import progress_bar
 from rvalid.resampling.refits import Job, Refit
+from rvalid.resampling.ties import restore_ties
 from rvalid.resampling.workers import refit_all
 from rvalid.splits.folds import Splits
 from rvalid.text import clip, listing
+from rvalid.threads import keeping_filters
+
+_MOST_NAMED = 8
 
 
-def run_folds(job: Job, n_jobs: int | None = None, progress: bool | None = False, label: str = "") -> Solved:
+@keeping_filters()
+def run_folds(job: Job, n_jobs: int | None = None, progress: bool | None = False, label: str = "") -> FoldResults:
     """Solve every fold of a job. A fold that fails raises, unless the sample says to skip errors."""
-    splits = job.splits
-    with progress_bar(len(splits), clip(job.model.label, 30), progress) as tick:
-        solved = _shortcut(job, tick)
-        if len(pending := np.flatnonzero(~solved.exact)):
-            noted: dict[Note, list[int]] = {}
-            coefficients = [] if solved.coefficients is None else [solved.coefficients]
-            with closing(refit_all(job, pending, n_jobs)) as results:
-                for result in results:
-                    if result.failure and job.sample.errors == "raise":
-                        where = f"{name_folds(splits, [result.fold])}{label and f' of {clip(label)!r}'}"
-                        raise RvalidError(f"In {where}: {result.failure} errors='skip' leaves out what fails.")
-                    _store(solved, splits, result)
-                    for note in result.notes:
-                        noted.setdefault(note, []).append(result.fold)
-                    if result.coefficients is not None:
-                        table = result.coefficients.reset_index()
-                        coefficients.append(table.set_axis([result.fold] * len(table)))
-                    tick(1)
-            solved.notes += [(note, np.array(folds)) for note, folds in noted.items()]
-            solved.coefficients = pd.concat(coefficients).sort_index(kind="stable") if coefficients else None
-    binary = job.sample.outcome.kind == "binary"
-    if (binary or len(pending)) and all(isinstance(part, Regression) for part in job.model.parts()):
-        settle(solved.predicted, binary)
-    return solved
+    with progress_bar(len(job.splits), clip(job.model.label, 30), progress) as tick:
+        results = _shortcut(job, tick)
+        pending = np.flatnonzero(~results.exact)
+        if len(pending):
+            _refit(job, pending, results, n_jobs, tick, label)
+    if job.model.traits.blurs_ties and (job.scale == "probabilities" or len(pending)):
+        restore_ties(results.predictions)
+    return results
 
 
-def _shortcut(job: Job, tick: Any) -> Solved:
+def _shortcut(job: Job, tick: Callable[[int], Any]) -> FoldResults:
     splits = job.splits
-    if job.sample.method == "refit" or len(splits) == 1:
-        found: Solved | str = ""
-    else:
+    found: FoldResults | str = ""
+    if job.sample.method != "refit" and len(splits) > 1:
         found = job.model.shortcut(job.sample, splits, job.want, tick)
     if isinstance(found, str):
-        everywhere = np.full((len(splits), splits.n), np.nan) if job.want == "everywhere" else None
-        return Solved(np.zeros(len(splits), bool), np.full(len(splits.test), np.nan), everywhere, reason=found)
+        everywhere = job.blank(len(splits) * splits.n) if job.want == "everywhere" else None
+        return FoldResults(np.zeros(len(splits), bool), job.blank(len(splits.test)), everywhere, reason=found)
     # Refitting says why a prediction is undefined.
-    found.exact[splits.owner[~np.isfinite(found.predicted)]] = False
+    found.predictions = replace(found.predictions, scale=job.scale)
+    found.exact[splits.owner[~found.predictions.made]] = False
     if found.everywhere is not None:
-        found.exact &= np.isfinite(found.everywhere).all(axis=1)
+        found.everywhere = replace(found.everywhere, scale=job.scale)
+        found.exact &= found.everywhere.made.reshape(len(splits), -1).all(axis=1)
     if found.coefficients is not None:
         found.coefficients = found.coefficients[found.exact[found.coefficients.index]]
     return found
 
 
-def _store(solved: Solved, splits: Splits, result: Refit) -> None:
-    i, predicted = result.fold, result.predicted
-    if solved.everywhere is not None:
-        solved.everywhere[i], predicted = predicted, predicted[splits.test_rows(i)]
-    solved.predicted[splits.bounds[i] : splits.bounds[i + 1]] = predicted
-    if result.failure:
-        solved.failures[i] = result.failure
-    if result.choice is not None:
-        solved.choices[i] = result.choice
+def _refit(
+    job: Job, folds: Ints, results: FoldResults, n_jobs: int | None, tick: Callable[[int], Any], label: str
+) -> None:
+    """Refit some folds, and add them to the results."""
+    if job.sample.method != "refit" and len(job.splits) > 1:
+        job = replace(job, model=job.model.primed(job.sample))
+    noted: dict[Note, list[int]] = {}
+    coefficients = [] if results.coefficients is None else [results.coefficients]
+    with closing(refit_all(job, folds, n_jobs)) as refits:
+        for refit in refits:
+            if refit.failure and job.sample.errors == "raise":
+                raise _failure(job, refit, label)
+            _store(results, job.splits, refit)
+            for note in refit.notes:
+                noted.setdefault(note, []).append(refit.fold)
+            if refit.coefficients is not None:
+                table = refit.coefficients.reset_index()
+                coefficients.append(table.set_axis([refit.fold] * len(table)))
+            tick(1)
+    results.notes += [(note, np.array(where)) for note, where in noted.items()]
+    results.coefficients = pd.concat(coefficients).sort_index(kind="stable") if coefficients else None
 
 
-def settle(predicted: Floats, probabilities: bool) -> None:
-    """Make predictions equal, in place, where they differ only by a solver's rounding.
+def _failure(job: Job, refit: Refit, label: str) -> RvalidError:
+    if job.want == "out_of_bag":
+        return RvalidError(refit.failure)
+    where = name_folds(job.splits, [refit.fold])
+    if label:
+        where += f" of {clip(label)!r}"
+    return RvalidError(f"In {where}: {refit.failure} errors='skip' leaves out what fails.")
 
-    Two folds that each fit a cell's rate as 3 in 10 must tie, and 5 in 10 must reach a threshold of 0.5.
-    """
-    if probabilities:
-        rounded = np.round(predicted, 3)
-        near = (np.abs(predicted - rounded) < 1e-11) & (rounded > 0) & (rounded < 1)
-        predicted[near] = rounded[near]
-    ordered = np.sort(predicted)
-    gaps = np.diff(ordered)
-    slack = 4e-11 * np.minimum(ordered[1:], 1 - ordered[1:]) if probabilities else 1e-14 * np.abs(ordered[1:])
-    close = np.flatnonzero((gaps > 0) & (gaps <= slack))
-    if len(close):
-        higher, lower = ordered[close + 1], ordered[close]
-        starts = np.append(True, lower[1:] != higher[:-1])
-        chain = np.cumsum(starts) - 1
-        lowest = lower[starts][chain]
-        # A long chain of close values is real spread, not rounding.
-        tied = np.isin(chain, chain[higher - lowest > 3 * slack[close]], invert=True)
-        moved = np.flatnonzero(np.isin(predicted, higher[tied]))
-        predicted[moved] = lowest[np.searchsorted(higher, predicted[moved])]
+
+def _store(results: FoldResults, splits: Splits, refit: Refit) -> None:
+    i, tested = refit.fold, refit.predictions
+    if results.everywhere is not None:
+        results.everywhere = results.everywhere.filled(slice(i * splits.n, (i + 1) * splits.n), refit.predictions)
+        tested = refit.predictions.take(splits.test_rows(i))
+    results.predictions = results.predictions.filled(slice(splits.bounds[i], splits.bounds[i + 1]), tested)
+    if refit.failure:
+        results.failures[i] = refit.failure
+    if refit.choices:
+        results.choices[i] = refit.choices
+    if refit.trees is not None:
+        results.trees, results.apparent = refit.trees, refit.apparent
 
 
 def name_folds(splits: Splits, folds: Ints | list[int]) -> str:
     """'fold 3', 'folds 1, 2 and 4' or 'all 10 folds', with the repeat if there are several."""
     if len(folds) == len(splits) > 1:
         return f"all {len(splits):,} folds"
-    repeated = splits.rep.max() > 1
-    names = [f"{splits.fold[i]}{f' (repeat {splits.rep[i]})' * int(repeated)}" for i in folds[:8]]
-    return f"fold{'s' * (len(folds) > 1)} {listing(names + [''] * (len(folds) - len(names)))}"
+    pattern = "{fold} (repeat {rep})" if splits.rep.max() > 1 else "{fold}"
+    names = [pattern.format(fold=splits.fold[i], rep=splits.rep[i]) for i in folds[:_MOST_NAMED]]
+    if len(folds) == 1:
+        return f"fold {names[0]}"
+    if len(folds) > _MOST_NAMED:
+        return f"folds {', '.join(names)} and {len(folds) - _MOST_NAMED:,} more"
+    return f"folds {listing(names)}"

@@ -1,109 +1,111 @@
 """The frozen record of a run, which a `Validation` carries for the verbs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats, Ints
-from rvalid.metrics.catalogue import Metric
-from rvalid.models.forests import pool_trees
-from rvalid.models.linear.regression import Regression
-from rvalid.models.model import Sample, Solved
-from rvalid.models.outcomes import Outcome
-from rvalid.resampling.assessment import Held, single_fold
-from rvalid.resampling.loop import settle
+from rvalid.arrays import Ints
+from rvalid.metrics.metric import Metric
+from rvalid.models.fold_results import FoldResults
+from rvalid.models.model import Model
+from rvalid.models.sample import Sample
+from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.refits import Job
+from rvalid.resampling.schemes import Scheme
+from rvalid.resampling.ties import restore_ties
+from rvalid.responses.predicted import Predictions
+from rvalid.splits.folds import Splits
 from rvalid.splits.units import Structure
 
-SchemeName = Literal["k-fold", "leave-one-out", "given folds", "time", "holdout", "bootstrap", "oob"]
 
-
-@dataclass(frozen=True, eq=False)
-class Scheme:
-    """How the rows were split. `respected` names the columns given as strata, groups or time."""
-
-    name: SchemeName
-    description: str
-    random: bool
-    structure: Structure
-    respected: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Run:
-    """One model's part of a run. `outcome`, `labels` and `groups` describe the rows that can be tested."""
+    """One model's part of a run. `tested`, `labels` and `groups` describe the rows that can be tested."""
 
     label: Any
+    scheme: Scheme
     job: Job
-    solved: Solved
-    outcome: Outcome
+    results: FoldResults
+    tested: Sample
     labels: pd.Index
     groups: pd.Series | None
-    threshold: float | None
-    scheme: SchemeName
 
-    def by_fold(self) -> Held:
-        """The predictions that were made, fold after fold."""
-        splits = self.job.splits
-        held = Held(
+    @property
+    def model(self) -> Model:
+        return self.job.model
+
+    @property
+    def splits(self) -> Splits:
+        """The folds that the result shows, which for a forest's out-of-bag rows are its trees."""
+        return self.job.splits if self.results.trees is None else self.results.trees.splits
+
+    def scoring(self, splits: Splits, predictions: Predictions) -> Assessment:
+        """Any predictions for the test rows of some folds, to be scored as the run's are. Some may be skipped."""
+        return Assessment.of_folds(
             self.label,
-            self.outcome,
-            self.labels,
-            splits.test,
-            self.solved.predicted,
-            splits.owner,
-            splits.rep,
-            splits.fold,
-            self.groups,
-            self.threshold,
+            self.tested.response,
+            splits,
+            predictions,
+            labels=self.labels,
+            groups=self.groups,
+            sampling_weights=self.tested.sampling_weights,
+            threshold=self.job.sample.threshold,
         )
-        skipped = np.isnan(held.predicted)
-        return held.take(~skipped) if skipped.any() else held
 
-    def held(self) -> Held:
-        """The predictions by repeat and row. For a forest's out-of-bag run, they are the forest's own."""
+    def by_fold(self) -> Assessment:
+        """The predictions that were made, fold after fold."""
+        return self.scoring(self.splits, (self.results.trees or self.results).predictions).made()
+
+    def assessment(self) -> Assessment:
+        """The predictions by repeat and row. For a forest's out-of-bag rows, they are the whole forest's."""
         folds = self.by_fold()
-        if self.scheme != "oob":
+        if self.results.trees is None:
             return folds.take(np.argsort(folds.reps[folds.part] * len(self.labels) + folds.row, kind="stable"))
-        forest = pool_trees(self.job.splits, self.solved.predicted)
-        whole = single_fold(self.label, self.outcome, self.labels, forest, threshold=self.threshold, trees=folds)
-        return whole.take(~np.isnan(forest))
+        return replace(self.scoring(self.job.splits, self.results.predictions), folds=None, trees=folds).made()
 
     def training(self) -> tuple[Ints, Sample]:
         """All the training rows: every row, except that a holdout's test rows stay untouched."""
-        if self.scheme == "holdout":
-            return self.job.splits.train_rows(0), replace(self.job.training(0), source=None)
-        return np.arange(self.job.splits.n), self.job.sample
+        rows = self.scheme.final_rows()
+        if rows is None:
+            return np.arange(self.job.sample.table.n), self.job.sample
+        return rows, replace(self.job.training(0), source=None)
 
     @cached_property
-    def fitted(self) -> Floats:
+    def apparent(self) -> Assessment:
         """In-sample predictions from the fit to all the training rows, which is made only when they are wanted."""
         rows, sample = self.training()
-        if self.solved.apparent is None:
-            fitted = self.job.model.train(resample := replace(sample, source=rows)).fitted(resample)
+        if self.results.apparent is None:
+            trained = self.model.train(resample := replace(sample, source=rows))
+            fitted = Predictions.of(trained.fitted(resample), self.job.scale, trained.classify(sample.table))
         else:
-            fitted = self.solved.apparent.copy()
-        if isinstance(self.job.model, Regression):
-            settle(fitted, sample.outcome.kind == "binary")
-        return fitted
+            fitted = Predictions.of(self.results.apparent.copy(), self.job.scale)
+        if self.model.traits.blurs_ties:
+            restore_ties(fitted)
+        settings = {"threshold": sample.threshold, "sampling_weights": sample.sampling_weights}
+        return Assessment.of_rows(self.label, sample.response, fitted, in_sample=True, **settings)
 
-    def apparent(self) -> Held:
-        outcome = self.job.sample.outcome
-        outcome = outcome.take(self.job.splits.train_rows(0)) if self.scheme == "holdout" else outcome
-        return single_fold(self.label, outcome, pd.RangeIndex(len(self.fitted)), self.fitted, threshold=self.threshold)
+    def question(self) -> str:
+        """What the model says that this validation estimates, or nothing."""
+        return self.model.question(self.job.sample, self.job.splits, self.job.target)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Record:
-    """`rows` are the positions in `frame` that were used, and `dropped` counts the others, in test data too."""
+    """`rows` are the positions in `frame` that were used, and `test_rows` those in `test_frame`, which is the same
+    frame unless the test rows came separately. `dropped` counts the incomplete rows of both. `respected` names what
+    was given as strata, groups or time."""
 
     scheme: Scheme
+    structure: Structure
+    respected: dict[str, str]
     seed: int
     frame: pd.DataFrame
     rows: Ints
+    test_frame: pd.DataFrame
+    test_rows: Ints
     dropped: int
     runs: tuple[Run, ...]
     metrics: tuple[Metric, ...]
@@ -113,15 +115,23 @@ class Record:
 
     @property
     def method(self) -> str:
-        exact = np.concatenate([run.solved.exact for run in self.runs])
-        return "exact" if exact.all() else "mixed" if exact.any() else "refit"
+        exact = np.concatenate([run.results.exact for run in self.runs])
+        if exact.all():
+            return "exact"
+        return "mixed" if exact.any() else "refit"
 
     @property
     def uses_seed(self) -> bool:
-        return self.scheme.random or not all(isinstance(run.job.model, Regression) for run in self.runs)
+        return self.scheme.random or any(run.model.traits.random for run in self.runs)
 
-    def oob_share(self) -> tuple[float, float]:
-        """The mean share of rows left out of a resample, and (1 − 1/n)ⁿ for the n rows or groups drawn from."""
-        groups, splits = self.scheme.structure.groups, [run.job.splits for run in self.runs]
-        n = splits[0].n if groups is None else len(np.unique(groups))
-        return float(np.concatenate([each.n_test / each.n for each in splits]).mean()), (1 - 1 / n) ** n
+    @property
+    def share_tested(self) -> float:
+        """The share of the rows that a fold tests, on average."""
+        return float(np.concatenate([run.splits.n_test / len(run.labels) for run in self.runs]).mean())
+
+    @property
+    def expected_out_of_bag(self) -> float:
+        """(1 − 1/n)ⁿ, for the n rows or groups that are drawn from."""
+        groups = self.structure.groups
+        n = self.structure.n if groups is None else len(np.unique(groups))
+        return (1 - 1 / n) ** n

@@ -11,8 +11,13 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, UnseenLevelError
-from rvalid.models.model import Model, Sample, Trained, Want
+from rvalid.models.abilities import HasCoefficients, HasOutOfBag
+from rvalid.models.fold_results import Trees, Want
+from rvalid.models.model import Model
 from rvalid.models.notes import Note
+from rvalid.models.sample import Sample
+from rvalid.models.trained import Choice, Trained
+from rvalid.responses.predicted import Predictions, Scale
 from rvalid.rng import derive_seed
 from rvalid.splits.folds import Splits
 
@@ -34,54 +39,82 @@ class Job:
         columns = self.sample.table.columns.values()
         return 4096 + sum((value.codes if isinstance(value, Factor) else value.values).nbytes for value in columns)
 
+    @property
+    def tested(self) -> Table:
+        return self.target or self.sample.table
+
+    @property
+    def scale(self) -> Scale:
+        return self.model.scale(self.sample.response)
+
+    def blank(self, n: int) -> Predictions:
+        """Room for n of the model's predictions."""
+        return Predictions.blank(n, self.model.width(self.sample.response), self.scale)
+
     def training(self, i: int) -> Sample:
-        """Fold i's training rows, with a seed of its own."""
+        """Fold i's training rows, with a seed of its own. A forest's own trees come from the run's seed."""
+        if self.want == "out_of_bag":
+            return self.sample
         seed = derive_seed(self.sample.seed or 0, int(self.splits.rep[i]), int(self.splits.fold[i]))
         return replace(self.sample.take(self.splits.train_rows(i)), seed=seed)
 
 
 class Refit(NamedTuple):
-    """Predictions are NaN where they could not be made, and `failure` then says why."""
+    """`failure` says why some of the predictions were not made."""
 
     fold: int
-    predicted: Floats
+    predictions: Predictions
     failure: str = ""
     notes: Sequence[Note] = ()
+    choices: tuple[Choice, ...] = ()
     coefficients: pd.Series | None = None
-    choice: pd.DataFrame | None = None
+    trees: Trees | None = None
+    apparent: Floats | None = None
 
 
 def refit(job: Job, i: int) -> Refit:
-    """Train on fold i's training rows and predict its test rows, or all rows."""
-    table = job.target or job.sample.table
-    rows = np.arange(table.n) if job.want == "everywhere" else job.splits.test_rows(i)
-    predicted = np.full(len(rows), np.nan)
+    """Train on fold i's training rows, and find what the job wants."""
+    rows = np.arange(job.tested.n) if job.want == "everywhere" else job.splits.test_rows(i)
     try:
         trained = job.model.train(job.training(i))
     except RvalidError as error:
-        return Refit(i, predicted, str(error))
+        return Refit(i, job.blank(len(rows)), str(error))
     if job.want == "coefficients":
-        return Refit(i, predicted, coefficients=trained.coefficients())
-    failure = _predict(trained, table, rows, predicted)
-    return Refit(i, predicted, failure, trained.notes, choice=trained.choice)
+        linear = trained.can(HasCoefficients)
+        return Refit(i, job.blank(len(rows)), coefficients=linear.coefficients() if linear else None)
+    if job.want == "out_of_bag":
+        trees = trees_of(trained, job.sample.table, job.scale)
+        apparent = trained.fitted(job.sample)
+        return Refit(i, trees.pooled(), "", trained.notes, trained.choices, trees=trees, apparent=apparent)
+    predictions, failure = predict_rows(trained, job.tested, rows, job.blank(len(rows)))
+    return Refit(i, predictions, failure, trained.notes, trained.choices)
 
 
-def _predict(trained: Trained, table: Table, rows: Ints, out: Floats) -> str:
+def trees_of(trained: Trained, table: Table, scale: Scale) -> Trees:
+    """What a forest's trees predict for the training rows that they never drew."""
+    forest = trained.can(HasOutOfBag)
+    assert forest is not None
+    splits, predicted = forest.out_of_bag(trained.inputs(table))
+    return Trees(splits, Predictions.of(predicted, scale))
+
+
+def predict_rows(trained: Trained, table: Table, rows: Ints, blank: Predictions) -> tuple[Predictions, str]:
     """Predict as many of the rows as can be, and say what stopped the others."""
-    live, failure = np.arange(len(rows)), ""
+    live = np.arange(len(rows))
+    failure = ""
     while len(live):
         part = table.take(rows[live])
         try:
-            out[live] = trained.predict(part)
+            found = Predictions.of(trained.predict(part), blank.scale, trained.classify(part))
         except UnseenLevelError as error:
-            live, failure = live[~np.broadcast_to(error.rows, len(live))], failure or f"{error}{_UNSEEN}"
+            live = live[~np.broadcast_to(error.rows, len(live))]
+            failure = failure or f"{error}{_UNSEEN}"
             continue
         except RvalidError as error:
-            return failure or str(error)
-        if not np.isfinite(out[live]).all():
-            out[~np.isfinite(out)] = np.nan
-            variables = trained.final.design.variables(part)
+            return blank, failure or str(error)
+        if not found.made.all():
+            variables = trained.final.design.variables(trained.inputs(part))
             cause = next((label for label, value in variables.items() if value.missing().any()), "the prediction")
-            return failure or f"{cause} is undefined or infinite for some test rows."
-        break
-    return failure
+            failure = failure or f"{cause} is undefined or infinite for some test rows."
+        return blank.filled(live[found.made], found.take(found.made)), failure
+    return blank, failure

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError
+from rvalid.models.trained import chosen_in_words
+from rvalid.resampling.heading import heading
 from rvalid.resampling.record import Record, Run
-from rvalid.text import counted, listing
-
-_KEYS = ("model", "rep", "fold", "n_train", "n_test")
 
 
 class Validation(pd.DataFrame):  # type: ignore[misc]
@@ -54,8 +53,7 @@ class Validation(pd.DataFrame):  # type: ignore[misc]
 
     @property
     def event(self) -> Any:
-        outcome = self._record.runs[0].outcome
-        return outcome.classes[1] if outcome.levels else None
+        return self._record.runs[0].tested.response.event
 
     def pipe(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         """Pass the result, with its record, to a function."""
@@ -88,19 +86,25 @@ def _attach(table: pd.DataFrame, record: Record) -> Validation:
 
 def tabulate_folds(record: Record) -> Validation:
     """Score every fold of a record."""
-    tuned = any(run.solved.choices for run in record.runs)
-    tables = [_fold_table(run, record, tuned) for run in record.runs]
+    chooses = any(run.results.choices for run in record.runs)
+    tables = [_fold_table(run, record, chooses) for run in record.runs]
     return _attach(tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True), record)
 
 
-def _fold_table(run: Run, record: Record, tuned: bool) -> pd.DataFrame:
-    splits, held = run.job.splits, run.by_fold()
-    scored = splits.n_test if len(held.row) == len(splits.test) else np.bincount(held.part, minlength=len(splits))
-    keys = (repeated(run.label, len(splits)), splits.rep.copy(), splits.fold.copy(), splits.n_train, scored.copy())
-    columns = dict(zip(_KEYS, keys, strict=True)) | held.by_fold(record.metrics)
-    if tuned:
-        chosen = {i: table.candidate[table.chosen].item() for i, table in run.solved.choices.items()}
-        columns["chosen"] = [chosen.get(i) for i in range(len(splits))]
+def _fold_table(run: Run, record: Record, chooses: bool) -> pd.DataFrame:
+    splits, assessment = run.splits, run.by_fold()
+    all_made = len(assessment.row) == len(splits.test)
+    columns = {
+        "model": repeated(run.label, len(splits)),
+        "rep": splits.rep.copy(),
+        "fold": splits.fold.copy(),
+        "n_train": splits.n_train,
+        "n_test": splits.n_test.copy() if all_made else np.bincount(assessment.part, minlength=len(splits)),
+        **assessment.by_fold(record.metrics),
+    }
+    if chooses:
+        fits = range(len(splits)) if run.results.trees is None else [0] * len(splits)
+        columns["chosen"] = [chosen_in_words(run.results.choices.get(i, ())) for i in fits]
     return pd.DataFrame(columns, copy=False)
 
 
@@ -116,7 +120,7 @@ def record_of(x: Any, verb: str) -> Record:
         raise RvalidError(
             _PARTIAL if part else f"{verb} needs the result of cv, holdout, bootstrap or oob, not {type(x).__name__}."
         )
-    if len(x) != sum(len(run.job.splits) for run in x._record.runs):
+    if len(x) != sum(len(run.splits) for run in x._record.runs):
         raise RvalidError(_PARTIAL)
     return x._record
 
@@ -125,32 +129,3 @@ _PARTIAL = (
     "This table of folds was filtered, copied or changed, so it no longer stands for a whole run. Pass the result "
     "itself, or filter predictions(result) and pass that."
 )
-
-
-def heading(record: Record) -> list[str]:
-    """What is printed above the table."""
-    first, scheme = record.runs[0], record.scheme
-    dropped = f" ({record.dropped:,} dropped)" * (record.dropped > 0)
-    respected = "".join(f", {role} {name}" for role, name in scheme.respected.items())
-    seed = f", seed {record.seed}" * record.uses_seed
-    title = scheme.description[0].upper() + scheme.description[1:]
-    lines = [f"{title}: {counted(len(record.rows), 'row')}{dropped}{respected}{seed}"]
-    if first.outcome.levels:
-        threshold = 0.5 if first.threshold is None else first.threshold
-        lines.append(f"Event: {first.outcome.name} = {first.outcome.classes[1]!r}, at a threshold of {threshold:g}")
-    if scheme.name in ("bootstrap", "oob"):
-        share, expected = record.oob_share()
-        lines.append(f"Out of bag: {share:.1%} of rows on average; (1 - 1/n)^n = {expected:.1%}, which tends to 36.8%")
-    if failed := len({i for run in record.runs for i in run.solved.failures}):
-        lines.append(f"Failed in whole or part: {counted(failed, 'fold')}")
-    return lines if scheme.name in ("holdout", "oob") else [*lines, f"Method: {describe_method(record)}"]
-
-
-def describe_method(record: Record) -> str:
-    """Which path ran, and why the shortcut declined if it did."""
-    refits = sum(int((~run.solved.exact).sum()) for run in record.runs)
-    reasons = listing(dict.fromkeys(run.solved.reason for run in record.runs if run.solved.reason), 2)
-    if refits == 0:
-        return "exact shortcut"
-    path = "refit" if record.method == "refit" else f"exact shortcut, with {counted(refits, 'fold')} refitted"
-    return f"{path} ({reasons})" if reasons else path

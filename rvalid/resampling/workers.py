@@ -1,45 +1,33 @@
 """Refits, run here or through joblib: on other cores, or on a Dask cluster."""
 
-import sys
-import warnings
 from collections.abc import Generator
 from concurrent.futures import CancelledError
-from functools import lru_cache
-from typing import Any
 
 from rvalid.arrays import Ints
 from rvalid.resampling.refits import Job, Refit, refit
+from rvalid.threads import captured_warnings, one_blas_thread
 
 _ATTEMPTS = 4
 
 
-@lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> Any:
-    """Finding the loaded libraries is slow, so it is done again only after an import."""
-    import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be limited.
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-def _one_thread() -> Any:
-    """One BLAS thread avoids oversubscription, and makes rounding the same for any number of workers."""
-    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
-
-
 def _work(job: Job, fold: int) -> Refit:
-    with _one_thread():
+    with one_blas_thread():
         return refit(job, fold)
 
 
 def refit_all(job: Job, folds: Ints, n_jobs: int | None) -> Generator[Refit, None, None]:
     """Refit the folds and yield them in order. Closing the generator, as Ctrl-C does, stops the workers."""
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, parallel_config
 
+    if job.want == "out_of_bag":  # There is one fit, whose trees can use the workers.
+        with parallel_config(n_jobs=n_jobs or 1):
+            forest = refit(job, 0)
+        yield forest
+        return
     done = 0
     for attempt in range(_ATTEMPTS):
         tasks = (delayed(_work)(job, int(fold)) for fold in folds[done:])
-        with _one_thread():
+        with one_blas_thread():
             results = Parallel(n_jobs=n_jobs, return_as="generator")(tasks)
             try:
                 for result in results:
@@ -51,6 +39,5 @@ def refit_all(job: Job, folds: Ints, n_jobs: int | None) -> Generator[Refit, Non
                 if attempt == _ATTEMPTS - 1:
                     raise
             finally:
-                with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", module="joblib")
+                with captured_warnings():  # joblib warns of the tasks that it abandons.
                     results.close()

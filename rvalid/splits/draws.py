@@ -22,7 +22,8 @@ def training_rows(structure: Structure, prop: Any, seed: int) -> Ints:
         times = time_ranks(structure)
         return np.flatnonzero(times < _size(int(times.max()) + 1, prop, "distinct time"))
     units = units_of(structure)
-    size, stream = _size(units.count, prop, units.noun), Stream(seed)
+    size = _size(units.count, prop, units.noun)
+    stream = Stream(seed)
     chosen = stream.sample(units.count, size) if units.strata is None else _stratified(units.strata, size, stream)
     return chosen if units.of_row is None else np.flatnonzero(np.isin(units.of_row, chosen))
 
@@ -56,7 +57,8 @@ def resamples(structure: Structure, times: Any, seed: int) -> Splits:
     """Bootstrap resamples, of rows or of whole groups, within strata if there are any."""
     times = whole("times", times, 1, MAX_REPEATS)
     check_total("times", times, structure.n)
-    units, stream = units_of(structure), Stream(seed)
+    units = units_of(structure)
+    stream = Stream(seed)
     pools = _pools(units)
     if max(map(len, pools)) < 2:
         raise RvalidError(f"There is only one {units.noun} to draw from, so no row could be out of bag.")

@@ -1,13 +1,13 @@
-"""A list of folds, as row positions."""
+"""A list of folds, as row positions. The four classes differ in how they hold the training rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from rvalid.arrays import Ints, Mask
+from rvalid.arrays import Floats, Ints, Mask
 from rvalid.errors import RvalidError
 
 MAX_PREDICTIONS = 500_000_000
@@ -16,26 +16,19 @@ MAX_REPEATS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """Fold i tests the rows `test[bounds[i]:bounds[i + 1]]`, in ascending order, and trains on all the others.
+    """Fold i tests the rows `test[bounds[i]:bounds[i + 1]]`, in ascending order, and trains on all the others."""
 
-    With `draws`, it trains on row r `draws[i, r]` times instead. With `blocks`, it trains on the rows whose block
-    comes before its fold number.
-    """
+    complementary: ClassVar[bool] = True
+    """Whether each fold trains once on every row that it does not test."""
 
     n: int
     rep: Ints
     fold: Ints
     test: Ints
     bounds: Ints
-    draws: Ints | None = None
-    blocks: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.fold)
-
-    @property
-    def complementary(self) -> bool:
-        return self.draws is None and self.blocks is None
 
     @cached_property
     def n_test(self) -> Ints:
@@ -49,9 +42,7 @@ class Splits:
 
     @property
     def n_train(self) -> Ints:
-        if self.draws is not None:
-            return np.asarray(self.draws.sum(axis=1, dtype=np.int64))
-        return self.n - self.n_test if self.blocks is None else np.cumsum(np.bincount(self.blocks))[self.fold - 1]
+        return self.n - self.n_test
 
     def test_rows(self, i: int) -> Ints:
         return self.test[self.bounds[i] : self.bounds[i + 1]]
@@ -66,13 +57,13 @@ class Splits:
 
     def counts(self, folds: Ints) -> Ints:
         """How often each of these folds trains on each row."""
-        if self.draws is not None:
-            return self.draws[folds]
-        if self.blocks is not None:
-            return (self.blocks < self.fold[folds, None]).view(np.uint8)
         counts = np.ones((len(folds), self.n), np.uint8)
         counts[np.repeat(np.arange(len(folds)), self.n_test[folds]), self.test[self.entries(folds)]] = 0
         return counts
+
+    def training_totals(self, values: Floats) -> Floats:
+        """The sum of a value for each row over each fold's training rows."""
+        return np.asarray(values.sum() - np.bincount(self.owner, values[self.test], len(self)))
 
     def subset(self, folds: Ints) -> Self:
         return replace(
@@ -81,24 +72,89 @@ class Splits:
             fold=self.fold[folds],
             test=self.test[self.entries(folds)],
             bounds=np.append(0, np.cumsum(self.n_test[folds])),
-            draws=None if self.draws is None else self.draws[folds],
         )
 
     def lack_a_level(self, codes: Ints) -> Mask:
         """Which folds' training rows lack one of a factor's levels."""
         totals = np.bincount(codes)
-        if self.draws is not None:
-            return np.array([not np.bincount(codes, drawn).all() for drawn in self.draws])
-        if self.blocks is not None:
-            first = np.full(len(totals), self.blocks.max())
-            np.minimum.at(first, codes, self.blocks)
-            return np.asarray(self.fold <= first.max())
+        if not self.complementary:
+            seen = (np.bincount(codes, self.counts(np.array([i]))[0]) for i in range(len(self)))
+            return np.array([not by_level.all() for by_level in seen])
         tested = codes[self.test]
         at_risk = totals[tested] <= self.n_test[self.owner]
-        pairs, held = np.unique(self.owner[at_risk] * len(totals) + tested[at_risk], return_counts=True)
+        pairs, held_out = np.unique(self.owner[at_risk] * len(totals) + tested[at_risk], return_counts=True)
         lacking = np.zeros(len(self), bool)
-        lacking[pairs[held == totals[pairs % len(totals)]] // len(totals)] = True
+        lacking[pairs[held_out == totals[pairs % len(totals)]] // len(totals)] = True
         return lacking
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples(Splits):
+    """Fold i trains on row r `draws[i, r]` times."""
+
+    complementary = False
+
+    draws: Ints
+
+    @property
+    def n_train(self) -> Ints:
+        return np.asarray(self.draws.sum(axis=1, dtype=np.int64))
+
+    def counts(self, folds: Ints) -> Ints:
+        return self.draws[folds]
+
+    def training_totals(self, values: Floats) -> Floats:
+        return np.array([drawn @ values for drawn in self.draws])
+
+    def subset(self, folds: Ints) -> Self:
+        return replace(super().subset(folds), draws=self.draws[folds])
+
+
+@dataclass(frozen=True, eq=False)
+class Windows(Splits):
+    """Each row has a `period`, counted from 0. Fold i trains on the periods from `start[i]` to before `stop[i]`."""
+
+    complementary = False
+
+    period: Ints
+    start: Ints
+    stop: Ints
+
+    @property
+    def n_train(self) -> Ints:
+        return self.training_totals(np.ones(self.n)).astype(np.int64)
+
+    def counts(self, folds: Ints) -> Ints:
+        return ((self.period >= self.start[folds, None]) & (self.period < self.stop[folds, None])).view(np.uint8)
+
+    def training_totals(self, values: Floats) -> Floats:
+        before = np.append(0, np.cumsum(np.bincount(self.period, values)))
+        return np.asarray(before[self.stop] - before[self.start], float)
+
+    def subset(self, folds: Ints) -> Self:
+        return replace(super().subset(folds), start=self.start[folds], stop=self.stop[folds])
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs(Splits):
+    """Fold i trains on the rows `train[i]`, which may repeat."""
+
+    complementary = False
+
+    train: tuple[Ints, ...]
+
+    @property
+    def n_train(self) -> Ints:
+        return np.array([len(rows) for rows in self.train])
+
+    def counts(self, folds: Ints) -> Ints:
+        return np.array([np.bincount(self.train[i], minlength=self.n) for i in folds])
+
+    def training_totals(self, values: Floats) -> Floats:
+        return np.array([values[rows].sum() for rows in self.train])
+
+    def subset(self, folds: Ints) -> Self:
+        return replace(super().subset(folds), train=tuple(self.train[i] for i in folds))
 
 
 def from_labels(labels: Sequence[Ints]) -> Splits:
@@ -115,12 +171,27 @@ def from_labels(labels: Sequence[Ints]) -> Splits:
     return Splits(len(labels[0]), np.concatenate(reps), np.concatenate(folds), np.concatenate(tests), bounds)
 
 
-def from_draws(draws: Ints) -> Splits:
+def from_draws(draws: Ints) -> Resamples:
     """A fold for each resample, which tests the rows that it never drew."""
     times, n = draws.shape
     left_out = draws == 0
     bounds = np.append(0, np.cumsum(left_out.sum(axis=1)))
-    return Splits(n, np.ones(times, int), np.arange(1, times + 1), np.flatnonzero(left_out) % n, bounds, draws)
+    return Resamples(n, np.ones(times, int), np.arange(1, times + 1), np.flatnonzero(left_out) % n, bounds, draws)
+
+
+def from_pairs(n: int, pairs: Sequence[tuple[Ints, Ints]]) -> Pairs:
+    """A fold for each pair of training rows and test rows."""
+    trains = [train for train, _ in pairs]
+    tests = [np.sort(test) for _, test in pairs]
+    folds = np.arange(1, len(pairs) + 1)
+    bounds = np.append(0, np.cumsum([len(test) for test in tests]))
+    return Pairs(n, np.ones(len(pairs), int), folds, np.concatenate(tests), bounds, tuple(trains))
+
+
+def whole_sample(n: int, tested: int) -> Resamples:
+    """One fold that trains on all n rows, and tests the first rows of some table."""
+    one = np.ones(1, int)
+    return Resamples(n, one, one, np.arange(tested), np.array([0, tested]), np.ones((1, n), np.uint8))
 
 
 def stable_order(codes: Ints) -> Ints:

@@ -1,6 +1,5 @@
 """k-fold splits: at random, leave-one-out, and forward in time."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from rvalid.arguments import choice, whole
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.rng import Stream
-from rvalid.splits.folds import MAX_REPEATS, Splits, check_total, from_labels, stable_order
+from rvalid.splits.folds import MAX_REPEATS, Splits, Windows, check_total, from_labels, stable_order
 from rvalid.splits.units import Structure, Units, ranks, units_of
 from rvalid.text import counted
 
@@ -25,7 +24,8 @@ def check_k(k: Any) -> int | None:
 
 def kfold(structure: Structure, k: Any, seed: int, reps: Any = 1, like: Any = None) -> Splits:
     """The folds of cross-validation."""
-    k, reps = check_k(k), whole("reps", reps, 1, MAX_REPEATS)
+    k = check_k(k)
+    reps = whole("reps", reps, 1, MAX_REPEATS)
     if like is not None:
         choice("like", like, ["cv", "boot", "rsample"])
         if structure.strata is not None or structure.time is not None:
@@ -54,7 +54,7 @@ def kfold(structure: Structure, k: Any, seed: int, reps: Any = 1, like: Any = No
 
 
 def _run_labels(n: int, k: int) -> Ints:
-    """Labels for k consecutive runs, the first n %% k of them one longer."""
+    """Labels for k consecutive runs, the first n % k of them one longer."""
     return np.repeat(np.arange(1, k + 1, dtype=np.int32), n // k + (np.arange(k) < n % k))
 
 
@@ -62,7 +62,8 @@ def _labels(units: Units, k: int, stream: Stream, like: str | None) -> Ints:
     n = units.count
     if like in ("boot", "rsample"):
         return stream.sample(-(-n // k) * k if like == "boot" else n, n) % k + 1
-    order, labels = stream.sample(n), np.empty(n, np.int32)
+    order = stream.sample(n)
+    labels = np.empty(n, np.int32)
     if units.strata is None:
         labels[order] = _run_labels(n, k)
         return labels
@@ -73,7 +74,9 @@ def _labels(units: Units, k: int, stream: Stream, like: str | None) -> Ints:
 
 def _balance(tallies: Ints, k: int) -> Ints:
     """Give each group to the fold with the fewest rows of the group's rarest class, then the fewest rows in all."""
-    filled, sizes, labels = np.zeros((tallies.shape[1], k), np.int64), np.zeros(k, np.int64), []
+    filled = np.zeros((tallies.shape[1], k), np.int64)
+    sizes = np.zeros(k, np.int64)
+    labels = []
     ceiling = int(tallies.sum()) + 1
     for tally, rarest in zip(tallies, (tallies > 0).argmax(axis=1), strict=True):
         fold = int(np.argmin(filled[rarest] * ceiling + sizes))
@@ -96,7 +99,10 @@ def _forward(times: Ints, k: int | None) -> Splits:
     if distinct <= (k or 2):
         raise RvalidError(f"k={k or 'loo'} needs {(k or 2) + 1} distinct times, but there are only {distinct}.")
     blocks = _run_labels(distinct, k + 1 if k else distinct)[times] - 1
-    return replace(from_labels([blocks]), blocks=blocks)
+    later = from_labels([blocks])
+    return Windows(
+        later.n, later.rep, later.fold, later.test, later.bounds, blocks, np.zeros_like(later.fold), later.fold
+    )
 
 
 def given(labels: Ints | Floats, groups: Ints | None) -> Splits:

@@ -4,10 +4,19 @@ import statsmodels.api as sm
 from sklearn import metrics as sk
 
 from rvalid import RvalidError
+from rvalid.metrics import for_numbers, for_two_classes
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.catalogue import METRICS, resolve
-from rvalid.metrics.intervals import Pooled
+from rvalid.metrics.intervals import naive_interval, pooled_estimate
+from rvalid.responses.numbers import Numeric
 from tests.reference import same
+
+
+def cases_of(actual, *more, **options):
+    return Cases(Numeric(name="actual", values=actual), *more, **options)
+
+
+SCALAR = {metric.name: metric for metric in [*for_two_classes.METRICS, *for_numbers.METRICS]}
 
 
 def called(function, **options):
@@ -22,6 +31,7 @@ PEERS = {
     "r_squared": sk.r2_score,
     "deviance": sk.mean_poisson_deviance,
     "accuracy": called(sk.accuracy_score),
+    "error_rate": called(sk.zero_one_loss),
     "precision": called(sk.precision_score),
     "recall": called(sk.recall_score),
     "sensitivity": called(sk.recall_score),
@@ -52,34 +62,35 @@ def test_every_part_is_scored_as_scikit_learn_scores_its_cases(name, seed):
     actual, predicted, part, weight = random_cases(seed)
     rows = np.repeat(np.arange(len(actual)), weight.astype(int))
     wanted = [PEERS[name](actual[rows[part[rows] == i]], predicted[rows[part[rows] == i]]) for i in range(3)]
-    same(METRICS[name](Cases(actual, predicted, part, 3, weight)), wanted)
-    same(METRICS[name](Cases(actual[rows], predicted[rows], part[rows], 3)), wanted)
+    same(METRICS[name](cases_of(actual, predicted, part, 3, weight)), wanted)
+    same(METRICS[name](cases_of(actual[rows], predicted[rows], part[rows], 3)), wanted)
 
 
-@pytest.mark.parametrize("name", sorted(set(METRICS) - {"ssr"}))
+@pytest.mark.parametrize("name", [name for name in SCALAR if name != "ssr"])
 def test_influence_is_the_derivative_by_a_cases_weight(name):
     actual, predicted, part, weight = random_cases(5, 60)
 
     def value(i, step):
-        return METRICS[name](Cases(actual, predicted, part, 3, weight + step * (np.arange(60) == i)))[part[i]]
+        return METRICS[name](cases_of(actual, predicted, part, 3, weight + step * (np.arange(60) == i)))[part[i]]
 
     slopes = [(value(i, 1e-4) - value(i, -1e-4)) / 2e-4 for i in range(12)]
-    same(METRICS[name].influence(Cases(actual, predicted, part, 3, weight))[:12], slopes, 1e-6)
+    same(METRICS[name].influence(cases_of(actual, predicted, part, 3, weight))[:12], slopes, 1e-6)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_quick_route_to_delongs_interval_agrees_with_the_general_one(seed):
     actual, predicted, _, _ = random_cases(seed)
-    cases = Cases(actual, predicted, np.zeros(90, int), 1)
-    quick, general = Pooled(cases), Pooled(cases, unit=np.arange(90))
-    estimate = quick.estimate(METRICS["auc"])
-    assert estimate == general.estimate(METRICS["auc"])
-    same(quick.interval(METRICS["auc"], estimate, 0.9)[:3], general.interval(METRICS["auc"], estimate, 0.9)[:3])
+    quick = cases_of(actual, predicted, np.zeros(90, int), 1)
+    general = cases_of(actual, predicted, np.zeros(90, int), 1, unit=np.arange(90))
+    auc = METRICS["auc"]
+    estimate = pooled_estimate(auc, quick)
+    assert estimate == pooled_estimate(auc, general)
+    same(naive_interval(auc, quick, estimate, 0.9)[:3], naive_interval(auc, general, estimate, 0.9)[:3])
 
 
 def test_what_is_undefined_is_nan():
-    cases = Cases(np.zeros(3), np.array([0.1, 0.2, 0.3]), np.zeros(3, int), 2)
-    found = {name: metric(cases) for name, metric in METRICS.items()}
+    cases = cases_of(np.zeros(3), np.array([0.1, 0.2, 0.3]), np.zeros(3, int), 2)
+    found = {name: metric(cases) for name, metric in SCALAR.items()}
     assert all(np.isnan(values[1]) for values in found.values())
     assert {name for name, values in found.items() if np.isnan(values[0])} == {
         "r_squared", "precision", "recall", "sensitivity", "f1", "balanced_accuracy", "kappa", "mcc", "auc",
@@ -88,11 +99,11 @@ def test_what_is_undefined_is_nan():
 
 
 def test_r_squared_of_equal_values_is_undefined_despite_rounding():
-    assert np.isnan(METRICS["r_squared"](Cases(np.full(3, 0.1), np.ones(3), np.zeros(3, int), 1))).all()
+    assert np.isnan(METRICS["r_squared"](cases_of(np.full(3, 0.1), np.ones(3), np.zeros(3, int), 1))).all()
 
 
 def test_log_loss_clips_at_machine_epsilon():
-    same(METRICS["log_loss"](Cases(np.ones(1), np.zeros(1), np.zeros(1, int), 1)), [36.04365338911715])
+    same(METRICS["log_loss"](cases_of(np.ones(1), np.zeros(1), np.zeros(1, int), 1)), [36.04365338911715])
 
 
 @pytest.mark.parametrize(

@@ -105,8 +105,8 @@ def test_a_separate_test_set_is_drawn_against_the_training_fit():
     np.testing.assert_array_equal(drawn(ax, "Observed"), SEASONS[50:][["temp", "hurricanes"]])
     x, y = drawn(ax, "Fitted").T
     np.testing.assert_allclose(y, rv.predict(LINE.fit(SEASONS[:50]), {"temp": x}))
-    with pytest.raises(rv.RvalidError, match="only the model's columns"):
-        rv.plot_fit(result, against="year")
+    by_year = rv.plot_fit(result, against="year")
+    np.testing.assert_array_equal(drawn(by_year, "Observed"), SEASONS[50:][["year", "hurricanes"]])
 
 
 def test_classes_are_told_apart_by_their_held_out_outcome():

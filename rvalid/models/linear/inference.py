@@ -6,47 +6,46 @@ import numpy as np
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
+from rvalid.formula.values.columns import Table
 from rvalid.metrics.intervals import critical
-from rvalid.metrics.losses import unit_deviance
+from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.likelihood import Likelihood
 from rvalid.models.linear.linalg import triangle
-from rvalid.models.linear.regression import TrainedRegression
 
 RESIDUALS = ("deviance", "pearson", "working", "response")
 
 
-def residuals_of(fit: TrainedRegression, kind: str | None) -> Floats:
-    """Residuals of one of R's types. The default is the deviance residual of a glm, and the plain one of an lm."""
-    kind = choice("type", kind or ("deviance" if fit.model.family else "response"), RESIDUALS)
-    family, y, mu = fit.model.distribution, fit.sample.outcome.values, fit.mean(fit.eta)
+def residuals_of(fit: Estimates, kind: str) -> Floats:
+    """Residuals of one of R's types."""
+    choice("type", kind, RESIDUALS)
+    family, y, mu = fit.family, fit.y, fit.mean(fit.eta)
     with np.errstate(all="ignore"):
         if kind == "deviance":
-            return np.sign(y - mu) * np.sqrt(np.maximum(fit.weights * unit_deviance(family.base, y, mu), 0))
+            return np.sign(y - mu) * np.sqrt(np.maximum(fit.weights * family.unit_deviance(y, mu), 0))
         if kind == "pearson":
             return (y - mu) * np.sqrt(fit.weights / family.variance(mu))
         return y - mu if kind == "response" else (y - mu) / family.curve.slope(fit.eta)
 
 
-def deviance(fit: TrainedRegression) -> float:
+def deviance(fit: Estimates) -> float:
     return float(np.sum(residuals_of(fit, "deviance")[fit.weights > 0] ** 2))
 
 
-def std_errors(fit: TrainedRegression) -> Floats:
+def std_errors(fit: Estimates) -> Floats:
     return np.asarray(np.sqrt(fit.dispersion) * np.hypot.reduce(fit.root, axis=1, initial=0))
 
 
-def wald_df(fit: TrainedRegression) -> int | None:
+def wald_df(fit: Estimates) -> int | None:
     """The degrees of freedom of a coefficient's t statistic, or None where it is normal."""
-    return fit.df_residual if fit.model.distribution.has_dispersion else None
+    return fit.df_residual if fit.family.has_dispersion else None
 
 
-def _problem(fit: TrainedRegression, columns: Floats) -> Likelihood:
+def _problem(fit: Estimates, columns: Floats) -> Likelihood:
     used = fit.weights > 0
-    y = fit.sample.outcome.values
-    return Likelihood(columns[:, used], y[used], fit.weights[used], fit.offset[used], fit.model.distribution)
+    return Likelihood(columns[:, used], fit.y[used], fit.weights[used], fit.offset[used], fit.family)
 
 
-def null_deviance(fit: TrainedRegression) -> float:
+def null_deviance(fit: Estimates) -> float:
     """The deviance with only the intercept, if there is one, and the offset."""
     null = _problem(fit, np.ones((1, len(fit.eta))))
     with np.errstate(all="ignore"):
@@ -59,33 +58,16 @@ def null_deviance(fit: TrainedRegression) -> float:
     return null.deviance(null.eta(null.maximise().beta))
 
 
-def log_likelihood(fit: TrainedRegression) -> tuple[float, int]:
-    """R's log-likelihood, and the number of parameters that its AIC counts. A quasi-family has none."""
-    from scipy import stats
-
-    name, used, outcome = fit.model.distribution.name, fit.weights > 0, fit.sample.outcome
-    y, mu, w = outcome.values[used], fit.mean(fit.eta)[used], fit.weights[used]
-    with np.errstate(all="ignore"):
-        total = np.float64(deviance(fit))
-        scale = total / w.sum()
-        if name == "gaussian":
-            value = (np.log(w).sum() - len(y) * (np.log(2 * np.pi * total / len(y)) + 1)) / 2
-        elif name == "binomial":
-            counted = outcome.trials is not None and not outcome.trials_are_weights and (outcome.trials > 1).any()
-            trials = outcome.trials[used] if counted and outcome.trials is not None else w
-            value = (w / trials) @ stats.binom.logpmf(np.rint(trials * y), np.rint(trials), mu)
-        elif name == "poisson":
-            value = w @ stats.poisson.logpmf(np.where(np.abs(y - np.rint(y)) < 1e-7, np.rint(y), y), mu)
-        elif name == "Gamma":
-            value = w @ stats.gamma.logpdf(y, 1 / scale, scale=mu * scale)
-        elif name == "inverse_gaussian":
-            value = -(w.sum() * (np.log(2 * np.pi * scale) + 1) + 3 * w @ np.log(y)) / 2
-        else:
-            value = np.nan
-    return float(value), len(fit.beta) + fit.model.distribution.has_dispersion
+def log_likelihood(fit: Estimates) -> float:
+    """R's log-likelihood. A quasi-family has none."""
+    used, response = fit.weights > 0, fit.sample.response
+    trials = None
+    if response.trials is not None and not response.needs_weights and (response.trials > 1).any():
+        trials = response.trials[used]
+    return fit.family.log_likelihood(fit.y[used], fit.mean(fit.eta)[used], fit.weights[used], trials)
 
 
-def explained(fit: TrainedRegression) -> dict[str, float]:
+def explained(fit: Estimates) -> dict[str, float]:
     """R², and the F test against the model with only the intercept and the offset."""
     from scipy.special import fdtrc
 
@@ -107,13 +89,26 @@ def explained(fit: TrainedRegression) -> dict[str, float]:
     }
 
 
-def variance_factor(fit: TrainedRegression, columns: Floats) -> Floats:
+def variance_factor(fit: Estimates, columns: Floats) -> Floats:
     """x'(X'WX)⁻¹x for each row."""
     with np.errstate(all="ignore"):
         return np.asarray(np.sum((fit.root.T @ columns) ** 2, axis=0))
 
 
-def diagnostics(fit: TrainedRegression) -> dict[str, Floats]:
+def count_inestimable(fit: Estimates, table: Table) -> int:
+    """The new rows in which the aliased columns are not the combinations of the others that they were."""
+    design, kept = fit.design, fit.kept
+    if len(kept) == len(design.names):
+        return 0
+    aliased = np.delete(design.columns(fit.model.learn(fit.sample)[0], fit.sample.table.n), kept, axis=0)
+    relation = fit.root @ (fit.root.T @ (fit.columns * fit.working) @ aliased.T)
+    new = np.nan_to_num(design.columns(design.variables(table), table.n), posinf=0, neginf=0)
+    gap = np.delete(new, kept, axis=0) - relation.T @ new[kept]
+    size = np.abs(aliased).max(axis=1, keepdims=True) + np.abs(relation.T) @ np.abs(new[kept])
+    return int(np.any(np.abs(gap) > 1e-6 * size, axis=0).sum())
+
+
+def diagnostics(fit: Estimates) -> dict[str, Floats]:
     """Leverage, the leave-one-out sigma, Cook's distance and the standardised residual."""
     hat = fit.working * variance_factor(fit, fit.columns)
     hat[hat > 1 - 1e-12] = 1
@@ -128,16 +123,16 @@ def diagnostics(fit: TrainedRegression) -> dict[str, Floats]:
         }
 
 
-def confidence_limits(fit: TrainedRegression, level: float) -> tuple[Floats, Floats]:
+def confidence_limits(fit: Estimates, level: float) -> tuple[Floats, Floats]:
     """R's `confint`: t intervals for an lm, and profile likelihood intervals for a glm."""
-    if fit.model.family is None or fit.model.family.is_linear:
-        half = critical(level, None if fit.model.family else fit.df_residual) * std_errors(fit)
+    if fit.family.is_linear:
+        half = critical(level, fit.df_residual if fit.is_lm else None) * std_errors(fit)
         return fit.beta - half, fit.beta + half
     limits = np.array([_profile(fit, j, critical(level)) for j in range(len(fit.beta))]).reshape(-1, 2)
     return limits[:, 0], limits[:, 1]
 
 
-def _profile(fit: TrainedRegression, j: int, cutoff: float) -> list[float]:
+def _profile(fit: Estimates, j: int, cutoff: float) -> list[float]:
     """Where the signed root of the scaled change in deviance reaches the cutoff, or NaN if it never does."""
     from scipy.linalg import solve_triangular
     from scipy.optimize import brentq

@@ -11,13 +11,14 @@ from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.vectors import Factor
+from rvalid.models.fold_results import FoldResults, Want
 from rvalid.models.linear.linalg import CACHE, blocks, combine
 from rvalid.models.linear.shortcuts.conditioning import DeclinedError, check_margins, shared_basis, shifting_variables
 from rvalid.models.linear.shortcuts.downdates import LARGE_FOLD, predict_tests
 from rvalid.models.linear.shortcuts.full_fit import FullFit
 from rvalid.models.linear.shortcuts.newton import leave_one_out, solve_batch
-from rvalid.models.model import Solved, Want
 from rvalid.models.notes import Note
+from rvalid.responses.predicted import Predictions
 from rvalid.splits.folds import Splits
 
 
@@ -31,7 +32,7 @@ def solve_folds(
     splits: Splits,
     want: Want,
     tick: Callable[[int], Any],
-) -> Solved | str:
+) -> FoldResults | str:
     """Solve the folds that can be solved exactly, or say why none can."""
     try:
         with np.errstate(all="ignore"):
@@ -55,7 +56,7 @@ def solve_folds(
             full = FullFit(basis, y, weights, offset, family, design.terms.intercept)
             if family.is_linear and want == "test" and _leaves_one_out(splits):
                 predicted, fitted, sound = leave_one_out(full)
-                solved = Solved(sound & complete, predicted, apparent=fitted)
+                solved = FoldResults(sound & complete, Predictions.of(predicted), apparent=fitted)
                 tick(int(solved.exact.sum()))
             else:
                 solved = _solve(full, design, splits, np.flatnonzero(complete), want, tick)
@@ -86,7 +87,7 @@ def _leaves_one_out(splits: Splits) -> bool:
 
 def _solve(
     full: FullFit, design: Design, splits: Splits, folds: Ints, want: Want, tick: Callable[[int], Any]
-) -> Solved:
+) -> FoldResults:
     columns, family, offset = full.basis.columns, full.problem.family, full.problem.offset
     exact, eta = np.zeros(len(splits), bool), np.full(len(splits.test), np.nan)
     betas = np.full((len(splits) * (want != "test"), len(columns)), np.nan)
@@ -99,13 +100,12 @@ def _solve(
         tick(int(exact[batch].sum()))
     if full.has_offset:
         eta += offset[splits.test]
-    solved = Solved(exact, family.curve.inverse(eta))
+    solved = FoldResults(exact, Predictions.of(family.curve.inverse(eta)))
     if want == "everywhere":
-        solved.everywhere = np.empty((len(splits), splits.n))
+        everywhere = np.empty((len(splits), splits.n))
         for some in blocks(len(splits), splits.n, least=1):
-            solved.everywhere[some] = family.curve.inverse(
-                combine(columns[:, None], betas[some].T[:, :, None]) + offset
-            )
+            everywhere[some] = family.curve.inverse(combine(columns[:, None], betas[some].T[:, :, None]) + offset)
+        solved.everywhere = Predictions.of(everywhere.reshape(-1))
     if want == "coefficients":
         estimates = np.full((int(exact.sum()), len(design.names)), np.nan)
         estimates[:, full.basis.kept] = betas[exact] @ full.basis.transform.T

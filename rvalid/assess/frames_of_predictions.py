@@ -1,0 +1,149 @@
+"""Reading predictions that were saved, or made elsewhere: a frame, or two vectors."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError, warn
+from rvalid.formula.values.columns import to_value
+from rvalid.frames import as_frame, as_vector, check_same_order, column, row_labels
+from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.validation import record_of
+from rvalid.responses.binary import is_classes
+from rvalid.responses.kinds import read_response, restored
+from rvalid.responses.numbers import numeric_response
+from rvalid.responses.response import PredictionTable
+from rvalid.text import clip, counted, quoted
+
+_COLUMNS = ("model", "rep", "fold", "row", "actual", "predicted", "weight", "group", "family", "residual")
+_UNNAMED = "predicted"
+
+
+def as_predictions(x: Any, predicted: Any) -> pd.DataFrame:
+    """The frame itself, or one made of the vectors."""
+    if predicted is None:
+        if not (hasattr(x, "columns") or isinstance(x, Mapping)):
+            raise RvalidError(
+                "Expected a result, a fit, a frame with columns 'actual' and 'predicted', or two vectors, "
+                f"not one {type(x).__name__}."
+            )
+        frame = as_frame(x, "The table of predictions")
+        if "n_test" in frame.columns and "actual" not in frame.columns:
+            record_of(frame, "This")
+        return frame
+    actual = as_vector(x, "actual")
+    scores = as_vector(predicted, "predicted (the event's probability or score)")
+    if len(actual) != len(scores) or len(actual) == 0:
+        raise RvalidError(f"actual has {len(actual):,} values and predicted {len(scores):,}; they must pair up.")
+    if isinstance(x, pd.Series) and isinstance(predicted, pd.Series):
+        check_same_order(actual.index, scores.index, "actual and predicted")
+    return pd.DataFrame({"actual": actual.array, "predicted": scores.array}, index=actual.index, copy=False)
+
+
+def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> list[Assessment]:
+    """An assessment for each model in a frame."""
+    frame = restored(frame)
+    actual, predicted = (to_value(column(frame, name), name) for name in ("actual", "predicted"))
+    frame = _without_namesakes(frame)
+    keys = [frame[name] for name in ("model", "rep") if name in frame.columns]
+    if keys and "row" not in frame.columns:
+        frame = frame.assign(row=frame.groupby(keys, dropna=False, sort=False).cumcount().to_numpy())
+    labels = None if "row" in frame.columns else row_labels(frame)
+    if (absent := actual.missing() | predicted.missing()).any():
+        if absent.all():
+            raise RvalidError("No rows have both actual and predicted.")
+        warn(f"Dropped {counted(int(absent.sum()), 'row')} where actual or predicted is missing.")
+        kept = np.flatnonzero(~absent)
+        frame, actual, predicted = frame.iloc[kept], actual.take(kept), predicted.take(kept)
+        labels = None if labels is None else labels[kept]
+    if "model" not in frame.columns:
+        return [_one_model(_UNNAMED, PredictionTable(frame, actual, predicted, _trials(frame), event, classes), labels)]
+    if classes is None and not is_classes(actual) and "weight" not in frame.columns:
+        classes = False  # One model's values may be 0 and 1 by chance.
+    codes, names = pd.factorize(column(frame, "model"), use_na_sentinel=False)
+    found = []
+    for code, name in enumerate(names.tolist()):
+        rows = np.flatnonzero(codes == code)
+        own = frame.iloc[rows]
+        table = PredictionTable(own, actual.take(rows), predicted.take(rows), _trials(own), event, classes)
+        found.append(_one_model(name, table, None))
+    return found
+
+
+def _without_namesakes(frame: pd.DataFrame) -> pd.DataFrame:
+    """In a table of the user's own, `weight` may be kilograms and `group` a treatment."""
+    special = [name for name in ("weight", "group") if name in frame.columns]
+    if special and not set(frame.columns) <= set(_COLUMNS) and not {"rep", "fold", "row"} <= set(frame.columns):
+        warn(
+            f"Ignored {quoted(special)}, which in a table with other columns may mean anything. To have 'weight' "
+            "count cases or 'group' cluster the errors, pass only those columns with 'actual' and 'predicted'."
+        )
+        return frame.drop(columns=special)
+    return frame
+
+
+def _numbers(frame: pd.DataFrame, name: str) -> Floats:
+    return numeric_response(name, to_value(column(frame, name), name)).values
+
+
+def _trials(frame: pd.DataFrame) -> Floats | None:
+    if "weight" not in frame.columns:
+        return None
+    trials = _numbers(frame, "weight")
+    odd = trials[~((trials >= 0) & (trials < np.inf) & (trials == np.rint(trials)))]
+    if len(odd) or not trials.any():
+        raise RvalidError(f"The column 'weight' counts cases, so it must be whole numbers, not {[*odd, 0][0]:g}.")
+    return trials
+
+
+def _one_model(label: Any, table: PredictionTable, labels: pd.Index | None) -> Assessment:
+    """Without `labels`, the column `row` says which entries are of the same row."""
+    frame = table.frame
+    response, predictions = read_response(table)
+    groups = column(frame, "group") if "group" in frame.columns else None
+    if groups is not None and groups.isna().any():
+        raise RvalidError("The column 'group' has missing values. Fill them in, or drop the column.")
+    assessment = Assessment.of_rows(label, response, predictions, groups=groups)
+    assessment = _by_row(assessment, frame) if labels is None else replace(assessment, labels=labels)
+    return _in_folds(assessment, frame) if {"rep", "fold"} & set(frame.columns) else assessment
+
+
+def _by_row(entries: Assessment, frame: pd.DataFrame) -> Assessment:
+    row, labels = pd.factorize(column(frame, "row"), use_na_sentinel=False)
+    first = np.unique(row, return_index=True)[1]
+    response = entries.response.take(first)
+    if not np.array_equal(response.values[row], entries.response.values):
+        raise RvalidError(
+            f"In {clip(str(entries.label))!r} one row has different actual values. "
+            "Add a column 'row' that names each case."
+        )
+    groups = None if entries.groups is None else entries.groups.iloc[first]
+    return replace(entries, response=response, labels=labels, row=row, groups=groups)
+
+
+def _in_folds(assessment: Assessment, frame: pd.DataFrame) -> Assessment:
+    rep, reps = _numbered(frame, "rep")
+    fold, folds = _numbered(frame, "fold")
+    pairs, part = np.unique(rep * len(folds) + fold, return_inverse=True)
+    if assessment.rows_repeat and not pd.Index(part * len(assessment.labels) + assessment.row).is_unique:
+        raise RvalidError(
+            f"{clip(str(assessment.label))!r} predicts a row twice in one fold. If several runs were stacked, give "
+            "each its own 'model' or 'rep'."
+        )
+    has_folds = "fold" in frame.columns and frame["fold"].notna().any()
+    numbers = folds[pairs % len(folds)] if has_folds else None
+    return replace(assessment, part=part, reps=reps[pairs // len(folds)], folds=numbers)
+
+
+def _numbered(frame: pd.DataFrame, name: str) -> tuple[Ints, Ints]:
+    """Codes for a column's labels, and each label's number: itself if it is a whole number, else its rank."""
+    if name not in frame.columns:
+        return np.zeros(len(frame), int), np.ones(1, int)
+    codes, labels = pd.factorize(column(frame, name), sort=True, use_na_sentinel=False)
+    if labels.dtype.kind in "iu" and not labels.hasnans:
+        return codes, labels.to_numpy(int)
+    return codes, np.arange(1, len(labels) + 1)

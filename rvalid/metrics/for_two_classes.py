@@ -1,0 +1,89 @@
+"""The metrics of a binary response."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rvalid.metrics import losses, ranks, rates, recalibration
+from rvalid.metrics.metric import Metric, mean_loss, with_influence
+from rvalid.metrics.rates import FN, FP, TN, TP
+
+_ALL_CELLS = (TP, FP, TN, FN)
+
+
+def _rate(name: str, label: str, rate: rates.Rate, least: float = 0) -> Metric:
+    return Metric(
+        name=name,
+        label=label,
+        suits="binary",
+        uses="threshold",
+        measure=lambda cases: rate(*cases.table),
+        influence=partial(rates.influence, rate),
+        ideal=1,
+        limits=(least, 1),
+    )
+
+
+def _proportion(name: str, label: str, hits: tuple[int, ...], among: tuple[int, ...], **more: Any) -> Metric:
+    rate = _rate(name, label, rates.share(hits, among))
+    return replace(rate, interval="wilson", among=lambda cases: np.isin(cases.cell, among) * 1.0, **more)
+
+
+def _ranking(name: str, label: str, **more: Any) -> Metric:
+    return Metric(name=name, label=label, suits="binary", uses="ranks", ideal=1, **{"limits": (0, 1), **more})
+
+
+def _calibration(name: str, label: str, ideal: float, **more: Any) -> Metric:
+    settings: dict[str, Any] = {"limits": (-np.inf, np.inf), **more}
+    return Metric(name=name, label=label, suits="binary", uses="probabilities", ideal=ideal, **settings)
+
+
+METRICS = [
+    _proportion("accuracy", "Accuracy", (TP, TN), _ALL_CELLS, loss=losses.correct),
+    _proportion("error_rate", "Error rate", (FP, FN), _ALL_CELLS, loss=losses.wrong, ideal=0),
+    _proportion("precision", "Precision", (TP,), (TP, FP)),
+    _proportion("recall", "Recall", (TP,), (TP, FN)),
+    _proportion("sensitivity", "Sensitivity", (TP,), (TP, FN)),
+    _proportion("specificity", "Specificity", (TN,), (TN, FP)),
+    _proportion("npv", "NPV", (TN,), (TN, FN)),
+    _rate("f1", "F1", rates.f1),
+    _rate("balanced_accuracy", "Balanced accuracy", rates.balanced_accuracy),
+    _rate("kappa", "Kappa", rates.kappa, least=-1),
+    _rate("mcc", "MCC", rates.mcc, least=-1),
+    _ranking(
+        "auc",
+        "AUC",
+        measure=ranks.area,
+        influence=ranks.area_influence,
+        interval="delong",
+        by_class=True,
+        quick=ranks.plain_area,
+        pooling_scale="logit",
+    ),
+    _ranking(
+        "average_precision",
+        "Average precision",
+        measure=ranks.average_precision,
+        influence=ranks.average_precision_influence,
+    ),
+    mean_loss("brier", "Brier score", "binary", "probabilities", losses.squared, limits=(0, 1), proper_name=True),
+    mean_loss("log_loss", "Log loss", "binary", "probabilities", losses.logarithmic, clips=True),
+    mean_loss("deviance", "Deviance", "binary", "probabilities", losses.deviance, by_family=True, clips=True),
+    _calibration(
+        "calibration_intercept",
+        "Calibration intercept",
+        ideal=0,
+        needs_logits=True,
+        **with_influence(recalibration.intercept),
+    ),
+    _calibration(
+        "calibration_slope",
+        "Calibration slope",
+        ideal=1,
+        needs_logits=True,
+        needs_spread=True,
+        **with_influence(recalibration.slope),
+    ),
+]

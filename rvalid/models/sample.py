@@ -1,0 +1,50 @@
+"""The rows that one model trains on."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rvalid.arrays import Floats, Ints
+from rvalid.formula.values.columns import Table
+from rvalid.responses.response import Response
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A model's columns and its response, with what a model that resamples the rows again must respect.
+
+    `source` tells which rows are copies of one another. `context` is the table before any rows were dropped, with
+    the positions kept: a plain fit learns its terms from that, as in R. `sampling_weights` are for scoring only.
+    """
+
+    table: Table
+    response: Response
+    seed: int | None = None
+    groups: Ints | None = None
+    time: Ints | Floats | None = None
+    source: Ints | None = None
+    context: tuple[Table, Ints] | None = None
+    threshold: float | None = None
+    method: str = "auto"
+    errors: str = "raise"
+    sampling_weights: Floats | None = None
+
+    @property
+    def is_resample(self) -> bool:
+        return self.source is not None
+
+    @property
+    def whole_table(self) -> Table:
+        """The table that a plain fit learns its terms from."""
+        return self.table if self.context is None else self.context[0]
+
+    def take(self, rows: Ints) -> Self:
+        return replace(
+            self,
+            table=self.table.take(rows),
+            response=self.response.take(rows),
+            groups=None if self.groups is None else self.groups[rows],
+            time=None if self.time is None else self.time[rows],
+            source=rows if self.source is None else self.source[rows],
+            context=None,
+            sampling_weights=None if self.sampling_weights is None else self.sampling_weights[rows],
+        )

@@ -1,0 +1,42 @@
+"""What a model declares about itself, so that nothing else need know its class."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rvalid.families import Family
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    random: bool = False
+    """Whether training draws random numbers."""
+    seed: int | None = None
+    """Its own seed, which then replaces the sample's."""
+    gives_scores: bool = False
+    """Whether it classifies by the sign of a score, having no probabilities."""
+    flexible: bool = False
+    """Whether it can follow its training rows so closely that in-sample figures mean little."""
+    blurs_ties: bool = False
+    """Whether predictions that are equal in truth can differ by its solver's rounding."""
+    has_coefficients: bool = False
+    has_out_of_bag: bool = False
+    family: Family | None = None
+    """The family whose link turns its linear predictor into its predictions."""
+    libraries: tuple[str, ...] = ()
+    """The packages that fit it, for a report to cite."""
+
+
+def common_traits(alternatives: Iterable[Traits]) -> Traits:
+    """The traits of a model that may turn out to be any one of several."""
+    every = list(alternatives)
+    families = {each.family for each in every}
+    return Traits(
+        random=any(each.random for each in every),
+        gives_scores=any(each.gives_scores for each in every),
+        flexible=any(each.flexible for each in every),
+        blurs_ties=all(each.blurs_ties for each in every),
+        has_coefficients=all(each.has_coefficients for each in every),
+        has_out_of_bag=all(each.has_out_of_bag for each in every),
+        family=families.pop() if len(families) == 1 else None,
+        libraries=tuple(dict.fromkeys(name for each in every for name in each.libraries)),
+    )

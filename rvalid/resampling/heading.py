@@ -1,0 +1,42 @@
+"""What is printed above a result's table."""
+
+from rvalid.resampling.record import Record
+from rvalid.text import counted, listing
+
+
+def heading(record: Record) -> list[str]:
+    scheme = record.scheme
+    first = record.runs[0].scoring(record.runs[0].job.splits, record.runs[0].results.predictions)
+    lines = [_title(record), first.response.headline(None if first.uses_own_rule(None) else first.cut(None))]
+    lines += dict.fromkeys(run.question() for run in record.runs)
+    if scheme.draws_rows:
+        lines.append(
+            f"Out of bag: {record.share_tested:.1%} of rows on average; "
+            f"(1 - 1/n)^n = {record.expected_out_of_bag:.1%}, which tends to 36.8%"
+        )
+    if failed := len({i for run in record.runs for i in run.results.failures}):
+        lines.append(f"Failed in whole or part: {counted(failed, 'fold')}")
+    if not scheme.trains_once:
+        lines.append(f"Method: {_method(record)}")
+    return [line for line in lines if line]
+
+
+def _title(record: Record) -> str:
+    description = record.scheme.description
+    rows = record.scheme.sizes(len(record.rows))
+    if record.dropped:
+        rows += f" ({record.dropped:,} dropped)"
+    details = [rows, *(f"{role} {name}" for role, name in record.respected.items())]
+    if record.uses_seed:
+        details.append(f"seed {record.seed}")
+    return f"{description[0].upper()}{description[1:]}: {', '.join(details)}"
+
+
+def _method(record: Record) -> str:
+    """Which path ran, and why the shortcut declined if it did."""
+    refits = sum(int((~run.results.exact).sum()) for run in record.runs)
+    if refits == 0:
+        return "exact shortcut"
+    path = "refit" if record.method == "refit" else f"exact shortcut, with {counted(refits, 'fold')} refitted"
+    reasons = listing(dict.fromkeys(run.results.reason for run in record.runs if run.results.reason), 2)
+    return f"{path} ({reasons})" if reasons else path
