@@ -1,0 +1,61 @@
+"""What every model promises in every scheme. Each file in `cases` adds MODELS or SCHEMES."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def _simulate(n=72):
+    rng = np.random.default_rng(2)
+    x, z = rng.normal(size=(2, n))
+    site = np.arange(n) % 8
+    signal = x - 0.5 * z + 0.5 * rng.normal(size=8)[site]
+    return pd.DataFrame(
+        {
+            "x": x,
+            "z": z,
+            "gappy": np.where(rng.random(n) < 0.15, np.nan, z + rng.normal(size=n)),
+            "kind": np.array(list("abc"))[np.arange(n) % 3],
+            "site": [f"site {i}" for i in site],
+            "day": np.arange(n),
+            "y": 10 + signal + rng.normal(size=n),
+            "sick": np.where(signal + 2 * rng.normal(size=n) > 0, "yes", "no"),
+            "count": rng.negative_binomial(2, 2 / (2 + np.exp(1 + 0.4 * signal))),
+            "grade": pd.qcut(signal + 2 * rng.normal(size=n), 3, ["low", "middle", "high"]),
+            "time": rng.exponential(np.exp(-0.5 * signal)).round(2) + 0.01,
+            "status": (rng.random(n) < 0.75).astype(int),
+        }
+    )
+
+
+DATA = _simulate()
+RESPONSES = ["y", "sick", "count", "grade", "time", "status"]
+PREDICTORS = ["x", "z", "gappy"]
+
+
+@dataclass(frozen=True)
+class ModelCase:
+    """A model of DATA. One that is random has its own seed.
+
+    `splits_again` marks a model with inner folds, which respect the outer scheme as a hand-written loop does not.
+    `predicts` is the `type` at which `predict` gives the numbers that `predictions` has.
+    """
+
+    name: str
+    model: Any
+    splits_again: bool = False
+    predicts: str = "response"
+    tolerance: float = 1e-5
+
+
+@dataclass(frozen=True)
+class SchemeCase:
+    """`run(model, data, **options)` validates. `plain` says that no groups, time or copies reach inner folds."""
+
+    name: str
+    run: Callable
+    plain: bool = True
+    has_method: bool = True

@@ -1,0 +1,31 @@
+"""The least that a model can be, written with no change to the package."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rvalid.models.formula_model import FormulaModel
+from rvalid.models.trained import Trained
+from rvalid.responses.numbers import numeric_response
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Nearest(FormulaModel):
+    """Predicts the response of the nearest training row."""
+
+    def code_response(self, name, value, weights):
+        return numeric_response(name, value)
+
+    def train(self, sample):
+        variables, design = self.learn(sample)
+        return TrainedNearest(design=design, x=design.columns(variables, sample.table.n).T, y=sample.response.values)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedNearest(Trained):
+    x: np.ndarray
+    y: np.ndarray
+
+    def predict(self, table):
+        new = self.design.columns(self.design.variables(table), table.n).T
+        return self.y[np.linalg.norm(new[:, None] - self.x, axis=2).argmin(axis=1)]
