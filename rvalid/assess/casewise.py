@@ -58,6 +58,8 @@ def _columns(assessment: Assessment) -> dict[str, Any]:
     columns |= response.saved_settings()
     if assessment.groups is not None:
         columns["group"] = assessment.groups.array[row]
+    if assessment.sampling_weights is not None:
+        columns["sampling_weight"] = assessment.sampling_weights[row]
     return columns
 
 

@@ -12,6 +12,7 @@ from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
 from rvalid.frames import as_frame, as_vector, check_same_order, column, row_labels
 from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.structure import sampling_weights_at
 from rvalid.resampling.validation import record_of
 from rvalid.responses.binary import is_classes
 from rvalid.responses.kinds import read_response, restored
@@ -19,7 +20,19 @@ from rvalid.responses.numbers import numeric_response
 from rvalid.responses.response import PredictionTable
 from rvalid.text import clip, counted, quoted
 
-_COLUMNS = ("model", "rep", "fold", "row", "actual", "predicted", "weight", "group", "family", "residual")
+_COLUMNS = (
+    "model",
+    "rep",
+    "fold",
+    "row",
+    "actual",
+    "predicted",
+    "weight",
+    "group",
+    "family",
+    "residual",
+    "sampling_weight",
+)
 _UNNAMED = "predicted"
 
 
@@ -107,7 +120,9 @@ def _one_model(label: Any, table: PredictionTable, labels: pd.Index | None) -> A
     groups = column(frame, "group") if "group" in frame.columns else None
     if groups is not None and groups.isna().any():
         raise RvalidError("The column 'group' has missing values. Fill them in, or drop the column.")
-    assessment = Assessment.of_rows(label, response, predictions, groups=groups)
+    named = "sampling_weight" if "sampling_weight" in frame.columns else None
+    weights = sampling_weights_at(frame, np.arange(len(frame)), named)
+    assessment = Assessment.of_rows(label, response, predictions, groups=groups, sampling_weights=weights)
     assessment = _by_row(assessment, frame) if labels is None else replace(assessment, labels=labels)
     return _in_folds(assessment, frame) if {"rep", "fold"} & set(frame.columns) else assessment
 
@@ -122,7 +137,8 @@ def _by_row(entries: Assessment, frame: pd.DataFrame) -> Assessment:
             "Add a column 'row' that names each case."
         )
     groups = None if entries.groups is None else entries.groups.iloc[first]
-    return replace(entries, response=response, labels=labels, row=row, groups=groups)
+    weights = None if entries.sampling_weights is None else entries.sampling_weights[first]
+    return replace(entries, response=response, labels=labels, row=row, groups=groups, sampling_weights=weights)
 
 
 def _in_folds(assessment: Assessment, frame: pd.DataFrame) -> Assessment:

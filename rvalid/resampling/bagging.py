@@ -65,6 +65,7 @@ def bootstrap(
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "skip",
+    sampling_weights: Any = None,
 ) -> Validation:
     """Fit bootstrap resamples, and score each on the rows that it left out. In R: ``rms::validate``.
 
@@ -78,7 +79,7 @@ def bootstrap(
         Draw within strata, or draw whole groups.
     errors
         By default what cannot be fitted or predicted is left out, and counted in a warning.
-    model, data, seed, method, metrics, threshold, n_jobs, progress
+    model, data, seed, method, metrics, threshold, n_jobs, progress, sampling_weights
         As for `cv`.
 
     Examples
@@ -86,7 +87,7 @@ def bootstrap(
     >>> bootstrap(lm("mpg ~ horsepower"), dataset("auto"), times=3, seed=1).n_train.tolist()
     [392, 392, 392]
     """
-    options = Options(seed, metrics, threshold, n_jobs, progress, errors, method)
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors, method, sampling_weights)
     runner = runner_for(model, data, options, strata=strata, groups=groups)
     splits = resamples(runner.structure, times, options.seed)
     if len(splits.test) == 0:
@@ -108,6 +109,7 @@ def oob(
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "raise",
+    sampling_weights: Any = None,
 ) -> Validation:
     """Validate a random forest on its out-of-bag rows. In R: the OOB error that ``randomForest`` prints.
 
@@ -119,7 +121,7 @@ def oob(
     ----------
     forest
         A `random_forest`, or a dict or list of them. Given a fit and no seed, these are the fit's own trees.
-    data, seed, metrics, threshold, n_jobs, progress, errors
+    data, seed, metrics, threshold, n_jobs, progress, errors, sampling_weights
         As for `cv`.
 
     Examples
@@ -136,7 +138,7 @@ def oob(
             )
     if seed is None and isinstance(forest, Fit):
         seed = forest.seed
-    options = Options(seed, metrics, threshold, n_jobs, progress, errors)
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors, sampling_weights=sampling_weights)
     runner = runner_for(forest, data, options)
     splits = whole_sample(runner.structure.n, runner.structure.n)
     return runner.run(OutOfBag(splits=splits, description="out-of-bag validation", random=True, want="out_of_bag"))

@@ -32,6 +32,7 @@ def cv(
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "raise",
+    sampling_weights: Any = None,
 ) -> Validation:
     """Cross-validate one model or several. In R: ``cv::cv``, ``boot::cv.glm`` or ``rsample::vfold_cv``.
 
@@ -66,6 +67,9 @@ def cv(
         True or False forces the progress bar on or off.
     errors
         ``"skip"`` leaves out what cannot be fitted or predicted, and counts it in a warning.
+    sampling_weights
+        A column name, or a number for each row: how many of the population it stands for. They weight the
+        metrics, curves and baseline, with sandwich errors. To weight the fit too, give the model `weights`.
 
     Returns
     -------
@@ -81,7 +85,7 @@ def cv(
     check_k(k)
     if folds is not None and (k != 10 or reps != 1 or any(other is not None for other in (strata, time, like))):
         raise RvalidError("folds fixes the split, so it cannot be combined with k, reps, strata, time or like.")
-    options = Options(seed, metrics, threshold, n_jobs, progress, errors, method)
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors, method, sampling_weights)
     runner = runner_for(model, data, options, strata=strata, groups=groups, time=time)
     if folds is None:
         splits = kfold(runner.structure, k, options.seed, reps, like)
@@ -119,12 +123,13 @@ def loocv(
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "raise",
+    sampling_weights: Any = None,
 ) -> Validation:
     """Leave-one-out cross-validation: `cv` with ``k="loo"``. In R: ``boot::cv.glm``.
 
     Parameters
     ----------
-    model, data, seed, groups, time, method, metrics, threshold, n_jobs, progress, errors
+    model, data, seed, groups, time, method, metrics, threshold, n_jobs, progress, errors, sampling_weights
         As for `cv`.
 
     Examples
@@ -145,4 +150,5 @@ def loocv(
         n_jobs=n_jobs,
         progress=progress,
         errors=errors,
+        sampling_weights=sampling_weights,
     )

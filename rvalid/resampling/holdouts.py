@@ -58,6 +58,7 @@ def holdout(
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "raise",
+    sampling_weights: Any = None,
 ) -> Validation:
     """Train on some rows and test once on the others. In R: ``train <- sample(n, floor(prop * n))``.
 
@@ -67,8 +68,8 @@ def holdout(
         The share of rows, groups or distinct times that train.
     test
         A separate table to test on. All of `data` then trains.
-    model, data, seed, strata, groups, time, metrics, threshold, n_jobs, progress, errors
-        As for `cv`.
+    model, data, seed, strata, groups, time, metrics, threshold, n_jobs, progress, errors, sampling_weights
+        As for `cv`. With `test`, sampling weights are those of the test rows.
 
     Examples
     --------
@@ -79,7 +80,7 @@ def holdout(
         raise RvalidError("test fixes the split, so it cannot be combined with prop or strata.")
     if test is not None and not all(isinstance(given, str | None) for given in (groups, time)):
         raise RvalidError("With test, groups and time must be names of columns that both tables have.")
-    options = Options(seed, metrics, threshold, n_jobs, progress, errors)
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors, sampling_weights=sampling_weights)
     runner = runner_for(model, data, options, test, strata=strata, groups=groups, time=time)
     if test is None:
         splits = single_split(runner.structure, prop, options.seed)

@@ -18,7 +18,7 @@ from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Record, Run
 from rvalid.resampling.refits import Job
 from rvalid.resampling.schemes import Scheme
-from rvalid.resampling.structure import read_structure
+from rvalid.resampling.structure import read_structure, sampling_weights_at
 from rvalid.resampling.validation import Validation, tabulate_folds
 from rvalid.rng import resolve_seed
 
@@ -116,6 +116,12 @@ class Runner:
         for message in self.warned:
             warn(message)
         self.metrics = self._metrics()
+        self.test_weights = sampling_weights_at(testing.frame, testing.used, options.sampling_weights)
+        self.training_weights = self.test_weights
+        if testing is not training:
+            name = options.sampling_weights
+            shared = name if isinstance(name, str) and name in training.frame.columns else None
+            self.training_weights = sampling_weights_at(training.frame, training.used, shared)
 
     def _metrics(self) -> tuple[Metric, ...]:
         responses = [sample.response for sample in self.testing.prepared.samples]
@@ -168,9 +174,10 @@ class Runner:
             threshold=options.threshold,
             method=options.method,
             errors=options.errors,
+            sampling_weights=self.training_weights,
         )
         separate = testing is not self.training
-        tested = testing.prepared.samples[i] if separate else sample
+        tested = replace(testing.prepared.samples[i], sampling_weights=self.test_weights) if separate else sample
         job = Job(model, sample, scheme.splits, scheme.want, tested.table if separate else None)
         results = run_folds(job, options.n_jobs, options.progress, str(label) if len(self.models) > 1 else "")
         labels = row_labels(testing.frame)

@@ -51,6 +51,23 @@ def labels_at(frame: pd.DataFrame, rows: Ints, given: Any, argument: str) -> Any
     return None if given is None else as_labels(read_labels(frame, given, argument).take(rows), argument)
 
 
+def sampling_weights_at(frame: pd.DataFrame, rows: Ints, given: Any) -> Floats | None:
+    """The argument `sampling_weights` on the rows in use, or None if it was not given."""
+    if given is None:
+        return None
+    name = given if isinstance(given, str) else "sampling_weights"
+    value = to_value(per_row(frame, given, "sampling_weights"), name).take(rows)
+    if isinstance(value, Factor):
+        raise RvalidError(without_escape(value.suspicion) or f"Sampling weights are numbers, but {name!r} is text.")
+    weights = np.asarray(as_labels(value, "sampling_weights"), float)
+    if len(odd := weights[(weights <= 0) | np.isinf(weights)]):
+        raise RvalidError(
+            f"Sampling weights must be positive and finite, but {name!r} holds {odd[0]:g}. Drop the rows that "
+            "stand for no one."
+        )
+    return weights
+
+
 def read_structure(frame: pd.DataFrame, rows: Ints, **arguments: Any) -> Structure:
     """What a split of those rows must respect."""
     return Structure(len(rows), **{name: labels_at(frame, rows, given, name) for name, given in arguments.items()})
