@@ -1,0 +1,64 @@
+"""Fits that leave out two folds at a time, from which the nested and the full intervals are made."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rvalid.arrays import Ints
+from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.loop import run_folds
+from rvalid.resampling.record import Record, Run
+from rvalid.rng import derive_seed
+from rvalid.splits.folds import Splits
+from rvalid.splits.partitions import kfold
+
+AT_ONCE = 4_000_000
+
+
+class PairFits(NamedTuple):
+    """Predictions from the fits without each fold of some partitions, and without each pair of them.
+
+    `own` is the fold of each prediction's row. Its `part` is the other fold that its fit lacked, or its own if there
+    was none. Folds are counted from 0, and on through the partitions.
+    """
+
+    assessment: Assessment
+    own: Ints
+    k: int
+    refitted: bool
+    failure: str
+
+
+def pair_fits(record: Record, run: Run, k: int, partitions: int, errors: str) -> Iterator[PairFits]:
+    """Fresh partitions that respect the run's groups and strata, as many at a time as fit comfortably in memory."""
+    step = max(1, AT_ONCE // (record.structure.n * k))
+    for start in range(0, partitions, step):
+        base = kfold(record.structure, k, derive_seed(record.seed, 0, start), min(step, partitions - start))
+        splits, own, other = _pairs(base)
+        job = replace(run.job, sample=replace(run.job.sample, errors=errors), splits=splits, want="test")
+        results = run_folds(job, record.n_jobs, record.progress)
+        assessment = replace(run.scoring(splits, results.predictions), part=other, reps=base.rep, folds=base.fold)
+        yield PairFits(assessment, own, k, not results.exact.all(), next(iter(results.failures.values()), ""))
+
+
+def _pairs(base: Splits) -> tuple[Splits, Ints, Ints]:
+    """A fold for each pair of folds, and for each one alone. With each test entry, its own fold and the other one."""
+    k = int(base.fold.max())
+    partitions = int(base.rep.max())
+    fold_of_row = np.empty((partitions, base.n), np.intp)
+    fold_of_row[base.rep[base.owner] - 1, base.test] = base.fold[base.owner] - 1
+    first, second = np.triu_indices(k)
+    tested = (fold_of_row[:, None] == first[:, None]) | (fold_of_row[:, None] == second[:, None])
+    partition, pair, row = np.nonzero(tested)
+    splits = Splits(
+        base.n,
+        rep=np.repeat(np.arange(partitions), len(first)) + 1,
+        fold=np.tile(np.arange(len(first)), partitions) + 1,
+        test=row,
+        bounds=np.append(0, np.cumsum(tested.sum(axis=2))),
+    )
+    own = fold_of_row[partition, row]
+    other = first[pair] + second[pair] - own
+    return splits, partition * k + own, partition * k + other
