@@ -11,6 +11,7 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.resampled import percentile_reach, resampled_error, resampled_values
 
 
 class Interval(NamedTuple):
@@ -92,8 +93,10 @@ def method_for(cases: Cases, method: str) -> str:
 
 def naive_interval(metric: Metric, cases: Cases, estimate: float, level: float) -> Interval:
     """The metric's own interval about its estimate."""
-    if metric.influence is None or not np.isfinite(estimate):
+    if not np.isfinite(estimate):
         return Interval()
+    if metric.influence is None:
+        return _resampled_interval(metric, cases, estimate, level)
     error = naive_error(metric, cases)
     if not np.isfinite(error):
         return Interval()
@@ -107,6 +110,17 @@ def naive_interval(metric: Metric, cases: Cases, estimate: float, level: float) 
         ends = metric.from_mean_loss(estimate**2 + 2 * estimate * (ends - estimate), cases.n)
     low, high = np.clip(ends, *metric.limits)
     return Interval(error, low, high, method)
+
+
+def _resampled_interval(metric: Metric, cases: Cases, estimate: float, level: float) -> Interval:
+    """The percentile interval, which with groups is stretched from the normal quantile to Student's."""
+    values = resampled_values(metric, cases)
+    error = resampled_error(values)
+    if not np.isfinite(error):
+        return Interval()
+    ends = estimate + critical_for(cases, level) * error * percentile_reach(values, estimate, level)
+    low, high = np.clip(ends, *metric.limits)
+    return Interval(error, low, high, method_for(cases, "bootstrap"))
 
 
 def effective_size(cases: Cases, n: float, share: float, error: float) -> float:

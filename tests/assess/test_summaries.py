@@ -80,7 +80,7 @@ def test_copies_within_a_group_add_nothing():
 
 def test_where_no_method_is_valid_the_bounds_are_nan():
     for row in (
-        metric(RISKS, lambda a, p: p.max()),
+        metric(RISKS.head(1), lambda a, p: p.max()),
         metric(RISKS.head(1), "brier"),
         metric(RISKS.assign(group=1), "auc"),
     ):
