@@ -8,6 +8,7 @@ import pandas as pd
 from rvalid.arguments import choice, flag, fraction, optional_threshold, whole
 from rvalid.assess.adjustment import adjusted_estimates
 from rvalid.assess.cautions import warn_if_pooled, warn_of_metrics
+from rvalid.assess.full import full_intervals
 from rvalid.assess.nested import nested_intervals
 from rvalid.assess.printout import FitSummary
 from rvalid.assess.sources import assessments_and_metrics, assessments_of, stack_assessed
@@ -20,8 +21,6 @@ from rvalid.models.model import Fit
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.record import Run
 from rvalid.resampling.validation import Validation, record_of
-
-_REFITTING_INTERVALS = {"nested": nested_intervals}
 
 
 def summary(
@@ -47,8 +46,10 @@ def summary(
     level
         The confidence level.
     interval
-        ``"naive"`` treats the held-out errors as independent. ``"nested"`` uses nested cross-validation (Bates,
-        Hastie and Tibshirani 2024) for the metrics that average a casewise loss.
+        ``"naive"`` treats the held-out errors as independent, which is too narrow with few rows for each
+        coefficient. ``"full"`` adds the covariance between folds, for any metric, at the price of up to 165 fits.
+        ``"nested"`` uses nested cross-validation (Bates, Hastie and Tibshirani 2024) for the metrics that average a
+        casewise loss.
     adjust
         Add `adjusted`, the bias-adjusted estimate of ``boot::cv.glm``, for those same metrics.
     nested_reps
@@ -72,7 +73,8 @@ def summary(
     """
     level = fraction("level", level)
     threshold = optional_threshold(threshold)
-    choice("interval", interval, ["naive", *_REFITTING_INTERVALS])
+    choice("interval", interval, ["naive", "full", "nested"])
+    nested_reps = whole("nested_reps", nested_reps, 2, 10_000) if interval == "nested" else 0
     adjust = flag("adjust", adjust)
     record = None
     if isinstance(x, Validation) or interval != "naive" or adjust:
@@ -85,13 +87,12 @@ def summary(
     tables = []
     for place, assessment in enumerate(assessments):
         run = record.runs[place] if record else None
-        table = metric_table(assessment, _apparent(assessment, run), chosen, threshold, level)
-        if record and run and interval != "naive":
-            repeats = whole("nested_reps", nested_reps, 2, 10_000)
-            found = _REFITTING_INTERVALS[interval](record, run, chosen, threshold, level, repeats)
-            for i, metric in enumerate(chosen):
-                if metric.name in found:
-                    table.loc[i, list(Interval._fields)] = list(found[metric.name])
+        intervals = None
+        if record and run and interval == "full":
+            intervals = full_intervals(record, run, chosen, threshold, level)
+        if record and run and interval == "nested":
+            intervals = nested_intervals(record, run, chosen, threshold, level, nested_reps)
+        table = metric_table(assessment, _apparent(assessment, run), chosen, threshold, level, intervals)
         if record and run and adjust:
             table["adjusted"] = adjusted_estimates(record, run, chosen, threshold)
         tables.append((assessment, table))
@@ -104,8 +105,9 @@ def metric_table(
     metrics: tuple[Metric, ...],
     threshold: float | None,
     level: float,
+    intervals: dict[str, Interval] | None = None,
 ) -> pd.DataFrame:
-    """A row for each metric of one model, with its naive interval."""
+    """A row for each metric of one model. A metric that is not in `intervals` gets its naive one."""
     cases = assessment.pooled(threshold)
     in_sample = None if apparent is None else apparent.pooled(threshold)
     has_folds = assessment.folds is not None or assessment.trees is not None
@@ -114,11 +116,12 @@ def metric_table(
     for metric in metrics:
         estimate = pooled_estimate(metric, cases)
         folds = by_fold.get(metric.name, np.empty(0))
+        interval = (intervals or {}).get(metric.name) or naive_interval(metric, cases, estimate, level)
         rows.append(
             {
                 "metric": metric.name,
                 "estimate": estimate,
-                **naive_interval(metric, cases, estimate, level)._asdict(),
+                **interval._asdict(),
                 "fold_mean": defined_mean(folds),
                 "fold_sd": defined_sd(folds),
                 "apparent": np.nan if in_sample is None else pooled_estimate(metric, in_sample),

@@ -1,0 +1,123 @@
+"""The full interval: the naive variance, plus the covariance of folds that each train the others' models."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.assess.fold_pairs import AT_ONCE, PairFits, pair_fits
+from rvalid.errors import RvalidError
+from rvalid.metrics.covariance import FEWEST_FOLDS, fold_covariance, shortfall_bias
+from rvalid.metrics.intervals import Interval, pooled_estimate
+from rvalid.metrics.metric import Metric
+from rvalid.metrics.widened import scoring_luck, widened_interval
+from rvalid.resampling.record import Record, Run
+from rvalid.splits.units import units_of
+from rvalid.text import counted
+
+_PARTITIONS = 3
+_FOLDS = (5, 10)
+_MOST_MISSING = 0.2
+
+# Refitting is slow, and a report wants the same fits for its summary and its comparisons.
+_REFITS: WeakKeyDictionary[Run, list[PairFits]] = WeakKeyDictionary()
+
+
+def full_intervals(
+    record: Record, run: Run, metrics: tuple[Metric, ...], threshold: float | None, level: float
+) -> dict[str, Interval]:
+    """An interval for each metric."""
+    cases = run.assessment().pooled(threshold)
+    # A forest's out-of-bag run has one training set, of all the rows.
+    trained_share = float(run.job.splits.n_train.mean()) / run.job.splits.n if record.scheme.partitions else 1.0
+    found = {}
+    for metric, changes in zip(metrics, fold_changes(record, run, metrics, threshold), strict=True):
+        estimate = pooled_estimate(metric, cases)
+        centres = [estimate, estimate - shortfall_bias(changes, trained_share)]
+        scoring = scoring_luck(metric, cases)
+        found[metric.name] = widened_interval(metric, scoring, fold_covariance(changes), centres, level, "full")
+    return found
+
+
+def fold_changes(record: Record, run: Run, metrics: tuple[Metric, ...], threshold: float | None) -> Floats:
+    """D(k, l) for each metric and partition: the pooled metric's change when fold k's model also lacks fold l.
+
+    There are no partitions where one fit is scored on rows that trained nothing.
+    """
+    scheme = record.scheme
+    if scheme.measures_optimism:
+        raise RvalidError("interval='full' is not for the bootstrap. optimism(result) gives its intervals.")
+    if scheme.trains_once and not scheme.draws_rows:
+        return np.zeros((len(metrics), 0, FEWEST_FOLDS, FEWEST_FOLDS))
+    if not (scheme.partitions or scheme.trains_once):
+        raise RvalidError(
+            f"interval='full' needs folds that each train on all the other rows, not {scheme.description}. "
+            "Leave interval out."
+        )
+    by_partition = [
+        _changes(fits, partition, metrics, threshold)
+        for fits in _fits(record, run)
+        for partition in range(len(fits.assessment.reps) // fits.k)
+    ]
+    return np.stack(by_partition, axis=1)
+
+
+def _fits(record: Record, run: Run) -> Iterable[PairFits]:
+    if run in _REFITS:
+        yield from _REFITS[run]
+        return
+    units = units_of(record.structure)
+    if units.count < FEWEST_FOLDS:
+        raise RvalidError(
+            f"interval='full' needs at least {counted(FEWEST_FOLDS, units.noun)}, but there are {units.count}. "
+            "Leave interval out."
+        )
+    own_folds = int(run.job.splits.fold.max()) if record.scheme.partitions else max(_FOLDS)
+    k = min(int(np.clip(own_folds, *_FOLDS)), units.count)
+    partitions = _PARTITIONS if k < units.count else 1
+    refits = []
+    for fits in pair_fits(record, run, k, partitions, errors="skip"):
+        if (missing := 1 - fits.assessment.predictions.made.mean()) > _MOST_MISSING:
+            raise RvalidError(
+                f"interval='full' leaves out two of {k} folds at a time, and {missing:.0%} of those predictions "
+                f"failed. {fits.failure}"
+            )
+        if fits.refitted:
+            refits.append(fits)
+        yield fits
+    if sum(len(fits.assessment.reps) for fits in refits) == k * partitions:
+        _REFITS[run] = refits
+
+
+def _changes(fits: PairFits, partition: int, metrics: tuple[Metric, ...], threshold: float | None) -> Floats:
+    """One partition's D(k, l) for each metric. A prediction that failed, or an undefined value, changes nothing."""
+    k, every = fits.k, fits.assessment
+    entries = np.flatnonzero(fits.own // k == partition)
+    rows = every.row[entries]
+    # Where in `every` to find each row's prediction from the fit that also lacks each fold.
+    also_without = np.empty((k, len(every.response)), np.intp)
+    also_without[every.part[entries] % k, rows] = entries
+    fold = np.empty(len(every.response), np.intp)
+    fold[rows] = fits.own[entries] % k
+    usual = also_without[fold, np.arange(len(fold))]
+    also_without = np.where(every.predictions.made[also_without], also_without, usual)
+    scored = every.predictions.made[usual]
+    also_without, fold, usual = also_without[:, scored], fold[scored], usual[scored]
+
+    # The pair (0, 0) changes no prediction, and so gives the value to measure from.
+    pairs = np.argwhere(~np.eye(k, dtype=bool))
+    pairs = np.vstack([[0, 0], pairs])
+    values = np.full((len(metrics), k, k), np.nan)
+    step = max(1, AT_ONCE // every.predictions.values.shape[1] // len(fold))
+    for start in range(0, len(pairs), step):
+        changed, lacking = pairs[start : start + step].T
+        chosen = np.where(fold == changed[:, None], also_without[lacking], usual)
+        part = np.repeat(np.arange(len(changed)), len(fold))
+        versions = replace(every.take(chosen.ravel()), part=part, reps=np.ones(len(changed), int), folds=None)
+        cases = versions.cases("fold", threshold)
+        values[:, changed, lacking] = [metric(cases) for metric in metrics]
+    with np.errstate(invalid="ignore"):
+        changes = values - values[:, :1, :1]
+    return np.where(np.isfinite(changes), changes, 0)
