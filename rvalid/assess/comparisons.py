@@ -1,46 +1,38 @@
 """Paired comparisons of models that predicted the same rows."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import fraction, optional_threshold
+from rvalid.arguments import choice, fraction, optional_threshold
+from rvalid.arrays import Ints
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
+from rvalid.assess.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
+from rvalid.assess.full import fold_changes
 from rvalid.assess.sources import assessments_and_metrics, assessments_of, stack
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import main_metric, resolve_one
-from rvalid.metrics.intervals import (
-    critical,
-    defined_mean,
-    method_for,
-    p_value,
-    pooled_estimate,
-    pooled_influence,
-    sandwich_error,
-)
+from rvalid.metrics.intervals import critical, p_value
 from rvalid.metrics.metric import Metric
+from rvalid.models.model import Fit, Model
 from rvalid.resampling.assessment import Assessment
-from rvalid.text import clip, counted, quoted
+from rvalid.resampling.validation import record_of
+from rvalid.text import clip, quoted
 
-
-class _Test(NamedTuple):
-    estimate: float
-    difference: float
-    std_error: float
-    df: float | None
-    method: str
+_TOGETHER = "as in cv({'a': a, 'b': b}, data)"
 
 
 def compare(
     x: Any,
-    *,
+    *others: Any,
     reference: Any = None,
     metric: Any = None,
     threshold: float | None = None,
     level: float = 0.95,
     event: Any = None,
+    interval: str = "naive",
 ) -> pd.DataFrame:
     """Each model less a reference model, with a paired test. In R: ``pROC::roc.test`` or ``caret::diff.resamples``.
 
@@ -52,12 +44,23 @@ def compare(
     ----------
     x
         A result with several models, or a frame with `model`, `row`, `actual` and `predicted`.
+    others
+        Refused, with advice: models are compared within one result.
     reference
         The model to subtract. By default the first.
     metric
         By default `mse`, `deviance` for counts, or `log_loss` for classes; `auc` where there are only scores.
     threshold, level, event
         As for `summary`.
+    interval
+        ``"full"`` tests the pooled difference, with the variance of the full interval of `summary`. On one set of
+        folds it finds real differences more often than the corrected t, at the price of up to 165 fits a model.
+
+    Returns
+    -------
+    DataFrame
+        `method` names the test. `pooled_difference` is the difference between the estimates of `summary`, which
+        pools the predictions. It can be far from a mean over small folds, and a warning says if their signs differ.
 
     Examples
     --------
@@ -65,113 +68,135 @@ def compare(
     >>> compare(cv(models, dataset("auto"), seed=1)).difference.round(1).tolist()
     [0.0, -5.0]
     """
+    _refuse_separate_models(x, others)
     level = fraction("level", level)
     threshold = optional_threshold(threshold)
-    assessments, metrics = assessments_and_metrics(
-        x, _default_metric(assessments_of(x, event=event)) if metric is None else metric, event
-    )
+    is_full = choice("interval", interval, ["naive", "full"]) == "full"
+    if metric is None:
+        metric = _default_metric(assessments_of(x, event=event))
+    assessments, metrics = assessments_and_metrics(x, metric, event)
     chosen = resolve_one(metrics)
-    if len(assessments) < 2:
-        raise RvalidError(
-            "compare needs two or more models. Validate a dict of them together, as in cv({'a': a, 'b': b}, data)."
-        )
-    base = next((assessment for assessment in assessments if reference is None or assessment.label == reference), None)
-    if base is None:
-        raise RvalidError(
-            f"reference must be {quoted((each.label for each in assessments), last='or')}, not {clip(repr(reference))}."
-        )
+    place = _place_of(reference, assessments)
+    base = assessments[place]
+    aligned = [_aligned(each, base) for each in assessments]
+    by_folds = not is_full and folds_can_be_scored(base, chosen, threshold)
     if chosen.uses == "threshold":
         warn_if_scores(assessments, threshold)
-    by_folds = _folds_can_be_scored(base, chosen, threshold)
-    if not by_folds and chosen.pooling_biases:
+    if chosen.pooling_biases and not by_folds:
         warn_if_pooled(assessments, chosen.label)
+
+    if is_full:
+        record = record_of(x, "interval='full'")
+        changes = [fold_changes(record, run, (chosen,), threshold)[0] for run in record.runs]
+        tests = [
+            full_test(each, base, chosen, threshold, own - changes[place])
+            for each, own in zip(aligned, changes, strict=True)
+        ]
+    else:
+        test = corrected_t if by_folds else on_pooled_cases
+        tests = [test(each, base, chosen, threshold) for each in aligned]
+
+    of_base = base.estimate(chosen, threshold)
     tables = []
-    for assessment in assessments:
-        test = (_corrected_t if by_folds else _paired)(_aligned(assessment, base), base, chosen, threshold)
-        se = np.nan if assessment is base else test.std_error
-        half = critical(level, test.df) * se
-        with np.errstate(all="ignore"):
-            p = 1.0 if se == 0 == test.difference else p_value(np.float64(test.difference) / se, test.df)
-        tables.append(
-            (
-                assessment.label,
-                {
-                    "reference": [base.label],
-                    "metric": chosen.name,
-                    "estimate": test.estimate,
-                    "difference": test.difference,
-                    "std_error": se,
-                    "conf_low": test.difference - half,
-                    "conf_high": test.difference + half,
-                    "p_value": p,
-                    "method": test.method,
-                },
-            )
-        )
+    for assessment, found in zip(assessments, tests, strict=True):
+        pooled = assessment.estimate(chosen, threshold) - of_base
+        _warn_if_signs_differ(_pair(assessment, base), chosen, found, pooled)
+        columns = _columns(found._replace(std_error=np.nan) if assessment is base else found, level)
+        table = {"reference": [base.label], "metric": chosen.name, **columns, "pooled_difference": pooled}
+        tables.append((assessment.label, table))
     return stack(tables, level)
+
+
+def _refuse_separate_models(x: Any, others: tuple[Any, ...]) -> None:
+    members = [x]
+    if isinstance(x, dict):
+        members = list(x.values())
+    elif isinstance(x, list | tuple):
+        members = list(x)
+    if any(isinstance(each, Fit | Model) for each in [*members, *others]):
+        raise RvalidError(
+            "compare takes a validation of several models, not the models themselves: write "
+            "compare(cv({'a': fit1, 'b': fit2}, data)). To test nested fits on their training rows, use "
+            "anova(fit1, fit2)."
+        )
+    if others or any(isinstance(each, pd.DataFrame) for each in members if each is not x):
+        raise RvalidError(
+            f"compare takes one result, and its options by name. Validate the models together, {_TOGETHER}, or for "
+            "results on the same folds pass pd.concat([predictions(a), predictions(b)])."
+        )
 
 
 def _default_metric(assessments: list[Assessment]) -> Metric:
     return main_metric([each.response for each in assessments], all(each.are_probabilities for each in assessments))
 
 
+def _place_of(reference: Any, assessments: list[Assessment]) -> int:
+    labels = [each.label for each in assessments]
+    if len(labels) < 2:
+        raise RvalidError(f"compare needs two or more models. Validate a dict of them together, {_TOGETHER}.")
+    if reference is None:
+        return 0
+    if reference not in labels:
+        raise RvalidError(f"reference must be {quoted(labels, last='or')}, not {clip(repr(reference))}.")
+    return labels.index(reference)
+
+
+def _pair(assessment: Assessment, base: Assessment) -> str:
+    return f"{clip(str(assessment.label))!r} and {clip(str(base.label))!r}"
+
+
+def _keys(assessment: Assessment, row: Ints) -> Ints:
+    """The repeat, the fold and the row of each prediction."""
+    folds = assessment.reps if assessment.folds is None else assessment.folds
+    return np.array([assessment.reps[assessment.part], folds[assessment.part], row])
+
+
 def _aligned(assessment: Assessment, base: Assessment) -> Assessment:
     """A model's predictions in the reference's order, provided that rows, folds and actual values all agree."""
-
-    def keys(side: Assessment, row: Any) -> Any:
-        columns = np.array([side.reps[side.part], (side.reps if side.folds is None else side.folds)[side.part], row])
-        return columns, np.lexsort(columns)
-
-    (mine, my_order), (theirs, their_order) = (
-        keys(assessment, base.labels.get_indexer(assessment.labels)[assessment.row]),
-        keys(base, base.row),
-    )
-    pair = f"{clip(str(assessment.label))!r} and {clip(str(base.label))!r}"
-    if not np.array_equal(mine[:, my_order], theirs[:, their_order]):
+    pair = _pair(assessment, base)
+    my_keys = _keys(assessment, base.labels.get_indexer(assessment.labels)[assessment.row])
+    their_keys = _keys(base, base.row)
+    my_order = np.lexsort(my_keys)
+    their_order = np.lexsort(their_keys)
+    if not np.array_equal(my_keys[:, my_order], their_keys[:, their_order]):
         raise RvalidError(
             f"{pair} were not tested on the same rows and folds, so they cannot be paired. Validate them together, "
-            "as in cv({'a': a, 'b': b}, data); for oob, grow enough trees to score every row."
+            f"{_TOGETHER}; for oob, grow enough trees to score every row."
         )
-    if not assessment.response.take(assessment.row[my_order]).same_values(base.response.take(base.row[their_order])):
+    mine = assessment.response.take(assessment.row[my_order])
+    theirs = base.response.take(base.row[their_order])
+    if not mine.same_values(theirs):
         raise RvalidError(f"{pair} have different actual values on the same rows, so their errors cannot be compared.")
-    if not assessment.response.take(assessment.row[my_order]).same_trials(base.response.take(base.row[their_order])):
+    if not mine.same_trials(theirs):
         raise RvalidError(f"{pair} have different weights on the same rows, so their errors cannot be compared.")
     entries = np.empty(len(base.row), int)
     entries[their_order] = my_order
     return replace(base, predictions=assessment.predictions.take(entries), threshold=assessment.threshold, trees=None)
 
 
-def _folds_can_be_scored(assessment: Assessment, metric: Metric, threshold: float | None) -> bool:
-    """A fold of one row gives a mean loss, but no RMSE or AUC that stands for the whole."""
-    if assessment.folds is None or (assessment.leaves_one_out and not metric.is_linear_in_loss):
-        return False
-    return int(np.isfinite(assessment.by_fold((metric,), threshold)[metric.name]).sum()) > 1
+def _warn_if_signs_differ(pair: str, metric: Metric, test: Difference, pooled: float) -> None:
+    rounding = 1e-9 * abs(test.estimate)
+    if test.difference * pooled < 0 and min(abs(test.difference), abs(pooled)) > rounding:
+        warn(
+            f"The difference in {metric.name} between {pair} is {test.difference:.3g} as a mean over folds, but "
+            f"{pooled:.3g} for the pooled predictions, so compare and summary favour different models. "
+            "interval='full' tests the pooled difference."
+        )
 
 
-def _corrected_t(assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None) -> _Test:
-    """Nadeau and Bengio (2003): folds share training rows, so their variance does not fall as 1 / J."""
-    mine, theirs = (side.by_fold((metric,), threshold)[metric.name] for side in (assessment, base))
-    sizes = np.bincount(base.part, minlength=len(mine))
-    defined = np.isfinite(mine - theirs)
-    if (lost := int(np.sum(~defined & (sizes > 0)))) and not np.array_equal(assessment.predicted, base.predicted):
-        warn(f"The comparison leaves out {counted(lost, 'fold')} in which {metric.name} is undefined.")
-    differences, tested = (mine - theirs)[defined], sizes[sizes > 0].mean()
-    others = len(np.unique(base.row)) - tested
-    if len(differences) < 2 or others <= 0:
-        return _paired(assessment, base, metric, threshold)
-    se = np.sqrt((1 / len(differences) + tested / others) * differences.var(ddof=1))
-    return _Test(defined_mean(mine[defined]), differences.mean(), se, len(differences) - 1, "corrected t")
-
-
-def _paired(assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None) -> _Test:
-    mine, theirs = assessment.pooled(threshold), base.pooled(threshold)
-    estimate = pooled_estimate(metric, mine)
-    difference = estimate - pooled_estimate(metric, theirs)
-    if metric.influence is None or not np.isfinite(difference):
-        return _Test(estimate, difference, np.nan, None, "none")
-    se = sandwich_error(mine, pooled_influence(metric, mine) - pooled_influence(metric, theirs), metric.by_class)
-    if metric.is_linear_in_loss:
-        method, df = "paired t", mine.n - 1
+def _columns(test: Difference, level: float) -> dict[str, Any]:
+    half = critical(level, test.df) * test.std_error
+    if test.difference == 0 and test.std_error == 0:
+        chance = 1.0
     else:
-        method, df = metric.interval if metric.by_class else "delta", None
-    return _Test(estimate, difference, se, df if mine.cluster is None else mine.clusters - 1, method_for(mine, method))
+        with np.errstate(all="ignore"):
+            chance = p_value(np.float64(test.difference) / test.std_error, test.df)
+    return {
+        "estimate": test.estimate,
+        "difference": test.difference,
+        "std_error": test.std_error,
+        "conf_low": test.difference - half,
+        "conf_high": test.difference + half,
+        "p_value": chance,
+        "method": test.method,
+    }

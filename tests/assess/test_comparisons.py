@@ -53,8 +53,9 @@ def test_leave_one_out_does_not_pass_absolute_errors_off_as_rmse():
     same(compare(result, metric="rmse").estimate, summary(result, metrics="rmse").estimate)
 
 
-def test_identical_models_do_not_differ():
-    assert compare(cv({"a": MODELS["u"], "b": MODELS["u"]}, SAMPLE)).p_value[1] == 1
+@pytest.mark.parametrize("interval", ["naive", "full"])
+def test_identical_models_do_not_differ(interval):
+    assert compare(cv({"a": MODELS["u"], "b": MODELS["u"]}, SAMPLE), interval=interval).p_value[1] == 1
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,35 @@ def test_identical_models_do_not_differ():
 def test_predictions_that_are_not_paired_are_refused(other, message):
     with pytest.raises(RvalidError, match=message):
         compare(pd.concat([predictions(cv(MODELS["u"], SAMPLE, seed=1)), predictions(other)]))
+
+
+def test_a_users_metric_on_one_test_set_is_tested_by_paired_resampling():
+    frame = one_test_set(a=1 / (1 + np.exp(1 - 0.3 * SAMPLE.u)), b=1 / (1 + np.exp(-SAMPLE.v)))
+    row = compare(frame, reference="b", metric=lambda y, p: np.mean((y - p) ** 2)).query("model == 'a'").iloc[0]
+    np.testing.assert_allclose(row[["conf_low", "conf_high"]].astype(float), R["risk"]["paired_t"][:2], atol=0.005)
+    assert row.method == "bootstrap"
+
+
+def test_it_warns_when_the_pooled_difference_has_the_other_sign():
+    """Model a is a little better in three folds, and much worse in the fourth."""
+    frames = [
+        pd.DataFrame({"model": name, "fold": np.arange(8) // 2, "row": range(8), "actual": 0.5, "predicted": errors})
+        for name, errors in {"b": np.full(8, 2.5), "a": np.repeat([0.5, 0.5, 0.5, 6.5], 2)}.items()
+    ]
+    with pytest.warns(RvalidWarning, match="-0.5 as a mean over folds, but 1 for the pooled"):
+        table = compare(pd.concat(frames), metric="rmse")
+    assert table[["difference", "pooled_difference"]].to_numpy().tolist() == [[0, 0], [-0.5, 1]]
+
+
+def test_separate_fits_or_results_are_met_with_what_to_type():
+    fits = [model.fit(SAMPLE) for model in MODELS.values()]
+    for arguments in (fits, [fits], [MODELS]):
+        with pytest.raises(RvalidError, match=r"compare\(cv\(.*anova\(fit1, fit2\)"):
+            compare(*arguments)
+    results = [cv(fit, seed=1) for fit in fits]
+    for arguments in (results, [results]):
+        with pytest.raises(RvalidError, match="Validate the models together"):
+            compare(*arguments)
 
 
 def test_it_needs_two_models_and_a_known_reference():
