@@ -1,0 +1,55 @@
+"""Whether the rows are so few for the model that the default intervals are too narrow."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from rvalid.errors import RvalidError
+from rvalid.resampling.record import Record, Run
+from rvalid.responses.response import Response
+
+_ENOUGH = 20
+
+
+def scarcity(record: Record) -> str:
+    """What the neediest model has too few of, as in "6 events for each coefficient", or nothing.
+
+    Only folds that train one another's models are in question: a holdout's interval is for its one fit.
+    """
+    if not record.scheme.partitions:
+        return ""
+    shares = []
+    for run in record.runs:
+        count, noun = _information(run.job.sample.response)
+        if columns := _columns(run):
+            column = "coefficient" if run.model.traits.has_coefficients else "predictor"
+            shares.append((count / columns, noun, column))
+    if not shares or min(shares)[0] >= _ENOUGH:
+        return ""
+    share, noun, column = min(shares)
+    if share < 2:
+        return f"fewer than 2 {noun} for each {column}"
+    return f"{int(share)} {noun} for each {column}"
+
+
+def _information(response: Response) -> tuple[float, str]:
+    """The number of rows, events or cases of the rarest class, whichever limits what can be learned."""
+    events = None if response.events is None else float(response.events.sum())
+    if not response.classes:
+        return (len(response), "rows") if events is None else (events, "events")
+    _, cases, copies = response.cases(np.arange(len(response)))
+    sizes = np.bincount(cases.values.astype(int), copies)
+    rarest = float(sizes[sizes > 0].min())
+    if events is None:
+        return rarest, "cases of the rarest class"
+    return rarest, "events" if np.isclose(rarest, events) else "non-events"
+
+
+def _columns(run: Run) -> int:
+    """The most columns, besides the intercept, that any of the model's formulas offers it."""
+    widths = [0]
+    for part in run.model.parts():
+        with suppress(RvalidError):  # A candidate for tuning may be one that could not be fitted.
+            _, design = part.learn(run.job.sample)
+            widths.append(len(set(design.names) - {"(Intercept)"}))
+    return max(widths)
