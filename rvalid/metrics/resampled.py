@@ -58,4 +58,4 @@ def percentile_reach(values: Floats, estimate: float, level: float) -> Floats:
     if len(values) < _ENOUGH_FOR_PERCENTILES or not error > 0:
         return np.array([-1.0, 1.0])
     low, high = np.nanquantile(values, [(1 - level) / 2, (1 + level) / 2])
-    return np.array([min(low - estimate, 0), max(high - estimate, 0)]) / (z * error)
+    return np.asarray(np.array([min(low - estimate, 0), max(high - estimate, 0)]) / (z * error))

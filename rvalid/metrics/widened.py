@@ -65,8 +65,8 @@ def _variance_of_variance(cases: Cases, influence: Floats) -> float:
     if cases.sampling is not None:
         influence = influence * cases.sampling
     if cases.cluster is not None:
-        squares = np.bincount(cases.cluster, influence if cases.copies is None else influence * cases.copies) ** 2
-        return float(np.sum(squares**2) - squares.sum() ** 2 / cases.clusters)
+        of_groups = np.bincount(cases.cluster, influence if cases.copies is None else influence * cases.copies)
+        return float(np.sum(of_groups**4) - np.sum(of_groups**2) ** 2 / cases.clusters)
     squares = (influence if cases.unit is None else np.bincount(cases.unit, influence)[cases.unit]) ** 2
     return cases.count(squares**2) - cases.count(squares) ** 2 / cases.n
 
@@ -102,7 +102,7 @@ def _log_bounds(metric: Metric, centre: float, half: float) -> Floats:
     """Bounds for the log of the distance from the metric's one limit, such as 0 for a loss or 1 for R²."""
     limit = next(filter(np.isfinite, metric.limits))
     if centre == limit:
-        return centre + _BOTH_WAYS * half
+        return np.asarray(centre + _BOTH_WAYS * half)
     with np.errstate(over="ignore"):
         return np.asarray(limit + (centre - limit) * np.exp(_BOTH_WAYS * half / (centre - limit)))
 
@@ -119,7 +119,8 @@ def _slope_bounds(centre: float, half: float, growth: float) -> Floats:
 def _wilson_bounds(metric: Metric, centre: float, worth: float, quantile: float) -> Floats:
     """Wilson's bounds, for a metric between two limits."""
     least, most = metric.limits
-    return least + (most - least) * np.array(wilson((centre - least) / (most - least), worth, quantile))
+    shares = wilson((centre - least) / (most - least), worth, quantile)
+    return np.array([least + (most - least) * share for share in shares])
 
 
 def _worth(metric: Metric, cases: Cases, value: float, variance: float, training_variance: float) -> float:
