@@ -130,13 +130,14 @@ def ns(
     first = 0 if scalar(intercept, "intercept") else 1
     spline = _spline(memory, values, df, knots, Boundary_knots, 3, 2 - first)
     ends = spline.t[[0, -1]]
-    inside = np.clip(values, *ends)
-    basis = spline(inside)
-    beyond = np.flatnonzero(np.abs(values - inside) > 0)
-    basis[beyond] += (values - inside)[beyond, None] * spline(inside[beyond], nu=1)
     # The columns are those combinations with no curvature at either end, taken from a Householder QR as in R.
     free = np.linalg.qr(spline(ends, nu=2)[:, first:].T, mode="complete")[0][:, 2:]
-    return Numbers(sum(np.outer(column, row) for column, row in zip(basis.T[first:], free, strict=True)))  # type: ignore[arg-type]
+    natural = spline.construct_fast(spline.t, spline.c[:, first:] @ free, 3)
+    inside = np.clip(values, *ends)
+    basis = natural(inside)
+    beyond = np.flatnonzero(np.abs(values - inside) > 0)
+    basis[beyond] += (values - inside)[beyond, None] * natural(inside[beyond], nu=1)
+    return Numbers(basis)
 
 
 def _spline(memory: Memory, x: Floats, df: Any, knots: Any, boundary: Any, degree: int, base: int) -> Any:
@@ -152,7 +153,8 @@ def _spline(memory: Memory, x: Floats, df: Any, knots: Any, boundary: Any, degre
             inner = np.sort(vector(knots))
         else:
             number = 0 if df is None else max(0, count(df, "df", 1, MAX_COLUMNS) - base)
-            inner = _quantile_knots(observed(seen[(seen >= ends[0]) & (seen <= ends[1])]), number, ends)
+            within = seen if boundary is None else observed(seen[(seen >= ends[0]) & (seen <= ends[1])])
+            inner = _quantile_knots(within, number, ends)
         if not np.all((inner > ends[0]) & (inner < ends[1])):
             raise RvalidError(f"the knots must lie between the boundary knots, {ends[0]:g} and {ends[1]:g}")
         return np.concatenate([[ends[0]] * (degree + 1), inner, [ends[1]] * (degree + 1)])
@@ -161,7 +163,7 @@ def _spline(memory: Memory, x: Floats, df: Any, knots: Any, boundary: Any, degre
     sequence = memory.learn(None if fixed else "span", learn)
     size = len(sequence) - degree - 1
     check_size(len(x), size)
-    return BSpline(sequence, np.eye(size), degree)
+    return BSpline.construct_fast(sequence, np.eye(size), degree)
 
 
 def _quantile_knots(x: Floats, number: int, ends: Floats) -> Floats:
