@@ -38,6 +38,12 @@ class Design:
     effects: dict[str, dict[str, Effect]]
     coded: tuple[Coded, ...]
     names: tuple[str, ...]
+    widths: tuple[int, ...] = ()
+
+    def term_positions(self) -> dict[str, Ints]:
+        """Each term's label, with the positions of its columns."""
+        edges = np.cumsum([1 if self.terms.intercept else 0, *self.widths])
+        return {":".join(term): np.arange(edges[i], edges[i + 1]) for i, term in enumerate(self.terms.terms)}
 
     def variables(self, table: Table) -> Variables:
         """Replay the terms on new rows."""
@@ -105,16 +111,16 @@ def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = No
         variables[label] = value
     factors = {label: value for label, value in variables.items() if isinstance(value, Factor)}
     coded = choose_codings(terms, set(factors))
-    width = sum(math.prod(_width(variables[label], full) for label, full in term) for term in coded)
+    widths = term_widths(coded, variables)
     names = ["(Intercept)"] if terms.intercept else []
-    check_size(n, len(names) + width, _blame(factors))
+    check_size(n, len(names) + sum(widths), _blame(factors))
     if n > _MOST_SINGLETONS and any(len(factor.levels) == n for factor in factors.values()):
         raise RvalidError(
             f"A factor cannot have a level for each of more than {_MOST_SINGLETONS} rows.{_blame(factors)}"
         )
     names += [name for term in coded for name in _term_names(term, variables)]
     levels = {label: replace(factor, codes=np.empty(0, int)) for label, factor in factors.items()}
-    return variables, replace(design, factors=levels, coded=coded, names=tuple(names))
+    return variables, replace(design, factors=levels, coded=coded, names=tuple(names), widths=tuple(widths))
 
 
 def check_levels(design: Design) -> None:
@@ -166,6 +172,11 @@ def choose_codings(terms: Terms, factors: set[str]) -> tuple[Coded, ...]:
         for label in term:
             holders[label].add(position)
     return tuple(coded)
+
+
+def term_widths(coded: tuple[Coded, ...], variables: Variables) -> list[int]:
+    """The number of columns that each term makes."""
+    return [math.prod(_width(variables[label], full) for label, full in term) for term in coded]
 
 
 def _width(value: Value, full: bool) -> int:
