@@ -1,6 +1,7 @@
 """The candidates of a tuned model, over all the outer folds."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,26 @@ class Choices(NamedTuple):
 def among_candidates(by_fold: Iterable[Sequence[Choice]]) -> list[Choice]:
     """Each fold's outermost choice that has a table of candidates."""
     outermost = (next((made for made in each if made.candidates is not None), None) for each in by_fold)
-    return [made for made in outermost if made is not None]
+    found = [made for made in outermost if made is not None]
+    return _on_one_path(found) if len(found) > 1 and found[0].log_axis else found
+
+
+def _on_one_path(paths: list[Choice]) -> list[Choice]:
+    """Each fold has penalties of its own, so all are interpolated onto one falling sequence that spans them."""
+    (name,) = paths[0].settings[0]
+    heights = [-np.log([each[name] for each in path.settings]) for path in paths]
+    shared = np.linspace(min(own[0] for own in heights), max(own[-1] for own in heights), max(map(len, heights)))
+    values = np.exp(-shared).tolist()
+    moved = []
+    for path, own in zip(paths, heights, strict=True):
+        old = path.candidates
+        assert old is not None
+        table = pd.DataFrame({"candidate": [f"{name}={value:.4g}" for value in values], "metric": old.metric[0]})
+        for column in ("estimate", "std_error"):
+            table[column] = np.interp(shared, own, old[column])
+        table["chosen"] = np.arange(len(shared)) == np.abs(shared - own[old.chosen.argmax()]).argmin()
+        moved.append(replace(path, candidates=table, settings=[{name: value} for value in values]))
+    return moved
 
 
 def choices(tables: list[pd.DataFrame]) -> Choices:

@@ -104,7 +104,8 @@ def test_models_are_compared_and_a_bootstrap_is_corrected(read):
     result = rv.bootstrap({"a": LINE, 2: rv.lm("storms ~ enso")}, DATA, times=5, seed=1, metrics="mse")
     text, tables = read(result)
     assert tables[2][2][:2] == ["2", f"{rv.compare(result).estimate[1]:.3f}"]
-    assert [table[1][3] for table in tables[3:5]] == [f"{value:.3f}" for value in rv.optimism(result).corrected]
+    corrected = [table[1][3].split()[0] for table in tables[3:5]]
+    assert corrected == [f"{value:.3f}" for value in rv.optimism(result).corrected]
     assert "Nadeau and Bengio" in text
 
 
