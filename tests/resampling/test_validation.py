@@ -65,4 +65,4 @@ def test_printing_tells_the_scheme_the_event_and_the_path():
     ]
     assert "yes &lt;b&gt;" in result._repr_html_()
     assert "<table" in result._repr_html_()
-    assert "Method: refit (ns(u, 2) depends on the training rows)" in repr(cv(lm("y ~ ns(u, 2)"), SAMPLE))
+    assert "Method: refit (the model has no columns" in repr(cv(lm("y ~ 0"), SAMPLE))
