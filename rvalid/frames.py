@@ -3,13 +3,26 @@
 import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rvalid.errors import RvalidError
 from rvalid.text import clip, quoted, suggestion
+
+
+class OtherFrame(Protocol):
+    """A table of another library, such as polars or Arrow."""
+
+    def to_pandas(self) -> Any: ...
+
+
+Data = pd.DataFrame | Mapping[str, Any] | OtherFrame
+"""What may be passed as a table."""
+PerRow = str | ArrayLike
+"""A column's name, or a value for each row."""
 
 
 def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
