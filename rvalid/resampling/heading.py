@@ -1,6 +1,7 @@
 """What is printed above a result's table."""
 
 from rvalid.resampling.record import Record
+from rvalid.resampling.scarcity import scarcity
 from rvalid.text import counted, listing
 
 
@@ -16,6 +17,8 @@ def heading(record: Record) -> list[str]:
         )
     if failed := len({i for run in record.runs for i in run.results.failures}):
         lines.append(f"Failed in whole or part: {counted(failed, 'fold')}")
+    if few := scarcity(record):
+        lines.append(f"With {few}, the default intervals are too narrow: use summary(result, interval='full')")
     if not scheme.trains_once:
         lines.append(f"Method: {_method(record)}")
     return [line for line in lines if line]

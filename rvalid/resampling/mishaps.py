@@ -47,7 +47,8 @@ def different_responses(runs: Sequence[Run]) -> list[str]:
     if all(first.same_values(other) for other in others):
         return []
     names = quoted(dict.fromkeys(response.name for response in (first, *others)))
-    return [f"The models predict different responses or events ({names}), so their errors cannot be compared."]
+    remedy = "" if first.levels else " If one is a transformation of another, wrap its model in original_scale."
+    return [f"The models predict different responses or events ({names}), so their errors cannot be compared.{remedy}"]
 
 
 def noted(runs: Sequence[Run]) -> list[str]:

@@ -58,7 +58,8 @@ def sampling_weights_at(frame: pd.DataFrame, rows: Ints, given: Any) -> Floats |
     name = given if isinstance(given, str) else "sampling_weights"
     value = to_value(per_row(frame, given, "sampling_weights"), name).take(rows)
     if isinstance(value, Factor):
-        raise RvalidError(without_escape(value.suspicion) or f"Sampling weights are numbers, but {name!r} is text.")
+        cause = without_escape(value.suspicion) if value.suspicion else f"{name!r} is text."
+        raise RvalidError(f"Sampling weights must be numbers. {cause}")
     weights = np.asarray(as_labels(value, "sampling_weights"), float)
     if len(odd := weights[(weights <= 0) | np.isinf(weights)]):
         raise RvalidError(
