@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rvalid.metrics import losses
-from rvalid.metrics.metric import Measure, Metric, mean_loss
+from rvalid.metrics import gains, losses
+from rvalid.metrics.metric import Measure, Metric, mean_loss, with_influence
 
 
 def _error(name: str, label: str, loss: Measure, **more: Any) -> Metric:
@@ -28,4 +28,15 @@ METRICS = [
         limits=(-np.inf, 1),
     ),
     mean_loss("deviance", "Deviance", "count", "values", losses.deviance, by_family=True, has_units=True),
+    mean_loss("mape", "MAPE (%)", "numeric", "values", losses.percentage, caution=losses.zeros_caution),
+    Metric(
+        name="oe_ratio",
+        label="O/E ratio",
+        suits="numeric",
+        uses="values",
+        ideal=1,
+        ends=gains.on_log_scale,
+        pooling_scale="log",
+        **with_influence(gains.observed_over_expected),
+    ),
 ]

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rvalid.metrics import losses, ranks, rates, recalibration
+from rvalid.metrics import gains, losses, ranks, rates, recalibration
 from rvalid.metrics.metric import Metric, mean_loss, with_influence
+from rvalid.metrics.miscalibration import Distance
 from rvalid.metrics.rates import FN, FP, TN, TP
 
 _ALL_CELLS = (TP, FP, TN, FN)
@@ -38,6 +39,12 @@ def _ranking(name: str, label: str, **more: Any) -> Metric:
 def _calibration(name: str, label: str, ideal: float, **more: Any) -> Metric:
     settings: dict[str, Any] = {"limits": (-np.inf, np.inf), **more}
     return Metric(name=name, label=label, suits="binary", uses="probabilities", ideal=ideal, **settings)
+
+
+def _distance(name: str, label: str, share: float | None) -> Metric:
+    distance = Distance(share)
+    functions = {"measure": distance.measure, "influence": distance.influence, "ends": distance.ends}
+    return _calibration(name, label, 0, limits=(0, np.inf), needs_spread=True, interval="inverted", **functions)
 
 
 METRICS = [
@@ -85,5 +92,44 @@ METRICS = [
         needs_logits=True,
         needs_spread=True,
         **with_influence(recalibration.slope),
+    ),
+    _calibration(
+        "oe_ratio",
+        "O/E ratio",
+        ideal=1,
+        limits=(0, np.inf),
+        ends=gains.on_log_scale,
+        pooling_scale="log",
+        **with_influence(gains.observed_over_expected),
+    ),
+    _distance("ici", "ICI", None),
+    _distance("e90", "E90", 0.9),
+    replace(_distance("emax", "Emax", 1), proper_name=True),
+    _ranking(
+        "dxy",
+        "Somers' Dxy",
+        measure=lambda cases: 2 * ranks.area(cases) - 1,
+        influence=lambda cases: 2 * ranks.area_influence(cases),
+        limits=(-1, 1),
+        interval="delong",
+        by_class=True,
+        proper_name=True,
+    ),
+    _calibration(
+        "scaled_brier",
+        "Scaled Brier score",
+        ideal=1,
+        limits=(-np.inf, 1),
+        measure=losses.r_squared,
+        influence=losses.r_squared_influence,
+    ),
+    _calibration(
+        "nagelkerke_r2",
+        "Nagelkerke's R²",
+        ideal=1,
+        limits=(-np.inf, 1),
+        clips=True,
+        proper_name=True,
+        **with_influence(gains.nagelkerke),
     ),
 ]

@@ -21,6 +21,15 @@ def absolute(cases: Cases) -> Floats:
     return np.abs(cases.error)
 
 
+def percentage(cases: Cases) -> Floats:
+    """The absolute error as a percentage of the actual value, which is undefined where that is 0."""
+    return 100 * np.abs(cases.error / np.where(cases.actual == 0, np.nan, cases.actual))
+
+
+def zeros_caution(cases: Cases) -> str:
+    return "" if cases.actual.all() else "The MAPE is undefined, because some actual values are 0. Use 'mae'."
+
+
 def logarithmic(cases: Cases) -> Floats:
     chance = np.where(cases.actual == 1, cases.predicted, 1 - cases.predicted)
     return np.asarray(-np.log(np.clip(chance, _EPSILON, 1 - _EPSILON)))

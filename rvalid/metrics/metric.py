@@ -31,6 +31,8 @@ class Metric:
     """Its derivative by each case's weight, from which its standard error comes."""
     interval: str = "delta"
     """The name of its interval's method."""
+    ends: Callable[[Cases, float, float, float], tuple[float, float]] | None = None
+    """Its interval, from the estimate, the standard error and the critical value, where that is not symmetric."""
     loss: Measure | None = None
     """Each case's loss, if the metric is their mean, the root of that, or their sum, as `form` says."""
     form: Literal["mean", "root", "sum"] = "mean"

@@ -66,7 +66,7 @@ def test_every_part_is_scored_as_scikit_learn_scores_its_cases(name, seed):
     same(METRICS[name](cases_of(actual[rows], predicted[rows], part[rows], 3)), wanted)
 
 
-@pytest.mark.parametrize("name", [name for name in SCALAR if name != "ssr"])
+@pytest.mark.parametrize("name", [name for name in SCALAR if name not in ("ssr", "mape", "ici", "e90", "emax")])
 def test_influence_is_the_derivative_by_a_cases_weight(name):
     actual, predicted, part, weight = random_cases(5, 60)
 
@@ -94,7 +94,8 @@ def test_what_is_undefined_is_nan():
     assert all(np.isnan(values[1]) for values in found.values())
     assert {name for name, values in found.items() if np.isnan(values[0])} == {
         "r_squared", "precision", "recall", "sensitivity", "f1", "balanced_accuracy", "kappa", "mcc", "auc",
-        "average_precision", "calibration_intercept", "calibration_slope",
+        "average_precision", "calibration_intercept", "calibration_slope", "mape", "dxy", "scaled_brier",
+        "nagelkerke_r2",
     }  # fmt: skip
 
 

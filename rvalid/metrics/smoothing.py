@@ -1,0 +1,144 @@
+"""The calibration curve: R's lowess(predicted, actual, iter = 0), with case weights and a covariance.
+
+Cleveland (1979) fits a line by tricube weights over the nearest two thirds of the cases. As in R that is done only at
+anchors about 1% of the range apart, which are then joined. statsmodels' lowess gives the same curve, but takes no
+weights and keeps no kernels, from which the standard errors come.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints
+from rvalid.metrics.cases import Cases
+
+_SPAN = 2 / 3
+_MOST_BINS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """`x` are the distinct predictions in order, with their `weight`. `place` is each case's among them.
+
+    Row a of `windows` describes the line at anchor a: its half-width, total weight, centre and inverse spread.
+    """
+
+    x: Floats
+    weight: Floats
+    place: Ints
+    anchors: Floats
+    heights: Floats
+    windows: Floats
+
+    def at(self, x: Floats) -> Floats:
+        return np.interp(x, self.anchors, self.heights)
+
+    @cached_property
+    def fitted(self) -> Floats:
+        return self.at(self.x)
+
+    @cached_property
+    def bin(self) -> Ints:
+        """For standard errors, near values of x share a bin. The bins are narrow both in x and in rank."""
+        if len(self.x) <= _MOST_BINS:
+            return np.arange(len(self.x))
+        position = (self.x - self.x[0]) / np.ptp(self.x) + np.linspace(0, 1, len(self.x))
+        return np.unique((position * _MOST_BINS / 2).astype(int), return_inverse=True)[1]
+
+    @cached_property
+    def bin_weight(self) -> Floats:
+        return np.asarray(np.bincount(self.bin, self.weight), float)
+
+    @cached_property
+    def bin_x(self) -> Floats:
+        return np.bincount(self.bin, self.weight * self.x) / self.bin_weight
+
+    @cached_property
+    def kernels(self) -> Floats:
+        """How far the curve moves at each anchor (rows) for a unit of weighted error in each bin (columns)."""
+        reach, total, centre, steepness = self.windows.T[:, :, None]
+        anchors = self.anchors[:, None]
+        line = 1 + (anchors - centre) * (self.bin_x - centre) * steepness
+        return np.asarray(_tricube(self.bin_x - anchors, reach) / total * line)
+
+    @cached_property
+    def bin_kernels(self) -> Floats:
+        """The same, with a row for each bin."""
+        return np.column_stack([np.interp(self.bin_x, self.anchors, column) for column in self.kernels.T])
+
+    def error_covariance(self, cases: Cases) -> Floats:
+        """Of the bins' totals of weighted errors. A case's predictions, or a group's, are summed before squaring."""
+        from scipy.sparse import csr_array
+
+        errors = cases.actual - self.fitted[self.place]
+        if cases.sampling is not None:
+            errors = errors * cases.sampling
+        if cases.copies is not None:
+            errors = errors * (np.sqrt(cases.copies) if cases.cluster is None else cases.copies)
+        together = cases.unit if cases.cluster is None else cases.cluster
+        if together is None:
+            return np.diag(np.bincount(self.bin[self.place], errors**2))
+        totals = csr_array((errors, (together, self.bin[self.place])))
+        return np.asarray((totals.T @ totals).toarray())
+
+    def std_errors(self, cases: Cases) -> Floats:
+        """Of the curve at each distinct prediction."""
+        variances = np.sum(self.kernels @ self.error_covariance(cases) * self.kernels, axis=1)
+        return np.asarray(np.interp(self.x, self.anchors, np.sqrt(np.maximum(variances, 0))))
+
+
+def smooth(predicted: Floats, actual: Floats, weights: Floats | None, count: float) -> Smooth:
+    """The curve through some cases, which are `count` in number whatever their weights, all positive, add up to."""
+    x, place = np.unique(predicted, return_inverse=True)
+    weight = np.bincount(place, weights).astype(float)
+    totals = np.bincount(place, actual if weights is None else actual * weights)
+    anchors = x[_anchors(x)]
+    near = min(max(2, np.floor(_SPAN * count + 1e-7)), count)
+    heights, windows = [], []
+    for anchor, reach in zip(anchors, _reaches(x, weight * count / weight.sum(), near, anchors), strict=True):
+        inside = slice(np.searchsorted(x, anchor - reach), np.searchsorted(x, anchor + reach, side="right"))
+        distance = x[inside] - anchor
+        kernel = _tricube(distance, reach)
+        total = kernel @ weight[inside]
+        shift = (kernel * distance) @ weight[inside] / total
+        distance -= shift
+        spread = (kernel * distance**2) @ weight[inside] / total
+        steepness = 1 / spread if np.sqrt(spread) > 1e-3 * (x[-1] - x[0]) else 0.0
+        heights.append((kernel * (1 - shift * steepness * distance)) @ totals[inside] / total)
+        windows.append([reach, total, anchor + shift, steepness])
+    return Smooth(x, weight, place, anchors, np.array(heights), np.array(windows))
+
+
+def smooth_of(cases: Cases) -> Smooth:
+    """The curve through all the cases, whatever their parts."""
+    return smooth(cases.predicted, cases.actual, cases.weight, cases.n)
+
+
+def _anchors(x: Floats) -> list[int]:
+    """From each anchor, the last value within 1% of the range, or else the next one."""
+    step = 0.01 * (x[-1] - x[0])
+    places = [0]
+    while places[-1] < len(x) - 1:
+        within = int(np.searchsorted(x, x[places[-1]] + step, side="right")) - 1
+        places.append(max(within, places[-1] + 1))
+    return places
+
+
+def _reaches(x: Floats, cases: Floats, near: float, anchors: Floats) -> Floats:
+    """The least distance from each anchor within which `near` cases lie."""
+    through = np.cumsum(cases)
+    ends = np.searchsorted(through, through - cases + near * (1 - 1e-10))
+    low, high = x[ends < len(x)], x[ends[ends < len(x)]]
+    balanced = np.searchsorted(low + high, 2 * anchors)
+    either = np.clip([balanced - 1, balanced], 0, len(low) - 1)
+    return np.asarray(np.maximum(anchors - low[either], high[either] - anchors).min(axis=0))
+
+
+def _tricube(distance: Floats, reach: Floats | float) -> Floats:
+    share = np.minimum(np.abs(distance) / np.maximum(reach, 1e-300), 1)
+    rest = 1 - share * share * share
+    kernel = rest * rest * rest
+    kernel[share > 0.999] = 0
+    kernel[share <= 0.001] = 1
+    return np.asarray(kernel)
