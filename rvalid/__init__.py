@@ -1,12 +1,15 @@
 """Validate statistical models from R formulas, with R's numbers."""
 
 from rvalid.assess.broom import augment, coef, glance, tidy
+from rvalid.assess.calibrating import calibration
 from rvalid.assess.casewise import predictions, residuals
 from rvalid.assess.comparisons import compare
 from rvalid.assess.corrections import optimism
 from rvalid.assess.curves import best_threshold, confusion, pr_curve, roc
+from rvalid.assess.decisions import decision_curve
+from rvalid.assess.meta_analysis import heterogeneity
 from rvalid.assess.predicting import predict
-from rvalid.assess.probabilities import calibration, decision_curve
+from rvalid.assess.steadiness import stability
 from rvalid.assess.summaries import auc, summary
 from rvalid.datasets import dataset
 from rvalid.errors import RvalidError, RvalidWarning
@@ -15,6 +18,7 @@ from rvalid.formula.matrices import model_matrix
 from rvalid.models.estimators import learner
 from rvalid.models.forests import random_forest
 from rvalid.models.linear.regression import glm, lm
+from rvalid.models.publications import published
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.confusion_table import plot_confusion
 from rvalid.plots.folds import plot_folds, plot_oob
@@ -22,12 +26,14 @@ from rvalid.plots.ranking import plot_pr, plot_roc
 from rvalid.plots.risks import plot_calibration, plot_decision_curve
 from rvalid.plots.scatter import plot_fit, plot_residuals
 from rvalid.plots.splits import plot_splits
+from rvalid.procedures.recalibration import recalibrate
 from rvalid.procedures.tuner import tune, tuning
 from rvalid.reporting.reports import report
 from rvalid.resampling.bagging import bootstrap, oob
 from rvalid.resampling.crossvalidation import cv, loocv
 from rvalid.resampling.final import final_fit
 from rvalid.resampling.holdouts import holdout, initial_split
+from rvalid.resampling.new_cohorts import external
 from rvalid.resampling.validation import Validation
 from rvalid.tables.table import kable
 
@@ -50,10 +56,12 @@ __all__ = [
     "cv",
     "dataset",
     "decision_curve",
+    "external",
     "final_fit",
     "gaussian",
     "glance",
     "glm",
+    "heterogeneity",
     "holdout",
     "initial_split",
     "inverse_gaussian",
@@ -79,12 +87,15 @@ __all__ = [
     "pr_curve",
     "predict",
     "predictions",
+    "published",
     "quasibinomial",
     "quasipoisson",
     "random_forest",
+    "recalibrate",
     "report",
     "residuals",
     "roc",
+    "stability",
     "summary",
     "tidy",
     "tune",

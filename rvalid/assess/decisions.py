@@ -1,4 +1,4 @@
-"""Whether predicted probabilities can be taken at face value, and what acting on them is worth."""
+"""What acting on predicted probabilities is worth."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,64 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import fraction, number, whole
-from rvalid.assess.sources import events_of, stack_assessed
+from rvalid.arguments import number
+from rvalid.arrays import Floats
+from rvalid.assess.sources import assessments_of, stack_assessed
 from rvalid.errors import RvalidError
-from rvalid.metrics.cases import Cases
-from rvalid.metrics.intervals import critical_for, effective_size, sandwich_error, wilson
 from rvalid.resampling.assessment import Assessment
 
-
-def calibration(
-    x: Any, predicted: Any = None, *, event: Any = None, bins: int = 10, level: float = 0.95
-) -> pd.DataFrame:
-    """The event rate beside the mean prediction, in bins. In R: ``rms::val.prob(g = 10)``.
-
-    Parameters
-    ----------
-    x, predicted, event
-        As for `roc`. The predictions must be probabilities.
-    bins
-        The predictions are cut at this many quantiles. Equal predictions share a bin, so there may be fewer.
-    level
-        The confidence level of Wilson's interval for the event rate, `actual`.
-
-    Examples
-    --------
-    >>> calibration([0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.3, 0.6, 0.7, 0.8], bins=2).round(2)
-           model  bin  n  predicted  actual  conf_low  conf_high
-    0  predicted    1  3        0.2    0.33      0.06       0.79
-    1  predicted    2  3        0.7    0.67      0.21       0.94
-    """
-    bins, level = whole("bins", bins, 1, 1000), fraction("level", level)
-    views = events_of(x, predicted, event, "calibration", probabilities=True)
-    return stack_assessed(((view, _bins(view, bins, level)) for view in views), level)
-
-
-def _bins(view: Assessment, bins: int, level: float) -> pd.DataFrame:
-    runs = view.counted().cases("all").ranking
-    # R's default quantile, of a sample in which each case stands as often as its weight says.
-    scores, ends = runs.score[::-1], np.cumsum((runs.events + runs.others)[::-1])
-    cuts = scores[np.searchsorted(ends, np.floor((ends[-1] - 1) * np.arange(1, bins) / bins + 1e-9), side="right")]
-    which = np.searchsorted(cuts, view.predicted)
-    everything = view.pooled()
-    which_case = np.searchsorted(cuts, everything.predicted)
-    rows = []
-    for place, code in enumerate(np.unique(which_case), 1):
-        inside = replace(view.take(which == code), reps=np.ones_like(view.reps)).pooled()
-        n = everything.count(which_case == code)
-        rate = float(inside.mean(inside.actual)[0])
-        row = {"bin": place, "n": n if view.rows_repeat else round(n), "predicted": inside.mean(inside.predicted)[0]}
-        rows.append(row | {"actual": rate} | _rate_interval(inside, rate, n, level))
-    return pd.DataFrame(rows)
-
-
-def _rate_interval(cases: Cases, rate: float, n: float, level: float) -> dict[str, float]:
-    if cases.cluster is not None and cases.clusters < 2:
-        return {"conf_low": np.nan, "conf_high": np.nan}
-    error = sandwich_error(cases, (cases.actual - rate) / cases.size[0])
-    low, high = wilson(rate, effective_size(cases, n, rate, error), critical_for(cases, level))
-    return {"conf_low": low, "conf_high": high}
+_PURPOSE = "decision_curve"
 
 
 def decision_curve(x: Any, predicted: Any = None, *, event: Any = None, thresholds: Any = None) -> pd.DataFrame:
@@ -94,15 +43,38 @@ def decision_curve(x: Any, predicted: Any = None, *, event: Any = None, threshol
         raise RvalidError(
             "thresholds must hold at least one risk, and each must be below 1, where the odds are infinite."
         )
-    tables, odds = [], risks / (1 - risks)
-    for view in events_of(x, predicted, event, "decision_curve", probabilities=True):
-        runs = view.cases("all").ranking
-        called = np.searchsorted(-runs.score, -risks, side="right")
-        tp, fp = (np.append(0, counts) / (runs.tp[-1] + runs.fp[-1]) for counts in (runs.tp, runs.fp))
-        columns = {
-            "threshold": risks,
-            "net_benefit": tp[called] - fp[called] * odds,
-            "treat_all": tp[-1] - fp[-1] * odds,
-        }
-        tables.append((view, columns))
+    odds = risks / (1 - risks)
+    tables = []
+    for assessment in assessments_of(x, predicted, event, classes=True):
+        views = assessment.as_events(_PURPOSE)
+        assessment.require_probabilities(_PURPOSE)
+        for which, view in enumerate(views):
+            censored = view.sampling_weights is not assessment.sampling_weights
+            thresholds_and_all = np.append(risks, 0)
+            if censored:
+                tp, fp = np.transpose([_censored_shares(assessment, which, risk) for risk in thresholds_and_all])
+            else:
+                tp, fp = _shares(view, thresholds_and_all)
+            benefits = {"net_benefit": tp[:-1] - fp[:-1] * odds, "treat_all": tp[-1] - fp[-1] * odds}
+            tables.append((view, {"threshold": risks, **benefits}))
     return stack_assessed(tables)
+
+
+def _shares(view: Assessment, risks: Floats) -> tuple[Floats, Floats]:
+    """True and false positives at each threshold, as shares of all cases."""
+    runs = view.cases("all").ranking
+    called = np.searchsorted(-runs.score, -risks, side="right")
+    total = runs.tp[-1] + runs.fp[-1]
+    return np.append(0, runs.tp)[called] / total, np.append(0, runs.fp)[called] / total
+
+
+def _censored_shares(assessment: Assessment, which: int, risk: float) -> tuple[float, float]:
+    """The same, with censoring allowed for among those who would be treated (Vickers and others 2008)."""
+    treated = replace(assessment, trees=None).take(assessment.predicted >= risk)
+    if len(treated.row) == 0:
+        return 0.0, 0.0
+    share = treated.cases("all").size[0] / assessment.cases("all").size[0]
+    cases = treated.as_events(_PURPOSE)[which].cases("all")
+    with np.errstate(invalid="ignore"):
+        rate = float(cases.mean(cases.actual)[0])
+    return share * rate, share * (1 - rate)

@@ -66,6 +66,7 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
     if keys and "row" not in frame.columns:
         frame = frame.assign(row=frame.groupby(keys, dropna=False, sort=False).cumcount().to_numpy())
     labels = None if "row" in frame.columns else row_labels(frame)
+    kept = np.arange(len(frame))
     if (absent := actual.missing() | predicted.missing()).any():
         if absent.all():
             raise RvalidError("No rows have both actual and predicted.")
@@ -74,7 +75,8 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
         frame, actual, predicted = frame.iloc[kept], actual.take(kept), predicted.take(kept)
         labels = None if labels is None else labels[kept]
     if "model" not in frame.columns:
-        return [_one_model(_UNNAMED, PredictionTable(frame, actual, predicted, _trials(frame), event, classes), labels)]
+        table = PredictionTable(frame, actual, predicted, _trials(frame), event, classes)
+        return [replace(_one_model(_UNNAMED, table, labels), positions=kept)]
     if classes is None and not is_classes(actual) and "weight" not in frame.columns:
         classes = False  # One model's values may be 0 and 1 by chance.
     codes, names = pd.factorize(column(frame, "model"), use_na_sentinel=False)
@@ -83,7 +85,7 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
         rows = np.flatnonzero(codes == code)
         own = frame.iloc[rows]
         table = PredictionTable(own, actual.take(rows), predicted.take(rows), _trials(own), event, classes)
-        found.append(_one_model(name, table, None))
+        found.append(replace(_one_model(name, table, None), positions=kept[rows]))
     return found
 
 

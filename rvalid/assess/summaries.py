@@ -9,13 +9,14 @@ from rvalid.arguments import choice, flag, fraction, optional_threshold, whole
 from rvalid.assess.adjustment import adjusted_estimates
 from rvalid.assess.cautions import warn_if_pooled, warn_of_metrics
 from rvalid.assess.full import full_intervals
+from rvalid.assess.metric_tables import metric_table
 from rvalid.assess.nested import nested_intervals
 from rvalid.assess.printout import FitSummary
 from rvalid.assess.sources import assessments_and_metrics, assessments_of, stack_assessed
+from rvalid.assess.subgroups import subgroup_table
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import METRICS, suited
-from rvalid.metrics.intervals import Interval, defined_mean, defined_sd, naive_interval, pooled_estimate
-from rvalid.metrics.metric import Metric
+from rvalid.metrics.intervals import naive_interval, pooled_estimate
 from rvalid.models.abilities import HasInference
 from rvalid.models.model import Fit
 from rvalid.resampling.assessment import Assessment
@@ -33,6 +34,7 @@ def summary(
     adjust: bool = False,
     nested_reps: int = 50,
     event: Any = None,
+    by: str | None = None,
 ) -> Any:
     """Each metric's estimate and confidence interval. In R: ``tune::collect_metrics``, or ``summary`` of a fit.
 
@@ -56,6 +58,9 @@ def summary(
         The repeats behind a nested interval.
     event
         For a frame, the value of `actual` that counts as the event.
+    by
+        A column of the data or of the predictions. Each of its values gets rows of its own, which end in
+        `subgroup` and `events`.
 
     Returns
     -------
@@ -76,6 +81,10 @@ def summary(
     choice("interval", interval, ["naive", "full", "nested"])
     nested_reps = whole("nested_reps", nested_reps, 2, 10_000) if interval == "nested" else 0
     adjust = flag("adjust", adjust)
+    if by is not None:
+        if interval != "naive" or adjust:
+            raise RvalidError("interval= and adjust= are for a whole run, so they cannot be combined with by=.")
+        return subgroup_table(x, by, metrics, threshold, level, event)
     record = None
     if isinstance(x, Validation) or interval != "naive" or adjust:
         record = record_of(x, "adjust" if interval == "naive" else f"interval={interval!r}")
@@ -99,41 +108,11 @@ def summary(
     return stack_assessed(tables, level)
 
 
-def metric_table(
-    assessment: Assessment,
-    apparent: Assessment | None,
-    metrics: tuple[Metric, ...],
-    threshold: float | None,
-    level: float,
-    intervals: dict[str, Interval] | None = None,
-) -> pd.DataFrame:
-    """A row for each metric of one model. A metric that is not in `intervals` gets its naive one."""
-    cases = assessment.pooled(threshold)
-    in_sample = None if apparent is None else apparent.pooled(threshold)
-    has_folds = assessment.folds is not None or assessment.trees is not None
-    by_fold = assessment.by_fold(metrics, threshold) if has_folds else {}
-    rows = []
-    for metric in metrics:
-        estimate = pooled_estimate(metric, cases)
-        folds = by_fold.get(metric.name, np.empty(0))
-        interval = (intervals or {}).get(metric.name) or naive_interval(metric, cases, estimate, level)
-        rows.append(
-            {
-                "metric": metric.name,
-                "estimate": estimate,
-                **interval._asdict(),
-                "fold_mean": defined_mean(folds),
-                "fold_sd": defined_sd(folds),
-                "apparent": np.nan if in_sample is None else pooled_estimate(metric, in_sample),
-                "n": round(cases.n),
-            }
-        )
-    return pd.DataFrame(rows)
-
-
 def _apparent(assessment: Assessment, run: Run | None) -> Assessment | None:
     if run is None:
         return assessment if assessment.in_sample else None
+    if len(run.job.sample.response) == 0:  # A published model comes without its rows.
+        return None
     try:
         return run.apparent
     except RvalidError as error:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rvalid.assess.probabilities import calibration, decision_curve
+from rvalid.assess.calibrating import calibration
+from rvalid.assess.decisions import decision_curve
 from rvalid.plots.canvas import GUIDE, SQUARE, canvas, finish, next_look, series
 from rvalid.plots.inputs import shown
 from rvalid.plots.thinning import evenly

@@ -40,6 +40,8 @@ class Assessment:
     sampling_weights: Floats | None = None
     threshold: float | None = None
     in_sample: bool = False
+    positions: Ints | None = None
+    """Where each entry stood in the frame that it was read from."""
     event: Any = None
     """The class or the horizon, if this is one of several views made by `as_events`."""
     trees: "Assessment | None" = None
@@ -62,7 +64,10 @@ class Assessment:
 
     def take(self, entries: Ints | Mask) -> Self:
         predictions = self.predictions.take(entries)
-        return replace(self, row=self.row[entries], predictions=predictions, part=self.part[entries])
+        positions = None if self.positions is None else self.positions[entries]
+        return replace(
+            self, row=self.row[entries], predictions=predictions, part=self.part[entries], positions=positions
+        )
 
     def made(self) -> Self:
         """Without the predictions that were skipped."""

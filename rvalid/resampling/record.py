@@ -122,7 +122,7 @@ class Record:
 
     @property
     def uses_seed(self) -> bool:
-        return self.scheme.random or any(run.model.traits.random for run in self.runs)
+        return self.scheme.random or (self.scheme.fits and any(run.model.traits.random for run in self.runs))
 
     @property
     def share_tested(self) -> float:

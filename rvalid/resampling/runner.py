@@ -165,20 +165,20 @@ class Runner:
     def _run_model(self, i: int, scheme: Scheme) -> Run:
         options, testing = self.options, self.testing
         label, model = list(self.models.items())[i]
-        sample = replace(
-            self.training.prepared.samples[i],
-            seed=options.seed,
-            groups=self.structure.groups,
-            time=self.structure.time,
-            context=None,
-            threshold=options.threshold,
-            method=options.method,
-            errors=options.errors,
-            sampling_weights=self.training_weights,
-        )
+        sample = replace(self.training.prepared.samples[i], threshold=options.threshold, errors=options.errors)
+        if scheme.fits:
+            sample = replace(
+                sample,
+                seed=options.seed,
+                groups=self.structure.groups,
+                time=self.structure.time,
+                context=None,
+                method=options.method,
+                sampling_weights=self.training_weights,
+            )
         separate = testing is not self.training
         tested = replace(testing.prepared.samples[i], sampling_weights=self.test_weights) if separate else sample
-        job = Job(model, sample, scheme.splits, scheme.want, tested.table if separate else None)
+        job = Job(model, sample, scheme.splits_for(sample), scheme.want, tested.table if separate else None)
         results = run_folds(job, options.n_jobs, options.progress, str(label) if len(self.models) > 1 else "")
         labels = row_labels(testing.frame)
         groups = None

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from rvalid.arrays import Ints
 from rvalid.models.fold_results import Want
+from rvalid.models.sample import Sample
 from rvalid.splits.folds import Splits
 from rvalid.text import Numerals, counted
 
@@ -33,6 +34,10 @@ class Scheme:
     @property
     def training_set(self) -> str:
         return "the training set" if self.trains_once else "each training set"
+
+    def splits_for(self, sample: Sample) -> Splits:
+        """The splits of one model's training rows."""
+        return self.splits
 
     def final_rows(self) -> Ints | None:
         """The rows that the final fit may use, or None for all."""

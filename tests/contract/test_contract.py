@@ -151,3 +151,14 @@ def test_each_fold_has_a_seed_of_its_own():
     guesses = predictions(cv(guessing, balanced, folds=DATA.day % 2, seed=1))
     first, second = (fold.predicted.tolist() for _, fold in guesses.groupby("fold"))
     assert first != second
+
+
+@every_model
+def test_external_validation_scores_the_fit_as_it_is(model):
+    case = MODELS[model]
+    fit = case.model.fit(DATA[:48])
+    result = external(fit, DATA[48:])
+    table = predictions(result)
+    wanted = predict(fit, DATA.loc[table.row], type=case.predicts).to_numpy(float)
+    np.testing.assert_allclose(numbers(table), wanted.reshape(len(table), -1))
+    call_each(VERBS, result)

@@ -1,0 +1,37 @@
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from rvalid import *
+from tests.reference import same
+from tests.reference.cohorts import COHORTS, FIT, FORMULA, NEW, OLD
+
+
+@pytest.mark.parametrize("fit", [FIT, published(FORMULA, COHORTS["coefficients"], binomial)])
+def test_it_is_rs_regression_on_the_linear_predictor(fit):
+    same(tidy(recalibrate(fit, NEW))[["estimate", "std_error"]], COHORTS["slope"], 1e-5)
+    same(predict(recalibrate(fit, NEW, method="intercept"), NEW, type="response"), COHORTS["shifted"], 1e-5)
+
+
+def test_a_score_becomes_a_probability_by_platts_scaling():
+    fit = learner("frugal ~ scale(acceleration)", SVC(), OLD)
+    scores = predict(fit, NEW).to_frame()
+    platt = LogisticRegression(C=1e12, tol=1e-10).fit(scores, NEW.frugal).predict_proba(scores)[:, 1]
+    same(predict(recalibrate(fit, NEW), type="response"), platt, 1e-5)
+
+
+def test_the_new_population_may_have_one_level_and_keeps_the_event():
+    fit = glm(FORMULA, binomial, OLD, event=0)
+    american = NEW[NEW.origin == 1]
+    same(predict(recalibrate(fit, american), type="response").mean(), 1 - american.frugal.mean(), 1e-6)
+
+
+def test_the_method_can_be_tuned():
+    fit = tune(recalibrate(FIT), {"method": ["intercept", "slope"]}, data=NEW, k=3, seed=1)
+    each = [cv(recalibrate(FIT, method=method), NEW, k=3, seed=1) for method in ("intercept", "slope")]
+    same(tuning(fit).estimate, [summary(result, metrics="log_loss").estimate.item() for result in each])
+
+
+def test_it_needs_a_fit():
+    with pytest.raises(RvalidError, match="needs a fit"):
+        recalibrate(FIT.model, NEW)
