@@ -106,6 +106,8 @@ def naive_interval(metric: Metric, cases: Cases, estimate: float, level: float) 
         n = effective_size(cases, cases.count(metric.among(cases)), estimate, error)
         return Interval(np.sqrt(estimate * (1 - estimate) / n), *wilson(estimate, n, z), method)
     ends = estimate + z * error * np.array([-1, 1])
+    if metric.ends:
+        ends = np.array(metric.ends(cases, estimate, error, z))
     if metric.form == "root":
         ends = metric.from_mean_loss(estimate**2 + 2 * estimate * (ends - estimate), cases.n)
     low, high = np.clip(ends, *metric.limits)
