@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.design import Design, evaluate, lay_out
+from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
+from rvalid.models.mixed.effects import combinations
 from rvalid.models.mixed.grouping import Grouping, learn_grouping
 from rvalid.models.mixed.terms import RandomTerm, check_width
 
@@ -29,6 +32,11 @@ class RandomDesign:
 
     terms: list[tuple[str, Design]]
     groupings: dict[str, Grouping]
+
+    def needs(self) -> list[Node]:
+        """The expressions whose columns new rows must have."""
+        effects = [node for _, design in self.terms for node in design.terms.variables.values()]
+        return effects + [node for grouping in self.groupings.values() for node in grouping.factors.values()]
 
     def rows(self, table: Table) -> list[TermRows]:
         """The terms on new rows. A level that training lacked has the code −1."""
@@ -68,3 +76,20 @@ def learn_random(
         made.append(TermRows(term.group, design.names, codes[term.group], n_levels, design.columns(variables, n)))
         designs.append((term.group, design))
     return made, RandomDesign(designs, groupings)
+
+
+def with_copies_apart(terms: list[TermRows], groups: Ints, source: Ints) -> list[TermRows]:
+    """A bootstrap of whole groups draws some twice, and each copy must be a cluster of its own.
+
+    That holds for the factors whose levels lie within the groups. The first copy keeps the level's code.
+    """
+    if np.bincount(source).max() == 1:
+        return terms
+    copy = pd.Series(source).groupby(source).cumcount().to_numpy()
+    apart = []
+    for term in terms:
+        if len(combinations([term.codes, groups])[1]) == term.n_levels:
+            codes, examples = combinations([copy, term.codes])
+            term = term._replace(codes=codes, n_levels=len(examples))
+        apart.append(term)
+    return apart

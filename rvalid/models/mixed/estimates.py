@@ -27,6 +27,18 @@ Roots = Mapping[tuple[str, tuple[str, ...]], Floats]
 """By a term's group and names, a matrix T for which T T' is its covariance, relative to the residual variance."""
 
 
+class Inputs(NamedTuple):
+    """What is fitted. `columns` has a row for each fixed effect."""
+
+    columns: Floats
+    terms: list[TermRows]
+    y: Floats
+    weights: Floats
+    offset: Floats
+    family: Family
+    reml: bool
+
+
 class Scaling(NamedTuple):
     """The `kept` columns are `upper`' times orthonormal ones. `back` turns coefficients of those into the user's."""
 
@@ -47,6 +59,7 @@ class Placed(NamedTuple):
 class Estimates:
     """The solution, in the user's units. Lists have an item for each random term."""
 
+    inputs: Inputs
     problem: Problem
     solution: Solution
     fixed: Scaling
@@ -71,6 +84,10 @@ class Estimates:
     def roots(self) -> list[Floats]:
         return [term.scaling.back @ self.solution.factor[term.columns, term.columns] for term in self.terms]
 
+    def as_start(self) -> Roots:
+        """A start for a fit to similar rows."""
+        return {(term.group, term.names): root for term, root in zip(self.inputs.terms, self.roots, strict=True)}
+
     @property
     def singular(self) -> list[str]:
         """The groups in which some combination of effects has no variance."""
@@ -82,7 +99,7 @@ class Estimates:
         """The conditional modes, as levels × effects."""
         effects = self.problem.effects
         by_cell = effects.multiply(self.solution.factor, self.solution.spherical)[effects.cell_effects]
-        return [self._by_level(term, by_cell[:, term.columns]) @ term.scaling.back.T for term in self.terms]
+        return [self.by_level(term, by_cell[:, term.columns]) @ term.scaling.back.T for term in self.terms]
 
     def mode_variances(self) -> list[Floats]:
         """The modes' variances given the data and the estimates, as levels × effects."""
@@ -91,27 +108,19 @@ class Estimates:
         by_cell = sandwich(precision.cell_inverses, factor.T) * self.solution.sigma**2
         variances = []
         for term in self.terms:
-            by_level = self._by_level(term, by_cell[:, term.columns, term.columns])
+            by_level = self.by_level(term, by_cell[:, term.columns, term.columns])
             variances.append(np.einsum("ai,lij,aj->la", term.scaling.back, by_level, term.scaling.back))
         return variances
 
-    def _by_level(self, term: Placed, by_cell: Floats) -> Floats:
+    def by_level(self, term: Placed, by_cell: Floats) -> Floats:
         """For each level of the term's factor, the value of one of its cells."""
         first_effects = self.problem.effects.cell_effects[:, term.columns.start]
         return by_cell[np.unique(first_effects, return_index=True)[1]]
 
 
-def estimate(
-    columns: Floats,
-    terms: Sequence[TermRows],
-    y: Floats,
-    weights: Floats,
-    offset: Floats,
-    family: Family,
-    reml: bool,
-    start: Roots,
-) -> Estimates:
+def estimate(inputs: Inputs, start: Roots) -> Estimates:
     """Fit by REML or maximum likelihood if the family is linear, and else by Laplace's approximation."""
+    columns, terms, y, weights, offset, family, reml = inputs
     if not weights.any():
         raise RvalidError("Every training row has a weight of zero.")
     check_terms(terms, weights, family)
@@ -127,7 +136,7 @@ def estimate(
         if (root := start.get((term.rows.group, term.rows.names))) is not None:
             factor[term.columns, term.columns] = _off_the_boundary(term.scaling.upper @ root[term.scaling.kept])
     solution = problem.solve(factor) if start else _solve_afresh(problem)
-    return Estimates(problem, solution, fixed, placed)
+    return Estimates(inputs, problem, solution, fixed, placed)
 
 
 def _solve_afresh(problem: Problem) -> Solution:

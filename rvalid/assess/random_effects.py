@@ -1,0 +1,30 @@
+"""The random effects of a mixed model."""
+
+import pandas as pd
+
+from rvalid.assess.given_fits import able
+from rvalid.models.abilities import HasRandomEffects
+from rvalid.models.model import Fit
+
+
+def ranef(fit: Fit) -> pd.DataFrame:
+    """Each cluster's random effects, as conditional modes. In R: ``as.data.frame(lme4::ranef(fit))``.
+
+    Parameters
+    ----------
+    fit
+        The fit of `lmer` or `glmer`.
+
+    Returns
+    -------
+    DataFrame
+        `group`, `level`, `term`, `estimate`, and `std_error`, the conditional standard deviation.
+
+    Examples
+    --------
+    >>> ranef(lmer("mpg ~ weight + (1 | year)", dataset("auto"))).head(2).round(2)
+      group level         term  estimate  std_error
+    0  year    70  (Intercept)     -3.06       0.57
+    1  year    71  (Intercept)     -2.01       0.59
+    """
+    return able(fit, HasRandomEffects, "ranef", "lmer or glmer").modes()
