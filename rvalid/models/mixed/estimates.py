@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
@@ -112,7 +113,7 @@ class Estimates:
             variances.append(np.einsum("ai,lij,aj->la", term.scaling.back, by_level, term.scaling.back))
         return variances
 
-    def by_level(self, term: Placed, by_cell: Floats) -> Floats:
+    def by_level(self, term: Placed, by_cell: NDArray[Any]) -> NDArray[Any]:
         """For each level of the term's factor, the value of one of its cells."""
         first_effects = self.problem.effects.cell_effects[:, term.columns.start]
         return by_cell[np.unique(first_effects, return_index=True)[1]]
