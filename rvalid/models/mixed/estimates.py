@@ -77,6 +77,12 @@ class Estimates:
         back = self.fixed.back[self.fixed.kept]
         return back @ self.problem.covariance(self.solution) @ back.T
 
+    @property
+    def criterion(self) -> float:
+        """The deviance, or the REML criterion, which depends on the units of the fixed columns."""
+        units = 2 * np.log(np.abs(self.fixed.upper.diagonal())).sum() if self.inputs.reml else 0
+        return self.solution.deviance + float(units)
+
     @cached_property
     def eta(self) -> Floats:
         return self.problem.eta(self.solution.factor, self.solution.beta, self.solution.spherical)

@@ -107,7 +107,7 @@ class TrainedMixed(
     def log_likelihood(self) -> LogLikelihood:
         estimates, inputs = self.estimates, self.estimates.inputs
         used = inputs.weights > 0
-        value = -estimates.solution.deviance / 2
+        value = -estimates.criterion / 2
         if not self.family.is_linear:
             # The solver's deviance is measured from the saturated model's, and this puts that constant back.
             y, mu, weights = inputs.y[used], self._mean(estimates.eta[used]), inputs.weights[used]
