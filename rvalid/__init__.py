@@ -15,6 +15,7 @@ from rvalid.datasets import dataset
 from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasibinomial, quasipoisson
 from rvalid.formula.matrices import model_matrix
+from rvalid.models.cox.regression import coxph
 from rvalid.models.estimators import learner
 from rvalid.models.forests import random_forest
 from rvalid.models.linear.regression import glm, lm
@@ -53,6 +54,7 @@ __all__ = [
     "coef",
     "compare",
     "confusion",
+    "coxph",
     "cv",
     "dataset",
     "decision_curve",

@@ -36,5 +36,5 @@ def test_the_example_tables_load_from_any_folder(name, shape, tmp_path, monkeypa
 
 
 def test_an_unknown_table_lists_the_known_ones():
-    with pytest.raises(rvalid.RvalidError, match="'hurricanes', 'seasons' or 'auto', not 'iris'"):
+    with pytest.raises(rvalid.RvalidError, match=r"'hurricanes', 'seasons', 'auto'.* not 'iris'"):
         rvalid.dataset("iris")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rvalid.errors import RvalidError
-from rvalid.metrics import for_numbers, for_two_classes
+from rvalid.metrics import for_numbers, for_survival, for_two_classes
 from rvalid.metrics.losses import deviance_family
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.own import own_metric
@@ -13,7 +13,7 @@ from rvalid.responses.numbers import Numeric
 from rvalid.responses.response import Response, common_kind
 from rvalid.text import clip, listing, suggestion
 
-_ALL = [*for_numbers.METRICS, *for_two_classes.METRICS]
+_ALL = [*for_numbers.METRICS, *for_two_classes.METRICS, *for_survival.METRICS]
 _VERSIONS = {metric.name: [each for each in _ALL if each.name == metric.name] for metric in _ALL}
 METRICS = {name: versions[0] for name, versions in _VERSIONS.items()}
 """One name may have a version for each kind of response, as "auc" has. `suited` picks among them."""

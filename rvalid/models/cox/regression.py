@@ -1,0 +1,190 @@
+"""Cox's proportional hazards model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, overload
+
+import numpy as np
+
+from rvalid.arguments import number
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError
+from rvalid.formula.design import Design, Variables
+from rvalid.formula.terms import Terms
+from rvalid.formula.values.vectors import Value
+from rvalid.frames import Data, PerRow
+from rvalid.models.cox.engine import CoxData, CoxSolution
+from rvalid.models.cox.strata import Strata
+from rvalid.models.cox.trained import TrainedCox, predictors
+from rvalid.models.formula_model import FormulaModel
+from rvalid.models.model import Fit, Setting, fit_or_specify
+from rvalid.models.notes import Note
+from rvalid.models.sample import Sample
+from rvalid.models.traits import Traits
+from rvalid.responses.response import Response
+from rvalid.responses.survival import Survival, survival_response
+
+_MONOTONE = (
+    "A coefficient may be infinite{where}: the likelihood has no maximum, as when a level has no events. Its "
+    "standard error means nothing. Merge rare levels or drop terms."
+)
+_UNCONVERGED = "The Cox model did not converge{where}, so its coefficients and risks may be wrong. Try fewer terms."
+_SHORT_FOLLOW_UP = (
+    "Follow-up ends before the horizon{where} for {details}, so the risk there is that by the last time seen, and is "
+    "too low. Choose an earlier horizon."
+)
+
+
+def checked_horizon(horizon: Any) -> float:
+    if not 0 < number("horizon", horizon) < np.inf:
+        raise RvalidError(f"horizon must be a time above 0, not {horizon:g}.")
+    return float(horizon)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Cox(FormulaModel):
+    """The specification of a `coxph`."""
+
+    specials = ("Surv", "strata")
+
+    horizon: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.horizon is not None:
+            object.__setattr__(self, "horizon", checked_horizon(self.horizon))
+
+    def __repr__(self) -> str:
+        return self.describe("coxph") if self.horizon is None else self.describe("coxph", f"horizon={self.horizon:g}")
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(has_coefficients=True)
+
+    def kind(self, setting: Setting) -> str:
+        return "a Cox proportional hazards model, with Efron's method for tied times,"
+
+    def terms(self, header: tuple[str, ...]) -> Terms:
+        """The baseline hazard does an intercept's work, so as in R `- 1` changes nothing."""
+        return replace(super().terms(header), intercept=True)
+
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
+        if weights is not None and not weights.all():
+            raise RvalidError("The weights of a Cox model must be above 0. Leave rows out with subset=.")
+        return survival_response(name, value, self.horizon)
+
+    def train(self, sample: Sample) -> TrainedCox:
+        times = sample.response
+        assert isinstance(times, Survival)
+        if not times.status.any():
+            raise RvalidError("The training rows have no events. Spread the events over the folds with strata=.")
+        variables, design = self.learn(sample)
+        strata = Strata.learn(design, variables, len(times))
+        stratum = strata.of(variables, len(times))
+        solution = CoxSolution(self._data(sample, times, design, variables, stratum))
+        notes = _fitting_notes(solution, design.names[1:])
+        if len(short := _short_of_follow_up(times, stratum)):
+            notes.append(Note("short follow-up", strata.labels(variables, stratum, short), _SHORT_FOLLOW_UP))
+        return TrainedCox(
+            design=design,
+            notes=notes,
+            model=self,
+            sample=sample,
+            horizon=times.horizon,
+            strata=strata,
+            solution=solution,
+        )
+
+    def _data(self, sample: Sample, times: Survival, design: Design, variables: Variables, stratum: Ints) -> CoxData:
+        columns, offset = predictors(design, variables, len(times))
+        if not np.isfinite(columns).all():
+            raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+        weights = self.fitting_weights(sample)
+        return CoxData(
+            columns=columns,
+            time=times.time,
+            status=times.status,
+            weight=np.ones(len(times)) if weights is None else weights,
+            offset=offset,
+            stratum=stratum,
+            strata=int(stratum.max()) + 1,
+        )
+
+
+def _fitting_notes(solution: CoxSolution, names: tuple[str, ...]) -> list[Note]:
+    notes = []
+    if aliased := tuple(np.delete(np.array(names, object), solution.kept)):
+        notes.append(Note("aliased", aliased))
+    if solution.is_monotone:
+        notes.append(Note("monotone", message=_MONOTONE))
+    elif not solution.converged:
+        notes.append(Note("unconverged Cox", message=_UNCONVERGED))
+    return notes
+
+
+def _short_of_follow_up(times: Survival, stratum: Ints) -> Ints:
+    """The strata whose last time is censored, and comes before the horizon."""
+    last = np.zeros(stratum.max() + 1)
+    np.maximum.at(last, stratum, times.time)
+    is_last = times.time == last[stratum]
+    return np.unique(stratum[is_last & (times.status == 0) & (times.time < times.horizon)])
+
+
+@overload
+def coxph(
+    formula: str,
+    data: None = None,
+    *,
+    horizon: float | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
+    offset: str | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> Cox: ...
+@overload
+def coxph(
+    formula: str,
+    data: Data,
+    *,
+    horizon: float | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
+    offset: str | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> Fit: ...
+def coxph(
+    formula: str,
+    data: Data | None = None,
+    *,
+    horizon: float | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
+    offset: str | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> Cox | Fit:
+    """A Cox proportional hazards model, with Efron's method for ties. In R: ``survival::coxph``.
+
+    `predict` gives R's linear predictor, and with ``type="response"`` the risk of the event by the horizon, as from
+    ``survfit``. That risk is what is validated.
+
+    Parameters
+    ----------
+    formula
+        Such as ``"Surv(time, status) ~ age + strata(site)"``. The times are right-censored, and the status is 0/1,
+        1/2 or logical. Each stratum has its own baseline hazard.
+    horizon
+        The time by which risks are predicted. By default the median of all the times, before any split.
+    weights
+        Above 0. As in R, any that are not whole numbers make the standard errors robust.
+    data, subset, offset, env
+        As for `lm`.
+
+    Examples
+    --------
+    >>> fit = coxph("Surv(years, died) ~ age + stage", dataset("patients"), horizon=5)
+    >>> predict(fit, {"age": [60], "stage": ["II"]}, type="response").round(2).item()
+    0.33
+    """
+    model = Cox(formula=formula, horizon=horizon, weights=weights, subset=subset, offset=offset, env=env or {})
+    fitted: Cox | Fit = fit_or_specify(model, data)
+    return fitted

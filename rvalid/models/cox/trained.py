@@ -1,0 +1,163 @@
+"""A trained Cox model, with all that the verbs may ask of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arguments import choice
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError
+from rvalid.formula.design import Design, Variables
+from rvalid.formula.values.columns import Table
+from rvalid.metrics.intervals import critical, p_value
+from rvalid.models.abilities import (
+    HasCoefficients,
+    HasDiagnostics,
+    HasInference,
+    HasIntervals,
+    HasLink,
+    HasResiduals,
+    LogLikelihood,
+)
+from rvalid.models.cox import inference
+from rvalid.models.cox.engine import CoxSolution
+from rvalid.models.cox.strata import Strata
+from rvalid.models.formula_model import FormulaModel
+from rvalid.models.linear.linalg import combine
+from rvalid.models.sample import Sample
+from rvalid.models.term_tests import HasTerms
+from rvalid.models.trained import Trained
+
+
+def predictors(design: Design, variables: Variables, n: int) -> tuple[Floats, Floats]:
+    """The columns, less the intercept, and the offset."""
+    offset = design.offset(variables, n)
+    return design.columns(variables, n)[1:], np.zeros(n) if offset is None else offset
+
+
+class _Rows(NamedTuple):
+    """A row whose stratum is missing has a missing offset, and so no prediction."""
+
+    columns: Floats
+    offset: Floats
+    stratum: Ints
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedCox(Trained, HasCoefficients, HasDiagnostics, HasInference, HasIntervals, HasLink, HasResiduals, HasTerms):
+    model: FormulaModel
+    sample: Sample
+    horizon: float
+    strata: Strata
+    solution: CoxSolution
+
+    def _rows(self, table: Table) -> _Rows:
+        variables = self.design.variables(table)
+        columns, offset = predictors(self.design, variables, table.n)
+        stratum = self.strata.of(variables, table.n)
+        is_complete = (stratum >= 0) & np.isfinite(columns).all(axis=0)
+        return _Rows(columns, np.where(is_complete, offset, np.nan), stratum)
+
+    def predict(self, table: Table) -> Floats:
+        return self.solution.risk(*self._rows(table), self.horizon)
+
+    def link(self, table: Table) -> Floats:
+        return self._link(self._rows(table))
+
+    def _link(self, rows: _Rows) -> Floats:
+        """R centres the offset only if there are strata."""
+        centre = self.solution.data.offset.mean() if self.design.terms.strata else 0
+        return np.asarray(combine(self._centred(rows), self.solution.beta[:, None]) + rows.offset - centre)
+
+    def _centred(self, rows: _Rows) -> Floats:
+        return rows.columns[self.solution.kept] - self._reference[:, rows.stratum]
+
+    @cached_property
+    def _reference(self) -> Floats:
+        """Where R's linear predictor is 0: at each stratum's means, or without strata, at 0 for an indicator."""
+        columns = self.solution.data.columns[self.solution.kept]
+        means = self.solution.data.stratum_means(columns)
+        if not self.design.terms.strata:
+            means[np.isin(columns, (-1, 0, 1)).all(axis=1)] = 0
+        return means
+
+    def _link_errors(self, rows: _Rows) -> Floats:
+        centred = self._centred(rows)
+        errors = np.sqrt(np.sum(centred * (self.solution.covariance @ centred), axis=0))
+        return np.where(np.isnan(rows.offset), np.nan, errors)
+
+    def std_errors(self, table: Table, on_link: bool) -> Floats:
+        rows = self._rows(table)
+        if on_link:
+            return self._link_errors(rows)
+        return (1 - self.predict(table)) * inference.hazard_errors(self.solution, *rows, self.horizon)
+
+    def intervals(self, table: Table, kind: str, level: float, on_link: bool) -> dict[str, Floats]:
+        """A risk's interval is survfit's, which is symmetric in the log of survival."""
+        if kind == "prediction":
+            raise RvalidError("A prediction interval needs an lm. For a Cox model use interval='confidence'.")
+        rows = self._rows(table)
+        if on_link:
+            link, half = self._link(rows), critical(level) * self._link_errors(rows)
+            return {"fit": link, "lwr": link - half, "upr": link + half}
+        risk = self.predict(table)
+        half = critical(level) * inference.hazard_errors(self.solution, *rows, self.horizon)
+        with np.errstate(divide="ignore"):
+            hazard = -np.log1p(-risk)
+        return {"fit": risk, "lwr": -np.expm1(-np.maximum(hazard - half, 0)), "upr": -np.expm1(-hazard - half)}
+
+    @property
+    def usual_residual(self) -> str:
+        return "martingale"
+
+    def residuals(self, kind: str) -> Floats:
+        martingale = self.solution.likelihood.martingale_residuals
+        if choice("type", kind, ["martingale", "deviance"]) == "martingale":
+            return martingale
+        return inference.deviance_residuals(martingale, self.solution.data.status)
+
+    def diagnostics(self) -> dict[str, Floats]:
+        data = self.solution.data
+        rows = _Rows(data.columns, data.offset, data.stratum)
+        return {"fitted": self._link(rows), "se_fit": self._link_errors(rows), "resid": self.residuals("martingale")}
+
+    def _spread(self, of_kept: Floats) -> Floats:
+        """With NaN for the aliased columns."""
+        values = np.full(len(self.solution.data.columns), np.nan)
+        values[self.solution.kept] = of_kept
+        return values
+
+    def coefficients(self) -> pd.Series:
+        terms = pd.Index(self.design.names[1:], name="term", dtype=str)
+        return pd.Series(self._spread(self.solution.beta), terms, name="estimate")
+
+    def covariance(self) -> pd.DataFrame:
+        names = self.coefficients().index[self.solution.kept].tolist()
+        return pd.DataFrame(self.solution.covariance, names, names)
+
+    def log_likelihood(self) -> LogLikelihood:
+        """As in R, BIC counts the events."""
+        return LogLikelihood(self.solution.log_lik, len(self.solution.beta), int(self.solution.data.status.sum()))
+
+    @property
+    def ratio_name(self) -> str:
+        return "Hazard ratio"
+
+    def tidy(self, level: float | None) -> pd.DataFrame:
+        table = self.coefficients().reset_index()
+        table["std_error"] = self._spread(np.sqrt(np.diag(self.solution.covariance)))
+        table["statistic"] = table.estimate / table.std_error
+        table["p_value"] = p_value(table.statistic.to_numpy())
+        if level is not None:
+            half = critical(level) * table.std_error
+            table = table.assign(conf_low=table.estimate - half, conf_high=table.estimate + half)
+        return table
+
+    def glance(self) -> dict[str, Any]:
+        return inference.statistics(self.solution, self.log_likelihood())
+
+    def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
+        return inference.printout(self.solution, self.tidy(0.95), self.glance(), deleted)

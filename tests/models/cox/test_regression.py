@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from rvalid import *
+from tests.reference import digest, same
+from tests.reference.survival import HORIZON, PATIENTS, R
+
+FORMULA = "Surv(time, status) ~ age + marker"
+
+
+def fit_of(name):
+    case = R["fits"][name]
+    return coxph(case["formula"], PATIENTS, horizon=HORIZON, weights=case["weights"] or None)
+
+
+@pytest.mark.parametrize("name", [name for name in R["fits"] if name != "monotone"])
+def test_a_fit_is_rs(name):
+    fit, wanted = fit_of(name), R["fits"][name]
+    table, row = tidy(fit), glance(fit).iloc[0]
+    assert table.term.tolist() == wanted["terms"]
+    same([table.estimate, table.std_error], [wanted["estimate"], wanted["std_error"]], 1e-6)
+    same(row[["log_lik", "aic", "bic"]], [wanted["log_lik"][1], wanted["aic"], wanted["bic"]])
+    same(row[["statistic_wald", "statistic_sc"]], [wanted["wald"], wanted["score"]], 1e-6)
+    same(row[["concordance", "std_error_concordance"]], wanted["concordance"])
+    same(predict(fit, PATIENTS[:6]), wanted["linear"], 1e-6)
+    same(augment(fit).se_fit[:6], wanted["se_fit"], 1e-6)
+    same(predict(fit, PATIENTS[:6], "response"), wanted["risk"], 1e-6)
+    same(digest(residuals(fit).residual), wanted["martingale"], 1e-6)
+    same(digest(residuals(fit, "deviance").residual), wanted["deviance"], 1e-6)
+
+
+def test_subset_and_offset_are_those_rows_and_that_term():
+    given = coxph(FORMULA, PATIENTS, subset="age > 55", offset="known")
+    by_hand = coxph(f"{FORMULA} + offset(known)", PATIENTS[PATIENTS.age > 55])
+    same(predict(given, PATIENTS, "response"), predict(by_hand, PATIENTS, "response"))
+
+
+def test_the_summary_is_laid_out_as_rs():
+    lines = repr(summary(fit_of("plain"))).splitlines()
+    assert "  n = 120, number of events = 79" in lines
+    assert f"Concordance = {R['fits']['plain']['concordance'][0]:.3f}" in lines[-4]
+    assert lines[-1].startswith(f"Score (logrank) test  = {R['fits']['plain']['score']:.4g} on 3 df")
+    assert "Null model" in repr(summary(coxph("Surv(time, status) ~ 1", PATIENTS)))
+
+
+def test_a_row_with_a_gap_has_no_prediction():
+    fit = coxph("Surv(time, status) ~ age + strata(site)", PATIENTS)
+    new = pd.DataFrame({"age": [60, np.nan, 60], "site": ["east", "east", None]})
+    for kind in ("link", "response"):
+        assert predict(fit, new, kind).isna().tolist() == [False, True, True]
+        assert predict(fit, new, kind, interval="confidence").lwr.isna().tolist() == [False, True, True]
+
+
+def test_a_combination_of_strata_that_was_never_seen_is_named():
+    fit = coxph(f"{FORMULA} + strata(site) + strata(treated)", PATIENTS.query("site == 'east' or treated == 0"))
+    with pytest.raises(RvalidError, match="has level 'west, treated=1', which the training rows lack"):
+        predict(fit, PATIENTS)
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [("age + spared", "may be infinite"), ("age + I(2 * age)", r"aliased: 'I\(2 \* age\)'")],
+)
+def test_a_coefficient_that_cannot_be_estimated_warns(terms, message):
+    with pytest.warns(RvalidWarning, match=message):
+        coxph(f"Surv(time, status) ~ {terms}", PATIENTS)
+
+
+def test_a_stratum_whose_follow_up_ends_before_the_horizon_warns():
+    cut_short = (PATIENTS.site == "west") & (PATIENTS.time > 8)
+    data = PATIENTS.assign(time=PATIENTS.time.mask(cut_short, 8), status=PATIENTS.status.mask(cut_short, 0))
+    with pytest.warns(RvalidWarning, match="Follow-up ends before the horizon for 'west'"):
+        coxph(f"{FORMULA} + strata(site)", data, horizon=HORIZON)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("time ~ age", {}, r"must be written Surv\(time, status\)"),
+        ("Surv(time - 5, status) ~ age", {}, "not negative"),
+        ("Surv(time, status == 9) ~ age", {}, "has no events"),
+        ("Surv(known, time, status) ~ age", {}, r"\(start, stop\]"),
+        (FORMULA, {"horizon": 365}, "horizon of 365 is past the follow-up"),
+        (FORMULA, {"horizon": 0}, "above 0"),
+        (FORMULA, {"horizon": [5, 10]}, "horizon must be a number"),
+        (FORMULA, {"weights": "treated"}, "must be above 0"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused(formula, options, message):
+    with pytest.raises(RvalidError, match=message):
+        coxph(formula, PATIENTS, **options)
+
+
+def test_strata_balances_the_events():
+    table = predictions(cv(coxph(FORMULA), PATIENTS, k=5, strata="status", seed=1))
+    assert np.ptp(table.groupby("fold").actual.sum()) <= 1
+
+
+def test_a_fold_that_trains_on_no_events_says_so():
+    with pytest.raises(RvalidError, match="In fold 2: The training rows have no events"):
+        cv(coxph(FORMULA), PATIENTS, folds=PATIENTS.status)
