@@ -1,14 +1,15 @@
 """Validate statistical models from R formulas, with R's numbers."""
 
-from rvalid.assess.broom import augment, coef, glance, tidy
+from rvalid.assess.broom import augment, coef, confint, glance, tidy
 from rvalid.assess.calibrating import calibration
 from rvalid.assess.casewise import predictions, residuals
 from rvalid.assess.comparisons import compare
 from rvalid.assess.corrections import optimism
+from rvalid.assess.criteria import AIC, BIC
 from rvalid.assess.curves import best_threshold, confusion, pr_curve, roc
 from rvalid.assess.decisions import decision_curve
 from rvalid.assess.meta_analysis import heterogeneity
-from rvalid.assess.predicting import predict
+from rvalid.assess.predicting import fitted, predict
 from rvalid.assess.steadiness import stability
 from rvalid.assess.summaries import auc, summary
 from rvalid.datasets import dataset
@@ -20,6 +21,7 @@ from rvalid.models.estimators import learner
 from rvalid.models.forests import random_forest
 from rvalid.models.linear.regression import glm, lm
 from rvalid.models.publications import published
+from rvalid.models.updating import update
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.confusion_table import plot_confusion
 from rvalid.plots.folds import plot_folds, plot_oob
@@ -41,6 +43,8 @@ from rvalid.tables.table import kable
 __version__ = "0.1.0"
 
 __all__ = [
+    "AIC",
+    "BIC",
     "Gamma",
     "RvalidError",
     "RvalidWarning",
@@ -53,6 +57,7 @@ __all__ = [
     "calibration",
     "coef",
     "compare",
+    "confint",
     "confusion",
     "coxph",
     "cv",
@@ -60,6 +65,7 @@ __all__ = [
     "decision_curve",
     "external",
     "final_fit",
+    "fitted",
     "gaussian",
     "glance",
     "glm",
@@ -102,4 +108,5 @@ __all__ = [
     "tidy",
     "tune",
     "tuning",
+    "update",
 ]

@@ -1,36 +1,26 @@
-"""The fit of an lm or a glm as tables, after R's broom."""
+"""A fit as tables, after R's broom."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import flag, fraction
+from rvalid.arguments import choice, flag, fraction
 from rvalid.arrays import Floats
+from rvalid.assess.fold_coefficients import bootstrap_intervals, coefficients_by_fold
+from rvalid.assess.given_fits import Fits, able, comparable_fits, is_one, warn_if_likelihoods_differ
 from rvalid.assess.predicting import predict
-from rvalid.assess.sources import as_fit, stack
 from rvalid.errors import RvalidError
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.reading import read_new
 from rvalid.formula.syntax import names_in
 from rvalid.formula.values.vectors import vector
 from rvalid.frames import as_frame
-from rvalid.models.abilities import HasCoefficients, HasDiagnostics, HasInference, HasResiduals
+from rvalid.models.abilities import HasCoefficients, HasDiagnostics, HasInference, HasRandomEffects, HasResiduals
 from rvalid.models.model import Fit
-from rvalid.models.trained import Ability
-from rvalid.resampling.loop import run_folds
-from rvalid.resampling.record import Record, Run
-from rvalid.resampling.validation import record_of
-
-
-def able(fit: Any, ability: type[Ability], verb: str) -> Ability:
-    """A fit as one of the abilities, or an error for the verb that needs it."""
-    found = as_fit(fit, verb).trained.can(ability)
-    if found is None:
-        remedy = " For a forest or a learner see fit.estimator." if hasattr(fit, "estimator") else ""
-        raise RvalidError(f"{verb} needs a fit such as that of an lm or a glm, and {fit.model!r} has none.{remedy}")
-    return found
+from rvalid.resampling.validation import Validation, record_of
+from rvalid.text import clip, quoted
 
 
 def coef(x: Any) -> Any:
@@ -49,31 +39,30 @@ def coef(x: Any) -> Any:
     """
     if not isinstance(x, pd.DataFrame):
         return able(x, HasCoefficients, "coef").coefficients()
-    record = record_of(x, "coef")
-    runs = [run for run in record.runs if run.model.traits.has_coefficients]
-    if not runs:
-        raise RvalidError("No model in this result has coefficients, as an lm or a glm has.")
-    return stack((run.label, _by_fold(record, run)) for run in runs)
+    return coefficients_by_fold(record_of(x, "coef"))
 
 
-def _by_fold(record: Record, run: Run) -> dict[str, Any]:
-    table = run_folds(replace(run.job, want="coefficients"), record.n_jobs, record.progress).coefficients
-    assert table is not None
-    folds, splits = table.index.to_numpy(int), run.job.splits
-    return {"rep": splits.rep[folds], "fold": splits.fold[folds]} | {name: table[name].array for name in table}
-
-
-def tidy(fit: Fit, conf_int: bool = False, *, level: float = 0.95, exponentiate: bool = False) -> pd.DataFrame:
-    """A row for each coefficient. In R: ``broom::tidy``.
+def tidy(
+    fit: Fit | Validation,
+    conf_int: bool = False,
+    *,
+    level: float = 0.95,
+    exponentiate: bool = False,
+    effects: str = "fixed",
+) -> pd.DataFrame:
+    """A row for each coefficient. In R: ``broom::tidy``, and for a bootstrap ``rsample::int_pctl``.
 
     Parameters
     ----------
     fit
-        The fit of an lm or a glm.
+        A fit that has standard errors, or the result of `bootstrap`. That gives each `estimate` on all the rows,
+        its `bias` and `std_error` over the resamples, and always their percentile interval.
     conf_int, level
         Add confidence intervals: from the t distribution for an lm, and from the profile likelihood for a glm.
     exponentiate
-        Give the estimate and its interval as odds or rate ratios.
+        Give the estimate and its interval as odds, rate or hazard ratios.
+    effects
+        ``"ran_pars"`` gives a mixed model's standard deviations and correlations.
 
     Examples
     --------
@@ -82,28 +71,75 @@ def tidy(fit: Fit, conf_int: bool = False, *, level: float = 0.95, exponentiate:
     0  (Intercept)    39.936      0.717     55.660      0.0
     1   horsepower    -0.158      0.006    -24.489      0.0
     """
-    inference = able(fit, HasInference, "tidy")
     level = fraction("level", level)
-    table = inference.tidy(level if flag("conf_int", conf_int) else None)
-    if flag("exponentiate", exponentiate):
-        ratios = table.columns.intersection(["estimate", "conf_low", "conf_high"])
-        with np.errstate(over="ignore"):
-            table[ratios] = np.exp(table[ratios])
-        table.attrs["estimate"] = inference.ratio_name
+    conf_int = flag("conf_int", conf_int)
+    exponentiate = flag("exponentiate", exponentiate)
+    if choice("effects", effects, ["fixed", "ran_pars"]) == "ran_pars":
+        if conf_int or exponentiate:
+            raise RvalidError("conf_int and exponentiate are for fixed effects. Leave them out with 'ran_pars'.")
+        return able(fit, HasRandomEffects, "effects='ran_pars'", "lmer or glmer").random_parameters()
+    if isinstance(fit, pd.DataFrame):
+        record = record_of(fit, "tidy")
+        table = bootstrap_intervals(record, level)
+        families = {run.model.traits.family for run in record.runs}
+        family = families.pop() if len(families) == 1 else None
+        return _as_ratios(table, family.ratio_name if family else "Ratio") if exponentiate else table
+    inference = able(fit, HasInference, "tidy")
+    table = inference.tidy(level if conf_int else None)
     if conf_int:
         table.attrs["level"] = level
     if fit.trained.caveats:
         table.attrs["notes"] = list(fit.trained.caveats)
-    return table
+    return _as_ratios(table, inference.ratio_name) if exponentiate else table
 
 
-def glance(fit: Fit) -> pd.DataFrame:
-    """One row of statistics for the whole fit. In R: ``broom::glance``.
+def confint(fit: Fit | Validation, parm: str | Sequence[str] | None = None, level: float = 0.95) -> pd.DataFrame:
+    """The intervals of `tidy` alone: `term`, `conf_low` and `conf_high`. In R: ``confint``.
 
     Parameters
     ----------
-    fit
-        The fit of an lm or a glm.
+    fit, level
+        As for `tidy`.
+    parm
+        The name of a coefficient, or a list of them. By default all.
+
+    Examples
+    --------
+    >>> confint(lm("mpg ~ horsepower", dataset("auto"))).round(3)
+              term  conf_low  conf_high
+    0  (Intercept)    38.525     41.347
+    1   horsepower    -0.171     -0.145
+    """
+    if not isinstance(parm, str | list | tuple | None):
+        raise RvalidError(f"parm must name coefficients, not be {clip(repr(parm))}. Pass a level as level=0.9.")
+    if not isinstance(fit, pd.DataFrame):
+        able(fit, HasInference, "confint")
+    table = tidy(fit, conf_int=True, level=level)
+    table = table.drop(columns=["estimate", "bias", "std_error", "statistic", "df", "p_value"], errors="ignore")
+    if parm is None:
+        return table
+    wanted = [parm] if isinstance(parm, str) else list(parm)
+    if unknown := [name for name in wanted if name not in set(table.term)]:
+        raise RvalidError(f"There is no coefficient {quoted(unknown, last='or')}. The fit has {quoted(table.term)}.")
+    return table[table.term.isin(wanted)].reset_index(drop=True)
+
+
+def _as_ratios(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    ratios = table.columns.intersection(["estimate", "conf_low", "conf_high"])
+    with np.errstate(over="ignore"):
+        table[ratios] = np.exp(table[ratios])
+    table.attrs["estimate"] = name
+    return table
+
+
+def glance(fit: Fits, *fits: Fit) -> pd.DataFrame:
+    """One row of statistics for each whole fit. In R: ``broom::glance``.
+
+    Parameters
+    ----------
+    fit, fits
+        One fit that has standard errors, or several fitted to the same rows, which may come in a list or a dict.
+        Several get a `model` column.
 
     Examples
     --------
@@ -111,7 +147,11 @@ def glance(fit: Fit) -> pd.DataFrame:
        r_squared  sigma       aic  nobs
     0      0.606  4.906  2363.324   392
     """
-    return pd.DataFrame([able(fit, HasInference, "glance").glance()])
+    if is_one(fit, fits):
+        return pd.DataFrame([able(fit, HasInference, "glance").glance()])
+    named = comparable_fits(fit, fits, "glance")
+    warn_if_likelihoods_differ(named)
+    return pd.DataFrame([{"model": label} | able(each, HasInference, "glance").glance() for label, each in named])
 
 
 def augment(fit: Fit, newdata: Any = None) -> pd.DataFrame:

@@ -82,3 +82,39 @@ def test_new_rows_get_residuals_if_they_hold_the_response():
     fit = lm("scale(y) ~ u", SAMPLE)
     same(augment(fit, SAMPLE.head(3)).resid, augment(fit).resid.head(3))
     assert "resid" not in augment(fit, SAMPLE[["u"]])
+
+
+def test_glance_stacks_fits_to_the_same_rows():
+    fits = {"line": lm("y ~ u", SAMPLE), "plane": lm("y ~ u + v", SAMPLE)}
+    assert glance(fits).model.tolist() == ["line", "plane"]
+    same(glance(*fits.values()).aic, [glance(fit).aic.item() for fit in fits.values()])
+    with pytest.raises(RvalidError, match=r"different rows \(70 and 69\)"):
+        glance(fits["line"], lm("y ~ u", SAMPLE[1:]))
+    with pytest.warns(RvalidWarning, match="different responses"):
+        glance(fits["line"], lm("log(y) ~ u", SAMPLE))
+
+
+@pytest.mark.parametrize("model", [lm("y ~ u + site"), glm("sick ~ u", binomial)])
+def test_se_fit_is_the_half_width_of_an_interval_in_standard_errors(model):
+    fit = model.fit(SAMPLE)
+    table = predict(fit, SAMPLE[:5], se_fit=True, interval="confidence")
+    assert list(table) == ["fit", "lwr", "upr", "se_fit"]
+    same((table.upr - table.fit) / table.se_fit, [1.959964 if fit.event else 1.996564] * 5, 1e-6)
+    same(predict(fit, SAMPLE[:5], "response", se_fit=True).fit, predict(fit, SAMPLE[:5], "response"))
+
+
+def test_what_is_for_mixed_models_is_refused_for_others():
+    fit = lm("y ~ u", SAMPLE)
+    with pytest.raises(RvalidError, match="lmer or glmer"):
+        predict(fit, random_effects=False)
+    with pytest.raises(RvalidError, match="lmer or glmer"):
+        tidy(fit, effects="ran_pars")
+
+
+def test_confint_picks_coefficients():
+    fit = lm("y ~ u + v", SAMPLE)
+    same(confint(fit, "v", level=0.9).iloc[0, 1:], tidy(fit, True, level=0.9).iloc[2, -2:])
+    with pytest.raises(RvalidError, match="no coefficient 'w'"):
+        confint(fit, ["u", "w"])
+    with pytest.raises(RvalidError, match="level=0.9"):
+        confint(fit, 0.9)
