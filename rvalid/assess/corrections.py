@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import optional_threshold
-from rvalid.arrays import Ints
+from rvalid.arguments import fraction, optional_threshold
+from rvalid.arrays import Floats, Ints
 from rvalid.assess.resampled import optimism_by_resample, scaled
 from rvalid.assess.sources import assessments_and_metrics, stack
 from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.intervals import defined_mean, pooled_estimate, population
+from rvalid.metrics.intervals import Interval, defined_mean, defined_sd, pooled_estimate, population
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.widened import scoring_luck, widened_interval
 from rvalid.resampling.validation import Validation, record_of
 
 _MOST_PAIRS = 4_000_000
 
 
-def optimism(x: Validation, *, metrics: Any = None, threshold: float | None = None) -> pd.DataFrame:
+def optimism(
+    x: Validation, *, metrics: Any = None, threshold: float | None = None, level: float = 0.95
+) -> pd.DataFrame:
     """Bootstrap estimates of performance on new data. In R: ``rms::validate``.
 
     Parameters
@@ -28,6 +31,8 @@ def optimism(x: Validation, *, metrics: Any = None, threshold: float | None = No
         The result of `bootstrap`.
     metrics, threshold
         As for `cv`. By default those of the run.
+    level
+        The confidence level.
 
     Returns
     -------
@@ -36,6 +41,8 @@ def optimism(x: Validation, *, metrics: Any = None, threshold: float | None = No
         original rows, and `corrected` is `apparent` less that. `oob` pools the out-of-bag predictions. `boot632`
         and `boot632plus` blend `apparent` with `oob` (Efron and Tibshirani 1997). `resamples` counts those behind
         `optimism`, and `failed` those that could not be fitted, could not predict every row, or gave no value.
+        `conf_low` and `conf_high` are for `corrected`, and reach further on the side of `boot632plus`. They are not
+        the limits of rms, which miss too often with few rows for each coefficient.
 
     Examples
     --------
@@ -48,34 +55,58 @@ def optimism(x: Validation, *, metrics: Any = None, threshold: float | None = No
     if not record.scheme.measures_optimism:
         raise RvalidError(f"optimism needs the result of bootstrap, not of {record.scheme.description}.")
     threshold = optional_threshold(threshold)
+    level = fraction("level", level)
     assessments, chosen = assessments_and_metrics(x, metrics)
     tables = []
     for run, assessment in zip(record.runs, assessments, strict=True):
-        fitted, left_out = run.apparent.pooled(threshold), assessment.pooled(threshold)
+        fitted = run.apparent.pooled(threshold)
+        left_out = assessment.pooled(threshold)
         unrelated = _unrelated(fitted)
-        n = population(fitted)
-        rows = []
-        for metric, gaps in zip(chosen, optimism_by_resample(record, run, chosen, threshold), strict=True):
-            apparent = pooled_estimate(metric, fitted)
-            gap = defined_mean(gaps)
-            used = int(np.sum(~np.isnan(gaps)))
-            oob = pooled_estimate(metric, left_out) * (n / population(left_out) if metric.form == "sum" else 1)
-            blend = 0.368 * apparent + 0.632 * oob
-            rows.append(
-                {
-                    "metric": metric.name,
-                    "apparent": apparent,
-                    "optimism": gap,
-                    "corrected": apparent - gap,
-                    "oob": oob,
-                    "boot632": blend,
-                    "boot632plus": blend + _plus(metric, apparent, oob, scaled(metric, unrelated, n)[0]),
-                    "resamples": used,
-                    "failed": len(gaps) - used,
-                }
-            )
+        rows = [
+            _row(metric, fitted, left_out, unrelated, gaps, level)
+            for metric, gaps in zip(chosen, optimism_by_resample(record, run, chosen, threshold), strict=True)
+        ]
         tables.append((run.label, pd.DataFrame(rows)))
-    return stack(tables)
+    return stack(tables, level)
+
+
+def _row(
+    metric: Metric, fitted: Cases, left_out: Cases, unrelated: Cases, gaps: Floats, level: float
+) -> dict[str, Any]:
+    n = population(fitted)
+    apparent = pooled_estimate(metric, fitted)
+    gap = defined_mean(gaps)
+    oob = pooled_estimate(metric, left_out)
+    if metric.form == "sum":
+        oob *= n / population(left_out)
+    boot632 = 0.368 * apparent + 0.632 * oob
+    boot632plus = boot632 + _plus(metric, apparent, oob, scaled(metric, unrelated, n)[0])
+    interval = _interval(metric, left_out, gaps, [apparent - gap, boot632plus], level)
+    used = int(np.sum(~np.isnan(gaps)))
+    return {
+        "metric": metric.name,
+        "apparent": apparent,
+        "optimism": gap,
+        "corrected": apparent - gap,
+        "oob": oob,
+        "boot632": boot632,
+        "boot632plus": boot632plus,
+        "resamples": used,
+        "failed": len(gaps) - used,
+        "conf_low": interval.conf_low,
+        "conf_high": interval.conf_high,
+    }
+
+
+def _interval(metric: Metric, left_out: Cases, gaps: Floats, centres: list[float], level: float) -> Interval:
+    """The variance is that of the resamples' optimism, or the out-of-bag value's naive one if that is larger.
+
+    The first is too small where every fit scores near its best on its own resample, and the second leaves out the
+    luck of training.
+    """
+    scoring = scoring_luck(metric, left_out)
+    excess = np.maximum(defined_sd(gaps) ** 2 - scoring.variance, 0)
+    return widened_interval(metric, scoring, float(excess), centres, level, "bootstrap")
 
 
 def _unrelated(cases: Cases) -> Cases:

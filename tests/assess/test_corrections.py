@@ -37,12 +37,23 @@ def test_632_plus_is_not_fooled_by_a_model_that_memorises_noise():
     row = optimism(bootstrap(random_forest("y ~ x", ntree=15), data, 8, seed=1), metrics="accuracy").iloc[0]
     assert row.boot632 > 0.62
     assert row.boot632plus == pytest.approx(0.5, abs=0.06)
+    assert row.conf_low < 0.5 < row.corrected < row.conf_high
 
 
 def test_a_users_metric_and_trials_work():
     result = bootstrap(glm("cbind(wins, trials - wins) ~ u", binomial), SAMPLE, 5, seed=1)
     table = optimism(result, metrics=["brier", lambda actual, predicted: np.mean((actual - predicted) ** 2)])
-    same(table.iloc[0, 2:], table.iloc[1, 2:])
+    same(table.loc[0, "apparent":"failed"], table.loc[1, "apparent":"failed"])
+    np.testing.assert_allclose(*table[["conf_low", "conf_high"]].to_numpy(), atol=0.003)
+
+
+def test_with_many_rows_the_bounds_are_near_those_of_rms():
+    of_rms = [0.664149, 0.733623]  # rms 8.1: set.seed(1); validate(ols(mpg ~ horsepower + weight, ...), B = 200)
+    result = bootstrap(lm("mpg ~ horsepower + weight"), AUTO, 200, seed=1)
+    table = optimism(result, metrics="r_squared")
+    np.testing.assert_allclose(table[["conf_low", "conf_high"]].iloc[0], of_rms, atol=0.01)
+    narrower = optimism(result, metrics="r_squared", level=0.5)
+    assert table.conf_low[0] < narrower.conf_low[0] < table.corrected[0] < narrower.conf_high[0] < table.conf_high[0]
 
 
 def test_it_needs_a_bootstrap():
