@@ -53,6 +53,12 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     return value
 
 
+def check_class(name: str, value: Any) -> None:
+    """Refuse a column or a list where one class is meant."""
+    if not isinstance(value, str) and hasattr(value, "__len__"):
+        raise RvalidError(f"{name} must be one class, such as 1 or 'yes', not a {type(value).__name__} of values.")
+
+
 def flag(name: str, value: Any) -> bool:
     """True or False. Text such as "FALSE" would otherwise count as true."""
     if not isinstance(value, bool | np.bool_):

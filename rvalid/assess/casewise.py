@@ -7,6 +7,7 @@ import pandas as pd
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
+from rvalid.assess.saved_tables import columns_for_reading
 from rvalid.assess.sources import assessments_of, stack
 from rvalid.errors import RvalidError
 from rvalid.models.abilities import HasResiduals
@@ -29,9 +30,10 @@ def predictions(x: Any) -> pd.DataFrame:
     -------
     DataFrame
         `model`, `rep`, `fold`, `row`, `actual` and `predicted`, with `weight` for binomial trials, `group` for
-        a run with groups, and `family` for a Gamma or inverse Gaussian model.
-        `row` is the index label, or the position where labels repeat. A binary `actual` is 1
-        for the event, and `predicted` is its probability.
+        a run with groups, `sampling_weight` for one with those, and `family` for a Gamma or inverse Gaussian model.
+        `row` is the index label, or the position where labels repeat. A binary `actual` is 1 for the event, and
+        `predicted` is its probability. Columns that start with ``rvalid_`` hold what else is needed to read the
+        table back, such as the names of the classes or the run's threshold: keep them.
 
     Examples
     --------
@@ -43,7 +45,7 @@ def predictions(x: Any) -> pd.DataFrame:
     return stack((each.label, _columns(each)) for each in assessments_of(x))
 
 
-def _columns(assessment: Assessment) -> dict[str, Any]:
+def _columns(assessment: Assessment, **more: Floats) -> dict[str, Any]:
     row, part = assessment.row, assessment.part
     response = assessment.response.take(row)
     no_fold = pd.arrays.IntegerArray(np.zeros(len(row), np.int64), np.ones(len(row), bool))
@@ -55,12 +57,12 @@ def _columns(assessment: Assessment) -> dict[str, Any]:
     }
     if response.trials is not None:
         columns["weight"] = response.trials
-    columns |= response.saved_settings()
     if assessment.groups is not None:
         columns["group"] = assessment.groups.array[row]
+    columns |= more
     if assessment.sampling_weights is not None:
         columns["sampling_weight"] = assessment.sampling_weights[row]
-    return columns
+    return columns | columns_for_reading(assessment)
 
 
 def residuals(x: Any, type: str | None = None) -> pd.DataFrame:
@@ -82,12 +84,12 @@ def residuals(x: Any, type: str | None = None) -> pd.DataFrame:
     assessments = assessments_of(x)
     if isinstance(x, Fit) and (own := x.trained.can(HasResiduals)):
         values = own.residuals(own.usual_residual if type is None else type)
-        return stack([(x.model.label, _columns(assessments[0]) | {"residual": values})])
+        return stack([(x.model.label, _columns(assessments[0], residual=values))])
     kind = "response" if type is None else choice("type", type, ["deviance", "pearson", "working", "response"])
     knows_family = isinstance(x, Validation | Fit) or all(each.response.family.has_own_deviance for each in assessments)
     if kind != "response" and not knows_family:
         raise RvalidError(f"type={kind!r} needs the model's family, which this table lacks. Pass the result itself.")
-    return stack((each.label, _columns(each) | {"residual": _residuals(each, kind)}) for each in assessments)
+    return stack((each.label, _columns(each, residual=_residuals(each, kind))) for each in assessments)
 
 
 def _residuals(assessment: Assessment, kind: str) -> Floats:

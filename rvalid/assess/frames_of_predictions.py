@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
+from rvalid.assess.saved_tables import PREFIX, saved_calls, saved_settings, with_labels_restored
+from rvalid.assess.vectors_of_predictions import paired
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
-from rvalid.frames import as_frame, as_vector, check_same_order, column, row_labels
+from rvalid.frames import as_frame, column, row_labels
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.structure import sampling_weights_at
 from rvalid.resampling.validation import record_of
@@ -36,32 +38,27 @@ _COLUMNS = (
 _UNNAMED = "predicted"
 
 
-def as_predictions(x: Any, predicted: Any) -> pd.DataFrame:
+def as_predictions(x: Any, predicted: Any, event: Any) -> pd.DataFrame:
     """The frame itself, or one made of the vectors."""
-    if predicted is None:
-        if not (hasattr(x, "columns") or isinstance(x, Mapping)):
-            raise RvalidError(
-                "Expected a result, a fit, a frame with columns 'actual' and 'predicted', or two vectors, "
-                f"not one {type(x).__name__}."
-            )
-        frame = as_frame(x, "The table of predictions")
-        if "n_test" in frame.columns and "actual" not in frame.columns:
-            record_of(frame, "This")
-        return frame
-    actual = as_vector(x, "actual")
-    scores = as_vector(predicted, "predicted (the event's probability or score)")
-    if len(actual) != len(scores) or len(actual) == 0:
-        raise RvalidError(f"actual has {len(actual):,} values and predicted {len(scores):,}; they must pair up.")
-    if isinstance(x, pd.Series) and isinstance(predicted, pd.Series):
-        check_same_order(actual.index, scores.index, "actual and predicted")
-    return pd.DataFrame({"actual": actual.array, "predicted": scores.array}, index=actual.index, copy=False)
+    if predicted is not None:
+        return paired(x, predicted, event)
+    if not (hasattr(x, "columns") or isinstance(x, Mapping)):
+        raise RvalidError(
+            "Expected a result, a fit, a frame with columns 'actual' and 'predicted', or two vectors, "
+            f"not one {type(x).__name__}."
+        )
+    frame = as_frame(x, "The table of predictions")
+    if "n_test" in frame.columns and "actual" not in frame.columns:
+        record_of(frame, "This")
+    return frame
 
 
 def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> list[Assessment]:
     """An assessment for each model in a frame."""
-    frame = restored(frame)
+    frame = restored(with_labels_restored(frame))
     actual, predicted = (to_value(column(frame, name), name) for name in ("actual", "predicted"))
     frame = _without_namesakes(frame)
+    is_saved = {"model", "rep", "fold", "row"} <= set(frame.columns)
     keys = [frame[name] for name in ("model", "rep") if name in frame.columns]
     if keys and "row" not in frame.columns:
         frame = frame.assign(row=frame.groupby(keys, dropna=False, sort=False).cumcount().to_numpy())
@@ -75,7 +72,7 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
         frame, actual, predicted = frame.iloc[kept], actual.take(kept), predicted.take(kept)
         labels = None if labels is None else labels[kept]
     if "model" not in frame.columns:
-        table = PredictionTable(frame, actual, predicted, _trials(frame), event, classes)
+        table = PredictionTable(frame, actual, predicted, _trials(frame), event, classes, saved_settings(frame))
         return [replace(_one_model(_UNNAMED, table, labels), positions=kept)]
     if classes is None and not is_classes(actual) and "weight" not in frame.columns:
         classes = False  # One model's values may be 0 and 1 by chance.
@@ -84,7 +81,9 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
     for code, name in enumerate(names.tolist()):
         rows = np.flatnonzero(codes == code)
         own = frame.iloc[rows]
-        table = PredictionTable(own, actual.take(rows), predicted.take(rows), _trials(own), event, classes)
+        table = PredictionTable(
+            own, actual.take(rows), predicted.take(rows), _trials(own), event, classes, saved_settings(own), is_saved
+        )
         found.append(replace(_one_model(name, table, None), positions=kept[rows]))
     return found
 
@@ -92,7 +91,8 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
 def _without_namesakes(frame: pd.DataFrame) -> pd.DataFrame:
     """In a table of the user's own, `weight` may be kilograms and `group` a treatment."""
     special = [name for name in ("weight", "group") if name in frame.columns]
-    if special and not set(frame.columns) <= set(_COLUMNS) and not {"rep", "fold", "row"} <= set(frame.columns):
+    others = [name for name in frame.columns if name not in _COLUMNS and not name.startswith((PREFIX, "prob_"))]
+    if special and others and not {"rep", "fold", "row"} <= set(frame.columns):
         warn(
             f"Ignored {quoted(special)}, which in a table with other columns may mean anything. To have 'weight' "
             "count cases or 'group' cluster the errors, pass only those columns with 'actual' and 'predicted'."
@@ -119,12 +119,17 @@ def _one_model(label: Any, table: PredictionTable, labels: pd.Index | None) -> A
     """Without `labels`, the column `row` says which entries are of the same row."""
     frame = table.frame
     response, predictions = read_response(table)
+    predictions = replace(predictions, scale=table.saved.get("scale", predictions.scale))
+    if (called := saved_calls(frame)) is not None:
+        predictions = replace(predictions, called=called)
     groups = column(frame, "group") if "group" in frame.columns else None
     if groups is not None and groups.isna().any():
         raise RvalidError("The column 'group' has missing values. Fill them in, or drop the column.")
     named = "sampling_weight" if "sampling_weight" in frame.columns else None
     weights = sampling_weights_at(frame, np.arange(len(frame)), named)
-    assessment = Assessment.of_rows(label, response, predictions, groups=groups, sampling_weights=weights)
+    assessment = Assessment.of_rows(
+        label, response, predictions, groups=groups, sampling_weights=weights, threshold=table.saved.get("threshold")
+    )
     assessment = _by_row(assessment, frame) if labels is None else replace(assessment, labels=labels)
     return _in_folds(assessment, frame) if {"rep", "fold"} & set(frame.columns) else assessment
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from rvalid.arguments import check_class
 from rvalid.assess.frames_of_predictions import as_predictions, read_predictions
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import row_labels
@@ -29,8 +30,9 @@ def assessments_of(
     """`classes` says whether a plain frame's `actual` holds classes. By default its values decide."""
     if isinstance(x, Model):
         raise RvalidError(f"{x!r} has no predictions yet. Pass it to cv with data, or call .fit(data).")
+    check_class("event", event)
     if not isinstance(x, Validation | Fit):
-        return read_predictions(as_predictions(x, predicted), event, classes)
+        return read_predictions(as_predictions(x, predicted, event), event, classes)
     if predicted is not None:
         raise RvalidError("A result or a fit brings its own predictions. Pass options by name, as in threshold=0.3.")
     found = [_of_fit(x)] if isinstance(x, Fit) else [run.assessment() for run in record_of(x, "This").runs]

@@ -10,6 +10,7 @@ import pandas as pd
 from rvalid.arrays import Ints
 from rvalid.assess.cautions import warn_of_metrics
 from rvalid.assess.metric_tables import metric_table
+from rvalid.assess.saved_tables import with_labels_restored
 from rvalid.assess.sources import assessments_and_metrics, stack_assessed
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
@@ -55,7 +56,7 @@ def _values(x: Any, assessment: Assessment, by: str) -> pd.Series:
         frame, rows = x.frame, x.rows[assessment.row]
     else:
         assert assessment.positions is not None
-        frame, rows = as_frame(x), assessment.positions
+        frame, rows = with_labels_restored(as_frame(x)), assessment.positions
     own = {
         "rep": assessment.reps[assessment.part],
         "fold": None if assessment.folds is None else assessment.folds[assessment.part],

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rvalid.arguments import check_class
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.families import Family, binomial
-from rvalid.formula.values.misreads import twins, without_escape
+from rvalid.formula.values.collation import sort_key
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.responses.numbers import Numeric, family_residuals, one_column, predicted_numbers
 from rvalid.responses.predicted import Predictions, Scale
 from rvalid.responses.response import EventView, PredictionTable, Response
-from rvalid.text import Numerals, clip, listing, named, quoted
+from rvalid.responses.two_levels import called_positions, event_position, one_class_error, two_levels
+from rvalid.text import Numerals, clip, named
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -110,21 +112,60 @@ class Binary(Response):
     def saved_columns(self, predictions: Predictions) -> dict[str, Any]:
         return {"actual": self.values.astype(int) if self.levels else self.values, "predicted": predictions.numbers}
 
+    def saved_settings(self) -> dict[str, Any]:
+        if not self.levels or (self.levels, self.classes) == (("0", "1"), (0, 1)):
+            return {}
+        return {"response": self.name, "classes": self.classes, "levels": self.levels}
+
     @classmethod
     def read(cls, table: PredictionTable) -> tuple[Response, Predictions] | None:
-        actual, predicted = table.actual, table.predicted
-        may_be_classes = table.wants_classes is not False
-        if isinstance(actual, Factor) or table.event is not None or (may_be_classes and is_classes(actual)):
-            response = replace(binary_response("actual", actual, table.event, one_class=True), trials=table.trials)
-        elif table.trials is not None and _in_unit(actual) and (may_be_classes or "row" in table.frame):
-            response = Binary(name="actual", values=actual.values, trials=table.trials)
-        elif table.wants_classes and len(np.unique(actual.values)) == 2:
-            response = binary_response("actual", actual, None)  # It refuses, and asks which is the event.
-        else:
+        if "family" in table.saved and table.event is None:
             return None
-        if isinstance(predicted, Factor) and response.levels and set(predicted.used()) <= set(response.levels):
-            return response, Predictions.given(predicted.recode(response.levels).codes.astype(float), "classes")
-        return response, Predictions.given(predicted_numbers(predicted), "probabilities")
+        is_coded = table.is_saved and isinstance(table.actual, Numbers) and is_classes(table.actual)
+        if is_coded and (table.event is not None or "classes" in table.saved):
+            return _saved_response(table), Predictions.given(predicted_numbers(table.predicted), "probabilities")
+        response = _foreign_response(table)
+        return None if response is None else (response, _foreign_predictions(table.predicted, response))
+
+
+def _saved_response(table: PredictionTable) -> Binary:
+    """In a table from `predictions`, 1 stands for the model's event, whatever that is called."""
+    response = replace(binary_response("actual", table.actual, None, one_class=True), trials=table.trials)
+    if "classes" in table.saved:
+        classes, levels = tuple(table.saved["classes"]), tuple(table.saved["levels"])
+        response = replace(response, name=table.saved["response"], classes=classes, levels=levels)
+    means_the_code = table.event == 1 and response.levels[0] not in ("1", "TRUE")
+    if table.event is not None and not means_the_code and not response.is_event(table.event):
+        raise RvalidError(
+            "In a table from predictions(), actual is 1 for the model's own event, and predicted is for that event. "
+            f"Leave out event={clip(repr(table.event))}, or pass it to the model."
+        )
+    return response
+
+
+def _foreign_response(table: PredictionTable) -> Binary | None:
+    actual = table.actual
+    may_be_classes = table.wants_classes is not False
+    if isinstance(actual, Factor) and isinstance(table.predicted, Factor) and len(actual.used()) == 1:
+        both = sorted({*actual.used(), *table.predicted.used()}, key=sort_key)
+        actual = actual.recode(both) if len(both) == 2 else actual
+    if isinstance(actual, Factor) or table.event is not None or (may_be_classes and is_classes(actual)):
+        return replace(binary_response("actual", actual, table.event, one_class=True), trials=table.trials)
+    if table.trials is not None and _in_unit(actual) and (may_be_classes or "row" in table.frame):
+        return Binary(name="actual", values=actual.values, trials=table.trials)
+    if table.wants_classes and len(np.unique(actual.values)) == 2:
+        return binary_response("actual", actual, None)  # It refuses, and asks which is the event.
+    return None
+
+
+def _foreign_predictions(predicted: Value, response: Binary) -> Predictions:
+    """Classes in any coding, the ranks of an ordered factor, or numbers that point to the event."""
+    if response.levels and (called := called_positions(predicted, response.levels)) is not None:
+        unchanged = isinstance(predicted, Numbers) and np.array_equal(called, predicted.values)
+        return Predictions.given(called, "probabilities" if unchanged else "classes")
+    if isinstance(predicted, Factor) and predicted.ordered:
+        return Predictions.given(predicted.codes + 1.0, "probabilities")
+    return Predictions.given(predicted_numbers(predicted), "probabilities")
 
 
 def is_classes(value: Value) -> bool:
@@ -134,6 +175,7 @@ def is_classes(value: Value) -> bool:
 
 def binary_response(name: str, value: Value, event: Any, one_class: bool = False) -> Binary:
     """A response of two classes. The event is 1, True or the second level, unless it is named."""
+    check_class("event", event)
     if isinstance(value, Factor) and value.suspicion and event is None:
         raise RvalidError(value.suspicion)
     levels: tuple[str, ...]
@@ -143,51 +185,14 @@ def binary_response(name: str, value: Value, event: Any, one_class: bool = False
         levels = ("FALSE", "TRUE") if value.kind == "logical" else ("0", "1")
         classes = (False, True) if value.kind == "logical" else (0, 1)
         if not one_class and values.min() == values.max():
-            raise _one_class(name, classes[int(values[0])])
+            raise one_class_error(name, classes[int(values[0])])
     else:
         factor = as_factor(value if isinstance(value, Factor) else replace(value, values=one_column(name, value)))
-        classes = levels = _two_levels(name, factor, isinstance(value, Numbers), event, one_class)
+        classes = levels = two_levels(name, factor, isinstance(value, Numbers), event, one_class)
         values = factor.recode(levels).codes.astype(float)
-    if event is not None and _position(name, event, levels) == 0:
+    if event is not None and event_position(name, event, levels) == 0:
         return Binary(name=name, values=1 - values, classes=classes[::-1], levels=levels[::-1])
     return Binary(name=name, values=values, classes=classes, levels=levels)
-
-
-def _two_levels(name: str, factor: Factor, is_numeric: bool, event: Any, one_class: bool) -> tuple[str, ...]:
-    levels = factor.used()
-    shown = listing(levels, 5) if is_numeric else quoted(levels, 5)
-    if len(levels) > 2:
-        remedy = without_escape(twins(name, factor) or f"Compare it with one value, as in I({name} == ...)")
-        raise RvalidError(
-            f"The response {name!r} must be binary, but it has {len(levels):,} values: {shown}. "
-            f"For more than two classes use multinom, polr or random_forest. {remedy}"
-        )
-    if is_numeric and event is None and len(levels) == 2:
-        raise RvalidError(
-            f"The response {name!r} holds {shown}, where a binary one holds 0 and 1. Recode it, or name the event, "
-            f"as in event={levels[1]}."
-        )
-    if len(levels) == 2:
-        return levels
-    if one_class and len(factor.levels) == 2:
-        return factor.levels
-    if one_class and event is not None and str(event) == levels[0]:
-        return (f"not {levels[0]}", levels[0])
-    raise _one_class(name, levels[0])
-
-
-def _one_class(name: str, only: Any) -> RvalidError:
-    return RvalidError(f"The response {name!r} is {only!r} in every row, but two classes are needed.")
-
-
-def _position(name: str, event: Any, levels: tuple[str, ...]) -> int:
-    spellings = [str(event)]
-    if isinstance(event, int | float | np.number | np.bool_):
-        spellings += [f"{float(event):.15g}", {0: "FALSE", 1: "TRUE"}.get(event, "")]  # type: ignore[arg-type]
-    for spelling in spellings:
-        if spelling in levels:
-            return levels.index(spelling)
-    raise RvalidError(f"event={clip(repr(event))} is not a value of {name!r}, which holds {quoted(levels)}.")
 
 
 def binomial_response(name: str, value: Value, event: Any, weights: Floats | None, quasi: bool) -> Response:

@@ -14,7 +14,7 @@ from rvalid.responses.predicted import Predictions
 from rvalid.responses.response import EventView, PredictionTable, Response
 from rvalid.text import clip, quoted
 
-_SAVED_FAMILIES = ("Gamma", "inverse_gaussian")
+_FAMILIES_IN_A_COLUMN = ("Gamma", "inverse_gaussian")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,13 +57,20 @@ class Numeric(Response):
     def residuals(self, predicted: Floats, kind: str) -> Floats:
         return family_residuals(self, predicted, kind)
 
+    def saved_columns(self, predictions: Predictions) -> dict[str, Any]:
+        family = {"family": self.family.name} if self.family.name in _FAMILIES_IN_A_COLUMN else {}
+        return super().saved_columns(predictions) | family
+
     def saved_settings(self) -> dict[str, Any]:
-        return {"family": self.family.name} if self.family.name in _SAVED_FAMILIES else {}
+        if self.family.name in _FAMILIES_IN_A_COLUMN:
+            return {}
+        looks_like_classes = np.isin(self.values, (0, 1)).all()
+        return {"family": self.family.name} if self.family != gaussian or looks_like_classes else {}
 
     @classmethod
     def read(cls, table: PredictionTable) -> tuple[Response, Predictions] | None:
-        saved = table.setting("family")
-        family = as_family(saved) if saved in _SAVED_FAMILIES else gaussian
+        named = table.setting("family")
+        family = as_family(named if named in _FAMILIES_IN_A_COLUMN else table.saved.get("family", gaussian))
         response = replace(numeric_response("actual", table.actual, family), trials=table.trials)
         if np.isinf(response.values).any():
             raise RvalidError("The column 'actual' has infinite values.")

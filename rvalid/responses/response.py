@@ -1,8 +1,8 @@
 """What every kind of response provides. The core asks these things of it, and never which kind it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -24,7 +24,8 @@ class PredictionTable:
     """One model's rows of a table that was saved or made elsewhere.
 
     `trials` is its column `weight`. `wants_classes` says whether the verb at hand needs classes, or numbers, or
-    leaves that to the values.
+    leaves that to the values. `saved` has the `saved_settings` that it was written with, and `is_saved` says that it
+    has the columns of `predictions`.
     """
 
     frame: pd.DataFrame
@@ -33,6 +34,8 @@ class PredictionTable:
     trials: Floats | None
     event: Any
     wants_classes: bool | None
+    saved: Mapping[str, Any] = field(default_factory=dict)
+    is_saved: bool = False
 
     def setting(self, name: str) -> Any:
         """The value of a column that says the same in every row, or None if there is none."""
@@ -127,9 +130,13 @@ class Response(ABC):
         """Why a metric or a verb for that kind of response cannot serve, as the end of a sentence, or nothing."""
         return "" if kind == self.kind else f"is for a {kind} response, but {clip(self.name)!r} is a {self.kind} one."
 
+    def is_event(self, event: Any) -> bool:
+        """Whether a user's `event` names the class that is predicted."""
+        return bool(event == self.event or str(event) in self.levels[1:2])
+
     def check_event(self, event: Any) -> None:
         """Refuse a verb's `event` unless it is the one that the model predicted."""
-        if not (event == self.event or str(event) in self.levels[1:2]):
+        if not self.is_event(event):
             own = "response has no event" if self.event is None else f"event is {self.event!r}"
             raise RvalidError(f"The model's {own}. For another, pass event= to the model.")
 
@@ -197,7 +204,7 @@ class Response(ABC):
         return {"actual": self.values, "predicted": predictions.numbers}
 
     def saved_settings(self) -> dict[str, Any]:
-        """What else `read` needs, each as one value that fills a column."""
+        """What else `read` needs, as values that JSON can hold. It finds them in the table's `saved`."""
         return {}
 
     @classmethod

@@ -1,3 +1,4 @@
+import io
 import pickle
 from contextlib import suppress
 from functools import cache
@@ -116,6 +117,19 @@ def test_a_result_pickles(model, scheme):
     copy = pickle.loads(pickle.dumps(result))
     assert repr(copy) == repr(result)
     pd.testing.assert_frame_equal(predictions(copy), predictions(result))
+
+
+@every_model
+def test_a_saved_table_gives_the_answers_of_its_result(model):
+    result = result_of(model, "groups")
+    saved = pd.read_csv(io.StringIO(predictions(result).to_csv(index=False)))
+    for verb in (predictions, summary, confusion, roc, residuals):
+        try:
+            wanted = verb(result).drop(columns="apparent", errors="ignore")
+        except RvalidError:
+            continue
+        found = verb(saved).drop(columns="apparent", errors="ignore")
+        pd.testing.assert_frame_equal(found, wanted, check_dtype=False, check_categorical=False, obj=verb.__name__)
 
 
 @every_scheme
