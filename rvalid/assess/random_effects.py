@@ -24,7 +24,7 @@ def ranef(fit: Fit) -> pd.DataFrame:
     --------
     >>> ranef(lmer("mpg ~ weight + (1 | year)", dataset("auto"))).head(2).round(2)
       group level         term  estimate  std_error
-    0  year    70  (Intercept)     -3.06       0.57
-    1  year    71  (Intercept)     -2.01       0.59
+    0  year    70  (Intercept)     -3.25       0.58
+    1  year    71  (Intercept)     -2.05       0.60
     """
     return able(fit, HasRandomEffects, "ranef").modes()

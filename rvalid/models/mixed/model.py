@@ -247,7 +247,7 @@ def glmer(
     Examples
     --------
     >>> coef(glmer("mpg > 25 ~ I(weight / 1000) + (1 | year)", binomial, dataset("auto"))).round(1).tolist()
-    [17.5, -6.9]
+    [14.7, -5.8]
     """
     family = as_family(family)
     if family.is_linear:

@@ -1,0 +1,7 @@
+from rvalid import *
+from tests.contract import ModelCase
+
+MODELS = [
+    ModelCase("lmer", lmer("y ~ x + z + (x || site)")),
+    ModelCase("glmer", glmer("sick ~ x + (1 | site)", binomial)),
+]
