@@ -1,95 +1,18 @@
 """A fit made from a paper's coefficients."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats
+from rvalid.errors import RvalidError
 from rvalid.families import Family, as_family, gaussian
-from rvalid.formula.reading import read_columns
-from rvalid.formula.syntax import deparse
-from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Value
-from rvalid.models.abilities import HasCoefficients, HasLink
-from rvalid.models.equations import Equation, read_equation
-from rvalid.models.formula_model import FormulaModel
-from rvalid.models.model import Fit, Setting
-from rvalid.models.sample import Sample
-from rvalid.models.trained import Trained
-from rvalid.models.traits import Traits
-from rvalid.responses.by_family import check_event, family_response, no_rows
-from rvalid.responses.response import Response
-
-
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Published(FormulaModel):
-    """Training changes nothing. A subclass for another response writes `code_response`, `no_rows` and `mean`."""
-
-    coefficients: Any
-    family: Family = gaussian
-
-    def __repr__(self) -> str:
-        return self.describe("published", f"family={self.family!r}")
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(has_coefficients=True, family=self.family)
-
-    def kind(self, setting: Setting) -> str:
-        return f"a published equation ({self.family.words} family, {self.family.link} link)"
-
-    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
-        return family_response(name, value, self.family, self.event, weights)
-
-    def no_rows(self, name: str) -> Response:
-        """The kind of response that it predicts."""
-        return no_rows(name, self.family)
-
-    def mean(self, eta: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.family.curve.inverse(eta))
-
-    def train(self, sample: Sample) -> Trained:
-        equation = read_equation(self.terms(()), self.env, self.coefficients)
-        return _TrainedEquation(design=equation.design, model=self, equation=equation)
-
-    def as_fit(self) -> Fit:
-        node = self.terms(()).response
-        assert node is not None
-        sample = Sample(Table({}, 0, ()), self.no_rows(deparse(node)))
-        return _PublishedFit(self, pd.DataFrame(), np.arange(0), sample, self.train(sample))
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _TrainedEquation(Trained, HasCoefficients, HasLink):
-    model: Published
-    equation: Equation
-
-    def coefficients(self) -> pd.Series:
-        return self.equation.coefficients.copy()
-
-    def link(self, table: Table) -> Floats:
-        return self.equation.linear_predictor(table)
-
-    def predict(self, table: Table) -> Floats:
-        return self.model.mean(self.link(table))
-
-    def doubts(self, table: Table) -> list[str]:
-        self.link(table)  # It refuses coefficients that do not match these rows, which is more than a doubt.
-        return self.equation.unused_levels(table)
-
-
-class _PublishedFit(Fit):
-    """It has no rows, so new columns keep the types that they come with."""
-
-    def read(self, frame: pd.DataFrame, trained: Trained | None = None) -> Table:
-        return Table(read_columns(self.trained.needs(), frame, self.trained.design.env), len(frame), ())
-
-    def __repr__(self) -> str:
-        return super().__repr__().replace(", fitted to 0 rows", "", 1)
+from rvalid.formula.parser import parse_formula
+from rvalid.formula.syntax import is_call
+from rvalid.models.cox.paper import PublishedCox
+from rvalid.models.model import Fit
+from rvalid.models.published_model import Published
+from rvalid.responses.by_family import check_event
 
 
 def published(
@@ -99,6 +22,8 @@ def published(
     *,
     event: Any = None,
     env: Mapping[str, Any] | None = None,
+    baseline_survival: float | None = None,
+    horizon: float | None = None,
 ) -> Fit:
     """A fit from a paper's coefficients, for `predict`, `external` and `recalibrate`. In R: ``predRupdate``.
 
@@ -112,6 +37,9 @@ def published(
         level without a coefficient is its reference. A coefficient that is missing or spare is refused.
     family, event, env
         As for `glm`.
+    baseline_survival, horizon
+        For a Cox model, whose response is ``Surv(time, status)``: the chance of no event by the horizon, where the
+        linear predictor is 0. If the paper subtracts a mean from that, give minus the mean as ``"(Intercept)"``.
 
     Examples
     --------
@@ -120,6 +48,15 @@ def published(
     0.94
     """
     family = as_family(family)
-    check_event(event, family)
     given = coefficients.copy() if isinstance(coefficients, dict | pd.Series) else coefficients
+    response = parse_formula(formula).response
+    if response is not None and is_call(response, "Surv"):
+        if family != gaussian or event is not None:
+            raise RvalidError("A Surv response makes a Cox model, which takes no family or event.")
+        return PublishedCox(
+            formula=formula, coefficients=given, env=env or {}, baseline_survival=baseline_survival, horizon=horizon
+        ).as_fit()
+    if baseline_survival is not None or horizon is not None:
+        raise RvalidError("baseline_survival and horizon are for a Cox model, whose response is Surv(time, status).")
+    check_event(event, family)
     return Published(formula=formula, coefficients=given, family=family, event=event, env=env or {}).as_fit()

@@ -103,7 +103,9 @@ class Recalibration(Model):
         return f"{self.original.model.phrase(setting)}, whose coefficients were kept"
 
     def steps(self, setting: Setting) -> list[str]:
-        what = "intercept and slope were" if self.method == "slope" else "intercept was"
+        own = self.original.trained.final.can(HasOwnRecalibration)
+        intercept = own.intercept_words if own else "intercept"
+        what = f"{intercept} and slope were" if self.method == "slope" else f"{intercept} was"
         return [f"The {what} recalibrated in {setting.training_set}, by a regression on its linear predictor."]
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
@@ -118,7 +120,7 @@ class Recalibration(Model):
         return replace(table, columns={**table.columns, **changed})
 
     def scores(self, table: Table) -> Table:
-        """The original's linear predictor. Without one, its score, or the link of its prediction."""
+        """The original's columns and linear predictor. Without one, its score, or the link of its prediction."""
         trained = self.original.trained
         if linked := trained.can(HasLink):
             eta = linked.link(trained.inputs(table))
@@ -127,7 +129,7 @@ class Recalibration(Model):
             if not self.original.model.traits.gives_scores:
                 low, high = self.family.mean_range
                 eta = self.family.curve.apply(np.clip(eta, low + _EDGE, high - _EDGE))
-        return Table({_PREDICTOR: Numbers(eta)}, table.n, ())
+        return Table({**trained.inputs(table).columns, _PREDICTOR: Numbers(eta)}, table.n, ())
 
     def train(self, sample: Sample) -> Trained:
         scores = self.scores(self.conformed(sample.table))
@@ -183,7 +185,8 @@ def recalibrate(fit: Fit, data: Data | None = None, *, method: str = "slope") ->
     data
         The new population. Without it the result is a specification.
     method
-        ``"slope"`` estimates an intercept and a slope, and ``"intercept"`` keeps the slope at 1.
+        ``"slope"`` estimates an intercept and a slope, and ``"intercept"`` keeps the slope at 1. A Cox model
+        gets a new baseline hazard, in each of its strata, in place of an intercept.
 
     Examples
     --------

@@ -156,7 +156,7 @@ class Assessment:
 
     def as_events(self, purpose: str) -> "list[Assessment]":
         """The predictions as scores for one event against the rest, once for each event that the response has."""
-        weights = np.bincount(self.row, minlength=len(self.response)).astype(bool) * 1.0
+        weights = np.bincount(self.row, minlength=len(self.response)).astype(float)
         if self.sampling_weights is not None:
             weights *= self.sampling_weights
         views = self.response.event_views(weights, purpose)

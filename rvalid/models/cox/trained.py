@@ -27,6 +27,8 @@ from rvalid.models.cox.engine import CoxSolution
 from rvalid.models.cox.strata import Strata
 from rvalid.models.formula_model import FormulaModel
 from rvalid.models.linear.linalg import combine
+from rvalid.models.model import Model
+from rvalid.models.recalibrating import HasOwnRecalibration
 from rvalid.models.sample import Sample
 from rvalid.models.term_tests import HasTerms
 from rvalid.models.trained import Trained
@@ -47,12 +49,24 @@ class _Rows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedCox(Trained, HasCoefficients, HasDiagnostics, HasInference, HasIntervals, HasLink, HasResiduals, HasTerms):
+class TrainedCox(
+    Trained,
+    HasCoefficients,
+    HasDiagnostics,
+    HasInference,
+    HasIntervals,
+    HasLink,
+    HasOwnRecalibration,
+    HasResiduals,
+    HasTerms,
+):
     model: FormulaModel
     sample: Sample
     horizon: float
     strata: Strata
     solution: CoxSolution
+
+    intercept_words = "baseline hazard"
 
     def _rows(self, table: Table) -> _Rows:
         variables = self.design.variables(table)
@@ -108,6 +122,11 @@ class TrainedCox(Trained, HasCoefficients, HasDiagnostics, HasInference, HasInte
         with np.errstate(divide="ignore"):
             hazard = -np.log1p(-risk)
         return {"fit": risk, "lwr": -np.expm1(-np.maximum(hazard - half, 0)), "upr": -np.expm1(-hazard - half)}
+
+    def recalibration(self, formula: str) -> Model:
+        in_strata = " + ".join([formula, *self.design.terms.strata])
+        plain = {"weights": None, "subset": None, "offset": None}
+        return self.model.with_arguments({"formula": in_strata, "horizon": self.horizon, **plain})
 
     @property
     def usual_residual(self) -> str:
