@@ -10,6 +10,7 @@ from rvalid.assess.curves import best_threshold, confusion, pr_curve, roc
 from rvalid.assess.decisions import decision_curve
 from rvalid.assess.meta_analysis import heterogeneity
 from rvalid.assess.predicting import fitted, predict
+from rvalid.assess.random_effects import ranef
 from rvalid.assess.steadiness import stability
 from rvalid.assess.summaries import auc, summary
 from rvalid.datasets import dataset
@@ -20,6 +21,7 @@ from rvalid.models.cox.regression import coxph
 from rvalid.models.estimators import learner
 from rvalid.models.forests import random_forest
 from rvalid.models.linear.regression import glm, lm
+from rvalid.models.mixed.model import glmer, lmer
 from rvalid.models.publications import published
 from rvalid.models.updating import update
 from rvalid.plots.candidates import plot_tuning
@@ -69,6 +71,7 @@ __all__ = [
     "gaussian",
     "glance",
     "glm",
+    "glmer",
     "heterogeneity",
     "holdout",
     "initial_split",
@@ -76,6 +79,7 @@ __all__ = [
     "kable",
     "learner",
     "lm",
+    "lmer",
     "loocv",
     "model_matrix",
     "oob",
@@ -99,6 +103,7 @@ __all__ = [
     "quasibinomial",
     "quasipoisson",
     "random_forest",
+    "ranef",
     "recalibrate",
     "report",
     "residuals",

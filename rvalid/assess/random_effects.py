@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from rvalid.assess.broom import able
+from rvalid.assess.given_fits import able
 from rvalid.models.abilities import HasRandomEffects
 from rvalid.models.model import Fit
 
@@ -27,4 +27,4 @@ def ranef(fit: Fit) -> pd.DataFrame:
     0  year    70  (Intercept)     -3.25       0.58
     1  year    71  (Intercept)     -2.05       0.60
     """
-    return able(fit, HasRandomEffects, "ranef").modes()
+    return able(fit, HasRandomEffects, "ranef", "lmer or glmer").modes()
