@@ -116,5 +116,5 @@ def test_confint_picks_coefficients():
     same(confint(fit, "v", level=0.9).iloc[0, 1:], tidy(fit, True, level=0.9).iloc[2, -2:])
     with pytest.raises(RvalidError, match="no coefficient 'w'"):
         confint(fit, ["u", "w"])
-    with pytest.raises(RvalidError, match="level=0.9"):
+    with pytest.raises(RvalidError, match=r"level=0\.9"):
         confint(fit, 0.9)
