@@ -31,8 +31,9 @@ from rvalid.plots.ranking import plot_pr, plot_roc
 from rvalid.plots.risks import plot_calibration, plot_decision_curve
 from rvalid.plots.scatter import plot_fit, plot_residuals
 from rvalid.plots.splits import plot_splits
+from rvalid.procedures.chosen import tuning
 from rvalid.procedures.recalibration import recalibrate
-from rvalid.procedures.tuner import tune, tuning
+from rvalid.procedures.tuner import tune
 from rvalid.reporting.reports import report
 from rvalid.resampling.bagging import bootstrap, oob
 from rvalid.resampling.crossvalidation import cv, loocv

@@ -1,0 +1,1 @@
+"""Tuning: the grid of candidates, their inner validation, and the choice among them."""

@@ -1,0 +1,80 @@
+"""The candidates' cross-validation within a training set."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rvalid.errors import RvalidError
+from rvalid.models.model import Model
+from rvalid.models.notes import Note
+from rvalid.models.sample import Sample
+from rvalid.procedures.candidates.paths import SideBySide, by_path
+from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.loop import run_folds
+from rvalid.resampling.refits import Job
+from rvalid.responses.predicted import Predictions
+from rvalid.splits.folds import MAX_PREDICTIONS, Splits
+from rvalid.splits.units import Structure
+
+_MARKED = (
+    "While tuning{where}, some candidates' inner fits were marked {details}. Validate the candidates with cv to see "
+    "which."
+)
+_SKIPPED = Note("skipped", message="Tuning{where} left out rows that an inner fold could not fit or predict.")
+
+
+class Trials(NamedTuple):
+    """Each candidate's inner predictions, on the rows that all of them could predict."""
+
+    assessments: list[Assessment]
+    notes: list[Note]
+
+
+def try_candidates(
+    candidates: Mapping[Any, Model], sample: Sample, splits: Splits, structure: Structure, n_jobs: int | None
+) -> Trials:
+    _check_total(len(candidates), splits)
+    predictions: dict[Any, Predictions] = {}
+    notes = []
+    for names in by_path(candidates):
+        found, kinds = _predict([candidates[name] for name in names], sample, splits, n_jobs, str(names[0]))
+        predictions.update(zip(names, found, strict=True))
+        notes += [Note("inner", (kind,), _MARKED) for kind in kinds]
+    made = np.all([each.made for each in predictions.values()], axis=0)
+    if not made.any():
+        raise RvalidError("Tuning failed: no row could be predicted by every candidate.")
+    if not made.all():
+        notes.append(_SKIPPED)
+    scoring = {
+        "groups": None if structure.groups is None else pd.Series(structure.groups),
+        "threshold": sample.threshold,
+        "sampling_weights": sample.sampling_weights,
+    }
+    assessments = [
+        Assessment.of_folds(name, sample.response, splits, predictions[name], **scoring).take(made)
+        for name in candidates
+    ]
+    return Trials(assessments, notes)
+
+
+def _check_total(count: int, splits: Splits) -> None:
+    if (total := count * len(splits.test)) > MAX_PREDICTIONS:
+        raise RvalidError(
+            f"{count:,} candidates would make {total:,} predictions in the inner folds; the limit is "
+            f"{MAX_PREDICTIONS:,}. Use a smaller grid, or fewer reps."
+        )
+
+
+def _predict(
+    models: list[Model], sample: Sample, splits: Splits, n_jobs: int | None, label: str
+) -> tuple[list[Predictions], list[str]]:
+    """The predictions of models that share a path, and the kinds of thing that went amiss."""
+    together = SideBySide(inner=models[0], models=models)
+    job = Job(together if len(models) > 1 else models[0], sample, splits)
+    try:
+        results = run_folds(job, n_jobs, False if sample.is_resample else None, label)
+    except RvalidError as error:
+        raise RvalidError(f"Tuning failed. {str(error).replace('In fold', 'In inner fold', 1)}") from error
+    return together.apart(results.predictions), [note.kind for note, folds in results.notes if len(folds)]

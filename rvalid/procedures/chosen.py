@@ -1,0 +1,94 @@
+"""What a procedure chose, in a fit or in each fold of a validation."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from rvalid.assess.sources import stack
+from rvalid.errors import RvalidError
+from rvalid.models.model import Fit, Model
+from rvalid.models.trained import Choice
+from rvalid.resampling.validation import record_of
+
+
+def _choices(x: Any, verb: str) -> Iterator[tuple[Any, dict[str, int], Sequence[Choice]]]:
+    """Each training's label, its `rep` and `fold` if it has them, and its choices."""
+    if isinstance(x, Model):
+        raise RvalidError(
+            "Nothing has been tuned or selected yet. Call .fit(data), or pass the model to cv or holdout."
+        )
+    if isinstance(x, Fit):
+        yield x.model.label, {}, x.trained.choices
+        return
+    for run in record_of(x, verb).runs:
+        splits = run.job.splits
+        for i, choices in run.results.choices.items():
+            yield run.label, {"rep": splits.rep[i], "fold": splits.fold[i]}, choices
+
+
+def tuning(x: Fit | pd.DataFrame) -> pd.DataFrame:
+    """The candidates of `tune` or the penalties of `glmnet`, and which was chosen. In R: ``tune::show_best``.
+
+    The winner's inner `estimate` flatters it, since it won by that estimate. Report the outer result instead.
+
+    Parameters
+    ----------
+    x
+        A fit, or a result of validating the model, which gives the candidates of each outer fold. Where one choice
+        lies within another, as for a `glmnet` whose `alpha` is tuned, they are those of the outermost.
+
+    Examples
+    --------
+    >>> models = {"line": lm("mpg ~ horsepower"), "curve": lm("mpg ~ poly(horsepower, 2)")}
+    >>> tuning(tune(models, k="loo", data=dataset("auto"))).round(2)
+       model candidate metric  estimate  std_error  chosen
+    0  tuned      line    mse     24.23       1.86   False
+    1  tuned     curve    mse     19.25       1.77    True
+    """
+    tables = []
+    for label, place, choices in _choices(x, "tuning"):
+        if found := [made.candidates for made in choices if made.candidates is not None]:
+            tables.append((label, {**place, **found[0]}))
+    if not tables:
+        raise RvalidError(
+            "tuning needs a model made by tune, or a glmnet that chooses its penalty. There is none here."
+        )
+    return stack(tables)
+
+
+def inclusion(x: Fit | pd.DataFrame) -> pd.DataFrame:
+    """The share of the folds in which `step` or `glmnet` kept each term. In R: ``bootStepAIC::boot.stepAIC``.
+
+    Terms that come and go show how little the selection can be trusted. The folds of `cv` share most of their rows,
+    so a `bootstrap` is the sterner test.
+
+    Parameters
+    ----------
+    x
+        A result of validating the model. A fit gives 1 for the terms that it kept, and 0 for the others.
+
+    Examples
+    --------
+    >>> result = cv(step(lm("mpg ~ weight + year + acceleration")), dataset("auto"), seed=1)
+    >>> inclusion(result)[["term", "share"]]
+               term  share
+    0        weight    1.0
+    1          year    1.0
+    2  acceleration    0.1
+    """
+    offered: dict[Any, dict[str, None]] = {}
+    kept: Counter[tuple[Any, str]] = Counter()
+    trainings: Counter[Any] = Counter()
+    for label, _, choices in _choices(x, "inclusion"):
+        if selections := [made for made in choices if made.offered]:
+            offered.setdefault(label, {}).update(dict.fromkeys(selections[0].offered))
+            kept.update((label, term) for term in selections[-1].kept)
+            trainings[label] += 1
+    if not offered:
+        raise RvalidError("inclusion needs a model that selects its terms, by step or glmnet. There is none here.")
+    return stack(
+        (label, {"term": list(terms), "share": [kept[label, term] / trainings[label] for term in terms]})
+        for label, terms in offered.items()
+    )

@@ -1,0 +1,57 @@
+"""Reaching the models at the heart of some wrappers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+from rvalid.errors import RvalidError
+from rvalid.frames import Data
+from rvalid.models.model import Fit, Model, fit_or_specify
+from rvalid.models.wrappers import Wrapper
+from rvalid.text import clip
+
+
+class HoldsCandidates(ABC):
+    """A model that chooses among others."""
+
+    candidates: Mapping[Any, Model]
+
+    @abstractmethod
+    def with_candidates(self, candidates: Mapping[Any, Model]) -> Model: ...
+
+
+class RewritesFormula(ABC):
+    """A wrapper that fits formulas of its own making, so that a change of formula must go through it."""
+
+    @abstractmethod
+    def with_terms(self, extra: Callable[[Model], list[str]]) -> Self:
+        """With the further terms that `extra` gives for each of its formulas."""
+
+
+def at_heart(model: Model, change: Callable[[Model], Model]) -> Model:
+    """The same procedure, around the changed form of each model that has a formula of its own."""
+    if isinstance(model, HoldsCandidates):
+        return model.with_candidates({name: at_heart(each, change) for name, each in model.candidates.items()})
+    if isinstance(model, Wrapper) and not isinstance(model, RewritesFormula):
+        return replace(model, inner=at_heart(model.inner, change))
+    return change(model)
+
+
+def hearts(model: Model) -> list[Model]:
+    """The models that `at_heart` would change."""
+    if isinstance(model, HoldsCandidates):
+        return [heart for each in model.candidates.values() for heart in hearts(each)]
+    if isinstance(model, Wrapper) and not isinstance(model, RewritesFormula):
+        return hearts(model.inner)
+    return [model]
+
+
+def wrapped(verb: str, given: Model | Fit, data: Data | None, wrap: Callable[[Model], Model]) -> Any:
+    """A wrapper around a model. It is fitted if there are data, which a fit brings with it."""
+    if isinstance(given, Fit):
+        return wrap(given.model).fit(given.frame if data is None else data)
+    if not isinstance(given, Model):
+        found = f"the text {clip(given)!r}" if isinstance(given, str) else f"a {type(given).__name__}"
+        raise RvalidError(f"{verb} takes one model or fit, as in {verb}(lm('y ~ x + z')), but was given {found}.")
+    return fit_or_specify(wrap(given), data)
