@@ -31,8 +31,9 @@ from rvalid.plots.ranking import plot_pr, plot_roc
 from rvalid.plots.risks import plot_calibration, plot_decision_curve
 from rvalid.plots.scatter import plot_fit, plot_residuals
 from rvalid.plots.splits import plot_splits
-from rvalid.procedures.chosen import tuning
+from rvalid.procedures.chosen import inclusion, tuning
 from rvalid.procedures.recalibration import recalibrate
+from rvalid.procedures.stepwise.selection import step
 from rvalid.procedures.tuner import tune
 from rvalid.reporting.reports import report
 from rvalid.resampling.bagging import bootstrap, oob
@@ -75,6 +76,7 @@ __all__ = [
     "glmer",
     "heterogeneity",
     "holdout",
+    "inclusion",
     "initial_split",
     "inverse_gaussian",
     "kable",
@@ -110,6 +112,7 @@ __all__ = [
     "residuals",
     "roc",
     "stability",
+    "step",
     "summary",
     "tidy",
     "tune",

@@ -1,0 +1,30 @@
+"""Candidates for any model that has a likelihood, judged by fitting each of them."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rvalid.formula.terms import Term, Terms
+from rvalid.procedures.stepwise.search import Scope, Trial
+
+
+class Size(NamedTuple):
+    """A fit's AIC, and the number of parameters that it counts."""
+
+    aic: float
+    parameters: int
+
+
+class Refitted:
+    """`measure` fits the model with some terms. It had better remember them, since the winner is asked for twice."""
+
+    def __init__(self, measure: Callable[[tuple[Term, ...]], Size], scope: Scope, terms: Terms) -> None:
+        self._measure = measure
+        self._scope = scope
+        self._terms = terms
+        self.aic, self._parameters = measure(terms.terms)
+
+    def dropping(self, terms: Sequence[Term]) -> list[Trial]:
+        sizes = [self._measure(self._scope.changed(self._terms, term).terms) for term in terms]
+        return [Trial(abs(size.parameters - self._parameters), size.aic - self.aic) for size in sizes]
+
+    adding = dropping
