@@ -22,6 +22,7 @@ from rvalid.models.estimators import learner
 from rvalid.models.forests import random_forest
 from rvalid.models.linear.regression import glm, lm
 from rvalid.models.mixed.model import glmer, lmer
+from rvalid.models.penalised.elastic_net import glmnet
 from rvalid.models.publications import published
 from rvalid.models.updating import update
 from rvalid.plots.candidates import plot_tuning
@@ -74,6 +75,7 @@ __all__ = [
     "glance",
     "glm",
     "glmer",
+    "glmnet",
     "heterogeneity",
     "holdout",
     "inclusion",

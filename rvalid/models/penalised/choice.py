@@ -1,6 +1,8 @@
 """The cross-validated deviance along a path, and the two penalties that R's cv.glmnet picks from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +15,11 @@ from rvalid.models.penalised.solvers import LeastSquares, Solver
 _FOLD_PRECISION = 1e-8
 _LEAST_ROWS_PER_FOLD = 3
 _MOST_MOMENTS = 20_000_000
+
+
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +39,17 @@ class Curve:
         return int(np.argmax(self.estimate <= self.estimate[best] + self.std_error[best]))
 
 
-def cross_validate(problem: Problem, folds: list[Ints]) -> Curve:
-    """Each fold, given as its test rows, fits a sequence of its own, which is interpolated onto that of all rows."""
-    tests = [problem.take(rows) for rows in folds]
-    shares_moments = suits_moments(problem) and len(folds) * len(problem.columns) ** 2 <= _MOST_MOMENTS
-    parts = [moments_of(test) for test in tests] if shares_moments else []
+def cross_validate(problem: Problem, folds: Sequence[Fold]) -> Curve:
+    """Each fold fits a sequence of penalties of its own, which is interpolated onto that of all the rows."""
+    tests = [problem.take(fold.test) for fold in folds]
+    is_partition = all(len(fold.train) + len(fold.test) == len(problem.y) for fold in folds)
+    is_small = len(folds) * len(problem.columns) ** 2 <= _MOST_MOMENTS
+    parts = [moments_of(test) for test in tests] if is_partition and is_small and suits_moments(problem) else []
 
     def solver_without(fold: int) -> Solver:
         if parts:
             return LeastSquares(pooled(parts[:fold] + parts[fold + 1 :]), _FOLD_PRECISION)
-        return solver_for(problem.take(np.delete(np.arange(len(problem.y)), folds[fold])), _FOLD_PRECISION)
+        return solver_for(problem.take(folds[fold].train), _FOLD_PRECISION)
 
     path = whole_path(LeastSquares(pooled(parts), PRECISION) if parts else solver_for(problem), problem)
     converged = path.converged
