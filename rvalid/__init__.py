@@ -34,6 +34,7 @@ from rvalid.plots.scatter import plot_fit, plot_residuals
 from rvalid.plots.splits import plot_splits
 from rvalid.procedures.chosen import inclusion, tuning
 from rvalid.procedures.recalibration import recalibrate
+from rvalid.procedures.scales.back_transform import original_scale
 from rvalid.procedures.stepwise.selection import step
 from rvalid.procedures.tuner import tune
 from rvalid.reporting.reports import report
@@ -89,6 +90,7 @@ __all__ = [
     "model_matrix",
     "oob",
     "optimism",
+    "original_scale",
     "plot_calibration",
     "plot_confusion",
     "plot_decision_curve",

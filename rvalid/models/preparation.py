@@ -15,11 +15,12 @@ from rvalid.formula.missing import complete_rows
 from rvalid.formula.reading import doubts, read_new
 from rvalid.formula.syntax import deparse, names_in
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Numbers, Value
+from rvalid.formula.values.vectors import Factor, Numbers, Value
 from rvalid.frames import shifted_columns
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
 from rvalid.responses.response import Response
+from rvalid.text import clip
 
 
 class Reader(Protocol):
@@ -57,20 +58,14 @@ class _Evaluated:
     def required(self) -> Iterator[tuple[str, Value]]:
         """The values without which a row is dropped."""
         yield self.name, self.response
-        for label, value in self.variables.items():
-            fillable = self.part.accepts_gaps and label not in self.design.terms.offsets
-            yield label, self._undefined(label, value) if fillable else value
+        yield from self.variables.items()
+        if self.part.accepts_gaps:
+            terms = self.design.terms
+            in_offsets = (name for label in terms.offsets for name in names_in(terms.variables[label]))
+            yield from ((name, self.table.columns[name]) for name in in_offsets if name in self.table.columns)
         yield from self.others.items()
         if weights := self.table.columns.get(self.part.weights_key):
             yield "the weights", weights
-
-    def _undefined(self, label: str, value: Value) -> Value:
-        """Missing only where the variable is so though its columns are not, as log(-1) is."""
-        undefined = value.missing()
-        for name in names_in(self.design.terms.variables[label]):
-            if name in self.table.columns:
-                undefined = undefined & ~self.table.columns[name].missing()
-        return Numbers(np.where(undefined, np.nan, 0))
 
     def kept(self, rows: Ints | None) -> tuple[Value, Floats | None]:
         """The response and the prior weights on some rows."""
@@ -84,17 +79,41 @@ def _evaluate(part: Specification, table: Table, learned: Design | None = None) 
     """Evaluate a formula's response and terms, or replay them if they have been learned on other rows."""
     terms = part.terms(table.header)
     assert terms.response is not None
+    predictors = table
+    if part.accepts_gaps:
+        predictors = _with_stand_ins(table, table if learned is None else learned.source)
     if learned is None:
-        variables, design = evaluate(terms, table, part.env)
+        variables, design = evaluate(terms, predictors, part.env)
     else:
         design = learned
-        replay = Evaluator(table, part.env, learned.store, new_rows=True)
+        replay = Evaluator(predictors, part.env, learned.store, new_rows=True)
         variables = {label: replay.variable(node) for label, node in terms.variables.items()}
     evaluator = Evaluator(table, part.env, design.store, new_rows=learned is not None)
     others = {label: evaluator.variable(node) for label, node in part.other_variables(table.header).items()}
     response = evaluator.variable(terms.response)
     learns = any(_is_summary(design.store[call]) for call, effect in evaluator.effects.items() if effect != "levels")
     return _Evaluated(part, table, variables, others, design, deparse(terms.response), response, learns)
+
+
+def _with_stand_ins(table: Table, source: Table) -> Table:
+    """The table with a middling value of `source` in each gap, so that a term such as poly(x, 2) can be checked.
+
+    This serves only to find the usable rows. No model sees these values.
+    """
+    columns = dict(table.columns)
+    for name, value in table.columns.items():
+        if not value.missing().any() or name not in source.columns:
+            continue
+        known = source.columns[name]
+        seen = known.take(np.flatnonzero(~known.missing()))
+        if len(seen) == 0:
+            raise RvalidError(f"Column {clip(name)!r} has no value in any row. Take it out of the formula.")
+        if isinstance(value, Factor) and isinstance(seen, Factor):
+            columns[name] = replace(value, codes=np.where(value.missing(), seen.codes[0], value.codes))
+        elif isinstance(value, Numbers) and isinstance(seen, Numbers):
+            middle = np.quantile(seen.values, 0.5, axis=0, method="lower")
+            columns[name] = replace(value, values=np.where(np.isnan(value.values), middle, value.values))
+    return replace(table, columns=columns)
 
 
 def _is_summary(state: Any) -> bool:
@@ -112,8 +131,7 @@ def prepare(models: Sequence[Reader], frame: pd.DataFrame) -> Prepared:
     messages += shifted_columns(frame)
     kept = rows if len(rows) < len(frame) else None
     for each in everything:
-        if not each.part.accepts_gaps:
-            check_levels(lay_out(each.variables, each.design, len(rows), kept)[1])
+        check_levels(lay_out(each.variables, each.design, len(rows), kept)[1])
         messages += doubts(each.design.terms, each.table)
     samples = []
     for table, parts in zip(tables, by_model, strict=True):
@@ -169,7 +187,8 @@ def _shared_response(parts: list[_Evaluated], rows: Ints | None) -> Response:
         if shared is None:
             raise RvalidError(
                 f"The candidates must all predict the same response in the same way, but {first.name!r} "
-                f"({first.kind}) and {other.name!r} ({other.kind}) differ."
+                f"({first.kind}) and {other.name!r} ({other.kind}) differ. If one is a transformation of the other, "
+                "wrap its model in original_scale."
             )
         first = shared
     return first

@@ -1,0 +1,1 @@
+"""Predictions of a transformed response, brought back to its own scale."""

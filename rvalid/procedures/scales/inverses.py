@@ -1,0 +1,138 @@
+"""Undoing the functions around a response, as in log(y + 1), from the outside in."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError
+from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.syntax import Call, Chain, Node, Unary, deparse, names_in
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import scalar
+from rvalid.links import LINKS
+from rvalid.text import clip
+
+
+class Undo(NamedTuple):
+    """One function's inverse. A smooth one has no kink, pole or bound anywhere."""
+
+    apply: Callable[[Floats], Floats]
+    is_smooth: bool = True
+
+
+class Inverse(NamedTuple):
+    """The response within the functions, and the steps that lead back to it."""
+
+    original: Node
+    steps: tuple[Undo, ...]
+
+    @property
+    def is_smooth(self) -> bool:
+        return all(step.is_smooth for step in self.steps)
+
+    def apply(self, values: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            for step in self.steps:
+                values = step.apply(values)
+        return values
+
+
+def _root(power: float, values: Floats) -> Floats:
+    """Below 0, where no response lies, a positive power's root is 0 and a negative one's is undefined."""
+    if power > 0:
+        return np.asarray(np.maximum(values, 0) ** (1 / power))
+    return np.asarray(np.where(values > 0, values, np.nan) ** (1 / power))
+
+
+def _undo_power(power: float) -> Undo:
+    if power > 0 and abs(1 / power - round(1 / power)) < 1e-12:
+        return Undo(lambda values: values ** round(1 / power))
+    return Undo(partial(_root, power), is_smooth=False)
+
+
+_FUNCTIONS: dict[str, tuple[Undo, ...]] = {
+    "I": (),
+    "log": (Undo(np.exp),),
+    "log1p": (Undo(np.expm1),),
+    "log2": (Undo(np.exp2),),
+    "log10": (Undo(partial(np.power, 10.0)),),
+    "sqrt": (Undo(np.square),),
+    "asin": (Undo(np.sin),),
+    "asinh": (Undo(np.sinh),),
+    "atanh": (Undo(np.tanh, is_smooth=False),),
+    "exp": (Undo(np.log, is_smooth=False),),
+    "qlogis": (Undo(LINKS["logit"].inverse, is_smooth=False),),
+    "qnorm": (Undo(LINKS["probit"].inverse, is_smooth=False),),
+}
+
+
+def inverse_of(response: Node, env: Mapping[str, Any]) -> Inverse:
+    """It stops at a name, or at arithmetic on several columns, so that log(cases / people) gives the rate."""
+    steps: list[Undo] = []
+    node = response
+    while (peeled := _peel(node, env)) is not None:
+        node, more = peeled
+        steps += more
+    if isinstance(node, Call):
+        raise RvalidError(
+            f"original_scale cannot undo {clip(deparse(node))}. It knows {', '.join(list(_FUNCTIONS)[1:])}, powers, "
+            "and arithmetic with constants."
+        )
+    if isinstance(node, Chain) and len(set(names_in(node)) - set(env)) < 2:
+        raise RvalidError(f"original_scale cannot undo {clip(deparse(node))}. The response may appear in it only once.")
+    return Inverse(node, tuple(steps))
+
+
+def _peel(node: Node, env: Mapping[str, Any]) -> tuple[Node, tuple[Undo, ...]] | None:
+    match node:
+        case Unary("(" | "+", operand):
+            return operand, ()
+        case Unary("-", operand):
+            return operand, (Undo(np.negative),)
+        case Call(function, ((_, argument),)) if function in _FUNCTIONS:
+            return argument, _FUNCTIONS[function]
+        case Call("log", ((None | "x", argument), (_, base))) | Call("log", (("base", base), (_, argument))):
+            if (number := _constant(base, env)) is not None:
+                return argument, (Undo(partial(np.power, number)),)
+        case Chain(first, rest):
+            operator, right = rest[-1]
+            return _peel_arithmetic(Chain(first, rest[:-1]) if len(rest) > 1 else first, operator, right, env)
+    return None
+
+
+def _peel_arithmetic(
+    left: Node, operator: str, right: Node, env: Mapping[str, Any]
+) -> tuple[Node, tuple[Undo, ...]] | None:
+    if (after := _constant(right, env)) is not None:
+        if after == 0 and operator not in "+-":
+            return None
+        undo = {
+            "+": Undo(lambda values: values - after),
+            "-": Undo(lambda values: values + after),
+            "*": Undo(lambda values: values / after),
+            "/": Undo(lambda values: values * after),
+            "^": _undo_power(after),
+        }
+        return (left, (undo[operator],)) if operator in undo else None
+    if (before := _constant(left, env)) is not None:
+        undo = {
+            "+": Undo(lambda values: values - before),
+            "-": Undo(lambda values: before - values),
+            "*": Undo(lambda values: values / before),
+            "/": Undo(lambda values: _root(-1, values / before), is_smooth=False),
+        }
+        return (right, (undo[operator],)) if operator in undo else None
+    return None
+
+
+def _constant(node: Node, env: Mapping[str, Any]) -> float | None:
+    """The value of an expression that uses no column."""
+    if any(name not in env and name != "pi" for name in names_in(node)):
+        return None
+    try:
+        return scalar(Evaluator(Table({}, 1, ()), env, {}).variable(node), "it")
+    except RvalidError:
+        return None
