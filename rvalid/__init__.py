@@ -33,6 +33,7 @@ from rvalid.plots.risks import plot_calibration, plot_decision_curve
 from rvalid.plots.scatter import plot_fit, plot_residuals
 from rvalid.plots.splits import plot_splits
 from rvalid.procedures.chosen import inclusion, tuning
+from rvalid.procedures.imputation.filling import impute
 from rvalid.procedures.recalibration import recalibrate
 from rvalid.procedures.scales.back_transform import original_scale
 from rvalid.procedures.stepwise.selection import step
@@ -79,6 +80,7 @@ __all__ = [
     "glmnet",
     "heterogeneity",
     "holdout",
+    "impute",
     "inclusion",
     "initial_split",
     "inverse_gaussian",

@@ -26,6 +26,7 @@ class Column:
     """
 
     name: str
+    has_gaps: bool
     typical: float
     classes: Floats | None
     keeps_to_range: bool
@@ -65,7 +66,9 @@ def _learn(name: str, value: Value, as_classes: bool, transformed: bool) -> Colu
     typical = distinct[np.argmax(counts)] if is_categorical else np.median(seen)
     classes = distinct if is_categorical or len(distinct) <= 2 else None
     with np.errstate(all="ignore"):
-        return Column(name, float(typical), classes, transformed, float(seen.mean()), float(seen.std()))
+        return Column(
+            name, len(seen) < len(value), float(typical), classes, transformed, float(seen.mean()), float(seen.std())
+        )
 
 
 def _numbers(value: Value) -> Floats:
@@ -76,7 +79,11 @@ def _numbers(value: Value) -> Floats:
 
 def read(table: Table, columns: Sequence[Column]) -> Floats:
     """A row for each column, with codes for levels and NaN for gaps."""
-    return np.array([_numbers(table.columns[column.name]) for column in columns], float).reshape(-1, table.n)
+    values = np.full((len(columns), table.n), np.nan)
+    for row, column in zip(values, columns, strict=True):
+        if column.name in table.columns:  # New rows need not have a column that selection dropped.
+            row[:] = _numbers(table.columns[column.name])
+    return values
 
 
 def with_typical(values: Floats, columns: Sequence[Column]) -> Floats:
@@ -85,10 +92,12 @@ def with_typical(values: Floats, columns: Sequence[Column]) -> Floats:
 
 
 def written(table: Table, columns: Sequence[Column], values: Floats) -> Table:
-    """The table with these values in place of its own."""
+    """The table with its gaps taken from these values."""
     filled = dict(table.columns)
     for column, numbers in zip(columns, values, strict=True):
-        value = filled[column.name]
+        value = filled.get(column.name)
+        if value is None or not value.missing().any():
+            continue
         if isinstance(value, Factor):
             filled[column.name] = replace(value, codes=np.nan_to_num(numbers, nan=-1).astype(value.codes.dtype))
         elif value.kind == "integer" and not np.array_equal(numbers, np.rint(numbers)):

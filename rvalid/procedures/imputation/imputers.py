@@ -5,7 +5,7 @@ Values are held as a row for each column, with NaN for a gap.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,6 +19,9 @@ _MOST_PREDICTORS = 100
 
 
 class Imputer(Protocol):
+    uses_others: ClassVar[bool]
+    """Whether it fills one column from the others."""
+
     def fill(self, values: Floats) -> Floats:
         """The values of other rows, with their gaps filled."""
 
@@ -33,6 +36,8 @@ class Imputation(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Typical:
     """The median, or the commonest level."""
+
+    uses_others: ClassVar[bool] = False
 
     columns: Sequence[Column]
 
@@ -82,6 +87,8 @@ class Chain:
     `known` marks the training values that the regressions are fitted to. With `uniforms`, a number for each sweep and
     column, it draws. All rows share those numbers, so that no row's filling depends on which others come with it.
     """
+
+    uses_others: ClassVar[bool] = True
 
     columns: Sequence[Column]
     completed: Floats

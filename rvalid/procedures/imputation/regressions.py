@@ -10,6 +10,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.procedures.imputation.columns import Column
+from rvalid.threads import captured_warnings
 
 _DONORS = 5
 _PRIOR_VARIANCE = 10.0
@@ -124,7 +125,8 @@ def _logistic(x: Floats, y: Floats, random: np.random.Generator | None) -> Regre
     weights = np.ones(len(y)) if random is None else random.exponential(size=len(y))
     if len(classes) == 1 or len(x) == 0:
         return Logistic(classes, np.log(np.bincount(codes, weights)), np.zeros((len(classes), len(x))))
-    fit = LogisticRegression(C=_PRIOR_VARIANCE, max_iter=2000).fit(x.T, codes, weights)
+    with captured_warnings():  # They are about its own settings, and a rough fit still fills a gap.
+        fit = LogisticRegression(C=_PRIOR_VARIANCE, max_iter=2000).fit(x.T, codes, weights)
     if len(classes) == 2:
         return Logistic(classes, np.append(0, fit.intercept_), np.vstack([np.zeros(len(x)), fit.coef_]))
     return Logistic(classes, fit.intercept_, fit.coef_)

@@ -1,0 +1,145 @@
+"""The fits to several imputations, as one model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats, Ints
+from rvalid.families import Family
+from rvalid.formula.syntax import Node
+from rvalid.formula.values.columns import Table
+from rvalid.models.abilities import HasCoefficients, HasInference, HasLink
+from rvalid.models.printing import coefficient_lines
+from rvalid.models.trained import Ability, Choice, Trained
+from rvalid.procedures.imputation.rubin import pool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Averaged(Trained, HasCoefficients, HasInference, HasLink):
+    """It has an ability if its fits do. A term that selection dropped from one of them counts as exactly 0 there."""
+
+    fits: Sequence[Trained]
+    family: Family | None
+
+    @classmethod
+    def of(cls, fits: Sequence[Trained], family: Family | None) -> Self:
+        notes = list(dict.fromkeys(note for fit in fits for note in fit.notes))
+        choices = tuple(_together(made) for made in zip(*(fit.choices for fit in fits), strict=False))
+        return cls(design=fits[0].design, notes=notes, choices=choices, fits=fits, family=family)
+
+    def can(self, ability: type[Ability]) -> Ability | None:
+        return self if isinstance(self, ability) and len(self._each(ability)) == len(self.fits) else None
+
+    def _each(self, ability: type[Ability]) -> list[Ability]:
+        return [able for fit in self.fits if (able := fit.can(ability)) is not None]
+
+    def predict(self, table: Table) -> Floats:
+        return np.asarray(sum(fit.predict(table) for fit in self.fits) / len(self.fits))
+
+    def classify(self, table: Table) -> Ints | None:
+        """The majority's class, if the fits have a rule of their own."""
+        votes = [called for fit in self.fits if (called := fit.classify(table)) is not None]
+        if len(votes) < len(self.fits):
+            return None
+        tallies = [np.sum(np.equal(votes, position), axis=0) for position in range(int(np.max(votes, initial=0)) + 1)]
+        return np.asarray(np.argmax(tallies, axis=0))
+
+    def link(self, table: Table) -> Floats:
+        if self.family is not None:
+            with np.errstate(all="ignore"):
+                return np.asarray(self.family.curve.apply(self.predict(table)))
+        links = [linked.link(fit.inputs(table)) for fit, linked in zip(self.fits, self._each(HasLink), strict=True)]
+        return np.asarray(np.mean(links, axis=0))
+
+    def needs(self) -> list[Node]:
+        return [node for fit in self.fits for node in fit.needs()]
+
+    def doubts(self, table: Table) -> list[str]:
+        return self.fits[0].doubts(table)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(caveat for fit in self.fits for caveat in fit.caveats))
+
+    def coefficients(self) -> pd.Series:
+        estimates = _side_by_side([fit.coefficients() for fit in self._each(HasCoefficients)])
+        return estimates.mean(axis=1, skipna=False).rename("estimate")
+
+    @property
+    def ratio_name(self) -> str:
+        return self._each(HasInference)[0].ratio_name
+
+    @cached_property
+    def _tables(self) -> list[pd.DataFrame]:
+        """Each fit's `tidy`, indexed by the columns that name a coefficient."""
+        tables = [fit.tidy(None) for fit in self._each(HasInference)]
+        values = ["estimate", "std_error", "statistic", "p_value", "df"]
+        return [table.set_index([name for name in table if name not in values]) for table in tables]
+
+    def tidy(self, level: float | None) -> pd.DataFrame:
+        from scipy.stats import t
+
+        estimates = _side_by_side([table.estimate for table in self._tables])
+        std_errors = _side_by_side([table.std_error for table in self._tables])
+        pooled = pool(estimates.to_numpy().T, std_errors.to_numpy().T, self.glance().get("df_residual", np.inf))
+        with np.errstate(all="ignore"):
+            statistic = pooled.estimate / pooled.std_error
+        columns = {
+            "estimate": pooled.estimate,
+            "std_error": pooled.std_error,
+            "statistic": statistic,
+            "p_value": 2 * t.sf(np.abs(statistic), pooled.df),
+        }
+        if level is not None:
+            half = t.ppf((1 + level) / 2, pooled.df) * pooled.std_error
+            columns |= {"conf_low": pooled.estimate - half, "conf_high": pooled.estimate + half}
+        table = pd.DataFrame(columns, estimates.index).reset_index()
+        order = [name for name in self._each(HasInference)[0].tidy(None) if name in table]
+        return table[[*order, *(name for name in table if name not in order)]]
+
+    def glance(self) -> dict[str, Any]:
+        """Means over the imputations. A mean of test statistics is no test, so those are left out."""
+        rows = [fit.glance() for fit in self._each(HasInference)]
+        means = {}
+        for name, first in rows[0].items():
+            values = [row.get(name, np.nan) for row in rows]
+            if isinstance(first, Real) and "statistic" not in name and "p_value" not in name:
+                means[name] = first if len(set(values)) == 1 else float(np.mean(values))
+        return means | {"imputations": len(rows)}
+
+    def covariance(self) -> pd.DataFrame:
+        within = [fit.covariance() for fit in self._each(HasInference)]
+        own = zip(self._tables, within, strict=True)
+        estimates = _side_by_side([table.estimate.dropna().set_axis(matrix.index) for table, matrix in own])
+        names = estimates.index
+        m = len(within)
+        mean = sum(matrix.reindex(index=names, columns=names, fill_value=0) for matrix in within) / m
+        return mean + (1 + 1 / m) * estimates.T.cov()
+
+    def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
+        keys = coefficients[list(self._tables[0].index.names)].astype(str)
+        named = coefficients.assign(term=keys.agg(" ".join, axis=1)) if len(keys) else coefficients
+        return [coefficient_lines(named, "t"), [f"Pooled over {len(self.fits)} imputations by Rubin's rules", *deleted]]
+
+
+def _side_by_side(columns: Sequence[pd.Series]) -> pd.DataFrame:
+    """A column for each fit, with 0 for a coefficient that it lacks."""
+    names = columns[0].index.append([column.index for column in columns[1:]]).unique()
+    return pd.DataFrame({i: column.reindex(names, fill_value=0) for i, column in enumerate(columns)})
+
+
+def _together(made: Sequence[Choice]) -> Choice:
+    """The commonest of the imputations' choices. It keeps every term that any of them kept, since all those predict."""
+    counts = Counter(choice.chosen for choice in made)
+    commonest = max(made, key=lambda choice: counts[choice.chosen])
+    kept = {term for choice in made for term in choice.kept}
+    chosen = commonest.chosen
+    if len(counts) > 1:
+        chosen = f"{chosen} (in {counts[chosen]} of {len(made)} imputations)"
+    return replace(commonest, chosen=chosen, kept=tuple(term for term in commonest.offered if term in kept))
