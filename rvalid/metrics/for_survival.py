@@ -54,6 +54,11 @@ def _concordance_influence(cases: Cases) -> Floats:
     return np.asarray((concordant - cases.each(_concordance(cases)) * comparable) / cases.each(pairs.comparable))
 
 
+def _plain_concordance(cases: Cases) -> tuple[float, float]:
+    """With R's standard error, which has no factor of n / (n − 1)."""
+    return cases.once(_pairs).overall()
+
+
 def _observed_over_expected(cases: Cases) -> tuple[Floats, Floats]:
     """The Kaplan-Meier risk over the mean predicted risk."""
     curve = cases.once(_kaplan_meier)
@@ -138,6 +143,7 @@ _CONCORDANCE = Metric(
     uses="ranks",
     measure=_concordance,
     influence=_concordance_influence,
+    quick=_plain_concordance,
     ideal=1,
     limits=(0, 1),
     pooling_scale="logit",
@@ -151,6 +157,7 @@ METRICS = [
         label=_BINARY["dxy"].label,
         measure=lambda cases: 2 * _concordance(cases) - 1,
         influence=lambda cases: 2 * _concordance_influence(cases),
+        quick=None,
         limits=(-1, 1),
         pooling_scale="identity",
         proper_name=True,

@@ -96,10 +96,8 @@ class Survival(Response):
         )
 
     def saved_columns(self, predictions: Predictions) -> dict[str, Any]:
-        return {"actual": self.status.astype(int), "predicted": predictions.numbers, "time": self.time}
-
-    def saved_settings(self) -> dict[str, Any]:
-        return {"horizon": self.horizon}
+        status = self.status.astype(int)
+        return {"actual": status, "predicted": predictions.numbers, "time": self.time, "horizon": self.horizon}
 
     @classmethod
     def read(cls, table: PredictionTable) -> tuple[Response, Predictions] | None:
