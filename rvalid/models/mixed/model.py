@@ -189,8 +189,8 @@ def lmer(
     >>> fit = lmer("mpg ~ weight + (1 | year)", dataset("auto"))
     >>> tidy(fit, effects="ran_pars").round(2)
           group             term  estimate
-    0      year  sd__(Intercept)      3.20
-    1  Residual  sd__Observation      3.15
+    0      year  sd__(Intercept)      3.32
+    1  Residual  sd__Observation      3.16
     """
     model = MixedModel(
         formula=formula, REML=REML, weights=weights, subset=subset, offset=offset, env={} if env is None else env
