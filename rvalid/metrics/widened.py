@@ -85,6 +85,9 @@ def widened_interval(
     if scoring.resampled is not None:
         reach = percentile_reach(scoring.resampled, pooled_estimate(metric, cases), level)
         ends = [centre + half * reach for centre in usable]
+    elif metric.ends and scoring.variance > 0:
+        error = np.sqrt(scoring.variance)
+        ends = [np.array(metric.ends(cases, centre, error, half / error)) for centre in usable]
     elif np.isfinite(metric.limits).all():
         worth = _worth(metric, cases, usable[0], variance, training_variance)
         ends = [_wilson_bounds(metric, centre, worth, quantile) for centre in usable]

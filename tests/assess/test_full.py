@@ -127,6 +127,15 @@ def test_no_interval_collapses_where_a_class_is_never_called_or_never_missed():
     assert perfect.conf_low < 0.95 < perfect.estimate == 1
 
 
+def test_a_metric_with_bounds_of_its_own_keeps_their_shape():
+    result = holdout(RISK, SAMPLE, 0.5, seed=1, metrics=["ici", "oe_ratio"])
+    naive = summary(result)
+    full = summary(result, interval="full")
+    assert full.conf_low[0] == naive.conf_low[0] == 0
+    assert full.conf_high[0] >= naive.conf_high[0]
+    same(full.conf_low[1] * full.conf_high[1], full.estimate[1] ** 2)
+
+
 def test_a_level_of_two_rows_does_not_stop_it():
     data = SAMPLE.assign(site=["rare", "rare", *SAMPLE.site[2:]])
     assert metric(cv(lm("y ~ u + site"), data, seed=1), "mse", interval="full").interval == "full"
