@@ -25,13 +25,17 @@ from rvalid.models.mixed.model import glmer, lmer
 from rvalid.models.penalised.elastic_net import glmnet
 from rvalid.models.publications import published
 from rvalid.models.updating import update
+from rvalid.plots.calibration import plot_calibration
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.confusion_table import plot_confusion
+from rvalid.plots.decisions import plot_decision_curve
+from rvalid.plots.fits import plot_fit
 from rvalid.plots.folds import plot_folds, plot_oob
+from rvalid.plots.intervals import plot_comparison, plot_subgroups
 from rvalid.plots.ranking import plot_pr, plot_roc
-from rvalid.plots.risks import plot_calibration, plot_decision_curve
-from rvalid.plots.scatter import plot_fit, plot_residuals
+from rvalid.plots.residuals import plot_residuals
 from rvalid.plots.splits import plot_splits
+from rvalid.plots.stability import plot_stability
 from rvalid.procedures.chosen import inclusion, tuning
 from rvalid.procedures.imputation.filling import impute
 from rvalid.procedures.recalibration import recalibrate
@@ -94,6 +98,7 @@ __all__ = [
     "optimism",
     "original_scale",
     "plot_calibration",
+    "plot_comparison",
     "plot_confusion",
     "plot_decision_curve",
     "plot_fit",
@@ -103,6 +108,8 @@ __all__ = [
     "plot_residuals",
     "plot_roc",
     "plot_splits",
+    "plot_stability",
+    "plot_subgroups",
     "plot_tuning",
     "poisson",
     "pr_curve",

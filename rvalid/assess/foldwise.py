@@ -1,5 +1,6 @@
 """One metric from fold to fold, and its spread where the folds are too many to list."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.metrics.catalogue import main_metric, resolve_one, suited_to_all
+from rvalid.metrics.catalogue import defaults, main_metric, resolve_one, suited_to_all
 from rvalid.metrics.intervals import defined_mean
 from rvalid.metrics.metric import Metric
 from rvalid.resampling.assessment import Assessment
@@ -23,19 +24,41 @@ class FoldScores(NamedTuple):
     overall: float
 
 
+def fold_name(x: Any) -> str:
+    """What a result's folds are: "fold", "resample" or "tree"."""
+    return record_of(x, "This").scheme.unit if isinstance(x, Validation) else "fold"
+
+
+def _own_metrics(x: Any) -> tuple[Metric, ...]:
+    return record_of(x, "This").metrics if isinstance(x, Validation) else ()
+
+
+def _have_probabilities(assessments: list[Assessment]) -> bool:
+    return all(each.are_probabilities for each in assessments)
+
+
+def main_among(metrics: Sequence[Metric], assessments: list[Assessment]) -> Metric:
+    """The usual metric for choosing a model, unless some metrics are given that lack it: then their first."""
+    usual = main_metric([each.response for each in assessments], _have_probabilities(assessments))
+    if not metrics:
+        return usual
+    return next((metric for metric in metrics if metric.name == usual.name), metrics[0])
+
+
 def one_metric(x: Any, assessments: list[Assessment], metric: Any) -> Metric:
-    """The metric named, which may be one of the run's own; or else the usual one if the run has it, or its first."""
-    own = {each.name: each for each in record_of(x, "This").metrics} if isinstance(x, Validation) else {}
-    responses = [each.response for each in assessments]
-    if metric is None:
-        usual = main_metric(responses)
-        found = own.get(usual.name, next(iter(own.values()), usual))
-    else:
-        found = resolve_one(metric, tuple(own.values()))
-    (found,) = suited_to_all([found], responses)
+    """The metric named, which may be one of the run's own, or else the main one."""
+    own = _own_metrics(x)
+    found = main_among(own, assessments) if metric is None else resolve_one(metric, own)
+    (found,) = suited_to_all([found], [each.response for each in assessments])
     for assessment in assessments:
         assessment.require([found])
     return found
+
+
+def ranking_or_main_metric(x: Any, assessments: list[Assessment]) -> Metric:
+    """The measure of discrimination that clinical papers lead with, if the run or its response has one."""
+    metrics = _own_metrics(x) or defaults([each.response for each in assessments], _have_probabilities(assessments))
+    return one_metric(x, assessments, next((metric for metric in metrics if metric.uses == "ranks"), None))
 
 
 def fold_scores(assessment: Assessment, metric: Metric, threshold: float | None) -> FoldScores:

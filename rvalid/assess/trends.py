@@ -1,8 +1,11 @@
-"""The trend in a cloud of points."""
+"""The trend in a cloud of points, and where the predictions lie."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from rvalid.arrays import Floats
+from rvalid.resampling.assessment import Assessment
 
 _MOST_BINS = 20
 _LEAST_IN_A_BIN = 10
@@ -15,3 +18,20 @@ def binned_means(x: Floats, y: Floats, rows: int) -> tuple[Floats, Floats]:
     sizes = np.bincount(which)
     filled = sizes > 0
     return np.bincount(which, x)[filled] / sizes[filled], np.bincount(which, y)[filled] / sizes[filled]
+
+
+class Histogram(NamedTuple):
+    """The cases in each bar, and how many of them were events if there are two classes to tell apart."""
+
+    total: Floats
+    events: Floats | None
+
+
+def histogram(assessment: Assessment, edges: Floats) -> Histogram:
+    """Of the predictions, each with its case's weight."""
+    cases = assessment.cases("all")
+    weights = np.ones(len(cases.predicted)) if cases.weight is None else cases.weight
+    total = np.histogram(cases.predicted, edges, weights=weights)[0]
+    if len(assessment.response.classes) != 2:
+        return Histogram(total, None)
+    return Histogram(total, np.histogram(cases.predicted, edges, weights=weights * cases.actual)[0])

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Their yellow is too pale.
-BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+BLUE = "#0072B2"
+VERMILION = "#D55E00"
+GREEN = "#009E73"
+PURPLE = "#CC79A7"
+ORANGE = "#E69F00"
+SKY = "#56B4E9"
 GREY = "0.45"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "zorder": 1.5}
 
@@ -27,8 +32,8 @@ DETACHED: Any = object()
 _COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, "#555555")
 _DASHES = ("-", (0, (5, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (9, 2)))
 _MARKERS = "os^Dv"
-_series: WeakSet[Any] = WeakSet()
-_unfinished: WeakSet[Any] = WeakSet()  # The Axes made here.
+_series: WeakSet[Any] = WeakSet()  # The lines that have used up a look.
+_unfinished: WeakSet[Any] = WeakSet()  # The Axes made here, until they get their legend.
 
 
 class Look(NamedTuple):
@@ -83,8 +88,12 @@ def lines(ax: Axes, paths: Any, **style: Any) -> None:
 
 def dots(count: int) -> dict[str, Any]:
     """The style of points, which shrink and fade as they grow in number."""
-    size, alpha = (5.5, 0.95) if count <= 100 else (4, 0.65) if count <= 1000 else (2.8, 0.45)
-    return {"linestyle": "none", "markersize": size, "alpha": alpha, "markeredgewidth": 0}
+    style = {"linestyle": "none", "markeredgewidth": 0}
+    if count <= 100:
+        return style | {"markersize": 5.5, "alpha": 0.95}
+    if count <= 1000:
+        return style | {"markersize": 4, "alpha": 0.65}
+    return style | {"markersize": 2.8, "alpha": 0.45}
 
 
 def whole_ticks(axis: Any) -> None:
@@ -96,7 +105,7 @@ def whole_ticks(axis: Any) -> None:
 
 def named_ticks(axis: Any, labels: list[str], most: int, **style: Any) -> None:
     """Labels at 0, 1, 2 and so on, skipping evenly if there are too many."""
-    step = -(-len(labels) // most)
+    step = math.ceil(len(labels) / most)
     axis.set_ticks(np.arange(0, len(labels), step), labels[::step], **AS_TYPED, **style)
 
 
@@ -113,19 +122,18 @@ def finish(ax: Axes, xlabel: str, ylabel: str, note: str = "", corner: str = "be
 
     ax.set_xlabel(plain(xlabel, 64, 1), **AS_TYPED)
     ax.set_ylabel(plain(ylabel, 40), **AS_TYPED)
-    found = sorted(zip(*ax.get_legend_handles_labels(), strict=True), key=lambda entry: entry[0] not in _series)
-    entries = {handle if handle in _series else label: (handle, label) for handle, label in found}.values()
-    if not entries and not note:
+    handles, labels = _legend_entries(ax)
+    if not handles and not note:
         return ax
-    handles, labels = [handle for handle, _ in entries], [label for _, label in entries]
     place = _below(ax, labels) if ax.figure.figure.get_layout_engine() else {"loc": corner, "edgecolor": "none"}
     legend = ax.legend(
         handles, labels, title=note or None, fontsize="small", title_fontsize="small", handlelength=2.6, **place
     )
     for text in (*legend.get_texts(), legend.get_title()):
         text.set(**AS_TYPED)
-    for handle in filter(None, legend.legend_handles):
-        handle.set_alpha(max(handle.get_alpha() or 1, 0.6) if isinstance(handle, Line2D) else handle.get_alpha())
+    for handle in legend.legend_handles:
+        if isinstance(handle, Line2D):  # Faint points would be lost in a legend.
+            handle.set_alpha(max(handle.get_alpha() or 1, 0.6))
     if ax in _unfinished:
         _unfinished.discard(ax)
         figure = ax.figure.figure
@@ -133,12 +141,22 @@ def finish(ax: Axes, xlabel: str, ylabel: str, note: str = "", corner: str = "be
     return ax
 
 
+def _legend_entries(ax: Axes) -> tuple[list[Any], list[str]]:
+    """Every series, and then one guide for each label, since series may each have drawn the same guide."""
+    entries = list(zip(*ax.get_legend_handles_labels(), strict=True))
+    guides = {label: handle for handle, label in entries if handle not in _series}
+    handles = [handle for handle, _ in entries if handle in _series]
+    labels = [label for handle, label in entries if handle in _series]
+    return [*handles, *guides.values()], [*labels, *guides]
+
+
 def _below(ax: Axes, labels: list[str]) -> dict[str, Any]:
     """The legend's place under the axis label, in as few rows as the width allows."""
     from matplotlib.font_manager import FontProperties
 
     em = FontProperties(size="small").get_size_in_points() * ax.figure.dpi / 72
-    under, beside = (axis.get_tightbbox() or ax.bbox for axis in (ax.xaxis, ax.yaxis))
+    under = ax.xaxis.get_tightbbox() or ax.bbox
+    beside = ax.yaxis.get_tightbbox() or ax.bbox
     room = (ax.get_position(original=True).width * ax.figure.bbox.width - max(0, beside.width - 6 * em)) / em
     widest = max((len(line) for label in labels for line in label.split("\n")), default=0)
     rows = math.ceil(len(labels) / max(1, room // (0.52 * widest + 4)))

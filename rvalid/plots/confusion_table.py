@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
 
 from rvalid.assess.curves import confusion
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import canvas, finish
-from rvalid.plots.inputs import Shown, shown
-from rvalid.plots.labels import AS_TYPED, names, response_of
+from rvalid.plots.inputs import Series, model_series
+from rvalid.plots.labels import AS_TYPED, IN_SAMPLE, names, response_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PLACES = ((0, 0), (1, 0), (1, 1), (0, 1))  # Column and row, for the rows of `confusion` in order.
-_ACROSS, _DOWN = 2.25, 2.65
+_GAP_ACROSS = 0.125  # Between the models' tables, as a share of a table's side.
+_GAP_DOWN = 0.325
+_MOST_WITH_SHARES = 7
+_MOST_WITH_COUNTS = 20
+_MOST_UPRIGHT = 5
 
 
 def plot_confusion(
@@ -28,7 +35,8 @@ def plot_confusion(
 ) -> Axes:
     """Draw each model's confusion table. In R: ``autoplot(yardstick::conf_mat(...), type = "heatmap")``.
 
-    Each cell shows its count, and is shaded by its share of the actual class, which is given as a percentage.
+    Each cell shows its count, and is shaded by its share of the actual class, which is given as a percentage. Past
+    7 classes the percentages are left out, and past 20 the counts.
 
     Parameters
     ----------
@@ -43,46 +51,84 @@ def plot_confusion(
     >>> [label.get_text() for label in ax.get_xticklabels()]
     ['yes', 'no']
     """
-    models = shown(confusion(x, predicted, event=event, threshold=threshold), x, predicted, event, model)
-    if len({each.held.response.classes for each in models}) > 1:
+    models = model_series(confusion(x, predicted, event=event, threshold=threshold), x, predicted, event, model)
+    if len({each.assessment.response.classes for each in models}) > 1:
         raise RvalidError("The models have different classes or events. Draw one at a time, naming it with model=.")
+    classes = list(dict.fromkeys(models[0].table.predicted))
+    size = len(classes)
     across = 2 if len(models) == 4 else min(len(models), 3)
-    down, several = -(-len(models) // across), len(models) > 1
-    ax = canvas(ax, *((1.2 + 2.3 * across, 0.6 + 2.4 * down) if several else (4.2, 3.6)))
-    cuts = [f"{each.held.cut(threshold):.4g}" for each in models]
-    for i, (each, title) in enumerate(zip(models, names((each.held.label for each in models), 28), strict=True)):
-        left, top = _ACROSS * (i % across), _DOWN * (i // across)
-        _block(ax, each, left, top)
-        if several:
-            title += f" (at {cuts[i]})" * (len(set(cuts)) > 1)
-            ax.text(left + 1, top - 0.06, title, ha="center", va="bottom", fontsize="small", **AS_TYPED)
-    classes = names(models[0].held.response.classes[::-1], 12)
-    ax.set_xticks([_ACROSS * i + at for i in range(across) for at in (0.5, 1.5)], classes * across, **AS_TYPED)
-    ax.set_yticks([_DOWN * i + at for i in range(down) for at in (0.5, 1.5)], classes * down, **AS_TYPED)
-    ax.set(xlim=(0, _ACROSS * (across - 1) + 2), ylim=(_DOWN * (down - 1) + 2, -0.45 * several))
+    down = math.ceil(len(models) / across)
+    lefts = size * (1 + _GAP_ACROSS) * np.arange(across)
+    tops = size * (1 + _GAP_DOWN) * np.arange(down)
+    rules = [_rule(each, threshold) for each in models]
+    one_rule = len(set(rules)) == 1
+
+    inches = float(np.clip(0.65 * size, 2.3 if len(models) > 1 else 3, 6))
+    ax = canvas(ax, 1.2 + inches * across, 0.6 + inches * down)
+    titles = names((each.assessment.label for each in models), 28)
+    for i, each in enumerate(models):
+        left = lefts[i % across]
+        top = tops[i // across]
+        _cells(ax, each.table, classes, left, top)
+        if len(models) > 1:
+            title = titles[i] if one_rule else f"{titles[i]} ({rules[i]})"
+            ax.text(left + size / 2, top - 0.03 * size, title, ha="center", va="bottom", fontsize="small", **AS_TYPED)
+    _class_axes(ax, classes, lefts, tops)
+    ax.set_ylim(tops[-1] + size, -0.225 * size if len(models) > 1 else 0)
+
+    response = response_of(models[0].assessment.response)
+    xlabel = "Actual" if response == "actual" else f"Actual {response}"
+    ylabel = f"Predicted ({rules[0]})" if one_rule and rules[0] else "Predicted"
+    if models[0].assessment.in_sample:
+        ax.set_title(IN_SAMPLE, fontsize="small")
+    return finish(ax, xlabel, ylabel)
+
+
+def _rule(series: Series, threshold: float | None) -> str:
+    """How predictions became classes, where there is more than one way."""
+    assessment = series.assessment
+    if not assessment.response.has_threshold or assessment.predictions.scale == "classes":
+        return ""
+    if assessment.uses_own_rule(threshold):
+        return "own rule"
+    return f"threshold {assessment.cut(threshold):.4g}"
+
+
+def _class_axes(ax: Axes, classes: list[Any], lefts: Any, tops: Any) -> None:
+    labels = names(classes, 12) if len(classes) <= _MOST_WITH_SHARES else names(classes, 20, 1)
+    middles = np.arange(len(classes)) + 0.5
+    upright = len(classes) == 2 or len(classes) * len(lefts) <= _MOST_UPRIGHT or max(map(len, labels)) <= 3
+    ax.set_xticks(np.add.outer(lefts, middles).ravel(), labels * len(lefts), rotation=0 if upright else 90, **AS_TYPED)
+    ax.set_yticks(np.add.outer(tops, middles).ravel(), labels * len(tops), **AS_TYPED)
+    ax.set_xlim(0, lefts[-1] + len(classes))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     ax.grid(False)
-    response = response_of(models[0].held.response)
-    return finish(
-        ax,
-        "Actual" + f" {response}" * (response != "actual"),
-        "Predicted" + f" (threshold {cuts[0]})" * (len(set(cuts)) == 1),
-    )
 
 
-def _block(ax: Axes, each: Shown, left: float, top: float) -> None:
-    from matplotlib import colormaps
-    from matplotlib.patches import Rectangle
-
-    counts = each.table.n.tolist()
-    for (column, row), outcome, n, other in zip(_PLACES, each.table.outcome, counts, counts[::-1], strict=True):
-        share = n / (n + other) if n else 0.0
-        x, y, ink = left + column, top + row, "white" if share > 0.65 else "black"
-        ax.add_patch(
-            Rectangle((x, y), 1, 1, facecolor=colormaps["Blues"](0.05 + 0.85 * share), edgecolor="white", lw=2)
-        )
-        style: dict[str, Any] = {"ha": "center", "va": "center", "color": ink, **AS_TYPED}
-        ax.text(x + 0.5, y + 0.24, outcome.capitalize(), fontsize="small", **style)
-        ax.text(x + 0.5, y + 0.51, f"{n:,.1f}".removesuffix(".0"), fontsize="x-large", **style)
-        ax.text(x + 0.5, y + 0.77, f"{share:.1%}" * (n + other > 0), fontsize="small", **style)
+def _cells(ax: Axes, table: pd.DataFrame, classes: list[Any], left: float, top: float) -> None:
+    size = len(classes)
+    rows = [classes.index(name) for name in table.predicted]
+    columns = [classes.index(name) for name in table.actual]
+    counts = np.zeros((size, size))
+    counts[rows, columns] = table.n
+    totals = counts.sum(axis=0)
+    shares = counts / np.where(totals > 0, totals, 1)
+    edges = np.arange(size + 1)
+    ax.pcolormesh(left + edges, top + edges, shares, cmap="Blues", vmin=-0.06, vmax=1.12, edgecolor="white", lw=1)
+    if size > _MOST_WITH_COUNTS:
+        return
+    outcomes = table.outcome if "outcome" in table and size == 2 else [""] * len(table)
+    for row, column, outcome in zip(rows, columns, outcomes, strict=True):
+        share = shares[row, column]
+        count = f"{counts[row, column]:,.1f}".removesuffix(".0")
+        percentage = f"{share:.1%}" if totals[column] > 0 else ""
+        if outcome:
+            lines = [(0.24, outcome.capitalize(), "small"), (0.51, count, "x-large"), (0.77, percentage, "small")]
+        elif size <= _MOST_WITH_SHARES:
+            lines = [(0.4, count, "large"), (0.7, percentage, "x-small")]
+        else:
+            lines = [(0.5, count, "x-small")]
+        style: dict[str, Any] = {"ha": "center", "va": "center", "color": "white" if share > 0.65 else "black"}
+        for depth, text, fontsize in lines:
+            ax.text(left + column + 0.5, top + row + depth, text, fontsize=fontsize, **style, **AS_TYPED)

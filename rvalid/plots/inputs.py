@@ -1,27 +1,50 @@
-"""Picking models out of what the verbs return."""
+"""The series of a figure: a verb's table, divided by model and by event."""
 
-import warnings
+from __future__ import annotations
+
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rvalid.arguments import number
 from rvalid.assess.sources import assessments_of
-from rvalid.errors import RvalidError, RvalidWarning
+from rvalid.errors import RvalidError
 from rvalid.plots.labels import names
-from rvalid.resampling.assessment import Assessment
 from rvalid.text import clip, quoted
+from rvalid.threads import captured_warnings
+
+if TYPE_CHECKING:
+    from rvalid.resampling.assessment import Assessment
+
+_UNNAMED = "predicted"
 
 
-class Shown(NamedTuple):
-    """A model to draw: its place among all the models, its name for a legend, and its rows of a verb's table."""
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Some predictions, and their rows of a verb's table. `place` is their model's among all the models.
+
+    `name` is for a legend, and empty for predictions that came without one. `event` is the class, if the series is
+    one of a model's several.
+    """
 
     place: int
     name: str
-    held: Assessment
+    assessment: Assessment
     table: pd.DataFrame
+    event: Any = None
+
+    @property
+    def label(self) -> str:
+        """The name, and whether the model has seen these rows."""
+        if self.assessment.in_sample:
+            return f"{self.name} (in-sample)"
+        return self.name
+
+    def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """This series' rows of another verb's table."""
+        own = by_model(table)[self.place]
+        return own if self.event is None else own[own.event == self.event]
 
 
 def pick(labels: Sequence[Any], model: Any) -> list[int]:
@@ -32,25 +55,44 @@ def pick(labels: Sequence[Any], model: Any) -> list[int]:
     return places
 
 
-def quietly() -> AbstractContextManager[Any]:
-    """For a second look at an input, whose warnings the first has given."""
-    return warnings.catch_warnings(action="ignore", category=RvalidWarning)
+def _titles(labels: list[Any]) -> list[str]:
+    return [""] if labels == [_UNNAMED] else names(labels)
+
+
+def named(assessments: list[Assessment], model: Any) -> tuple[list[str], list[Assessment]]:
+    """The names for a legend, and the predictions, of the model named or of every model."""
+    labels = [each.label for each in assessments]
+    titles = _titles(labels)
+    places = pick(labels, model)
+    return [titles[i] for i in places], [assessments[i] for i in places]
 
 
 def by_model(table: pd.DataFrame) -> list[pd.DataFrame]:
     return [part for _, part in table.groupby("model", sort=False, dropna=False)]
 
 
-def shown(
+def model_series(
     table: pd.DataFrame, x: Any, predicted: Any, event: Any, model: Any, classes: bool | None = True
-) -> list[Shown]:
-    """The models to draw from the table that a verb made of x."""
-    with quietly():
-        helds = assessments_of(x, predicted, event, classes=classes)
-    labels, parts = [held.label for held in helds], by_model(table)
-    titles = names(labels)
-    return [Shown(i, titles[i], helds[i], parts[i]) for i in pick(labels, model)]
+) -> list[Series]:
+    """A series for each model to draw, from the table that a verb made of x."""
+    with captured_warnings():  # The verb has given them.
+        assessments = assessments_of(x, predicted, event, classes=classes)
+    labels = [each.label for each in assessments]
+    titles = _titles(labels)
+    tables = by_model(table)
+    return [Series(i, titles[i], assessments[i], tables[i]) for i in pick(labels, model)]
 
 
-def check_threshold(threshold: Any) -> float | None:
-    return None if threshold is None else number("threshold", threshold)
+def by_event(models: list[Series]) -> list[Series]:
+    """A series for each class against the rest, where a model has several."""
+    found = []
+    for each in models:
+        if each.assessment.response.width == 1:
+            found.append(each)
+            continue
+        views = {view.event: view for view in each.assessment.as_events("This figure")}
+        titles = dict(zip(views, names(views, 24, 1), strict=True))
+        for event, table in each.table.groupby("event", sort=False, observed=True):
+            name = titles[event] if len(models) == 1 else f"{each.name}, {titles[event]}"
+            found.append(replace(each, name=name, assessment=views[event], table=table, event=event))
+    return found

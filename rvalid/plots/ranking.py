@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import choice
+from rvalid.arguments import choice, fraction, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.curves import pr_curve, roc
-from rvalid.assess.summaries import auc
+from rvalid.assess.estimates import area_and_interval, average_precision
 from rvalid.errors import RvalidError
-from rvalid.metrics.catalogue import METRICS
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
-from rvalid.plots.inputs import Shown, by_model, check_threshold, quietly, shown
-from rvalid.plots.labels import with_figure, written
+from rvalid.plots.inputs import Series, by_event, model_series
+from rvalid.plots.labels import percent, with_score, written
 from rvalid.plots.thinning import evenly, path, sampled
+from rvalid.threads import captured_warnings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_FOLDS = 50
+
+
+class FoldCurves(NamedTuple):
+    """The curves to draw, out of a `total` number of folds."""
+
+    curves: list[Floats]
+    total: int
 
 
 def plot_roc(
@@ -36,6 +44,8 @@ def plot_roc(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each model's ROC curve, with its AUC and the line of chance. In R: ``plot(pROC::roc(...))``.
+
+    Three or more classes get a curve each, against the rest. For survival times the event is one by the horizon.
 
     Parameters
     ----------
@@ -63,70 +73,89 @@ def plot_roc(
     >>> plot_roc(result, by="fold").get_ylabel()
     'Sensitivity'
     """
-    threshold, by = check_threshold(threshold), None if by is None else choice("by", by, ["fold"])
-    models = shown(roc(x, predicted, event=event), x, predicted, event, model)
-    with quietly():
-        areas = auc(x, predicted, event=event, level=level)
-        tables = by_model(roc(x, predicted, event=event, by=by)) if by else []
-    folds = [_fold_curves(tables[each.place]) if by else ([], 0) for each in models]
+    threshold = optional_threshold(threshold)
+    level = fraction("level", level)
+    if by is not None:
+        choice("by", by, ["fold"])
+    drawn = roc_series(x, predicted, event, model)
+    folds = []
+    if by is not None:
+        with captured_warnings():  # The pooled curve has given them.
+            by_fold = roc(x, predicted, event=event, by=by)
+        folds = [_fold_curves(each.rows_of(by_fold)) for each in drawn]
+    labels = [with_score(each.label, _area(each, level)) for each in drawn]
+    return draw_roc(drawn, labels, threshold, ax, folds)
+
+
+def roc_series(x: Any, predicted: Any, event: Any, model: Any) -> list[Series]:
+    return by_event(model_series(roc(x, predicted, event=event), x, predicted, event, model))
+
+
+def draw_roc(
+    drawn: list[Series], labels: list[str], threshold: float | None, ax: Any, folds: Sequence[FoldCurves] = ()
+) -> Axes:
     ax = canvas(ax, *SQUARE)
-    for each, (curves, _) in zip(models, folds, strict=True):
-        look, (fpr, sensitivity) = next_look(ax), _vertices(each.table, "fpr", "sensitivity").T
-        label = with_figure(each.name, _area(areas.iloc[each.place], level))
-        series(ax, fpr, sensitivity, look, marker="", label=label)
-        if curves:
-            lines(
-                ax,
-                curves,
-                color=look.color,
-                linestyle=[look.linestyle],
-                alpha=0.4,
-                label="Single folds" * (len(models) == 1),
-            )
-        elif len(models) == 1:
+    alone = len(drawn) == 1
+    for i, each in enumerate(drawn):
+        look = next_look(ax)
+        fpr, sensitivity = _vertices(each.table, "fpr", "sensitivity").T
+        series(ax, fpr, sensitivity, look, marker="", label=labels[i])
+        if folds:
+            label = "Single folds" if alone else ""
+            lines(ax, folds[i].curves, color=look.color, linestyle=[look.linestyle], alpha=0.4, label=label)
+        elif alone:
             ax.fill_between(fpr, sensitivity, color=look.color, alpha=0.12, linewidth=0)
-        _mark(ax, each, "fpr", "sensitivity", threshold, look)
+        _mark_threshold(ax, each, "fpr", "sensitivity", threshold, look)
     ax.plot([0, 1], [0, 1], linestyle=":", label="Chance", **GUIDE)
     unit_square(ax)
-    note = sampled(len(folds[0][0]), folds[0][1], "folds")
+    note = sampled(len(folds[0].curves), folds[0].total, "folds") if folds else ""
     return finish(ax, "1 − specificity", "Sensitivity", note, "lower right")
 
 
-def _area(row: pd.Series, level: float) -> str:
-    interval = f" ({100 * level:g}% CI {written(row.conf_low)}, {written(row.conf_high)})"
-    return f"AUC {written(row.estimate)}{interval * bool(row.std_error > 0)}"
+def _area(each: Series, level: float) -> str:
+    estimate, low, high = area_and_interval(each.assessment, level)
+    if low < high:
+        return f"AUC {written(estimate)} ({percent(level)} CI {written(low)}, {written(high)})"
+    return f"AUC {written(estimate)}"
 
 
 def _vertices(table: pd.DataFrame, across: str, up: str, steps: int = 1000) -> Floats:
-    x, y = table[across].to_numpy(), table[up].to_numpy()
-    kept = path(x, y, steps)
-    return np.column_stack([x[kept], y[kept]])
+    points = table[[across, up]].to_numpy()
+    return np.asarray(points[path(points[:, 0], points[:, 1], steps)])
 
 
-def _fold_curves(table: pd.DataFrame) -> tuple[list[Floats], int]:
-    """The curves to draw, and the number of folds."""
-    total = int((table[["rep", "fold"]].diff() != 0).any(axis=1).sum())
-    table = table.dropna(subset=["fpr", "sensitivity"])
-    if table.empty:
+def _fold_starts(table: pd.DataFrame) -> Any:
+    return np.flatnonzero((table[["rep", "fold"]].diff() != 0).any(axis=1))
+
+
+def _fold_curves(table: pd.DataFrame) -> FoldCurves:
+    defined = table.dropna(subset=["fpr", "sensitivity"])
+    if defined.empty:
         raise RvalidError("No fold has both classes, so none has an ROC curve. Leave by= out, or use larger folds.")
-    bounds = np.append(np.flatnonzero((table[["rep", "fold"]].diff() != 0).any(axis=1)), len(table))
-    parts = (table.iloc[bounds[i] : bounds[i + 1]] for i in evenly(len(bounds) - 1, _MOST_FOLDS))
-    return [_vertices(part, "fpr", "sensitivity", 150) for part in parts], total
+    bounds = np.append(_fold_starts(defined), len(defined))
+    parts = (defined.iloc[bounds[i] : bounds[i + 1]] for i in evenly(len(bounds) - 1, _MOST_FOLDS))
+    return FoldCurves([_vertices(part, "fpr", "sensitivity", 150) for part in parts], len(_fold_starts(table)))
 
 
-def _mark(ax: Axes, each: Shown, across: str, up: str, threshold: float | None, look: Look) -> None:
+def _has_usual_threshold(each: Series) -> bool:
+    """Whether the classes are called at a threshold that the user has no need to give."""
+    assessment = each.assessment
+    if each.event is not None or not assessment.response.has_threshold or assessment.uses_own_rule(None):
+        return False
+    return assessment.threshold is not None or assessment.predictions.scale == "scores" or assessment.are_probabilities
+
+
+def _mark_threshold(ax: Axes, each: Series, across: str, up: str, threshold: float | None, look: Look) -> None:
     """The point of the curve at which the threshold puts the model."""
-    held = each.held
-    called = int((each.table.threshold >= held.cut(threshold)).sum())
-    if called and (
-        threshold is not None
-        or held.threshold is not None
-        or held.predictions.scale == "scores"
-        or held.are_probabilities
-    ):
-        point, style = each.table.iloc[called - 1], {"markerfacecolor": "white", "markeredgewidth": 1.5}
-        ax.plot(point[across], point[up], "o", color=look.color, zorder=3, **style)  # type: ignore[arg-type]
-        ax.plot([], [], "o", color=GREY, label=f"Threshold {held.cut(threshold):.4g}", **style)  # type: ignore[arg-type]
+    if threshold is None and not _has_usual_threshold(each):
+        return
+    cut = each.assessment.cut(threshold)
+    reached = each.table[each.table.threshold >= cut]
+    if reached.empty:
+        return
+    style: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 1.5}
+    ax.plot(reached[across].iloc[-1], reached[up].iloc[-1], "o", color=look.color, zorder=3, **style)
+    ax.plot([], [], "o", color=GREY, label=f"Threshold {cut:.4g}", **style)
 
 
 def plot_pr(
@@ -152,17 +181,17 @@ def plot_pr(
     >>> plot_pr([0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.3, 0.6, 0.7, 0.8]).get_legend().get_texts()[0].get_text()
     'Average precision 0.917'
     """
-    threshold = check_threshold(threshold)
-    models = shown(pr_curve(x, predicted, event=event), x, predicted, event, model)
+    threshold = optional_threshold(threshold)
+    drawn = by_event(model_series(pr_curve(x, predicted, event=event), x, predicted, event, model))
     ax = canvas(ax, *SQUARE)
-    for each in models:
-        look, (recall, precision) = next_look(ax), _vertices(each.table, "recall", "precision").T
-        area = each.held.estimate(METRICS["average_precision"])
-        label = with_figure(each.name, f"Average precision {written(area)}")
+    for each in drawn:
+        look = next_look(ax)
+        label = with_score(each.label, f"Average precision {written(average_precision(each.assessment))}")
+        recall, precision = _vertices(each.table, "recall", "precision").T
         steps = np.append(0, recall), np.append(precision[0], precision)
         series(ax, *steps, look, marker="", drawstyle="steps-pre", label=label)
-        _mark(ax, each, "recall", "precision", threshold, look)
-    for rate in dict.fromkeys(each.table.precision.iloc[-1] for each in models):
+        _mark_threshold(ax, each, "recall", "precision", threshold, look)
+    for rate in dict.fromkeys(each.table.precision.iloc[-1] for each in drawn):
         ax.plot([0, 1], [rate, rate], linestyle=":", label="Chance", **GUIDE)
     unit_square(ax)
     return finish(ax, "Recall", "Precision", corner="lower left")

@@ -13,7 +13,10 @@ def evenly(n: int, most: int) -> Ints:
 
 
 def cloud(x: Floats, y: Floats, most: int = MOST_POINTS) -> Ints:
-    """The finite points, or a fixed random sample of them plus one from each patch that it misses, as outliers are."""
+    """The positions of the finite points, or of a fixed random sample of them.
+
+    The sample keeps outliers: the plane is cut into patches, and each patch that the sample misses adds a point.
+    """
     finite = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     if len(finite) <= most:
         return finite
@@ -24,7 +27,8 @@ def cloud(x: Floats, y: Floats, most: int = MOST_POINTS) -> Ints:
     member[patch] = np.arange(len(finite))
     member[patch[sample]] = -1
     extremes = [end(values[finite]) for values in (x, y) for end in (np.argmin, np.argmax)]
-    return np.take(finite, np.unique(np.concatenate([sample[4:], member[member >= 0], extremes])))
+    sample = sample[len(extremes) :]
+    return np.take(finite, np.unique(np.concatenate([sample, member[member >= 0], extremes])))
 
 
 def _steps(values: Floats, side: int) -> Ints:
@@ -43,9 +47,12 @@ def path(x: Floats, y: Floats, steps: int = 1000) -> Ints:
 
 def thinned(shown: int, total: int) -> str:
     """`sampled`, for the points of `cloud`."""
-    return (note := sampled(shown, total, "points")) and note + ", favouring outliers" * (total > MOST_POINTS)
+    note = sampled(shown, total, "points")
+    if note and total > MOST_POINTS:
+        return f"{note}, favouring outliers"
+    return note
 
 
 def sampled(shown: int, total: int, noun: str) -> str:
-    """The note that owns up to thinning."""
-    return f"Showing {shown:,} of {total:,} {noun}" * (shown < total)
+    """A note that only some are shown, or nothing."""
+    return f"Showing {shown:,} of {total:,} {noun}" if shown < total else ""

@@ -11,12 +11,11 @@ from rvalid.assess.choices import among_candidates, choices
 from rvalid.assess.comparisons import compare
 from rvalid.assess.corrections import optimism
 from rvalid.assess.curves import confusion
-from rvalid.assess.foldwise import fold_spread, one_metric
+from rvalid.assess.foldwise import fold_name, fold_spread, one_metric
 from rvalid.assess.growth import growth, usual_error
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.metric import Metric
 from rvalid.models.trained import chosen_in_words
-from rvalid.plots.folds import fold_name
 from rvalid.plots.inputs import by_model
 from rvalid.reporting.prose import in_sentence
 from rvalid.resampling.record import Run

@@ -5,13 +5,16 @@ from functools import partial
 from io import BytesIO
 from typing import Any
 
+from rvalid.assess.foldwise import fold_name
 from rvalid.errors import RvalidError, warn
+from rvalid.plots.calibration import plot_calibration
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.canvas import DETACHED
-from rvalid.plots.folds import fold_name, plot_folds, plot_oob
+from rvalid.plots.decisions import plot_decision_curve
+from rvalid.plots.fits import plot_fit
+from rvalid.plots.folds import plot_folds, plot_oob
 from rvalid.plots.ranking import plot_pr, plot_roc
-from rvalid.plots.risks import plot_calibration, plot_decision_curve
-from rvalid.plots.scatter import plot_fit, plot_residuals
+from rvalid.plots.residuals import plot_residuals
 from rvalid.plots.splits import plot_splits
 from rvalid.reporting.documents import Picture
 from rvalid.resampling.record import Record

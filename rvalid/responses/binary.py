@@ -27,7 +27,9 @@ class Binary(Response):
     default_metrics = ("accuracy", "precision", "recall", "specificity", "f1", "auc", "brier", "log_loss")
     main_metric = "log_loss"
     usual_error = "error_rate"
-    figures = ("roc", "pr", "calibration", "decision_curve")
+    figures = ("roc", "calibration", "decision_curve")
+    calibration_metrics = ("calibration_intercept", "calibration_slope", "oe_ratio", "ici")
+    predicts_values = True
     scale = "probabilities"
     null_words = "the event rate"
 

@@ -24,7 +24,8 @@ class Numeric(Response):
     kind = "numeric"
     default_metrics: ClassVar[tuple[str, ...]] = ("ssr", "mse", "rmse", "mae", "r_squared")
     main_metric = "mse"
-    figures = ("residuals",)
+    figures = ("fit", "residuals")
+    predicts_values = True
 
     def code(self, value: Value, weights: Floats | None) -> Response:
         return replace(self, values=numeric_response(self.name, value, self.family).values)

@@ -77,6 +77,10 @@ class Response(ABC):
     """The metric that R's randomForest prints."""
     figures: ClassVar[tuple[str, ...]]
     """The figures of a report, each named as its function is, without "plot_"."""
+    calibration_metrics: ClassVar[tuple[str, ...]] = ()
+    """What a report adds to a run's metrics, for each model that gives probabilities."""
+    predicts_values: ClassVar[bool] = False
+    """Whether a prediction is the expected value of the row's response, so that the two share an axis."""
     scale: ClassVar[Scale] = "responses"
     has_threshold: ClassVar[bool] = True
     """Whether a threshold on its predictions means anything."""

@@ -64,9 +64,72 @@ def test_calibration_and_decision_curves_are_those_of_the_verbs():
     bins, ax = rv.calibration(RESULT, bins=4, level=0.8), rv.plot_calibration(RESULT, bins=4, level=0.8)
     np.testing.assert_array_equal(ax.lines[0].get_xydata(), bins[["predicted", "actual"]])
     np.testing.assert_array_equal(np.array(ax.collections[0].get_segments())[:, :, 1], bins[["conf_low", "conf_high"]])
+    joined = rv.plot_calibration(RESULT, bins=4, smooth=False)
+    assert legend(joined) == ["hurricane ~ temp", "Perfect calibration"]
     table, ax = rv.decision_curve(RESULT, thresholds=[0.1, 0.3]), rv.plot_decision_curve(RESULT, thresholds=[0.3, 0.1])
     np.testing.assert_array_equal(ax.lines[0].get_xydata(), table[["threshold", "net_benefit"]])
     np.testing.assert_array_equal(drawn(ax, "Treat all")[:, 1], table.treat_all)
+
+
+def band(ax, label):
+    return next(each for each in ax.collections if each.get_label() == label).get_paths()[0].vertices
+
+
+def test_the_smooth_curve_has_its_band_above_a_histogram_of_events_and_others():
+    curve, ax = rv.calibration(RESULT, smooth=True, level=0.8), rv.plot_calibration(RESULT, level=0.8)
+    np.testing.assert_array_equal(drawn(ax, "hurricane ~ temp"), curve[["predicted", "actual"]])
+    assert set(band(ax, "80% band")[:, 1]) == {*curve.conf_low, *curve.conf_high}
+    events, others = (patch.get_data() for patch in ax.patches)
+    assert (events.values - events.baseline).sum() / (others.baseline - others.values).sum() == pytest.approx(165 / 243)
+
+
+def test_a_number_is_calibrated_on_its_own_scale_and_a_bootstrap_is_corrected():
+    result = rv.bootstrap(LINE, SEASONS, times=10, seed=1)
+    curve, ax = rv.calibration(result, smooth=True), rv.plot_calibration(result)
+    assert ax.get_xlabel() == "Predicted hurricanes"
+    np.testing.assert_array_equal(drawn(ax, "hurricanes ~ temp, corrected"), curve[["predicted", "corrected"]])
+    np.testing.assert_array_equal(drawn(ax, "Apparent")[:, 1], curve.apparent)
+
+
+def test_a_comparison_has_each_estimate_and_interval():
+    table, ax = rv.summary(PAIR, metrics="auc", level=0.9), rv.plot_comparison(PAIR, metric="auc", level=0.9)
+    np.testing.assert_allclose(ax.lines[0].get_xdata(), table.estimate)
+    np.testing.assert_allclose(np.array(ax.collections[0].get_segments())[:, :, 0], table[["conf_low", "conf_high"]])
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["temp", "2"]
+
+
+def test_a_bootstrap_is_compared_by_its_corrected_value_and_shows_its_stability():
+    result = rv.bootstrap(LINE, SEASONS, times=10, seed=1)
+    ax = rv.plot_comparison(result)
+    assert ax.get_xlabel() == "MSE, corrected for optimism (95% CI)"
+    np.testing.assert_allclose(ax.lines[0].get_xdata(), rv.optimism(result, metrics="mse").corrected)
+    ranges, table = np.array(rv.plot_stability(result).collections[0].get_segments()), rv.stability(result)
+    np.testing.assert_allclose(ranges[:, :, 1], table[["low", "high"]])
+    np.testing.assert_allclose(ranges[:, 0, 0], table.predicted)
+
+
+def test_a_forest_plot_ends_in_the_pooled_value_and_its_prediction_interval():
+    result = rv.loocv(LOGISTIC, HURRICANES.assign(era=HURRICANES.year // 20 * 20), groups="era")
+    table, ax = rv.summary(result, by="era", metrics="auc"), rv.plot_subgroups(result, by="era")
+    pooled = rv.heterogeneity(result, by="era", metric="auc").iloc[0]
+    np.testing.assert_allclose(ax.lines[0].get_xdata(), table.estimate)
+    assert ax.patches[0].get_xy()[:3, 0].tolist() == [pooled.conf_low, pooled.estimate, pooled.conf_high]
+    assert list(ax.lines[1].get_xdata()) == [pooled.pred_low, pooled.pred_high]
+    labels = [label.get_text() for label in ax.get_yticklabels()]
+    assert [labels[0], *labels[-2:]] == [f"1940 ({table.events[0]}/60)", "Pooled", "Prediction interval"]
+    assert rv.plot_subgroups(result, by="era", metric="oe_ratio").get_xscale() == "log"
+
+
+def test_one_subgroup_is_drawn_with_no_pooled_value():
+    with pytest.warns(rv.RvalidWarning, match="no pooled value"):
+        assert len(rv.plot_subgroups(RESULT, by="rep").get_yticklabels()) == 1
+
+
+def test_a_fitted_curve_has_the_confidence_band_of_predict():
+    fit = LINE.fit(SEASONS)
+    outline = band(rv.plot_fit(fit, level=0.9), "90% confidence band")
+    bounds = rv.predict(fit, {"temp": [SEASONS.temp.min()]}, interval="confidence", level=0.9)
+    np.testing.assert_allclose(np.unique(outline[outline[:, 0] == SEASONS.temp.min(), 1]), bounds.iloc[0, 1:])
 
 
 def test_confusion_puts_predicted_in_rows_and_actual_in_columns():

@@ -63,6 +63,22 @@ def test_long_names_are_cut_but_stay_distinct():
     assert all(len(name) < 120 and "y ~ a" in name and name.endswith("+ b") for name in shown)
 
 
+def test_long_formulas_keep_the_terms_in_which_they_differ():
+    shared = " + ".join(f"variable{i}" for i in range(9))
+    shown = names(f"y ~ {shared}{more}" for more in ("", " + age", " + age + sex"))
+    assert shown == [f"y ~ variable0 … variable8{more}" for more in ("", " + age", " + age + sex")]
+
+
+@pytest.mark.parametrize("plot", [*ON_CLASSES, rv.plot_fit, rv.plot_residuals, rv.plot_comparison])
+def test_a_figure_of_a_fit_says_that_it_is_in_sample(plot):
+    def words(x):
+        ax = plot(x, ax=Figure().add_subplot())
+        return " ".join(text.get_text() for text in ax.findobj(mpl.text.Text)).lower()
+
+    assert "in-sample" in words(LOGISTIC.fit(DATA))
+    assert "in-sample" not in words(RESULT)
+
+
 def test_overlaid_figures_differ_in_colour_and_dashes():
     ax = rv.plot_roc(DATA.hurricane, DATA.enso, ax=rv.plot_roc(RESULT))
     first, second = (line for line in ax.lines if "AUC" in line.get_label())
@@ -119,7 +135,7 @@ def test_a_warning_is_given_once():
 @pytest.mark.parametrize(
     ("plot", "x", "options", "message"),
     [
-        *((plot, NUMERIC, {}, "needs a binary response") for plot in ON_CLASSES),
+        *((plot, NUMERIC, {}, "needs a binary response") for plot in ON_CLASSES if plot is not rv.plot_calibration),
         *((plot, RESULT, {"model": "c"}, "There is no model 'c'") for plot in ON_CLASSES + ON_ANY),
         *((plot, RESULT.head(2), {}, "filtered") for plot in (rv.plot_fit, rv.plot_folds, rv.plot_oob, rv.plot_tuning)),
         (rv.plot_roc, RESULT, {"ax": "left"}, "ax must be one matplotlib Axes"),
@@ -139,6 +155,9 @@ def test_a_warning_is_given_once():
         (rv.plot_folds, LOGISTIC.fit(DATA), {}, "have no folds"),
         (rv.plot_splits, DATA, {}, "needs the result of cv"),
         (rv.plot_tuning, RESULT, {}, "needs a model made by tune"),
+        (rv.plot_stability, RESULT, {}, "needs the result of bootstrap"),
+        (rv.plot_subgroups, RESULT, {"by": "yaer"}, "Did you mean 'year'"),
+        (rv.plot_comparison, NUMERIC, {"metric": ["mse", "mae"]}, "one metric"),
         (rv.plot_oob, RESULT, {}, "needs the result of oob"),
     ],
 )
