@@ -12,7 +12,7 @@ from rvalid.arguments import flag
 from rvalid.assess.calibrating import calibration
 from rvalid.assess.trends import histogram
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, VERMILION, Look, canvas, finish, next_look, series
-from rvalid.plots.inputs import Series, by_event, model_series
+from rvalid.plots.inputs import Series, by_event, model_series, timed
 from rvalid.plots.labels import AS_TYPED, percent, response_of
 from rvalid.plots.thinning import path
 from rvalid.threads import captured_warnings
@@ -83,7 +83,8 @@ def plot_calibration(
 
     if of_probabilities:
         xlabel = "Predicted probability" if smooth else "Mean predicted probability"
-        return finish(ax, xlabel, f"Observed event rate ({percent(level)} CI)", corner="upper left")
+        ylabel = f"{timed('Observed event rate', drawn)} ({percent(level)} CI)"
+        return finish(ax, timed(xlabel, drawn), ylabel, corner="upper left")
     responses = {response_of(each.assessment.response) for each in drawn}
     name = responses.pop() if len(responses) == 1 and "actual" not in responses else "value"
     return finish(ax, f"Predicted {name}", f"Mean observed {name} ({percent(level)} CI)", corner="upper left")

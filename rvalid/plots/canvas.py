@@ -121,7 +121,7 @@ def finish(ax: Axes, xlabel: str, ylabel: str, note: str = "", corner: str = "be
     from matplotlib.lines import Line2D
 
     ax.set_xlabel(plain(xlabel, 64, 1), **AS_TYPED)
-    ax.set_ylabel(plain(ylabel, 40), **AS_TYPED)
+    ax.set_ylabel(plain(ylabel, 44), **AS_TYPED)
     handles, labels = _legend_entries(ax)
     if not handles and not note:
         return ax

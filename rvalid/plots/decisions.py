@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rvalid.assess.decisions import decision_curve
 from rvalid.plots.canvas import GUIDE, canvas, finish, next_look, series
-from rvalid.plots.inputs import by_event, model_series
+from rvalid.plots.inputs import by_event, model_series, timed
 from rvalid.plots.thinning import evenly
 
 if TYPE_CHECKING:
@@ -57,4 +57,4 @@ def plot_decision_curve(
     best = max(table.net_benefit.max() for table in tables)
     if ax.dataLim.y1 > 0:
         ax.set_ylim(min(-0.15 * ax.dataLim.y1, 1.1 * best), 1.08 * ax.dataLim.y1)
-    return finish(ax, "Threshold probability", "Net benefit", corner="upper right")
+    return finish(ax, timed("Threshold probability", drawn), "Net benefit", corner="upper right")

@@ -83,6 +83,12 @@ def model_series(
     return [Series(i, titles[i], assessments[i], tables[i]) for i in pick(labels, model)]
 
 
+def timed(label: str, drawn: list[Series]) -> str:
+    """An axis's label, with the horizon if the series have one and share it."""
+    timings = {each.assessment.response.timing for each in drawn}
+    return f"{label} {timings.pop()}".strip() if len(timings) == 1 else label
+
+
 def by_event(models: list[Series]) -> list[Series]:
     """A series for each class against the rest, where a model has several."""
     found = []

@@ -14,7 +14,7 @@ from rvalid.assess.curves import pr_curve, roc
 from rvalid.assess.estimates import area_and_interval, average_precision
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
-from rvalid.plots.inputs import Series, by_event, model_series
+from rvalid.plots.inputs import Series, by_event, model_series, timed
 from rvalid.plots.labels import percent, with_score, written
 from rvalid.plots.thinning import evenly, path, sampled
 from rvalid.threads import captured_warnings
@@ -109,7 +109,7 @@ def draw_roc(
     ax.plot([0, 1], [0, 1], linestyle=":", label="Chance", **GUIDE)
     unit_square(ax)
     note = sampled(len(folds[0].curves), folds[0].total, "folds") if folds else ""
-    return finish(ax, "1 − specificity", "Sensitivity", note, "lower right")
+    return finish(ax, "1 − specificity", timed("Sensitivity", drawn), note, "lower right")
 
 
 def _area(each: Series, level: float) -> str:
@@ -194,4 +194,4 @@ def plot_pr(
     for rate in dict.fromkeys(each.table.precision.iloc[-1] for each in drawn):
         ax.plot([0, 1], [rate, rate], linestyle=":", label="Chance", **GUIDE)
     unit_square(ax)
-    return finish(ax, "Recall", "Precision", corner="lower left")
+    return finish(ax, timed("Recall", drawn), "Precision", corner="lower left")

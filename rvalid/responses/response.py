@@ -114,6 +114,11 @@ class Response(ABC):
         return None
 
     @property
+    def timing(self) -> str:
+        """By when the event must come, as in "by time 5", if that is part of what is predicted."""
+        return ""
+
+    @property
     def needs_weights(self) -> bool:
         """Whether test rows need the model's prior weights to be coded."""
         return False

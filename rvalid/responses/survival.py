@@ -33,6 +33,7 @@ class Survival(Response):
     default_metrics = ("concordance", "auc", "brier", "oe_ratio", "calibration_slope")
     main_metric = "brier"
     figures = ("roc", "calibration", "decision_curve")
+    calibration_metrics = ("oe_ratio", "calibration_slope", "ici")
     scale = "probabilities"
     has_threshold = False
     null_words = "the Kaplan–Meier risk"
@@ -44,6 +45,10 @@ class Survival(Response):
     @property
     def events(self) -> Floats:
         return self.status if self.trials is None else self.status * self.trials
+
+    @property
+    def timing(self) -> str:
+        return f"by time {self.horizon:g}"
 
     @property
     def by_horizon(self) -> Binary:

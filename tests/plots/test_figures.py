@@ -132,6 +132,19 @@ def test_a_fitted_curve_has_the_confidence_band_of_predict():
     np.testing.assert_allclose(np.unique(outline[outline[:, 0] == SEASONS.temp.min(), 1]), bounds.iloc[0, 1:])
 
 
+def test_survival_curves_are_at_the_horizon_and_allow_for_censoring():
+    result = rv.cv(rv.coxph("Surv(years, died) ~ age", horizon=5), rv.dataset("patients")[:200], k=3, seed=1)
+    ax = rv.plot_roc(result)
+    assert ax.get_ylabel() == "Sensitivity by time 5"
+    assert f"AUC {rv.summary(result, metrics='auc').estimate.item():.3f}" in legend(ax)[0]
+    assert legend(ax)[1:] == ["Chance"]
+    ax = rv.plot_calibration(result, bins=3)
+    assert ax.get_xlabel() == "Predicted probability by time 5"
+    np.testing.assert_array_equal(drawn(ax, "Observed mean")[:, 1], rv.calibration(result, bins=3).actual)
+    with pytest.raises(rv.RvalidError, match="plot_fit is for a number or two classes"):
+        rv.plot_fit(result)
+
+
 def test_confusion_puts_predicted_in_rows_and_actual_in_columns():
     ax = rv.plot_confusion(RESULT)
     cells = {}
