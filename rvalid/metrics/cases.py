@@ -172,6 +172,6 @@ def running(values: Floats, part: Ints, parts: int) -> Floats:
     """Cumulative sums that start again with each part. `part` must be sorted."""
     so_far = np.cumsum(values)
     if parts > 1:
-        totals = sums(values, part, parts)
-        so_far -= (np.cumsum(totals) - totals)[part]
+        # Taking off the running sum itself leaves exactly 0 where a part has had nothing yet, whatever the rounding.
+        so_far -= np.append(0, so_far)[np.searchsorted(part, np.arange(parts))][part]
     return so_far
