@@ -80,7 +80,8 @@ def _row(
     if metric.form == "sum":
         oob *= n / population(left_out)
     boot632 = 0.368 * apparent + 0.632 * oob
-    boot632plus = boot632 + _plus(metric, apparent, oob, scaled(metric, unrelated, n)[0])
+    no_information = scaled(metric, unrelated, n)[0] if metric.chance is None else metric.chance
+    boot632plus = boot632 + _plus(metric, apparent, oob, no_information)
     interval = _interval(metric, left_out, gaps, [apparent - gap, boot632plus], level)
     used = int(np.sum(~np.isnan(gaps)))
     return {

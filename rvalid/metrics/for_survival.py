@@ -145,6 +145,7 @@ _CONCORDANCE = Metric(
     influence=_concordance_influence,
     quick=_plain_concordance,
     ideal=1,
+    chance=0.5,
     limits=(0, 1),
     pooling_scale="logit",
 )
@@ -158,11 +159,13 @@ METRICS = [
         measure=lambda cases: 2 * _concordance(cases) - 1,
         influence=lambda cases: 2 * _concordance_influence(cases),
         quick=None,
+        chance=0,
         limits=(-1, 1),
         pooling_scale="identity",
         proper_name=True,
     ),
     replace(_BINARY["oe_ratio"], suits=Survival.kind, **with_influence(_observed_over_expected)),
-    replace(_BINARY["calibration_slope"], suits=Survival.kind, **with_influence(_slope)),
-    *(_at_horizon(_BINARY[name]) for name in ("auc", "brier", "scaled_brier", "ici", "e90", "emax")),
+    replace(_BINARY["calibration_slope"], suits=Survival.kind, chance=0, **with_influence(_slope)),
+    replace(_at_horizon(_BINARY["auc"]), chance=0.5),
+    *(_at_horizon(_BINARY[name]) for name in ("brier", "scaled_brier", "ici", "e90", "emax")),
 ]

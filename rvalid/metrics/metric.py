@@ -26,6 +26,8 @@ class Metric:
     measure: Measure
     ideal: float | None
     """Its best value, or None where that is unknown."""
+    chance: float | None = None
+    """Its value for predictions that are unrelated to the outcomes, if that is always the same."""
     limits: tuple[float, float] = (0, np.inf)
     influence: Measure | None = None
     """Its derivative by each case's weight, from which its standard error comes."""
