@@ -92,6 +92,8 @@ def _without_namesakes(frame: pd.DataFrame) -> pd.DataFrame:
     """In a table of the user's own, `weight` may be kilograms and `group` a treatment."""
     special = [name for name in ("weight", "group") if name in frame.columns]
     others = [name for name in frame.columns if name not in _COLUMNS and not name.startswith((PREFIX, "prob_"))]
+    if set(others) == {"time", "horizon"}:
+        return frame
     if special and others and not {"rep", "fold", "row"} <= set(frame.columns):
         warn(
             f"Ignored {quoted(special)}, which in a table with other columns may mean anything. To have 'weight' "
@@ -138,7 +140,7 @@ def _by_row(entries: Assessment, frame: pd.DataFrame) -> Assessment:
     row, labels = pd.factorize(column(frame, "row"), use_na_sentinel=False)
     first = np.unique(row, return_index=True)[1]
     response = entries.response.take(first)
-    if not np.array_equal(response.values[row], entries.response.values):
+    if not response.take(row).same_values(entries.response):
         raise RvalidError(
             f"In {clip(str(entries.label))!r} one row has different actual values. "
             "Add a column 'row' that names each case."

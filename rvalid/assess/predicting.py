@@ -93,14 +93,16 @@ def fitted(fit: Fit) -> Any:
     Parameters
     ----------
     fit
-        Any fit. Unlike `predict`, this leaves out the rows that were dropped.
+        Any fit. Unlike `predict`, this leaves out the rows that were dropped. As in R, a Cox model gives its
+        linear predictor.
 
     Examples
     --------
     >>> fitted(lm("mpg ~ horsepower", dataset("auto"))).head(2).round(2).tolist()
     [19.42, 13.89]
     """
-    return predict(as_fit(fit, "fitted"), type="response").iloc[fit.rows]
+    linked = as_fit(fit, "fitted").trained.can(HasLink)
+    return predict(fit, type=linked.fitted_type if linked else "response").iloc[fit.rows]
 
 
 def _fixed_part(trained: Trained) -> Trained:

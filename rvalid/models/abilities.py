@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 
@@ -65,6 +65,9 @@ class HasLikelihood(ABC):
 
 
 class HasLink(ABC):
+    fitted_type: ClassVar[str] = "response"
+    """The type of prediction that R's `fitted` gives."""
+
     @abstractmethod
     def link(self, table: Table) -> Floats:
         """The linear predictor, which `predict` then gives by default, as in R."""

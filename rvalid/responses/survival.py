@@ -16,7 +16,7 @@ from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.vectors import Factor, Numbers, Value
 from rvalid.frames import column
 from rvalid.responses.binary import Binary, binary_response
-from rvalid.responses.numbers import numeric_response, predicted_numbers
+from rvalid.responses.numbers import predicted_numbers
 from rvalid.responses.predicted import Predictions, Scale
 from rvalid.responses.response import EventView, PredictionTable, Response, TrainingMean
 from rvalid.text import Numerals, clip, counted, quoted
@@ -106,7 +106,7 @@ class Survival(Response):
 
     @classmethod
     def read(cls, table: PredictionTable) -> tuple[Response, Predictions] | None:
-        if not {"time", "horizon"} <= set(table.frame.columns):
+        if not {"time", "horizon"} <= set(table.frame.columns) or table.frame["time"].isna().all():
             return None
         time = to_value(column(table.frame, "time"), "time")
         is_dated = isinstance(time, Numbers) and time.kind == "date"
@@ -119,7 +119,7 @@ class Survival(Response):
         try:
             times = surv(Memory({}, "", {}), time, status)
         except RvalidError as error:
-            raise RvalidError(f"In Surv(time, actual): {error}.") from error
+            raise RvalidError(f"In Surv(time, actual): {str(error).rstrip('.')}.") from error
         response = survival_response("Surv(time, actual)", times, _horizon_in(table))
         predictions = Predictions.given(predicted_numbers(table.predicted), "probabilities")
         return replace(response, trials=table.trials), predictions
@@ -153,15 +153,18 @@ def _status_in(table: PredictionTable) -> Value:
     if table.event is not None:
         return Numbers(binary_response("actual", table.actual, table.event, one_class=True).values)
     if isinstance(table.actual, Factor):
-        raise RvalidError(f"The status in 'actual' is {quoted(table.actual.used(), 4)}. Say which with event=.")
+        raise RvalidError(
+            f"The status in 'actual' is {quoted(table.actual.used(), 4)}. Name the event with event=."
+        )
     return table.actual
 
 
 def _horizon_in(table: PredictionTable) -> float:
-    given = pd.Series([table.setting("horizon")])
-    if given.isna().all():
-        raise RvalidError("The column 'horizon' is empty. It gives the time by which 'predicted' is the risk.")
-    horizon = float(numeric_response("horizon", to_value(given, "horizon")).values[0])
-    if not horizon > 0:
-        raise RvalidError(f"The column 'horizon' must be a time above 0, not {horizon:g}.")
-    return horizon
+    given = table.setting("horizon")
+    value = to_value(pd.Series([given]), "horizon")
+    if isinstance(value, Factor) or not value.values[0] >= 0:
+        raise RvalidError(
+            f"The column 'horizon' must be a time in the units of 'time', not {quoted([given])}. It says by when "
+            "'predicted' is the risk of the event."
+        )
+    return float(value.values[0])

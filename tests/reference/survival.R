@@ -34,11 +34,13 @@ digest <- function(x) sum(x * sqrt(seq_along(x)))
 
 fit_case <- function(formula, weights = "") {
   fit <- train(formula, d, weights)
+  first <- summary(survfit(fit, d[1, ]), times = horizon)
   list(
     formula = formula, weights = weights, terms = I(names(coef(fit))), estimate = I(unname(coef(fit))),
     std_error = I(unname(sqrt(diag(vcov(fit))))), log_lik = fit$loglik, aic = AIC(fit), bic = BIC(fit),
     wald = unname(fit$wald.test), score = fit$score, concordance = unname(fit$concordance[c("concordance", "std")]),
     linear = unname(predict(fit, d[1:6, ])), se_fit = unname(predict(fit, d[1:6, ], se.fit = TRUE)$se.fit),
+    first_risk = unname(with(first, c(std.err, 1 - upper, 1 - lower))),
     risk = risk(fit, d[1:6, ]), martingale = digest(residuals(fit)), deviance = digest(residuals(fit, "deviance"))
   )
 }
@@ -75,5 +77,12 @@ out$weighted <- list(
   risk = 1 - summary(survfit(Surv(time, status) ~ 1, d, weights = wt), times = horizon)$surv,
   calibration_slope = unname(coef(coxph(Surv(time, status) ~ log(-log1p(-guess)), d, weights = wt)))
 )
+
+observed <- function(rows) 1 - summary(survfit(Surv(time, status) ~ 1, rows), times = horizon, extend = TRUE)$surv
+out$bins <- unname(sapply(split(d, cut(d$guess, c(0, 0.3, 0.6, 1))), observed))
+out$net_benefit <- sapply(c(0.2, 0.5), function(threshold) {
+  treated <- observed(d[d$guess >= threshold, ])
+  mean(d$guess >= threshold) * (treated - (1 - treated) * threshold / (1 - threshold))
+})
 
 writeLines(toJSON(out, auto_unbox = TRUE, digits = I(12), na = "null", pretty = TRUE), "survival.json")

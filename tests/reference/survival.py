@@ -9,3 +9,6 @@ HERE = Path(__file__).parent
 R = json.loads((HERE / "survival.json").read_text(encoding="utf-8"))
 PATIENTS = pd.read_csv(HERE / "survival.csv")
 HORIZON = 12
+GUESSES = pd.DataFrame(
+    {"time": PATIENTS.time, "actual": PATIENTS.status, "predicted": PATIENTS.guess, "horizon": HORIZON}
+)

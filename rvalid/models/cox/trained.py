@@ -66,6 +66,7 @@ class TrainedCox(
     strata: Strata
     solution: CoxSolution
 
+    fitted_type = "link"
     intercept_words = "baseline hazard"
 
     def _rows(self, table: Table) -> _Rows:
@@ -107,7 +108,8 @@ class TrainedCox(
         rows = self._rows(table)
         if on_link:
             return self._link_errors(rows)
-        return (1 - self.predict(table)) * inference.hazard_errors(self.solution, *rows, self.horizon)
+        with np.errstate(invalid="ignore"):
+            return (1 - self.predict(table)) * inference.hazard_errors(self.solution, *rows, self.horizon)
 
     def intervals(self, table: Table, kind: str, level: float, on_link: bool) -> dict[str, Floats]:
         """A risk's interval is survfit's, which is symmetric in the log of survival."""
@@ -119,9 +121,9 @@ class TrainedCox(
             return {"fit": link, "lwr": link - half, "upr": link + half}
         risk = self.predict(table)
         half = critical(level) * inference.hazard_errors(self.solution, *rows, self.horizon)
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             hazard = -np.log1p(-risk)
-        return {"fit": risk, "lwr": -np.expm1(-np.maximum(hazard - half, 0)), "upr": -np.expm1(-hazard - half)}
+            return {"fit": risk, "lwr": -np.expm1(-np.maximum(hazard - half, 0)), "upr": -np.expm1(-hazard - half)}
 
     def recalibration(self, formula: str) -> Model:
         in_strata = " + ".join([formula, *self.design.terms.strata])
@@ -179,4 +181,5 @@ class TrainedCox(
         return inference.statistics(self.solution, self.log_likelihood())
 
     def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
-        return inference.printout(self.solution, self.tidy(0.95), self.glance(), deleted)
+        blocks = inference.printout(self.solution, self.tidy(0.95), self.glance(), deleted)
+        return [[self.sample.response.headline(None)], *blocks]

@@ -1,0 +1,119 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rvalid import *
+from rvalid.assess.baseline import baseline
+from tests.reference import metric, same
+from tests.reference.survival import GUESSES, HORIZON, PATIENTS, R
+
+FORMULA = "Surv(time, status) ~ age + marker"
+MODEL = coxph(FORMULA, horizon=HORIZON)
+
+
+def test_the_horizon_is_by_default_the_median_of_all_the_times_and_is_printed():
+    result = holdout(coxph(FORMULA), PATIENTS, seed=1)
+    median = PATIENTS.time.median()
+    assert set(predictions(result).horizon) == {median}
+    for shown in (result, final_fit(result), summary(final_fit(result))):
+        assert f"risk of the event by time {median:g}" in repr(shown)
+
+
+def test_new_rows_keep_the_fits_horizon_and_coding():
+    coded = PATIENTS.assign(status=PATIENTS.status + 1)
+    table = predictions(external(coxph(FORMULA, coded[:60]), coded[60:]))
+    assert set(table.horizon) == {PATIENTS.time[:60].median()}
+    assert table.actual.tolist() == PATIENTS.status[60:].tolist()
+
+
+def test_a_saved_table_scores_as_the_result_does():
+    result = cv(MODEL, PATIENTS, k=3, reps=2, seed=1)
+    saved = pd.read_csv(io.StringIO(predictions(result).to_csv(index=False)))
+    assert list(saved.columns[4:]) == ["actual", "predicted", "time", "horizon"]
+    columns = ["estimate", "std_error", "fold_mean"]
+    same(summary(saved)[columns], summary(result)[columns])
+
+
+@pytest.mark.parametrize(
+    ("columns", "event"),
+    [
+        ({"actual": PATIENTS.status + 1}, None),
+        ({"actual": PATIENTS.status == 1}, None),
+        ({"actual": PATIENTS.status.map({0: "lost", 1: "died"})}, "died"),
+        ({"time": pd.to_timedelta(PATIENTS.time, "D"), "horizon": pd.Timedelta(days=HORIZON)}, None),
+    ],
+)
+def test_a_table_made_elsewhere_may_code_its_columns_in_the_usual_ways(columns, event):
+    same(summary(GUESSES.assign(**columns), event=event).estimate, summary(GUESSES).estimate)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"time": PATIENTS.time - 2}, "not negative"),
+        ({"time": PATIENTS.time.mask(PATIENTS.index < 3)}, "'time' is missing in 3 rows"),
+        ({"actual": 0}, "has no events"),
+        ({"actual": PATIENTS.index % 3}, "holds 0, 1 and 2"),
+        ({"actual": PATIENTS.status.map({0: "lost", 1: "died"})}, "Name the event"),
+        ({"horizon": 365}, "past the follow-up"),
+        ({"horizon": "1 year"}, "'horizon' must be a time .* not '1 year'"),
+        ({"horizon": np.nan}, "'horizon' must be a time"),
+        ({"horizon": PATIENTS.copies}, "'horizon' varies"),
+    ],
+)
+def test_a_table_that_cannot_be_scored_says_why(columns, message):
+    with pytest.raises(RvalidError, match=message):
+        summary(GUESSES.assign(**columns))
+
+
+@pytest.mark.parametrize(
+    ("columns", "first"),
+    [
+        ({"actual": PATIENTS.age}, "ssr"),
+        ({"time": pd.date_range("2020-01-01", periods=120)}, "accuracy"),
+        ({"time": np.nan, "horizon": np.nan}, "accuracy"),
+    ],
+)
+def test_forecasts_and_other_models_rows_are_not_survival_times(columns, first):
+    assert summary(GUESSES.assign(**columns)).metric[0] == first
+
+
+def test_a_horizon_before_every_event_warns():
+    with pytest.warns(RvalidWarning, match="No event comes by the horizon of 0.5: the first is at 1"):
+        coxph(FORMULA, PATIENTS, horizon=0.5)
+
+
+def test_the_roc_curve_has_riskregressions_area():
+    curve = roc(GUESSES)
+    same(np.trapezoid(curve.sensitivity, curve.fpr), R["guess"]["auc"][0])
+
+
+def test_the_curve_of_a_bootstrap_has_the_area_of_its_summary():
+    result = bootstrap(MODEL, PATIENTS, times=5, seed=1)
+    curve = roc(result)
+    same(np.trapezoid(curve.sensitivity, curve.fpr), metric(result, "auc").estimate)
+
+
+def test_a_calibration_bin_has_its_own_kaplan_meier_risk():
+    same(calibration(GUESSES, bins=[0, 0.3, 0.6, 1]).actual, R["bins"])
+
+
+def test_net_benefit_uses_the_kaplan_meier_risk_of_those_treated():
+    curve = decision_curve(GUESSES, thresholds=[0.2, 0.5])
+    same(curve.net_benefit, R["net_benefit"])
+    risk = R["guess"]["risk"][0]
+    same(curve.treat_all, risk - (1 - risk) * np.array([0.25, 1]))
+
+
+def test_a_bin_whose_follow_up_ran_out_has_no_observed_risk():
+    table = pd.DataFrame({"time": [6, 7, 1, 2], "actual": [0, 1, 1, 0], "predicted": [0.1, 0.2, 0.8, 0.9]})
+    same(calibration(table.assign(horizon=5), bins=2).actual, [0, np.nan])
+
+
+def test_a_model_with_no_predictors_predicts_the_kaplan_meier_risk():
+    result = external(MODEL.fit(PATIENTS), PATIENTS[::-1])
+    risk = R["guess"]["risk"][0]
+    found = baseline(result._record.runs[0], result._record.metrics)
+    same([found["brier"], found["oe_ratio"], found["concordance"]], [risk * (1 - risk), 1, 0.5])
