@@ -14,6 +14,7 @@ from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.missing import complete_rows
 from rvalid.formula.reading import doubts, read_new
 from rvalid.formula.syntax import deparse, names_in
+from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Numbers, Value
 from rvalid.frames import shifted_columns
@@ -59,10 +60,6 @@ class _Evaluated:
         """The values without which a row is dropped."""
         yield self.name, self.response
         yield from self.variables.items()
-        if self.part.accepts_gaps:
-            terms = self.design.terms
-            in_offsets = (name for label in terms.offsets for name in names_in(terms.variables[label]))
-            yield from ((name, self.table.columns[name]) for name in in_offsets if name in self.table.columns)
         yield from self.others.items()
         if weights := self.table.columns.get(self.part.weights_key):
             yield "the weights", weights
@@ -81,28 +78,36 @@ def _evaluate(part: Specification, table: Table, learned: Design | None = None) 
     assert terms.response is not None
     predictors = table
     if part.accepts_gaps:
-        predictors = _with_stand_ins(table, table if learned is None else learned.source)
+        predictors = _with_stand_ins(table, table if learned is None else learned.source, may_have_gaps(terms))
     if learned is None:
         variables, design = evaluate(terms, predictors, part.env)
     else:
         design = learned
         replay = Evaluator(predictors, part.env, learned.store, new_rows=True)
         variables = {label: replay.variable(node) for label, node in terms.variables.items()}
+    beside = Evaluator(predictors, part.env, design.store, new_rows=learned is not None)
+    others = {label: beside.variable(node) for label, node in part.other_variables(table.header).items()}
     evaluator = Evaluator(table, part.env, design.store, new_rows=learned is not None)
-    others = {label: evaluator.variable(node) for label, node in part.other_variables(table.header).items()}
     response = evaluator.variable(terms.response)
     learns = any(_is_summary(design.store[call]) for call, effect in evaluator.effects.items() if effect != "levels")
     return _Evaluated(part, table, variables, others, design, deparse(terms.response), response, learns)
 
 
-def _with_stand_ins(table: Table, source: Table) -> Table:
-    """The table with a middling value of `source` in each gap, so that a term such as poly(x, 2) can be checked.
+def may_have_gaps(terms: Terms) -> list[str]:
+    """The names whose gaps a model can accept: those of its predictors, unless an offset needs them too."""
+    in_offsets = {name for label in terms.offsets for name in names_in(terms.variables[label])}
+    return [name for node in terms.variables.values() for name in names_in(node) if name not in in_offsets]
+
+
+def _with_stand_ins(table: Table, source: Table, names: Iterable[str]) -> Table:
+    """The table with a middling value of `source` in those columns' gaps, so that poly(x, 2) can be checked.
 
     This serves only to find the usable rows. No model sees these values.
     """
     columns = dict(table.columns)
-    for name, value in table.columns.items():
-        if not value.missing().any() or name not in source.columns:
+    for name in names:
+        value = columns.get(name)
+        if value is None or not value.missing().any() or name not in source.columns:
             continue
         known = source.columns[name]
         seen = known.take(np.flatnonzero(~known.missing()))

@@ -10,6 +10,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
+from rvalid.models.abilities import HasRandomEffects
 from rvalid.models.model import Model, Setting
 from rvalid.models.notes import Note
 from rvalid.models.sample import Sample
@@ -109,3 +110,13 @@ class Wrapped(Trained):
         if isinstance(self, ability):
             return self
         return None if ability in self.hides else self.inner.can(ability)
+
+
+def without_random_effects(trained: Trained) -> Trained | None:
+    """The model with every random effect at 0, within any wrappers, or None if it has none."""
+    mixed = trained.can(HasRandomEffects)
+    if mixed is None:
+        return None
+    if isinstance(trained, Wrapped):
+        return replace(trained, inner=without_random_effects(trained.inner) or trained.inner)
+    return mixed.fixed_part()

@@ -14,14 +14,15 @@ from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
 from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
-from rvalid.models.abilities import HasCoefficients, HasInference, HasLink
+from rvalid.models.abilities import HasCoefficients, HasInference, HasLink, HasRandomEffects
 from rvalid.models.printing import coefficient_lines
 from rvalid.models.trained import Ability, Choice, Trained
+from rvalid.models.wrappers import without_random_effects
 from rvalid.procedures.imputation.rubin import pool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Averaged(Trained, HasCoefficients, HasInference, HasLink):
+class Averaged(Trained, HasCoefficients, HasInference, HasLink, HasRandomEffects):
     """It has an ability if its fits do. A term that selection dropped from one of them counts as exactly 0 there."""
 
     fits: Sequence[Trained]
@@ -66,6 +67,15 @@ class Averaged(Trained, HasCoefficients, HasInference, HasLink):
     @property
     def caveats(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(caveat for fit in self.fits for caveat in fit.caveats))
+
+    def fixed_part(self) -> Self:
+        return replace(self, fits=[without_random_effects(fit) or fit for fit in self.fits])
+
+    def random_parameters(self) -> pd.DataFrame:
+        return _mean_estimates([fit.random_parameters() for fit in self._each(HasRandomEffects)])
+
+    def modes(self) -> pd.DataFrame:
+        return _mean_estimates([fit.modes() for fit in self._each(HasRandomEffects)])
 
     def coefficients(self) -> pd.Series:
         estimates = _side_by_side([fit.coefficients() for fit in self._each(HasCoefficients)])
@@ -132,6 +142,15 @@ def _side_by_side(columns: Sequence[pd.Series]) -> pd.DataFrame:
     """A column for each fit, with 0 for a coefficient that it lacks."""
     names = columns[0].index.append([column.index for column in columns[1:]]).unique()
     return pd.DataFrame({i: column.reindex(names, fill_value=0) for i, column in enumerate(columns)})
+
+
+def _mean_estimates(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Of tables with the same rows. Any standard errors are pooled by Rubin's rules."""
+    estimates = np.array([table.estimate for table in tables])
+    means = tables[0].assign(estimate=estimates.mean(axis=0))
+    if "std_error" in means:
+        means["std_error"] = pool(estimates, np.array([table.std_error for table in tables]), np.inf).std_error
+    return means
 
 
 def _together(made: Sequence[Choice]) -> Choice:

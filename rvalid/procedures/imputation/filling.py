@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rvalid.arguments import choice, flag, whole
-from rvalid.formula.syntax import Name, Node, names_in
+from rvalid.formula.syntax import Name, Node
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor
 from rvalid.frames import Data
 from rvalid.models.model import Fit, Model, Setting
+from rvalid.models.preparation import may_have_gaps
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
 from rvalid.models.trained import Trained
@@ -80,9 +81,9 @@ class Imputing(Wrapper):
 
     def train_path(self, models: Sequence[Model], sample: Sample) -> list[Trained]:
         table = sample.table
-        variables = [node for part in self.inner.parts() for node in _predictors(part, table.header)]
-        names = dict.fromkeys(name for node in variables for name in names_in(node) if _is_fillable(table, name))
-        columns = learn_columns(table, names, variables)
+        formulas = [part.terms(table.header) for part in self.inner.parts()]
+        names = dict.fromkeys(name for terms in formulas for name in may_have_gaps(terms) if _is_fillable(table, name))
+        columns = learn_columns(table, names, [node for terms in formulas for node in terms.variables.values()])
         indicators = indicators_for(table, names) if self.indicator else {}
         inners = [
             with_indicator_terms(model.inner, indicators, table.header)
@@ -114,12 +115,6 @@ class Imputing(Wrapper):
             return by_draws(columns, values, response_columns(self.inner, sample), self.m, self._seed(sample))
         learn = by_regression if self.method == "regression" else by_typical
         return [learn(columns, values)]
-
-
-def _predictors(part: Specification, header: tuple[str, ...]) -> list[Node]:
-    """An offset is known or the row is dropped, and so is the cluster of a random effect."""
-    terms = part.terms(header)
-    return [node for label, node in terms.variables.items() if label not in terms.offsets]
 
 
 def _is_fillable(table: Table, name: str) -> bool:

@@ -110,3 +110,20 @@ def test_pooled_intervals_cover_when_values_are_missing_at_random():
 def test_bad_arguments_are_refused(options, message):
     with pytest.raises(RvalidError, match=message):
         impute(lm("y ~ u"), **options)
+
+
+def test_a_random_slope_is_filled_and_a_cluster_is_not():
+    model = lmer("mpg ~ scale(weight) + (0 + scale(weight) | year)")
+    with pytest.warns(RvalidWarning, match="Dropped 36 of 392"):
+        fit = impute(model, data=CARS)
+    known = CARS.dropna(subset="year")
+    same(coef(fit), coef(model.fit(known.fillna({"weight": known.weight.median()}))))
+
+
+def test_the_random_effects_of_several_imputations_are_averaged():
+    fit = impute(lmer("mpg ~ weight + (1 | origin)"), m=2, seed=1, data=CARS)
+    first, second = (each.final for each in fit.trained.fits)
+    same(ranef(fit).estimate, (first.modes().estimate + second.modes().estimate) / 2)
+    spreads = first.random_parameters().estimate + second.random_parameters().estimate
+    same(tidy(fit, effects="ran_pars").estimate, spreads / 2)
+    same(predict(fit, {"weight": [3000]}, random_effects=False), [coef(fit) @ [1, 3000]])
