@@ -15,13 +15,13 @@ from rvalid.formula.syntax import Node, deparse, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Numbers
 from rvalid.frames import Data
-from rvalid.models.abilities import HasCoefficients, HasInference, HasOutOfBag
+from rvalid.models.abilities import HasCoefficients, HasInference, HasOutOfBag, HasRandomEffects
 from rvalid.models.model import Fit, Model, Setting
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
 from rvalid.models.trained import Ability, Trained
 from rvalid.models.traits import Traits
-from rvalid.models.wrappers import Wrapped, Wrapper
+from rvalid.models.wrappers import Wrapped, Wrapper, without_random_effects
 from rvalid.procedures.nesting import at_heart, wrapped
 from rvalid.procedures.scales.inverses import Inverse, inverse_of
 from rvalid.procedures.scales.smearing import NO_ERRORS, Errors, errors_for, smeared
@@ -75,13 +75,21 @@ class OriginalScale(Wrapper):
         modelled = replace(sample, response=response)
         fit = self.inner.train(modelled)
         inverse = _inverse(part)
-        errors = NO_ERRORS
-        if self.smearing:
-            residuals = response.values - _fitted(fit, modelled)
-            weights = part.prior_weights(sample.table)
+        weights = part.prior_weights(sample.table)
+
+        def errors_of(fitted: Floats) -> Errors:
+            residuals = response.values - fitted
             counted = np.isfinite(residuals) if weights is None else np.isfinite(residuals) & (weights > 0)
-            errors = errors_for(inverse, residuals[counted])
-        return BackTransformed.around(fit, inverse=inverse, errors=errors, transformed=self._transformed)
+            return errors_for(inverse, residuals[counted])
+
+        fixed = without_random_effects(fit)
+        return BackTransformed.around(
+            fit,
+            inverse=inverse,
+            errors=errors_of(_fitted(fit, modelled)) if self.smearing else NO_ERRORS,
+            new_cluster_errors=errors_of(fixed.predict(sample.table)) if self.smearing and fixed else None,
+            transformed=self._transformed,
+        )
 
 
 def _response(part: Specification) -> Node:
@@ -103,25 +111,35 @@ def _fitted(fit: Trained, sample: Sample) -> Floats:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BackTransformed(Wrapped):
-    """Its coefficients are still those of the `transformed` response."""
+    """Its coefficients are still those of the `transformed` response.
+
+    Where a mixed model has no random effect for a row, that effect is part of the error. Such a row is smeared over
+    the residuals from the fixed effects, the `new_cluster_errors`.
+    """
 
     inverse: Inverse
     errors: Errors
+    new_cluster_errors: Errors | None
     transformed: str
 
     def can(self, ability: type[Ability]) -> Ability | None:
-        return self.inner.can(ability) if ability in (HasCoefficients, HasInference) else None
+        return self.inner.can(ability) if ability in (HasCoefficients, HasInference, HasRandomEffects) else None
 
     def predict(self, table: Table) -> Floats:
-        return self._back(self.inner.predict(table))
+        predicted = self.inner.predict(table)
+        means = self._back(predicted, self.errors)
+        if self.new_cluster_errors and (fixed := without_random_effects(self.inner)):
+            is_new = predicted == fixed.predict(table)
+            means[is_new] = self._back(predicted[is_new], self.new_cluster_errors)
+        return means
 
     def fitted(self, sample: Sample) -> Floats:
-        return self._back(self.inner.fitted(sample))
+        return self._back(self.inner.fitted(sample), self.errors)
 
-    def _back(self, predicted: Floats) -> Floats:
-        means = smeared(self.inverse, predicted, self.errors)
+    def _back(self, predicted: Floats, errors: Errors) -> Floats:
+        means = smeared(self.inverse, predicted, errors)
         if len(lost := predicted[np.isnan(means) & ~np.isnan(predicted)]):
-            remedy = "Try smearing=False, or model" if len(self.errors.values) > 1 else "Model"
+            remedy = "Try smearing=False, or model" if len(errors.values) > 1 else "Model"
             raise RvalidError(
                 f"A prediction of {lost[0]:.4g} is too near to values that {clip(self.transformed)} cannot take for it "
                 f"to be transformed back. {remedy} the log of the response."

@@ -83,3 +83,14 @@ def test_what_cannot_be_undone_is_refused(response, message):
 def test_a_reciprocal_is_not_smeared_across_zero():
     with pytest.raises(RvalidError, match="smearing=False"):
         predict(original_scale(lm("I(1 / mpg) ~ weight", AUTO)), {"weight": [500]})
+
+
+def test_a_new_cluster_is_smeared_over_the_random_effects_too():
+    mixed = lmer("log(mpg) ~ weight + (1 | year)", AUTO)
+    fit = original_scale(mixed)
+    new = {"weight": [3000, 3000], "year": [70, 99]}
+    factors = [np.mean(AUTO.mpg / np.exp(predict(mixed, random_effects=own))) for own in (True, False)]
+    assert factors[1] > factors[0] > 1
+    same(predict(fit, new), np.exp(predict(mixed, new)) * factors)
+    same(predict(fit, new, random_effects=False)[0], predict(fit, new)[1])
+    assert ranef(fit).equals(ranef(mixed))
