@@ -1,7 +1,7 @@
 """The calls into statsmodels, which fits an orthonormal basis of the model matrix so that scale does no harm."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,16 +9,7 @@ import pandas as pd
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family
-from rvalid.models.linear.likelihood import Likelihood, Maximum, Status
-
-
-class Solution(NamedTuple):
-    """`working` holds the weights of the last iteration, from which R takes standard errors and leverages."""
-
-    beta: Floats
-    working: Floats
-    iterations: int = 2
-    status: Status = "converged"
+from rvalid.models.linear.likelihood import Likelihood, Maximum, Solution, Status
 
 
 def solve(problem: Likelihood, polish: bool) -> Solution:

@@ -1,6 +1,7 @@
 """Matrix work shared by fits and shortcuts. A model matrix is always held transposed, a row for each column."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,19 @@ def blocks(n: int, width: int, least: int = 256) -> Iterator[slice]:
     """Runs of rows, each of which fills the cache at `width` values a row."""
     step = max(least, CACHE // max(width, 1))
     return (slice(start, start + step) for start in range(0, n, step))
+
+
+def padded_blocks(columns: Floats, width: int) -> Iterator[tuple[slice, Floats]]:
+    """Runs of rows with their columns, the last padded with zeros to the size of the others.
+
+    BLAS rounds a ragged edge differently, and equal rows must stay equal.
+    """
+    n = columns.shape[1]
+    step = 256 * max(1, min(2 * CACHE // width, n + 255) // 256)
+    for start in range(0, n, step):
+        block = columns[:, start : start + step]
+        count = block.shape[1]
+        yield slice(start, start + count), block if count == step else np.pad(block, ((0, 0), (0, step - count)))
 
 
 def combine(columns: Floats, coefficients: Floats) -> Floats:
@@ -34,6 +48,16 @@ def gram(columns: Floats, weights: Floats | None) -> Floats:
     for rows in blocks(columns.shape[1], 2 * len(columns), least=1024):
         total += cross(columns[:, rows], None if weights is None else weights[rows])
     return total
+
+
+def parts(bounds: Ints | None) -> list[slice]:
+    """The runs of rows between consecutive bounds. Without bounds all the rows are one run."""
+    return [slice(None)] if bounds is None else [slice(*ends) for ends in pairwise(bounds)]
+
+
+def grams_by_part(columns: Floats, weights: Floats | None, bounds: Ints | None) -> Floats:
+    """X'WX for each of the `parts`."""
+    return np.array([gram(columns[:, rows], None if weights is None else weights[rows]) for rows in parts(bounds)])
 
 
 def cross(block: Floats, weights: Floats | None) -> Floats:
@@ -70,13 +94,16 @@ def independent(upper: Floats, sizes: Floats, tolerance: float) -> tuple[Ints, F
     left = np.abs(np.diagonal(unit))
     if len(left) == len(sizes) and np.all(left >= tolerance):
         return np.arange(len(sizes)), upper, left
-    basis, left, rank = np.zeros((len(upper), len(upper))), np.empty(len(sizes)), 0
+    basis = np.zeros((len(upper), len(upper)))
+    left = np.empty(len(sizes))
+    rank = 0
     for j, column in enumerate(unit.T):
         rest = column.copy()
         for _ in range(2):
             rest -= (basis[:rank] @ rest) @ basis[:rank]
         left[j] = np.linalg.norm(rest) if rank < len(upper) else 0
         if left[j] >= tolerance:
-            basis[rank], rank = rest / left[j], rank + 1
+            basis[rank] = rest / left[j]
+            rank += 1
     kept = np.flatnonzero(left >= tolerance)
     return kept, np.asarray(np.linalg.qr(upper[:, kept], mode="r")), left

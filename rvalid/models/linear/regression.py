@@ -16,6 +16,7 @@ from rvalid.models.linear import engine
 from rvalid.models.linear.likelihood import Likelihood
 from rvalid.models.linear.linalg import independent, lengths, triangle
 from rvalid.models.linear.shortcuts.folds import solve_folds
+from rvalid.models.linear.shortcuts.task import Task
 from rvalid.models.linear.trained import TrainedRegression
 from rvalid.models.model import Fit, Setting, fit_or_specify
 from rvalid.models.notes import Note
@@ -109,15 +110,11 @@ class Regression(FormulaModel):
         )
 
     def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
+        variables, design = self.learn(sample)
+        y = sample.response.values
+        weights = self.fitting_weights(sample)
         return solve_folds(
-            *self.learn(sample),
-            sample.response.values,
-            self.fitting_weights(sample),
-            self.distribution,
-            self.tolerance,
-            splits,
-            want,
-            tick,
+            Task(sample.table, variables, design, y, weights, self.distribution, self.tolerance, splits, want, tick)
         )
 
 

@@ -14,7 +14,8 @@ from tests.reference import AUTO, SAMPLE, STORM, STORMS, R, model_of, same
 TERMS = [
     "a", "b", "near", "g", "h", "rare", "a:b", "a:g", "g:h", "a * h", "I(a^2)", "I(2 * a)", "I(a > 0)", "far", "o",
     "poly(a, 2)", "poly(b, 3):h", "scale(b)", "scale(a):b", "g * scale(a)", "ns(a, 2)", "offset(b / 5)", "spike",
-    "factor(m)", "as.numeric(factor(m))", "cut(b, c(-9, 0, 9))", "I(b - mean(b))",
+    "factor(m)", "as.numeric(factor(m))", "cut(b, c(-9, 0, 9))", "I(b - mean(b))", "bs(b, 4)", "ns(far, 3):h",
+    "cut(a, 2)", "I(a > median(a))", "offset(scale(b) / 9)", "barren", "barren * a",
 ]  # fmt: skip
 FAMILIES = [
     ("y", None), ("y", None), ("y", gaussian), ("size", gaussian("log")), ("event", binomial), ("event", binomial),
@@ -42,6 +43,8 @@ def random_problem(seed):
         "event": rng.random(n) < 1 / (1 + np.exp(-eta)), "wins": rng.binomial(6, 1 / (1 + np.exp(-eta))),
         "count": rng.poisson(np.exp(1 + eta)), "size": rng.gamma(12, np.exp(eta / 3) / 12),
     })  # fmt: skip
+    data["barren"] = np.where((data.index % 3 == 0) & ~data.event & (data["count"] < 3), "bare", "usual")
+    data.loc[data.barren == "bare", ["wins", "count"]] = 0
     response, family = FAMILIES[rng.integers(len(FAMILIES))]
     terms = " + ".join(rng.choice(TERMS, rng.integers(1, 4), replace=False)) + " - 1" * (rng.random() < 0.15)
     formula, weights = f"{response} ~ {terms}", "w" if rng.random() < 0.3 else None
@@ -93,22 +96,22 @@ def test_held_out_predictions_are_rs(case, method, path):
 
 
 @pytest.mark.parametrize(
-    ("terms", "path"),
+    "terms",
     [
-        ("site * u + poly(v, 3)", "exact"),
-        ("poly(u, 2) * arm + dose", "exact"),
-        ("0 + site + scale(u)", "exact"),
-        ("poly(u, 8, raw = TRUE)", "exact"),
-        ("ns(u, knots = 4, Boundary.knots = c(0, 9))", "exact"),
-        ("ns(u, 3)", "refit"),
-        ("0 + poly(u, 2)", "refit"),
-        ("scale(u):v", "refit"),
-        ("cut(u, 3)", "refit"),
+        "site * u + poly(v, 3)",
+        "poly(u, 2) * arm + dose",
+        "0 + site + scale(u)",
+        "poly(u, 8, raw = TRUE)",
+        "ns(u, knots = 4, Boundary.knots = c(0, 9))",
+        "ns(u, 3)",
+        "0 + poly(u, 2)",
+        "scale(u):v",
+        "cut(u, 3)",
     ],
 )
-def test_the_shortcut_runs_only_where_the_span_is_fixed(terms, path):
+def test_the_shortcut_serves_terms_that_learn_from_the_training_rows(terms):
     fast, slow = (cv(lm(f"y ~ {terms}"), SAMPLE, k=7, seed=1, method=method) for method in ("auto", "refit"))
-    assert fast.method == path
+    assert fast.method == "exact"
     same(predictions(fast).predicted, predictions(slow).predicted, 1e-7)
 
 

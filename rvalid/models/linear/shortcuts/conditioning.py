@@ -7,7 +7,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.design import Coded, Design, Variables, term_columns
-from rvalid.models.linear.linalg import blocks, gram, independent, lengths, triangle
+from rvalid.models.linear.linalg import blocks, grams_by_part, independent, lengths, triangle
 
 _WELL_CONDITIONED = 1e4
 _CLEARLY_ALIASED = 1e-13
@@ -21,18 +21,27 @@ class DeclinedError(Exception):
 class Basis:
     """`columns` span the model's columns `kept`, and `transform` turns coefficients on them into the model's.
 
-    `cross` is their weighted cross-product. `clearance` is the least share of a column's length that the earlier
-    columns leave, as a multiple of the share at which refitting would call it aliased.
+    `crosses` holds their weighted cross-product in each run of rows between `bounds`. `clearance` is the least share
+    of a column's length that the earlier columns leave, as a multiple of the share at which refitting would call it
+    aliased.
     """
 
     columns: Floats
     kept: Ints
     transform: Floats
-    cross: Floats
+    bounds: Ints | None
+    crosses: Floats
     clearance: float
 
+    @property
+    def cross(self) -> Floats:
+        """Over all the rows."""
+        return np.asarray(self.crosses.sum(axis=0))
 
-def shared_basis(columns: Floats, weights: Floats | None, intercept: bool, tolerance: float) -> Basis:
+
+def shared_basis(
+    columns: Floats, weights: Floats | None, intercept: bool, tolerance: float, bounds: Ints | None = None
+) -> Basis:
     """Centre the columns, and orthogonalise them if that is not enough. The work is done in place."""
     size, n = columns.shape
     if not 0 < size < n:
@@ -45,7 +54,8 @@ def shared_basis(columns: Floats, weights: Floats | None, intercept: bool, toler
         for j in far:
             shifts[j] = some[j].mean()
             columns[j] -= shifts[j]
-    cross = gram(columns, weights)
+    crosses = grams_by_part(columns, weights, bounds)
+    cross = crosses.sum(axis=0)
     if not np.isfinite(cross).all() or not cross.any():
         raise DeclinedError("the model matrix is badly scaled")
     transform = np.eye(size)
@@ -53,7 +63,7 @@ def shared_basis(columns: Floats, weights: Floats | None, intercept: bool, toler
     sizes = np.sqrt(np.diagonal(cross) + shifts * (2 * cross[0] + shifts * cross[0, 0]))
     if np.diagonal(cross).min() > 1e-200 and condition(cross) < _WELL_CONDITIONED:
         left = np.diagonal(np.linalg.cholesky(cross)) / sizes
-        return Basis(columns, np.arange(size), transform, cross, left.min() / tolerance)
+        return Basis(columns, np.arange(size), transform, bounds, crosses, left.min() / tolerance)
     upper = triangle(columns, weights)
     sizes = lengths(upper + np.outer(upper[:, 0], shifts))
     kept, upper, left = independent(upper, sizes, tolerance)
@@ -65,7 +75,8 @@ def shared_basis(columns: Floats, weights: Floats | None, intercept: bool, toler
         raise DeclinedError("the model matrix is badly conditioned")
     columns = _orthogonalise(columns, kept, upper)
     transform = transform[np.ix_(kept, kept)] @ np.linalg.inv(upper)
-    return Basis(columns, kept, transform, gram(columns, weights), left[kept].min() / tolerance)
+    crosses = grams_by_part(columns, weights, bounds)
+    return Basis(columns, kept, transform, bounds, crosses, left[kept].min() / tolerance)
 
 
 def condition(cross: Floats) -> float:

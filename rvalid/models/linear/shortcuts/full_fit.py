@@ -7,14 +7,24 @@ import numpy as np
 from rvalid.arrays import Floats, Mask
 from rvalid.families import Family
 from rvalid.models.linear.likelihood import Likelihood
-from rvalid.models.linear.linalg import gram
+from rvalid.models.linear.linalg import grams_by_part, parts
 from rvalid.models.linear.shortcuts.conditioning import Basis, DeclinedError
+from rvalid.models.linear.solver import find_maximum
 
 _MOST_INFLATION = 1e5
 
 
+class SeparatedError(DeclinedError):
+    """The fit to all rows has no maximum. R stops at the linear predictor `eta`, which is still moving by `drift`."""
+
+    def __init__(self, eta: Floats, drift: Floats) -> None:
+        super().__init__("the fit to all rows does not converge")
+        self.eta = eta
+        self.drift = drift
+
+
 class FullFit:
-    """`whitener` W makes W H W' the identity, H being the information, `hessian`.
+    """`whitener` W makes W H W' the identity, H being the information, `hessian`, of which `hessians` are the parts.
 
     A fold is refitted if leaving its rows out inflates the variance in some direction by more than `most_inflation`.
     """
@@ -22,18 +32,22 @@ class FullFit:
     def __init__(
         self, basis: Basis, y: Floats, weights: Floats | None, offset: Floats | None, family: Family, intercept: bool
     ) -> None:
-        self.basis, self.weighted, self.has_offset = basis, weights is not None, offset is not None
+        self.basis = basis
+        self.weighted = weights is not None
+        self.has_offset = offset is not None
         prior = np.broadcast_to(1.0, len(y)) if weights is None else weights
         self.problem = Likelihood(
             basis.columns, y, prior, np.broadcast_to(0.0, len(y)) if offset is None else offset, family
         )
         if family.is_linear:
-            self.information, self.hessian = weights, basis.cross
+            self.information = weights
+            self.hessians = basis.crosses
             self.beta = _least_squares(basis, y if offset is None else y - offset, weights, intercept)
         else:
             self.beta = _maximum(self.problem)
             self.information = prior * family.working(self.eta, y)[1]
-            self.hessian = gram(basis.columns, self.information)
+            self.hessians = grams_by_part(basis.columns, self.information, basis.bounds)
+        self.hessian: Floats = self.hessians.sum(axis=0)
         scales = np.sqrt(np.diagonal(self.hessian))
         values, vectors = np.linalg.eigh(np.nan_to_num(self.hessian / np.outer(scales, scales)))
         if not values[0] > 1e-7 * values[-1] or basis.clearance < 4:
@@ -53,9 +67,13 @@ class FullFit:
         return score * problem.weights if self.weighted else score
 
     @cached_property
+    def gradients(self) -> Floats:
+        return np.array([self.basis.columns[:, rows] @ self.score[rows] for rows in parts(self.basis.bounds)])
+
+    @cached_property
     def gradient(self) -> Floats:
         """Zero but for rounding, which the folds' first step takes out."""
-        return self.basis.columns @ self.score
+        return np.asarray(self.gradients.sum(axis=0))
 
     def solve(self, hessians: Floats, gradients: Floats) -> tuple[Floats, Mask]:
         """Each fold's Newton step, and whether that fold is safely of full rank."""
@@ -85,13 +103,11 @@ def _least_squares(basis: Basis, y: Floats, weights: Floats | None, intercept: b
 
 
 def _maximum(problem: Likelihood) -> Floats:
-    """The fit to all rows. With many rows, a fit to every few of them saves the first steps."""
-    start, step = None, len(problem.y) // (400 * len(problem.columns))
-    if step > 3 and (thin := problem.thinned(step)).weights.any():
-        rough = thin.maximise(tolerance=1e-2)
-        if rough.status == "converged" and np.isfinite(problem.deviance(problem.eta(rough.beta))):
-            start = rough.beta
-    beta, status = problem.maximise(start, tolerance=1e-7 if problem.family.is_canonical else 1e-11)
+    found = find_maximum(problem)
+    beta, status = problem.maximise() if found is None else (found.beta, found.status)
+    if found and status == "separated":
+        eta = problem.eta(beta)
+        raise SeparatedError(eta, problem.times(problem.scoring_step(eta)))
     if status != "converged":
         raise DeclinedError("the fit to all rows does not converge")
     return beta

@@ -4,6 +4,8 @@ Least squares needs one step, with the full cross-product less the fold's. A glm
 information frozen, until it converges: the frozen matrix sets the pace, not the answer.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
@@ -16,44 +18,43 @@ _TOLERANCE = 1e-12
 _MAX_STEPS = 60
 
 
-def leave_one_out(full: FullFit) -> tuple[Floats, Floats, Mask]:
-    """Least squares without each row, whose residual then grows by 1 / (1 − its leverage).
-
-    Returns the held-out predictions, the fitted values, and which rows' leverage is safely below 1.
-    """
-    problem, n = full.problem, len(full.problem.y)
-    maps = np.vstack([full.whitener, full.beta])
-    width = 256 * max(1, min(2 * CACHE // len(maps), n + 255) // 256)
-    predicted, fitted, sound = np.empty(n), np.empty(n), np.empty(n, bool)
-    for start in range(0, n, width):
-        rows = slice(start, start + width)
-        block, y = problem.columns[:, rows], problem.y[rows]
-        # BLAS rounds a ragged edge differently, so the last block is padded, and equal rows stay equal.
-        mapped = (maps @ (block if len(y) == width else np.pad(block, ((0, 0), (0, width - len(y))))))[:, : len(y)]
-        room = 1 - np.einsum("ji,ji->i", mapped[:-1], mapped[:-1]) * problem.weights[rows]
-        fitted[rows] = mapped[-1] + problem.offset[rows]
-        predicted[rows], sound[rows] = y - (y - fitted[rows]) / room, room > 1 / full.most_inflation
-    return predicted, fitted, sound
+def batches(full: FullFit, splits: Splits, folds: Ints) -> Iterator[Ints]:
+    """The folds to solve together. Each holds a p × p matrix and, unless downdating suffices, n counts."""
+    size = len(full.beta)
+    if full.problem.family.is_linear and splits.complementary:
+        step = max(1, CACHE // 2 // size**2)
+    else:
+        step = max(1, min(256, 8 * CACHE // size**2, max(size, 16 * CACHE // splits.n)))
+    return (folds[start : start + step] for start in range(0, len(folds), step))
 
 
 def solve_batch(full: FullFit, splits: Splits, folds: Ints) -> tuple[Floats, Mask]:
     """Each fold's coefficients on the shared basis, and whether they are exact."""
-    columns, linear = full.basis.columns, full.problem.family.is_linear
+    linear = full.problem.family.is_linear
     counts = None if linear and splits.complementary else splits.counts(folds)
-    if counts is None or splits.complementary:
-        held, pull = held_out_sums(columns, full.information, full.score, splits, folds)
-        hessians, gradients = full.hessian - held, full.gradient - pull
-    else:
-        hessians, gradients = np.zeros((len(folds), *full.hessian.shape)), np.zeros((len(folds), len(columns)))
-        for rows in blocks(splits.n, len(folds), least=4096):
-            weights = counts[:, rows] * (1.0 if full.information is None else full.information[rows])
-            hessians += weighted_crosses(columns[:, rows], weights)
-            gradients += (counts[:, rows] * full.score[rows]) @ columns[:, rows].T
+    hessians, gradients = _training_sums(full, splits, folds, counts)
     if linear or counts is None:
         steps, sound = full.solve(hessians, gradients)
         return full.beta + steps, sound
     inverses, sound = full.invert(hessians)
     return _iterate(full, counts, inverses, _apply(inverses, gradients), sound)
+
+
+def _training_sums(full: FullFit, splits: Splits, folds: Ints, counts: Ints | None) -> tuple[Floats, Floats]:
+    """The information and the gradient at the full fit, over each fold's training rows."""
+    columns = full.basis.columns
+    if full.basis.bounds is not None:
+        return full.hessian - full.hessians[folds], full.gradient - full.gradients[folds]
+    if counts is None or splits.complementary:
+        hessians, gradients = held_out_sums(columns, full.information, full.score, splits, folds)
+        return full.hessian - hessians, full.gradient - gradients
+    hessians = np.zeros((len(folds), *full.hessian.shape))
+    gradients = np.zeros((len(folds), len(columns)))
+    for rows in blocks(splits.n, len(folds), least=4096):
+        weights = counts[:, rows] * (1.0 if full.information is None else full.information[rows])
+        hessians += weighted_crosses(columns[:, rows], weights)
+        gradients += (counts[:, rows] * full.score[rows]) @ columns[:, rows].T
+    return hessians, gradients
 
 
 def _apply(inverses: Floats, gradients: Floats) -> Floats:
@@ -68,12 +69,14 @@ def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, sound
     def length(change: Floats) -> Floats:
         return np.asarray(np.sqrt(np.sum((change @ full.hessian) * change, axis=1)) / unit)
 
-    betas, previous = full.beta + steps, length(steps)
-    converged, active = np.zeros(len(betas), bool), np.flatnonzero(sound)
+    betas = full.beta + steps
+    previous = length(steps)
+    converged = np.zeros(len(betas), bool)
+    active = np.flatnonzero(sound)
     for _ in range(_MAX_STEPS):
         if len(active) == 0:
             break
-        gradients = _gradients(full, betas[active], counts if len(active) == len(counts) else counts[active])
+        gradients = gradients_at(full, betas[active], counts if len(active) == len(counts) else counts[active])
         steps = _apply(inverses[active], gradients)
         slow = np.flatnonzero(length(steps) > np.maximum(0.3 * previous[active], 1e-10))
         if len(slow):
@@ -84,26 +87,31 @@ def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, sound
         ratio = size / previous[active]
         # Steps shrink geometrically, so the distance still to go is about size × ratio.
         done = (size < _TOLERANCE) | ((size < 1e-8) & (size * ratio < _TOLERANCE)) | ((size < 1e-10) & (ratio > 0.9))
-        converged[active[done]], previous[active] = True, size
+        converged[active[done]] = True
+        previous[active] = size
         active = active[~done & np.isfinite(size)]
     return betas, converged
 
 
-def _gradients(full: FullFit, betas: Floats, counts: Ints) -> Floats:
-    problem, total = full.problem, np.zeros(betas.shape)
+def gradients_at(full: FullFit, betas: Floats, counts: Ints | None) -> Floats:
+    """The gradient at each row of `betas`, over the rows that `counts` says it trains on, or else over all."""
+    problem = full.problem
+    total = np.zeros(betas.shape)
     for rows in blocks(len(problem.y), 2 * len(betas)):
         block = problem.columns[:, rows]
         eta = betas @ block
         if full.has_offset:
             eta += problem.offset[rows]
         score = problem.family.score(eta, problem.y[rows])
-        score *= counts[:, rows]
+        if counts is not None:
+            score *= counts[:, rows]
         total += score @ (block * problem.weights[rows] if full.weighted else block).T
     return total
 
 
 def _hessians(full: FullFit, betas: Floats, counts: Ints) -> Floats:
-    problem, total = full.problem, np.zeros((len(betas), *full.hessian.shape))
+    problem = full.problem
+    total = np.zeros((len(betas), *full.hessian.shape))
     for rows in blocks(len(problem.y), len(betas), least=1024):
         block = problem.columns[:, rows]
         information = problem.family.working(betas @ block + problem.offset[rows], problem.y[rows])[1]
