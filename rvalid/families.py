@@ -1,5 +1,6 @@
 """R's glm families. Each is one class, with its variance, deviance, likelihood, start and checks."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -11,6 +12,8 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.links import LINKS, Link
 from rvalid.text import clip, quoted, suggestion
+
+_NEGATIVE_BINOMIAL = re.compile(r"neg(ative)?[ ._-]?bin|nbinom|(glm[._])?nb\d?\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +34,7 @@ class Family(ABC):
     mean_range: ClassVar[tuple[float, float]] = (0, np.inf)
     is_discrete: ClassVar[bool] = False
     """A discrete response can lie on the edge of the range of the means, and fixes the dispersion at 1."""
+    _words: ClassVar[str]
     _titles: ClassVar[dict[str, str]] = {}
     _ratio_names: ClassVar[dict[str, str]] = {"log": "Ratio of means"}
 
@@ -47,16 +51,14 @@ class Family(ABC):
     @property
     def words(self) -> str:
         """Its name in a sentence."""
-        distribution = {"gaussian": "Gaussian", "poisson": "Poisson", "inverse_gaussian": "inverse Gaussian"}
-        spelt = distribution.get(self.base, self.base.lower().replace("_", " "))
-        return f"quasi-{spelt}" if self.is_quasi else spelt
+        return f"quasi-{self._words}" if self.is_quasi else self._words
 
     @property
     def title(self) -> str:
         """What a report calls a regression in this family."""
         if self.link in self._titles and not self.is_quasi:
             return self._titles[self.link]
-        return f"Generalised linear model ({self.name.replace('_', ' ')} family, {self.link} link)"
+        return f"Generalised linear model ({self.words} family, {self.link} link)"
 
     @property
     def ratio_name(self) -> str:
@@ -67,6 +69,10 @@ class Family(ABC):
     def plain(self) -> "Family":
         """The family that scores this one's predictions, whatever its link and dispersion."""
         return _FAMILIES[self.base]
+
+    @property
+    def statsmodels_arguments(self) -> dict[str, float]:
+        return {}
 
     @property
     def curve(self) -> Link:
@@ -153,6 +159,7 @@ class Family(ABC):
 class Gaussian(Family):
     base = "gaussian"
     statsmodels = "Gaussian"
+    _words = "Gaussian"
     canonical_link = "identity"
     has_own_deviance = False
     mean_range = (-np.inf, np.inf)
@@ -175,6 +182,7 @@ class Gaussian(Family):
 class Binomial(Family):
     base = "binomial"
     statsmodels = "Binomial"
+    _words = "binomial"
     links = ("logit", "probit", "cloglog", "cauchit", "log", "identity")
     canonical_link = "logit"
     response_kind = "binary"
@@ -218,6 +226,7 @@ class Binomial(Family):
 class Poisson(Family):
     base = "poisson"
     statsmodels = "Poisson"
+    _words = "Poisson"
     canonical_link: ClassVar[str | None] = "log"
     response_kind = "count"
     is_discrete = True
@@ -263,6 +272,7 @@ class NegativeBinomial(Poisson):
 
     base = "negative_binomial"
     statsmodels = "NegativeBinomial"
+    _words = "negative binomial"
     links = ("log", "sqrt", "identity")
     canonical_link = None
     _titles: ClassVar = {"log": "Negative binomial regression"}
@@ -270,6 +280,10 @@ class NegativeBinomial(Poisson):
     @property
     def plain(self) -> Family:
         return poisson
+
+    @property
+    def statsmodels_arguments(self) -> dict[str, float]:
+        return {"alpha": 1 / self.theta}
 
     def variance(self, mu: Floats) -> Floats:
         return mu + mu**2 / self.theta
@@ -288,6 +302,7 @@ class NegativeBinomial(Poisson):
 class GammaFamily(Family):
     base = "Gamma"
     statsmodels = "Gamma"
+    _words = "gamma"
     canonical_link = "inverse"
 
     def variance(self, mu: Floats) -> Floats:
@@ -306,6 +321,7 @@ class GammaFamily(Family):
 class InverseGaussian(Family):
     base = "inverse_gaussian"
     statsmodels = "InverseGaussian"
+    _words = "inverse Gaussian"
     canonical_link = "1/mu^2"
 
     def variance(self, mu: Floats) -> Floats:
@@ -343,6 +359,11 @@ def as_family(family: Any) -> Family:
         return family
     if hasattr(family, "columns") or isinstance(family, dict):
         raise RvalidError("The second argument of glm is the family, as in R. Pass the table as data=.")
+    written = family if isinstance(family, str) else getattr(family, "__name__", type(family).__name__)
+    if _NEGATIVE_BINOMIAL.match(written):
+        raise RvalidError(
+            "For a negative binomial use glm_nb(formula, data), which estimates theta as R's glm.nb does."
+        )
     if isinstance(family, str) and family.replace(".", "_") in _FAMILIES:
         return _FAMILIES[family.replace(".", "_")]
     raise RvalidError(

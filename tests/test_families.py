@@ -37,7 +37,7 @@ def test_predictions_are_scored_by_the_plain_family():
 def test_the_link_decides_the_wording():
     assert (binomial.title, binomial.ratio_name) == ("Logistic regression", "Odds ratio")
     assert (binomial("log").ratio_name, quasipoisson.ratio_name) == ("Risk ratio", "Rate ratio")
-    assert Gamma.title == "Generalised linear model (Gamma family, inverse link)"
+    assert Gamma.title == "Generalised linear model (gamma family, inverse link)"
 
 
 @pytest.mark.parametrize(("family", "value"), [(binomial, 2), (poisson, -1), (Gamma, 0), (inverse_gaussian, -1)])

@@ -7,6 +7,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
+from rvalid.formula.design import Variables
 from rvalid.formula.values.columns import Table
 from rvalid.models.formula_model import FormulaModel
 from rvalid.models.linear.linalg import combine, triangle
@@ -20,15 +21,20 @@ class Estimates(Trained):
 
     model: FormulaModel
     family: Family
-    is_lm: bool
     sample: Sample
-    columns: Floats
+    variables: Variables
     kept: Ints
     beta: Floats
     weights: Floats
     offset: Floats
     working: Floats
     iterations: int
+    is_lm: bool = False
+
+    @cached_property
+    def columns(self) -> Floats:
+        columns = self.design.columns(self.variables, len(self.weights))
+        return columns if len(self.kept) == len(columns) else columns[self.kept]
 
     @property
     def y(self) -> Floats:

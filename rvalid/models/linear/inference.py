@@ -1,16 +1,12 @@
-"""R's statistics of an lm or a glm fit: residuals, likelihood, leverage and confidence intervals."""
-
-from dataclasses import replace
+"""R's statistics of an lm or a glm fit: residuals, likelihood and leverage."""
 
 import numpy as np
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.formula.values.columns import Table
-from rvalid.metrics.intervals import critical
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.likelihood import Likelihood
-from rvalid.models.linear.linalg import triangle
 
 RESIDUALS = ("deviance", "pearson", "working", "response")
 
@@ -18,7 +14,8 @@ RESIDUALS = ("deviance", "pearson", "working", "response")
 def residuals_of(fit: Estimates, kind: str) -> Floats:
     """Residuals of one of R's types."""
     choice("type", kind, RESIDUALS)
-    family, y, mu = fit.family, fit.y, fit.mean(fit.eta)
+    family = fit.family
+    y, mu = fit.y, fit.mean(fit.eta)
     with np.errstate(all="ignore"):
         if kind == "deviance":
             return np.sign(y - mu) * np.sqrt(np.maximum(fit.weights * family.unit_deviance(y, mu), 0))
@@ -40,14 +37,15 @@ def wald_df(fit: Estimates) -> int | None:
     return fit.df_residual if fit.family.has_dispersion else None
 
 
-def _problem(fit: Estimates, columns: Floats) -> Likelihood:
+def likelihood_on(fit: Estimates, columns: Floats) -> Likelihood:
+    """The likelihood of the fit's rows that have weight, on other columns."""
     used = fit.weights > 0
     return Likelihood(columns[:, used], fit.y[used], fit.weights[used], fit.offset[used], fit.family)
 
 
 def null_deviance(fit: Estimates) -> float:
     """The deviance with only the intercept, if there is one, and the offset."""
-    null = _problem(fit, np.ones((1, len(fit.eta))))
+    null = likelihood_on(fit, np.ones((1, len(fit.eta))))
     with np.errstate(all="ignore"):
         if not fit.design.terms.intercept:
             return null.family.deviance(null.y, null.family.curve.inverse(null.offset), null.weights)
@@ -60,7 +58,8 @@ def null_deviance(fit: Estimates) -> float:
 
 def log_likelihood(fit: Estimates) -> float:
     """R's log-likelihood. A quasi-family has none."""
-    used, response = fit.weights > 0, fit.sample.response
+    used = fit.weights > 0
+    response = fit.sample.response
     trials = None
     if response.trials is not None and not response.needs_weights and (response.trials > 1).any():
         trials = response.trials[used]
@@ -71,7 +70,8 @@ def explained(fit: Estimates) -> dict[str, float]:
     """R², and the F test against the model with only the intercept and the offset."""
     from scipy.special import fdtrc
 
-    intercept, rss = fit.design.terms.intercept, np.float64(deviance(fit))
+    intercept = fit.design.terms.intercept
+    rss = np.float64(deviance(fit))
     fitted = fit.eta - fit.offset
     mss = fit.weights @ (fitted - (np.average(fitted, weights=fit.weights) if intercept else 0)) ** 2
     df = len(fit.beta) - intercept
@@ -100,7 +100,7 @@ def count_inestimable(fit: Estimates, table: Table) -> int:
     design, kept = fit.design, fit.kept
     if len(kept) == len(design.names):
         return 0
-    aliased = np.delete(design.columns(fit.model.learn(fit.sample)[0], fit.sample.table.n), kept, axis=0)
+    aliased = np.delete(design.columns(fit.variables, fit.sample.table.n), kept, axis=0)
     relation = fit.root @ (fit.root.T @ (fit.columns * fit.working) @ aliased.T)
     new = np.nan_to_num(design.columns(design.variables(table), table.n), posinf=0, neginf=0)
     gap = np.delete(new, kept, axis=0) - relation.T @ new[kept]
@@ -121,47 +121,3 @@ def diagnostics(fit: Estimates) -> dict[str, Floats]:
             "cooks_d": (pearson / room) ** 2 * hat / (fit.dispersion * len(fit.beta)),
             "std_resid": signed / np.sqrt(fit.dispersion * room),
         }
-
-
-def confidence_limits(fit: Estimates, level: float) -> tuple[Floats, Floats]:
-    """R's `confint`: t intervals for an lm, and profile likelihood intervals for a glm."""
-    if fit.family.is_linear:
-        half = critical(level, fit.df_residual if fit.is_lm else None) * std_errors(fit)
-        return fit.beta - half, fit.beta + half
-    limits = np.array([_profile(fit, j, critical(level)) for j in range(len(fit.beta))]).reshape(-1, 2)
-    return limits[:, 0], limits[:, 1]
-
-
-def _profile(fit: Estimates, j: int, cutoff: float) -> list[float]:
-    """Where the signed root of the scaled change in deviance reaches the cutoff, or NaN if it never does."""
-    from scipy.linalg import solve_triangular
-    from scipy.optimize import brentq
-
-    others = np.delete(fit.columns, j, axis=0)
-    upper = triangle(others, fit.weights)
-    problem = _problem(fit, solve_triangular(upper, others, trans="T") if len(others) else others)
-    column, least = fit.columns[j, fit.weights > 0], deviance(fit)
-    covariance = fit.root @ fit.root[j]
-    # The other coefficients follow this one along a line, to first order.
-    centre, drift = upper @ np.delete(fit.beta, j), upper @ np.delete(covariance / covariance[j], j)
-
-    def excess(shift: float) -> float:
-        fixed = replace(problem, offset=problem.offset + (fit.beta[j] + shift) * column)
-        best, status = fixed.maximise(centre + shift * drift, 1e-6)
-        lowest = fixed.deviance(fixed.eta(best))
-        if status != "converged":
-            lowest = min(lowest, fixed.deviance(fixed.eta(fixed.maximise(None, 1e-6).beta)))
-        return float(min(np.sqrt(max(lowest - least, 0) / fit.dispersion), 10 * cutoff) - cutoff)
-
-    def limit(step: float) -> float:
-        near = 0.0
-        for far in step * 1.5 ** np.arange(6):
-            if excess(far) > 0:
-                return float(fit.beta[j] + brentq(excess, near, far, xtol=1e-9 * min(abs(step), 1 + abs(fit.beta[j]))))
-            near = far
-        return np.nan
-
-    reach = cutoff * std_errors(fit)[j]
-    if any(note.kind == "separated" for note in fit.notes):
-        reach = min(reach, 10 / np.ptp(np.append(column, 0)) + 2 * abs(fit.beta[j]))
-    return [limit(-reach), limit(reach)] if reach > 0 else [np.nan, np.nan]

@@ -8,6 +8,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
+from rvalid.formula.contrasts import coding
 from rvalid.formula.design import Coded, Design, Variables, term_columns
 from rvalid.formula.values.vectors import Factor
 from rvalid.models.linear.likelihood import GroupedLikelihood, Likelihood
@@ -32,6 +33,12 @@ def widest_factor(design: Design) -> Coded | None:
 def columns_of(terms: list[Coded], variables: Variables) -> Iterator[Any]:
     for term in terms:
         yield from term_columns(term, variables)
+
+
+def term_widths(design: Design, variables: Variables) -> dict[Coded, int]:
+    """The number of columns that each term makes."""
+    one_row = {label: value.take(slice(1)) for label, value in variables.items()}
+    return {term: len(list(term_columns(term, one_row))) for term in design.coded}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +93,26 @@ class Layout:
         """Xβ, with equal results for equal rows."""
         total = combine(self.columns, beta[self.levels :])
         return total if self.codes is None else total + beta[self.codes]
+
+    def model_coefficients(self, beta: Floats, design: Design, variables: Variables) -> Floats:
+        """The same fit on the design's own columns, provided that the terms were laid out in their order."""
+        slopes = beta[self.levels :].copy()
+        constant = -self.shifts @ slopes
+        wide = widest_factor(design)
+        if wide is None:
+            slopes[0] += constant
+            return slopes
+        label, has_every_dummy = wide[0]
+        effects = beta[: self.levels] + constant
+        intercept = np.empty(0)
+        if not has_every_dummy:
+            contrasts = coding(design.factors[label], False)[0]
+            intercept, effects = np.split(
+                np.linalg.solve(np.column_stack([np.ones(self.levels), contrasts]), effects), [1]
+            )
+        widths = term_widths(design, variables)
+        before = sum(widths[term] for term in design.coded[: design.coded.index(wide)])
+        return np.concatenate([intercept, slopes[:before], effects, slopes[before:]])
 
     def is_clearly_of_full_rank(self, found: Found, tolerance: float) -> bool:
         """Whether a solution is accurate, and no column is near the `tolerance` at which R would call it aliased."""

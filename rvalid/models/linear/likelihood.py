@@ -96,6 +96,10 @@ class Likelihood:
             mean = np.full_like(self.y, np.average(self.family.start(self.y, self.weights), weights=self.weights))
             return self.regress(self.family.curve.apply(mean), mean)[0]
 
+    def working_weights(self, beta: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.weights * self.family.working(self.eta(beta), self.y)[1]
+
     def scoring_step(self, eta: Floats) -> Floats:
         """The change in the coefficients that Fisher scoring would make next."""
         score, unit_weights = self.family.working(eta, self.y)

@@ -2,29 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, overload
-
-import numpy as np
+from functools import wraps
+from typing import Any, TypeVar, cast, overload
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError
 from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.values.vectors import Value
 from rvalid.models.fold_results import FoldResults, Want
 from rvalid.models.formula_model import FormulaModel
-from rvalid.models.linear import engine
-from rvalid.models.linear.likelihood import Likelihood
-from rvalid.models.linear.linalg import independent, lengths, triangle
+from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE, estimate
 from rvalid.models.linear.shortcuts.folds import solve_folds
 from rvalid.models.linear.shortcuts.task import Task
 from rvalid.models.linear.trained import TrainedRegression
 from rvalid.models.model import Fit, Setting, fit_or_specify
-from rvalid.models.notes import Note
 from rvalid.models.sample import Sample
 from rvalid.models.traits import Traits
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import Splits
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -48,8 +45,7 @@ class Regression(FormulaModel):
 
     @property
     def tolerance(self) -> float:
-        """R's thresholds for calling a column aliased."""
-        return 1e-7 if self.family is None else 1e-11
+        return LM_TOLERANCE if self.family is None else GLM_TOLERANCE
 
     @property
     def traits(self) -> Traits:
@@ -64,50 +60,8 @@ class Regression(FormulaModel):
         return family_response(name, value, self.distribution, self.event, weights)
 
     def train(self, sample: Sample) -> TrainedRegression:
-        from scipy.linalg import solve_triangular
-
-        variables, design = self.learn(sample)
-        n = sample.table.n
-        given = self.fitting_weights(sample)
-        weights = np.ones(n) if given is None else given
-        if not weights.any():
-            raise RvalidError("Every training row has a weight of zero.")
-        offset = design.offset(variables, n)
-        offset = np.zeros(n) if offset is None else offset
-        columns = design.columns(variables, n)
-        upper = triangle(columns, given)
-        if not np.isfinite(upper).all():
-            raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
-        kept, upper, _ = independent(upper, lengths(upper), self.tolerance)
-        columns = columns if len(kept) == len(columns) else columns[kept]
-        used = slice(None) if weights.all() else weights > 0
-        basis = solve_triangular(upper, columns[:, used], trans="T") if len(kept) else columns[:, used]
-        problem = Likelihood(basis, sample.response.values[used], weights[used], offset[used], self.distribution)
-        solution = engine.solve(problem, polish=sample.is_resample)
-        working = np.zeros(n)
-        working[used] = solution.working
-        notes = []
-        if aliased := tuple(np.delete(np.array(design.names, object), kept)):
-            notes.append(Note("aliased", aliased))
-        if solution.status != "converged":
-            notes.append(Note(solution.status))
-        if len(kept) == len(problem.y) and not sample.is_resample and self.distribution.has_dispersion:
-            notes.append(Note("saturated"))
-        return TrainedRegression(
-            design=design,
-            notes=notes,
-            model=self,
-            family=self.distribution,
-            is_lm=self.family is None,
-            sample=sample,
-            columns=columns,
-            kept=kept,
-            beta=solve_triangular(upper, solution.beta) if len(kept) else solution.beta,
-            weights=weights,
-            offset=offset,
-            working=working,
-            iterations=solution.iterations,
-        )
+        fields = estimate(self, sample, self.distribution, self.tolerance)
+        return TrainedRegression(**fields, is_lm=self.family is None)
 
     def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
         variables, design = self.learn(sample)
@@ -118,11 +72,47 @@ class Regression(FormulaModel):
         )
 
 
+def _naming_the_family_moves_the_data_up(function: Function) -> Function:
+    """R matches named arguments first, so in ``glm(formula, data, family=binomial)`` the second is the data."""
+
+    @wraps(function)
+    def matched(*positional: Any, **named: Any) -> Any:
+        if len(positional) == 2 and "family" in named and "data" not in named:
+            return function(positional[0], data=positional[1], **named)
+        return function(*positional, **named)
+
+    return cast(Function, matched)
+
+
 @overload
-def lm(formula: str, data: None = None, *, weights: Any = None, env: Mapping[str, Any] | None = None) -> Regression: ...
+def lm(
+    formula: str,
+    data: None = None,
+    *,
+    weights: Any = None,
+    subset: str | None = None,
+    offset: str | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> Regression: ...
 @overload
-def lm(formula: str, data: Any, *, weights: Any = None, env: Mapping[str, Any] | None = None) -> Fit: ...
-def lm(formula: str, data: Any = None, *, weights: Any = None, env: Mapping[str, Any] | None = None) -> Any:
+def lm(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: str | None = None,
+    offset: str | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> Fit: ...
+def lm(
+    formula: str,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: str | None = None,
+    offset: str | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> Any:
     """A linear model, fitted by least squares. In R: ``lm``.
 
     Parameters
@@ -134,6 +124,9 @@ def lm(formula: str, data: Any = None, *, weights: Any = None, env: Mapping[str,
         to `cv` or fitted with ``.fit(data)``.
     weights
         Prior weights: a column name, an R expression such as ``"1 / x"``, or a number for each row.
+    subset, offset
+        R expressions in quotes: which rows to use, as in ``"year > 75"``, and a known part of the linear predictor,
+        as in ``"log(exposure)"``.
     env
         Values and functions that the formula names and the data lack.
 
@@ -142,7 +135,8 @@ def lm(formula: str, data: Any = None, *, weights: Any = None, env: Mapping[str,
     >>> coef(lm("mpg ~ horsepower", dataset("auto"))).round(4).to_dict()
     {'(Intercept)': 39.9359, 'horsepower': -0.1578}
     """
-    return fit_or_specify(Regression(formula=formula, weights=weights, env={} if env is None else env), data)
+    model = Regression(formula=formula, weights=weights, subset=subset, offset=offset, env={} if env is None else env)
+    return fit_or_specify(model, data)
 
 
 @overload
@@ -153,6 +147,8 @@ def glm(
     *,
     weights: Any = None,
     event: Any = None,
+    subset: str | None = None,
+    offset: str | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Regression: ...
 @overload
@@ -163,8 +159,11 @@ def glm(
     *,
     weights: Any = None,
     event: Any = None,
+    subset: str | None = None,
+    offset: str | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Fit: ...
+@_naming_the_family_moves_the_data_up
 def glm(
     formula: str,
     family: Family | str = gaussian,
@@ -172,18 +171,21 @@ def glm(
     *,
     weights: Any = None,
     event: Any = None,
+    subset: str | None = None,
+    offset: str | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Any:
     """A generalised linear model. In R: ``glm``.
 
     Parameters
     ----------
-    formula, data, weights, env
+    formula, data, weights, subset, offset, env
         As for `lm`. A binomial response is two classes, ``cbind(successes, failures)``, or a proportion with the
         trials as weights.
     family
         `gaussian`, `binomial`, `poisson`, `Gamma`, `inverse_gaussian`, `quasibinomial` or `quasipoisson`: bare,
-        as text, or called with a link, as in ``binomial(link="probit")``.
+        as text, or called with a link, as in ``binomial(link="probit")``. As in R, if the family is named, the
+        data may come second. For a negative binomial use `glm_nb`.
     event
         The class whose probability is modelled. By default 1, True or the second level.
 
@@ -193,6 +195,12 @@ def glm(
     {'(Intercept)': -37.3, 'temp': 1.75}
     """
     model = Regression(
-        formula=formula, family=as_family(family), weights=weights, event=event, env={} if env is None else env
+        formula=formula,
+        family=as_family(family),
+        weights=weights,
+        event=event,
+        subset=subset,
+        offset=offset,
+        env={} if env is None else env,
     )
     return fit_or_specify(model, data)

@@ -21,8 +21,9 @@ from rvalid.models.abilities import (
     HasResiduals,
     LogLikelihood,
 )
-from rvalid.models.linear import engine, inference, printout
+from rvalid.models.linear import inference, printout
 from rvalid.models.linear.estimates import Estimates
+from rvalid.models.linear.profiles import confidence_limits
 from rvalid.models.printing import coefficient_lines
 from rvalid.text import counted, quoted
 
@@ -116,7 +117,7 @@ class TrainedRegression(
             "p_value": p_value(statistic, inference.wald_df(self)),
         }
         if level is not None:
-            low, high = inference.confidence_limits(self, level)
+            low, high = confidence_limits(self, level)
             columns |= {"conf_low": low, "conf_high": high}
             if len(open_ended := self.kept[np.isnan(low + high) & (errors > 0)]):
                 warn(f"The profile of {quoted(self.design.names[j] for j in open_ended)} is too flat for a limit.")
@@ -147,18 +148,6 @@ class TrainedRegression(
 
     @cached_property
     def statsmodels(self) -> Any:
-        used = self.weights > 0
-        results = engine.results_object(
-            pd.Series(self.y[used], name=self.sample.response.name),
-            pd.DataFrame(self.columns.T[used], columns=[self.design.names[j] for j in self.kept]),
-            self.weights[used],
-            self.offset[used],
-            None if self.is_lm else self.family,
-            self.beta,
-            self.root @ self.root.T,
-            self.dispersion,
-        )
-        if not self.is_lm:
-            results.fit_history["iteration"] = self.iterations
-            results.converged = not any(note.kind in ("separated", "unconverged") for note in self.notes)
-        return results
+        from rvalid.models.linear.statsmodels_results import results_of
+
+        return results_of(self)

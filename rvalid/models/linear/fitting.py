@@ -1,0 +1,126 @@
+"""From a sample to the estimates of an lm or a glm.
+
+A plain fit, and every fit under method="refit", is statsmodels'. The other fits of a resampling try our own solver.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError
+from rvalid.families import Family
+from rvalid.formula.design import Design, Variables
+from rvalid.models.formula_model import FormulaModel
+from rvalid.models.linear import engine
+from rvalid.models.linear.layout import Layout, widest_factor
+from rvalid.models.linear.likelihood import Likelihood, Solution
+from rvalid.models.linear.linalg import independent, lengths, triangle
+from rvalid.models.linear.solver import Found, find_maximum
+from rvalid.models.notes import Note
+from rvalid.models.sample import Sample
+
+LM_TOLERANCE = 1e-7
+GLM_TOLERANCE = 1e-11
+"""R's thresholds for calling a column aliased."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Training:
+    """The training rows. Those that are `used` have weight."""
+
+    variables: Variables
+    design: Design
+    y: Floats
+    weights: Floats
+    offset: Floats
+    used: Ints | slice
+    family: Family
+    tolerance: float
+
+    def arrays(self) -> tuple[Floats, Floats, Floats]:
+        return self.y[self.used], self.weights[self.used], self.offset[self.used]
+
+
+def estimate(
+    model: FormulaModel, sample: Sample, family: Family, tolerance: float, polish: bool = False
+) -> dict[str, Any]:
+    """The fields of `Estimates`. With `polish`, a plain fit goes on past R's stopping rule, as a resample's does."""
+    variables, design = model.learn(sample)
+    n = sample.table.n
+    weights = model.fitting_weights(sample)
+    weights = np.ones(n) if weights is None else weights
+    if not weights.any():
+        raise RvalidError("Every training row has a weight of zero.")
+    offset = design.offset(variables, n)
+    offset = np.zeros(n) if offset is None else offset
+    used = slice(None) if weights.all() else np.flatnonzero(weights)
+    training = _Training(variables, design, sample.response.values, weights, offset, used, family, tolerance)
+    tries_own = sample.is_resample and sample.method != "refit"
+    kept: Ints = np.arange(len(design.names))
+    solution = _at_full_rank(training) if tries_own and design.names else None
+    if solution is None:
+        kept, solution = _on_orthonormal_basis(training, tries_own, polish or sample.is_resample)
+    working = np.zeros(n)
+    working[used] = solution.working
+    notes = []
+    if aliased := tuple(np.delete(np.array(design.names, object), kept)):
+        notes.append(Note("aliased", aliased))
+    if solution.status != "converged":
+        notes.append(Note(solution.status))
+    if len(kept) == len(solution.working) and not sample.is_resample and family.has_dispersion:
+        notes.append(Note("saturated"))
+    return {
+        "design": design,
+        "notes": notes,
+        "model": model,
+        "family": family,
+        "sample": sample,
+        "variables": variables,
+        "kept": kept,
+        "beta": solution.beta,
+        "weights": weights,
+        "offset": offset,
+        "working": working,
+        "iterations": solution.iterations,
+    }
+
+
+def _at_full_rank(training: _Training) -> Solution | None:
+    """Our own solution, which needs no decomposition of the matrix, if no column is near being aliased."""
+    design = training.design
+    wide = widest_factor(design)
+    terms = [term for term in design.coded if term != wide]
+    with np.errstate(all="ignore"):
+        layout = Layout.build(design, training.variables, len(training.y), terms, wide)
+        if not isinstance(training.used, slice):
+            layout = layout.take(training.used, [])
+        problem = layout.problem(*training.arrays(), training.family)
+        found = find_maximum(problem)
+        if found is None or not layout.is_clearly_of_full_rank(found, training.tolerance):
+            return None
+    return _as_solution(problem, found)._replace(beta=layout.model_coefficients(found.beta, design, training.variables))
+
+
+def _as_solution(problem: Likelihood, found: Found) -> Solution:
+    return Solution(found.beta, problem.working_weights(found.beta), status=found.status)
+
+
+def _on_orthonormal_basis(training: _Training, tries_own: bool, polish: bool) -> tuple[Ints, Solution]:
+    """The columns that are not aliased, and the solution on them. Scale can do no harm on such a basis."""
+    from scipy.linalg import solve_triangular
+
+    columns = training.design.columns(training.variables, len(training.y))
+    upper = triangle(columns, None if np.all(training.weights == 1) else training.weights)
+    if not np.isfinite(upper).all():
+        raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+    kept, upper, _ = independent(upper, lengths(upper), training.tolerance)
+    columns = columns if len(kept) == len(columns) else columns[kept]
+    basis = columns[:, training.used]
+    if len(kept) == 0:
+        return kept, engine.solve(Likelihood(basis, *training.arrays(), training.family), polish)
+    problem = Likelihood(solve_triangular(upper, basis, trans="T"), *training.arrays(), training.family)
+    found = find_maximum(problem) if tries_own else None
+    solution = _as_solution(problem, found) if found else engine.solve(problem, polish)
+    return kept, solution._replace(beta=solve_triangular(upper, solution.beta))
