@@ -20,6 +20,7 @@ from rvalid.formula.matrices import model_matrix
 from rvalid.models.cox.regression import coxph
 from rvalid.models.estimators import learner
 from rvalid.models.forests import random_forest
+from rvalid.models.linear.negative_binomial import glm_nb
 from rvalid.models.linear.regression import glm, lm
 from rvalid.models.mixed.model import glmer, lmer
 from rvalid.models.penalised.elastic_net import glmnet
@@ -80,6 +81,7 @@ __all__ = [
     "gaussian",
     "glance",
     "glm",
+    "glm_nb",
     "glmer",
     "glmnet",
     "heterogeneity",

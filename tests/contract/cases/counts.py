@@ -1,0 +1,4 @@
+from rvalid import glm_nb
+from tests.contract import ModelCase
+
+MODELS = [ModelCase("negative binomial", glm_nb("count ~ x + offset(z / 10)"))]
