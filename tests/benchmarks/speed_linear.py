@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
@@ -92,7 +93,7 @@ def bootstrap_and_optimism(n, p):
 
 
 def against_refitting(n, formula, levels):
-    data = simulate(n, 3, False)[2].assign(site=np.random.default_rng(2).integers(levels, size=n).astype(str))
+    data = simulate(n, 3, False)[2].assign(site=pd.Categorical(np.random.default_rng(2).integers(levels, size=n)))
     run = partial(cv, lm(formula), data, seed=1)
     return run, partial(run, method="refit")
 
