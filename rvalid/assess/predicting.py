@@ -1,6 +1,5 @@
 """Predictions from a fit."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
 from rvalid.frames import as_frame
-from rvalid.models.abilities import HasIntervals, HasLink, HasOutOfBag, HasRandomEffects
+from rvalid.models.abilities import HasIntervals, HasLink, HasOutOfBag
 from rvalid.models.model import Fit
 from rvalid.models.trained import Trained
-from rvalid.models.wrappers import Wrapped
+from rvalid.models.wrappers import without_random_effects
 from rvalid.resampling.refits import trees_of
 from rvalid.responses.predicted import Predictions
 
@@ -106,13 +105,10 @@ def fitted(fit: Fit) -> Any:
 
 
 def _fixed_part(trained: Trained) -> Trained:
-    """The model with every random effect at 0, within any wrappers."""
-    if isinstance(trained, Wrapped):
-        return replace(trained, inner=_fixed_part(trained.inner))
-    mixed = trained.can(HasRandomEffects)
-    if mixed is None:
+    fixed = without_random_effects(trained)
+    if fixed is None:
         raise RvalidError("random_effects=False is for the fit of lmer or glmer. Leave it out.")
-    return mixed.fixed_part()
+    return fixed
 
 
 def _with_uncertainty(
