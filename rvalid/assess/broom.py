@@ -55,8 +55,8 @@ def tidy(
     Parameters
     ----------
     fit
-        A fit that has standard errors, or the result of `bootstrap`. That gives each `estimate` on all the rows,
-        its `bias` and `std_error` over the resamples, and always their percentile interval.
+        A fit, or the result of `bootstrap`. That gives each `estimate` on all the rows, its `bias` and `std_error`
+        over the resamples, and always their percentile interval. A `glmnet` has only estimates.
     conf_int, level
         Add confidence intervals: from the t distribution for an lm, and from the profile likelihood for a glm.
     exponentiate
@@ -84,13 +84,21 @@ def tidy(
         families = {run.model.traits.family for run in record.runs}
         family = families.pop() if len(families) == 1 else None
         return _as_ratios(table, family.ratio_name if family else "Ratio") if exponentiate else table
-    inference = able(fit, HasInference, "tidy")
+    if not conf_int and _has_only_estimates(fit):
+        table = coef(fit).reset_index()
+        family = fit.model.traits.family
+        return _as_ratios(table, family.ratio_name if family else "Ratio") if exponentiate else table
+    inference = able(fit, HasInference, "tidy(conf_int=True)" if conf_int else "tidy")
     table = inference.tidy(level if conf_int else None)
     if conf_int:
         table.attrs["level"] = level
     if fit.trained.caveats:
         table.attrs["notes"] = list(fit.trained.caveats)
     return _as_ratios(table, inference.ratio_name) if exponentiate else table
+
+
+def _has_only_estimates(fit: Any) -> bool:
+    return isinstance(fit, Fit) and bool(fit.trained.can(HasCoefficients)) and not fit.trained.can(HasInference)
 
 
 def confint(fit: Fit | Validation, parm: str | Sequence[str] | None = None, level: float = 0.95) -> pd.DataFrame:

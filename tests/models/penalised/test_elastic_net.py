@@ -33,6 +33,14 @@ def test_the_path_and_the_choice_are_those_of_cv_glmnet(case):
     same(tuning(fit_of(case, "lambda.1se")).query("chosen").penalty, [case["one_se"]])
 
 
+def test_tidy_gives_the_estimates_and_no_inference():
+    fit = glmnet("sick ~ u + site", binomial, SAMPLE, s=0.02)
+    assert tidy(fit).set_index("term").to_dict() == {"estimate": coef(fit).to_dict()}
+    same(tidy(fit, exponentiate=True).estimate, np.exp(coef(fit)))
+    with pytest.raises(RvalidError, match=r"conf_int.*does not apply to glmnet"):
+        tidy(fit, conf_int=True)
+
+
 def test_no_penalty_gives_the_glm_with_its_names():
     formula = "answer ~ u + poly(v, 2) + site + offset(wt)"
     net, plain = glmnet(formula, binomial, SAMPLE, s=0, event="no"), glm(formula, binomial, SAMPLE, event="no")
