@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
@@ -41,6 +42,14 @@ class HasInference(ABC):
     @abstractmethod
     def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
         """The blocks of lines below the call, given the table of `tidy` and any line on incomplete rows."""
+
+
+class HasProfile(ABC):
+    """A model for which R's `confint` profiles the likelihood, though `tidy` gives Wald's intervals."""
+
+    @abstractmethod
+    def profile_limits(self, terms: Sequence[str], level: float) -> Floats:
+        """A row of two limits for each of these coefficients."""
 
 
 class LogLikelihood(NamedTuple):

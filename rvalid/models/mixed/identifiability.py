@@ -1,4 +1,4 @@
-"""The random terms whose variance no data of this shape could tell."""
+"""The variances that the data cannot tell."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,8 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.models.mixed.design import TermRows
+from rvalid.models.mixed.optimiser import central_differences
+from rvalid.models.mixed.solution import Problem, Solution
 from rvalid.text import clip, quoted
 
 
@@ -40,3 +42,13 @@ def check_terms(terms: Sequence[TermRows], weights: Floats, family: Family) -> N
                 f"The random effect {quoted(term.names)} of {group} is zero in every row used. "
                 "Take it out of the formula."
             )
+
+
+def has_ridge(problem: Problem, solution: Solution) -> bool:
+    """Whether the likelihood is level along some change in θ. That of a singular fit often is, to no harm."""
+    if solution.vanished.any() or solution.status != "converged":
+        return False
+    theta = problem.effects.parameters(solution.factor)
+    sizes = np.maximum(np.abs(theta), 1)
+    hessian = central_differences(problem.objective_at(solution), theta, 1e-4 * sizes) * np.outer(sizes, sizes)
+    return bool(np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] < 1e-5 + 1e-8 * np.abs(hessian).max())

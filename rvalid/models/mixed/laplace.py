@@ -9,7 +9,7 @@ from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.models.linear.likelihood import Likelihood
 from rvalid.models.mixed.effects import log_det_gradient, sandwich
-from rvalid.models.mixed.optimiser import differences, minimise
+from rvalid.models.mixed.optimiser import Objective, central_differences, differences, minimise
 from rvalid.models.mixed.precision import Precision
 from rvalid.models.mixed.solution import Problem, Solution, snapped
 
@@ -41,6 +41,15 @@ class GeneralisedProblem(Problem):
         factor, beta = laplace.split(point)
         return Solution(factor, beta, laplace.spherical, 1.0, deviance, status)
 
+    def objective_at(self, solution: Solution) -> Objective:
+        laplace = _Laplace(self, solution.spherical)
+
+        def objective(theta: Floats) -> tuple[float, Floats]:
+            deviance, gradient = laplace.objective(np.concatenate([theta, solution.beta]))
+            return deviance, gradient[: len(theta)]
+
+        return objective
+
     def working_weights(self, solution: Solution) -> Floats:
         return self.working(self.eta(solution.factor, solution.beta, solution.spherical))[1]
 
@@ -50,9 +59,7 @@ class GeneralisedProblem(Problem):
         if len(self.y) >= 10_000 or len(point) >= 20 or solution.vanished.any():
             return super().covariance(solution)
         laplace = _Laplace(self, solution.spherical)
-        steps = 1e-4 * np.eye(len(point))
-        hessian = np.array([laplace.objective(point + s)[1] - laplace.objective(point - s)[1] for s in steps]) / 2e-4
-        hessian = (hessian + hessian.T) / 2
+        hessian = central_differences(laplace.objective, point, np.full(len(point), 1e-4))
         if not np.isfinite(hessian).all() or np.linalg.eigvalsh(hessian)[0] < 1e-5:
             return super().covariance(solution)
         return 2 * np.linalg.inv(hessian)[laplace.n_theta :, laplace.n_theta :]

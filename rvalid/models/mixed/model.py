@@ -10,7 +10,7 @@ from rvalid.arguments import flag
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family, as_family, binomial, gaussian, poisson
-from rvalid.formula.syntax import Node
+from rvalid.formula.syntax import Node, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
@@ -84,9 +84,14 @@ class MixedModel(FormulaModel):
         return random_terms(bars)
 
     def other_variables(self, header: tuple[str, ...]) -> dict[str, Node]:
+        """The gaps in a random slope are filled, if at all, with those of the fixed effects."""
+        fixed = {name for node in self.terms(header).variables.values() for name in names_in(node)}
         variables: dict[str, Node] = {}
         for term in self.random_terms(header):
-            variables |= term.effects.variables | term.factors
+            for label, node in term.effects.variables.items():
+                if not (self.accepts_gaps and set(names_in(node)) <= fixed):
+                    variables[label] = node
+            variables |= term.factors
         return variables
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:

@@ -65,6 +65,12 @@ def differences(objective: Objective, point: Floats, gradient: Floats, count: in
     return np.array([(objective(point + step)[1] - gradient) / step.sum() for step in steps])
 
 
+def central_differences(objective: Objective, point: Floats, steps: Floats) -> Floats:
+    """The whole Hessian, at twice the cost and to many more digits."""
+    rows = [(objective(point + step)[1] - objective(point - step)[1]) / (2 * step.sum()) for step in np.diag(steps)]
+    return np.asarray((rows + np.transpose(rows)) / 2)
+
+
 def _sizes(point: Floats) -> Floats:
     return np.maximum(np.abs(point), 0.1)
 

@@ -66,7 +66,7 @@ def correlation_lines(covariance: pd.DataFrame) -> list[str]:
     correlations = covariance.to_numpy() / np.outer(errors, errors)
     names = list(covariance.index)
     columns = [
-        [name[:6], *[""] * j, *(f"{value:6.3f}" for value in correlations[j + 1 :, j])]
+        [name.replace("(Intercept)", "(Intr)")[:6], *[""] * j, *(f"{value:6.3f}" for value in correlations[j + 1 :, j])]
         for j, name in enumerate(names[:-1])
     ]
     lines = grid([_left_aligned(["", *names[1:]]), *columns])

@@ -9,7 +9,7 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.models.mixed.effects import log_det_gradient, sandwich
-from rvalid.models.mixed.optimiser import differences, minimise
+from rvalid.models.mixed.optimiser import Objective, differences, minimise
 from rvalid.models.mixed.precision import Precision
 from rvalid.models.mixed.solution import Problem, Solution, snapped
 
@@ -58,6 +58,9 @@ class LinearProblem(Problem):
             deviance=fit.deviance,
             status="converged" if converged else "unconverged",
         )
+
+    def objective_at(self, solution: Solution) -> Objective:
+        return self.objective
 
     def working_weights(self, solution: Solution) -> Floats:
         return self.weights

@@ -7,6 +7,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Mask
 from rvalid.models.mixed.effects import RandomEffects, sandwich
+from rvalid.models.mixed.optimiser import Objective
 from rvalid.models.mixed.precision import Pattern, Precision
 
 _ZERO = 1e-6
@@ -46,6 +47,10 @@ class Problem(ABC):
     @abstractmethod
     def solve(self, start: Floats) -> Solution:
         """Maximise the likelihood, from a Λ of full rank."""
+
+    @abstractmethod
+    def objective_at(self, solution: Solution) -> Objective:
+        """The deviance as a function of θ alone, near a solution."""
 
     @abstractmethod
     def working_weights(self, solution: Solution) -> Floats:

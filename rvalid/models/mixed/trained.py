@@ -1,6 +1,8 @@
 """A trained lmer or glmer, with all that the verbs may ask of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,35 +10,50 @@ import pandas as pd
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
+from rvalid.errors import warn
 from rvalid.metrics.intervals import critical, p_value
 from rvalid.models.abilities import (
     HasCoefficients,
     HasDiagnostics,
     HasInference,
+    HasProfile,
     HasRandomEffects,
     HasResiduals,
     LogLikelihood,
 )
 from rvalid.models.linear.inference import RESIDUALS
 from rvalid.models.linear.linalg import combine
-from rvalid.models.mixed import printout, uncertainty
+from rvalid.models.mixed import limits, printout, uncertainty
 from rvalid.models.mixed.components import mode_table, parameter_table
+from rvalid.models.mixed.identifiability import has_ridge
 from rvalid.models.mixed.predictor import MixedPredictor
 from rvalid.models.printing import coefficient_lines, quartiles
 from rvalid.models.sample import Sample
 from rvalid.models.term_tests import HasTerms
+from rvalid.text import quoted
+
+_UNDETERMINED = (
+    "These data cannot determine all the variances and correlations: other values fit equally well. Look for a random "
+    "slope of something that never varies within a cluster, or a grouping factor that is also another term."
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainedMixed(
-    MixedPredictor, HasCoefficients, HasDiagnostics, HasInference, HasRandomEffects, HasResiduals, HasTerms
+    MixedPredictor, HasCoefficients, HasDiagnostics, HasInference, HasProfile, HasRandomEffects, HasResiduals, HasTerms
 ):
     sample: Sample
 
     def fixed_part(self) -> Self:
         return replace(self, uses_modes=False)
 
+    @cached_property
+    def caveats(self) -> tuple[str, ...]:
+        return (_UNDETERMINED,) if has_ridge(self.estimates.problem, self.estimates.solution) else ()
+
     def random_parameters(self) -> pd.DataFrame:
+        for caveat in self.caveats:
+            warn(caveat)
         return parameter_table(self.estimates)
 
     def modes(self) -> pd.DataFrame:
@@ -103,6 +120,14 @@ class TrainedMixed(
             table["conf_low"] = table.estimate - critical(level) * table.std_error
             table["conf_high"] = table.estimate + critical(level) * table.std_error
         return table
+
+    def profile_limits(self, terms: Sequence[str], level: float) -> Floats:
+        best = limits.by_maximum_likelihood(self.estimates)
+        columns = np.array([self.design.names.index(term) for term in terms], int)
+        found = np.reshape([limits.profile_limits(best, j, critical(level)) for j in columns], (-1, 2))
+        if len(open_ended := columns[np.isnan(found).any(axis=1) & np.isin(columns, best.fixed.kept)]):
+            warn(f"The profile of {quoted(self.design.names[j] for j in open_ended)} is too flat for a limit.")
+        return found
 
     def log_likelihood(self) -> LogLikelihood:
         estimates, inputs = self.estimates, self.estimates.inputs
