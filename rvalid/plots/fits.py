@@ -114,11 +114,7 @@ def _positions(ax: Axes, found: Profile, kept: Ints) -> Floats:
         else:
             named_ticks(ax.xaxis, names(found.levels, 20, 1), _MOST_LEVELS, fontsize="small", rotation=90)
     if found.is_date:
-        from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
-        locator = AutoDateLocator()  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        date_ticks(ax.xaxis)
     if found.levels or found.stepped:
         position += 0.8 * _half_step(found) * (2 * (np.arange(len(kept)) * _GOLDEN % 1) - 1)
     return position
