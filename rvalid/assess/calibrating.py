@@ -63,7 +63,7 @@ def calibration(
         for which, view in enumerate(_views(assessment)):
             table = _curve(view, level) if smooth else _bins(assessment, which, cutting, level)
             if smooth and record and record.scheme.measures_optimism:
-                table |= _corrected(record, record.runs[place], which, table["predicted"])
+                table |= _corrected(record, record.runs[place], event, which, table["predicted"])
             tables.append((view, table))
     return stack_assessed(tables, level)
 
@@ -149,11 +149,11 @@ def _curve(view: Assessment, level: float) -> dict[str, Any]:
     return {"predicted": curve.x, "actual": curve.fitted, "conf_low": low, "conf_high": high}
 
 
-def _corrected(record: Record, run: Run, which: int, predicted: Floats) -> dict[str, Floats]:
+def _corrected(record: Record, run: Run, event: Any, which: int, predicted: Floats) -> dict[str, Floats]:
     """Harrell's correction: less the mean gap between a resample's curves on itself and on the original rows."""
 
     def curve_at(assessment: Assessment, x: Floats) -> Floats:
-        curve = smooth_of(_views(assessment)[which].counted().cases("all"))
+        curve = smooth_of(_views(assessment.for_event(event))[which].counted().cases("all"))
         return np.interp(x, curve.anchors, curve.heights, left=np.nan, right=np.nan)
 
     grid = np.unique(np.quantile(predicted, np.linspace(0, 1, _CORRECTED_AT)))

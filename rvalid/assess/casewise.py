@@ -62,7 +62,7 @@ def _columns(assessment: Assessment, **more: Floats) -> dict[str, Any]:
     columns |= more
     if assessment.sampling_weights is not None:
         columns["sampling_weight"] = assessment.sampling_weights[row]
-    return columns | columns_for_reading(assessment)
+    return columns | columns_for_reading(assessment, columns)
 
 
 def residuals(x: Any, type: str | None = None) -> pd.DataFrame:

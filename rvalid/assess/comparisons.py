@@ -11,7 +11,7 @@ from rvalid.arrays import Ints
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
 from rvalid.assess.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
 from rvalid.assess.full import fold_changes
-from rvalid.assess.sources import assessments_and_metrics, assessments_of, stack
+from rvalid.assess.sources import assessments_and_metrics, assessments_of, require_every_class, stack
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import main_metric, resolve_one
 from rvalid.metrics.intervals import critical, p_value
@@ -87,6 +87,7 @@ def compare(
 
     if is_full:
         record = record_of(x, "interval='full'")
+        require_every_class(assessments, "interval='full'")
         changes = [fold_changes(record, run, (chosen,), threshold)[0] for run in record.runs]
         tests = [
             full_test(each, base, chosen, threshold, own - changes[place])

@@ -18,7 +18,7 @@ from rvalid.text import clip
 PREFIX = "rvalid_"
 _SETTINGS = PREFIX + "settings"
 _CALLED = PREFIX + "called"
-_LABELS = ("model", "row", "group")
+_LABELS = ("model", "row", "group", "actual", "predicted")
 # What pandas.read_csv takes for a missing value, a truth value or a number.
 _NOT_READ_AS_TEXT = (
     r"(?i)\s*(|#n/a( n/a)?|#na|<na>|n/a|na|null|none|true|false|-?1\.#(ind|qnan)"
@@ -26,8 +26,8 @@ _NOT_READ_AS_TEXT = (
 )
 
 
-def columns_for_reading(assessment: Assessment) -> dict[str, Any]:
-    """What a table of these predictions needs besides its ordinary columns."""
+def columns_for_reading(assessment: Assessment, ordinary: dict[str, Any]) -> dict[str, Any]:
+    """What a table of these predictions needs besides its `ordinary` columns."""
     predictions, row = assessment.predictions, assessment.row
     settings = assessment.response.saved_settings()
     if assessment.threshold is not None:
@@ -44,6 +44,9 @@ def columns_for_reading(assessment: Assessment) -> dict[str, Any]:
     for name, labels in (("row", assessment.labels), ("group", assessment.groups)):
         if labels is not None and (quoted := _quoted(labels)) is not None:
             columns[PREFIX + name] = quoted.take(row)
+    for name in ("actual", "predicted"):
+        if (quoted := _quoted(pd.Series(ordinary[name], copy=False))) is not None:
+            columns[PREFIX + name] = quoted
     return columns
 
 

@@ -32,14 +32,20 @@ def assessments_of(
         raise RvalidError(f"{x!r} has no predictions yet. Pass it to cv with data, or call .fit(data).")
     check_class("event", event)
     if not isinstance(x, Validation | Fit):
-        return read_predictions(as_predictions(x, predicted, event), event, classes)
+        return [each.for_event(event) for each in read_predictions(as_predictions(x, predicted, event), event, classes)]
     if predicted is not None:
         raise RvalidError("A result or a fit brings its own predictions. Pass options by name, as in threshold=0.3.")
     found = [_of_fit(x)] if isinstance(x, Fit) else [run.assessment() for run in record_of(x, "This").runs]
     if event is not None:
         for assessment in found:
             assessment.response.check_event(event)
-    return found
+    return [assessment.for_event(event) for assessment in found]
+
+
+def require_every_class(assessments: Iterable[Assessment], purpose: str) -> None:
+    """What refits the model scores it as the run did, which cannot be for one class of several."""
+    if any(each.event is not None for each in assessments):
+        raise RvalidError(f"{purpose} is for all the classes together, so it cannot be combined with event=.")
 
 
 def _of_fit(fit: Fit) -> Assessment:
@@ -65,7 +71,7 @@ def assessments_and_metrics(x: Any, metrics: Any, event: Any = None) -> tuple[li
     chosen = own if metrics is None else resolve(metrics, own)
     assessments = assessments_of(x, event=event, classes=None if metrics is None else _wants_classes(chosen))
     responses = [each.response for each in assessments]
-    if not chosen:
+    if not chosen or (metrics is None and assessments[0].event is not None):
         chosen = defaults(responses, all(each.predictions.scale != "scores" for each in assessments))
     chosen = suited_to_all(chosen, responses)
     for assessment in assessments:

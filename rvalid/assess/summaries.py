@@ -12,7 +12,7 @@ from rvalid.assess.full import full_intervals
 from rvalid.assess.metric_tables import metric_table
 from rvalid.assess.nested import nested_intervals
 from rvalid.assess.printout import FitSummary
-from rvalid.assess.sources import assessments_and_metrics, assessments_of, stack_assessed
+from rvalid.assess.sources import assessments_and_metrics, assessments_of, require_every_class, stack_assessed
 from rvalid.assess.subgroups import subgroup_table
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import METRICS, suited
@@ -57,7 +57,7 @@ def summary(
     nested_reps
         The repeats behind a nested interval.
     event
-        For a frame, the value of `actual` that counts as the event.
+        For a frame, the value of `actual` that counts as the event. Of several classes, one to set against the rest.
     by
         A column of the data or of the predictions. Each of its values gets rows of its own, which end in
         `subgroup` and `events`.
@@ -92,6 +92,8 @@ def summary(
     if inference and metrics is None and threshold is None:
         return FitSummary(x, inference)
     assessments, chosen = assessments_and_metrics(x, metrics, event)
+    if interval != "naive" or adjust:
+        require_every_class(assessments, "adjust=" if adjust else f"interval={interval!r}")
     warn_of_metrics(assessments, chosen, threshold)
     tables = []
     for place, assessment in enumerate(assessments):
@@ -114,7 +116,7 @@ def _apparent(assessment: Assessment, run: Run | None) -> Assessment | None:
     if len(run.job.sample.response) == 0:  # A published model comes without its rows.
         return None
     try:
-        return run.apparent
+        return run.apparent.for_event(assessment.event)
     except RvalidError as error:
         warn(f"There is no apparent value, because the model cannot be fitted to all the training rows: {error}")
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rvalid.errors import RvalidError
-from rvalid.metrics import for_numbers, for_survival, for_two_classes
+from rvalid.metrics import for_classes, for_numbers, for_survival, for_two_classes
 from rvalid.metrics.losses import deviance_family
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.own import own_metric
@@ -13,7 +13,7 @@ from rvalid.responses.numbers import Numeric
 from rvalid.responses.response import Response, common_kind
 from rvalid.text import clip, listing, suggestion
 
-_ALL = [*for_numbers.METRICS, *for_two_classes.METRICS, *for_survival.METRICS]
+_ALL = [*for_numbers.METRICS, *for_two_classes.METRICS, *for_classes.METRICS, *for_survival.METRICS]
 _VERSIONS = {metric.name: [each for each in _ALL if each.name == metric.name] for metric in _ALL}
 METRICS = {name: versions[0] for name, versions in _VERSIONS.items()}
 """One name may have a version for each kind of response, as "auc" has. `suited` picks among them."""
@@ -70,7 +70,7 @@ def defaults(responses: Sequence[Response], probabilities: bool = True) -> tuple
             "that suit both, such as metrics=['mse']."
         )
     metrics = (by_name(name, kind.kind) for name in kind.default_metrics)
-    return tuple(metric for metric in metrics if probabilities or metric.uses != "probabilities")
+    return tuple(metric for metric in metrics if probabilities or metric.uses not in kind.needs_probabilities)
 
 
 def main_metric(responses: Sequence[Response], probabilities: bool = True) -> Metric:

@@ -156,6 +156,8 @@ class Assessment:
 
     def as_events(self, purpose: str) -> "list[Assessment]":
         """The predictions as scores for one event against the rest, once for each event that the response has."""
+        if "ranks" in self.response.needs_probabilities:
+            self.require_probabilities(purpose)
         weights = np.bincount(self.row, minlength=len(self.response)).astype(float)
         if self.sampling_weights is not None:
             weights *= self.sampling_weights
@@ -172,6 +174,17 @@ class Assessment:
             as_event = replace(self, response=view.response, predictions=predictions, event=view.event)
             found.append(replace(as_event, sampling_weights=sampling, trees=own_trees))
         return found
+
+    def for_event(self, event: Any) -> Self:
+        """Of several classes, one against the rest. A case is called an event if that is its predicted class."""
+        view = None if event is None else self.response.narrowed_to(event)
+        if view is None:
+            return self
+        every = self.predictions
+        called = self.response.classify(every.values, self.cut(None)) if every.called is None else every.called
+        own = replace(every, values=every.values[:, [view.column]], called=(called == view.column).astype(np.int8))
+        trees = None if self.trees is None else self.trees.for_event(event)
+        return replace(self, response=view.response, predictions=own, event=view.event, trees=trees)
 
     def counted(self) -> Self:
         """Without the entries that have no weight, such as those of rows censored too early to tell."""
@@ -203,6 +216,8 @@ class Assessment:
         if self.are_probabilities:
             return
         values = self.predictions.values
+        if np.isin(values, (0, 1)).all():
+            raise RvalidError(f"{purpose} needs probabilities, but the predictions are classes alone. Use confusion.")
         raise RvalidError(
             f"{purpose} needs probabilities, but the predictions run from {values.min():.4g} to "
             f"{values.max():.4g}. For other scores use roc, auc, or metrics such as 'auc'."
@@ -211,5 +226,5 @@ class Assessment:
     def require(self, metrics: Iterable[Metric]) -> None:
         """Refuse predictions that a metric cannot use."""
         for metric in metrics:
-            if metric.uses == "probabilities":
+            if metric.uses in self.response.needs_probabilities:
                 self.require_probabilities(f"The metric {metric.name!r}")

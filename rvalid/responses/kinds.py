@@ -3,12 +3,13 @@
 import pandas as pd
 
 from rvalid.responses.binary import Binary
+from rvalid.responses.classes import Classes
 from rvalid.responses.numbers import Numeric
 from rvalid.responses.predicted import Predictions
 from rvalid.responses.response import PredictionTable, Response
 from rvalid.responses.survival import Survival
 
-KINDS: tuple[type[Response], ...] = (Survival, Binary, Numeric)
+KINDS: tuple[type[Response], ...] = (Survival, Classes, Binary, Numeric)
 """In the order in which they are tried. Any table can be read as numbers, so those come last."""
 
 

@@ -84,6 +84,8 @@ class Response(ABC):
     scale: ClassVar[Scale] = "responses"
     has_threshold: ClassVar[bool] = True
     """Whether a threshold on its predictions means anything."""
+    needs_probabilities: ClassVar[tuple[str, ...]] = ("probabilities",)
+    """The `uses` of the metrics that a model with no probabilities must go without."""
     null_words: ClassVar[str] = "the mean response"
     """What `null_prediction` is, in a sentence."""
 
@@ -191,6 +193,10 @@ class Response(ABC):
     @abstractmethod
     def event_views(self, weights: Floats, purpose: str) -> list[EventView]:
         """The response as one or more events. `weights` are each row's, and 0 for a row that was not scored."""
+
+    def narrowed_to(self, event: Any) -> EventView | None:
+        """One class against the rest, or None unless there are several such views to choose from."""
+        return None
 
     def residuals(self, predicted: Floats, kind: str) -> Floats:
         """Residuals of one of R's types."""

@@ -35,6 +35,15 @@ out$fits <- list(
   fit_case("polr", "dose ~ 1")
 )
 
+limits_case <- function(model, formula, weights = "") {
+  m <- train(model, formula, d, weights)
+  limits <- if (model == "polr") confint(m) else do.call(rbind, asplit(confint(m), 3))
+  without <- function(term) train(model, paste(formula, "-", term), d, weights)
+  dropped <- sapply(labels(terms(m)), function(term) deviance(without(term)) - deviance(m))
+  list(model = model, formula = formula, weights = weights, limits = limits, dropped = dropped)
+}
+out$limits <- list(limits_case("multinom", "site ~ u + arm"), limits_case("polr", "dose ~ u + site + flag", "m"))
+
 scores <- function(actual, p) {
   called <- factor(levels(actual)[max.col(p, "first")], levels(actual))
   of_labels <- list(
