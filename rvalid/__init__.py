@@ -17,10 +17,14 @@ from rvalid.datasets import dataset
 from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasibinomial, quasipoisson
 from rvalid.formula.matrices import model_matrix
+from rvalid.models.categorical.regressions import multinom, polr
 from rvalid.models.cox.regression import coxph
-from rvalid.models.estimators import learner
 from rvalid.models.forests import random_forest
+<<<<<<< Updated upstream
 from rvalid.models.linear.negative_binomial import glm_nb
+=======
+from rvalid.models.learners.model import learner
+>>>>>>> Stashed changes
 from rvalid.models.linear.regression import glm, lm
 from rvalid.models.mixed.model import glmer, lmer
 from rvalid.models.penalised.elastic_net import glmnet
@@ -96,6 +100,7 @@ __all__ = [
     "lmer",
     "loocv",
     "model_matrix",
+    "multinom",
     "oob",
     "optimism",
     "original_scale",
@@ -114,6 +119,7 @@ __all__ = [
     "plot_subgroups",
     "plot_tuning",
     "poisson",
+    "polr",
     "pr_curve",
     "predict",
     "predictions",

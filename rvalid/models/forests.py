@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rvalid.arguments import whole
 from rvalid.arrays import Floats
@@ -14,15 +15,21 @@ from rvalid.formula.design import Design, Variables, term_columns
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Value
+from rvalid.frames import Data, PerRow
+from rvalid.models import trees
 from rvalid.models.abilities import HasOutOfBag
-from rvalid.models.estimators import EstimatorModel, TrainedEstimator
-from rvalid.models.model import Fit, Setting, fit_or_specify
+from rvalid.models.estimators import EstimatorModel, guarded, training_notes
+from rvalid.models.model import Fit, Setting
 from rvalid.models.sample import Sample
+from rvalid.models.trained import Trained
 from rvalid.models.traits import Traits
-from rvalid.responses.binary import binary_response, is_classes
+from rvalid.responses.binary import is_classes
+from rvalid.responses.classes import class_response
 from rvalid.responses.numbers import numeric_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import MAX_REPEATS, Splits, check_total, from_draws
+
+_REGRESSION_NODESIZE = 5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -54,12 +61,9 @@ class Forest(EstimatorModel):
         if setting.response.levels:
             tree, mtry, nodesize = "classification tree", "the square root of the number of predictors", 1
         else:
-            tree, mtry, nodesize = "regression tree", "a third of the predictors", 5
-        trees = setting.numerals.count(self.ntree, tree)
-        return f"a random forest ({trees}; mtry, {self.mtry or mtry}; node size, {self.nodesize or nodesize})"
-
-    def trained(self, **fields: Any) -> TrainedEstimator:
-        return TrainedForest(**fields)
+            tree, mtry, nodesize = "regression tree", "a third of the predictors", _REGRESSION_NODESIZE
+        size = setting.numerals.count(self.ntree, tree)
+        return f"a random forest ({size}; mtry, {self.mtry or mtry}; node size, {self.nodesize or nodesize})"
 
     def terms(self, header: tuple[str, ...]) -> Terms:
         """Trees find interactions themselves, so a forest takes only the variables."""
@@ -68,64 +72,82 @@ class Forest(EstimatorModel):
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         classify = self.event is not None or is_classes(value)
-        return binary_response(name, value, self.event) if classify else numeric_response(name, value)
+        return class_response(name, value, self.event) if classify else numeric_response(name, value)
 
-    def features(self, design: Design, variables: Variables, n: int) -> Floats:
-        columns: list[Floats] = []
-        for label, value in variables.items():
-            if isinstance(value, Factor) and (value.ordered or len(value.levels) <= 2):
-                columns.append(value.by_level(np.arange(len(value.levels), dtype=float)))
-            else:
-                columns += term_columns(((label, True),), variables)
-        # The trees work in float32, which would merge large values that differ little, such as times.
-        shifts = design.store.setdefault("(forest origin)", [_origin(column) for column in columns])
-        return np.column_stack([column - shift for column, shift in zip(columns, shifts, strict=True)])
-
-    def build(self, design: Design, sample: Sample, width: int, seed: int) -> Any:
+    def train(self, sample: Sample) -> "TrainedForest":
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        binary = bool(sample.response.levels)
-        predictors = width - sum(
-            len(f.levels) - 1 for f in design.factors.values() if len(f.levels) > 2 and not f.ordered
+        variables, design = self.learn(sample)
+        features, y, weights = _features(design, variables), sample.response.values, self.sample_weights(sample)
+        classes = len(sample.response.levels)
+        forest = (RandomForestClassifier if classes else RandomForestRegressor)(
+            n_estimators=self.ntree,
+            max_features=self._columns_tried(design, features.shape[1], classes > 0),
+            random_state=self.seed_for(sample),
         )
-        mtry = self.mtry or max(1, math.isqrt(predictors) if binary else predictors // 3)
+        with guarded(forest) as caught:
+            if classes:
+                trees.grow_classification(forest, features, y.astype(int), weights, self.nodesize or 1)
+            else:
+                trees.grow_regression(forest, features, y, weights, self.nodesize or _REGRESSION_NODESIZE)
+        notes = training_notes(sample, caught)
+        return TrainedForest(design=design, notes=notes, model=self, estimator=forest, classes=classes)
+
+    def _columns_tried(self, design: Design, width: int, classifies: bool) -> int:
+        """`mtry` counts predictors, of which a factor with no order makes a column for each level."""
+        spread_out = [factor for factor in design.factors.values() if len(factor.levels) > 2 and not factor.ordered]
+        predictors = width - sum(len(factor.levels) - 1 for factor in spread_out)
+        mtry = self.mtry or max(1, math.isqrt(predictors) if classifies else predictors // 3)
         if mtry > predictors:
             raise RvalidError(f"mtry={mtry} is more than the {predictors} predictors in the formula.")
-        return (RandomForestClassifier if binary else RandomForestRegressor)(
-            n_estimators=self.ntree,
-            max_features=max(1, round(mtry * width / predictors)),
-            # R's nodesize is the size below which a node is not split, not a least size for the leaves.
-            min_samples_split=max(2, self.nodesize or (1 if binary else 5)),
-            random_state=seed,
-        )
-
-    def respond(self, estimator: Any, features: Floats, binary: bool) -> Floats:
-        """The trees' mean. As in R, a probability is a share of votes."""
-        packed = np.ascontiguousarray(features, np.float32)
-        return sum(_tree_response(estimator, tree, packed, binary) for tree in estimator.estimators_) / self.ntree  # type: ignore[return-value]
+        return max(1, round(mtry * width / predictors))
 
 
-def _origin(column: Floats) -> float:
-    return float(column.min()) if np.ptp(column) < 1e-2 * np.abs(column).max() else 0.0
-
-
-def _tree_response(forest: Any, tree: Any, features: Any, binary: bool) -> Floats:
-    found = tree.predict(features, check_input=False)
-    return np.asarray(forest.classes_[found.astype(int)] if binary else found, float)
+def _features(design: Design, variables: Variables) -> Floats:
+    columns: list[Floats] = []
+    for label, value in variables.items():
+        if isinstance(value, Factor) and (value.ordered or len(value.levels) <= 2):
+            columns.append(value.by_level(np.arange(len(value.levels), dtype=float)))
+        else:
+            columns += term_columns(((label, True),), variables)
+    if "(forest origin)" not in design.store:
+        design.store["(forest origin)"] = np.array([trees.origin(column) for column in columns])
+    return np.asarray(np.column_stack(columns) - design.store["(forest origin)"])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedForest(TrainedEstimator, HasOutOfBag):
+class TrainedForest(Trained, HasOutOfBag):
+    """`classes` is their number, or 0 for a regression."""
+
+    model: Forest
+    estimator: Any
+    classes: int
+
+    def predict(self, table: Table) -> Floats:
+        """The trees' mean. As in R, a probability is a share of votes."""
+        features = _features(self.design, self.design.variables(table))
+        complete = np.isfinite(features).all(axis=1)
+        packed = np.ascontiguousarray(features[complete], np.float32)
+        total = sum(self._of_tree(tree, packed) for tree in self.estimator.estimators_)
+        predicted = np.full((table.n, *np.shape(total)[1:]), np.nan)
+        predicted[complete] = total / self.model.ntree
+        return predicted
+
+    def _of_tree(self, tree: Any, features: NDArray[np.float32]) -> Floats:
+        """One tree's number, or its vote: for the event, or in the column of one of several classes."""
+        found = tree.predict(features, check_input=False)
+        if not self.classes:
+            return np.asarray(found, float)
+        voted = self.estimator.classes_[found.astype(int)]
+        return np.asarray(voted if self.classes == 2 else np.eye(self.classes)[voted], float)
+
     def out_of_bag(self, table: Table) -> tuple[Splits, Floats]:
         forest = self.estimator
-        check_total("ntree", len(forest.estimators_), table.n)
+        check_total("ntree", self.model.ntree, table.n)
         draws = [np.bincount(rows, minlength=table.n).astype(np.uint8) for rows in forest.estimators_samples_]
         splits = from_draws(np.array(draws))
-        features = self.model.features(self.design, self.design.variables(table), table.n).astype(np.float32)
-        parts = [
-            _tree_response(forest, tree, features[splits.test_rows(i)], self.binary)
-            for i, tree in enumerate(forest.estimators_)
-        ]
+        features = _features(self.design, self.design.variables(table)).astype(np.float32)
+        parts = [self._of_tree(tree, features[splits.test_rows(i)]) for i, tree in enumerate(forest.estimators_)]
         return splits, np.concatenate(parts)
 
 
@@ -137,51 +159,59 @@ def random_forest(
     ntree: int = 500,
     mtry: int | None = None,
     nodesize: int | None = None,
-    event: Any = None,
+    event: object = None,
     seed: int | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
 ) -> Forest: ...
 @overload
 def random_forest(
     formula: str,
-    data: Any,
+    data: Data,
     *,
     ntree: int = 500,
     mtry: int | None = None,
     nodesize: int | None = None,
-    event: Any = None,
+    event: object = None,
     seed: int | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
 ) -> Fit: ...
 def random_forest(
     formula: str,
-    data: Any = None,
+    data: Data | None = None,
     *,
     ntree: int = 500,
     mtry: int | None = None,
     nodesize: int | None = None,
-    event: Any = None,
+    event: object = None,
     seed: int | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
+    env: Mapping[str, object] | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
+) -> Forest | Fit:
     """A random forest, grown by scikit-learn. In R: ``randomForest::randomForest``.
 
-    A text, boolean or 0/1 response is classified, and any other number regressed.
+    A response of text, a factor, booleans or 0/1 is classified, and any other number regressed.
 
     Parameters
     ----------
-    formula, data, env
+    formula, data, env, subset
         As for `lm`.
     ntree
         The number of trees.
     mtry
         The predictors tried at each split. By default a third of them, or their square root to classify.
     nodesize
-        Nodes with fewer rows are not split. By default 5, or 1 to classify.
+        A node of this size or less is not split. By default 5, or 1 to classify.
     event
-        The class whose probability is predicted. By default 1, True or the second level.
+        Of two classes, the one whose probability is predicted. By default 1, True or the second level.
     seed
         Fixes the trees, which are not R's trees. By default it comes from the seed of the validation.
+    weights
+        As for `lm`. A row with more weight counts for more in the trees.
 
     Examples
     --------
@@ -196,5 +226,7 @@ def random_forest(
         event=event,
         seed=seed,
         env={} if env is None else env,
+        weights=weights,
+        subset=subset,
     )
-    return fit_or_specify(model, data)
+    return model if data is None else model.fit(data)

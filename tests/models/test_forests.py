@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rvalid import *
-from tests.reference import AUTO, SAMPLE, R, metric, same
+from tests.reference import AUTO, SAMPLE, R, answers, metric, same
 
 
 def test_out_of_bag_errors_are_close_to_randomforests():
@@ -17,8 +17,39 @@ def test_defaults_are_randomforests():
     regression, classes = (
         random_forest(f"{y} ~ u + v + m + wt + pop + trials + flag", SAMPLE, ntree=2) for y in ("y", "sick")
     )
-    assert (regression.estimator.max_features, regression.estimator.min_samples_split) == (2, 5)
+    assert regression.estimator.max_features == 2
     assert (classes.estimator.max_features, classes.estimator.min_samples_split) == (2, 2)
+
+
+@pytest.mark.parametrize("case", answers("classes")["leaves"], ids=lambda case: str(case["nodesize"]))
+@pytest.mark.parametrize(("response", "kind"), [("mpg", "regression"), ("factor(origin)", "classes")])
+def test_nodesize_gives_trees_of_randomforests_size(response, kind, case):
+    fit = random_forest(f"{response} ~ weight", AUTO, ntree=40, nodesize=case["nodesize"], seed=1)
+    leaves = fit.estimator.apply(AUTO[["weight"]].to_numpy())
+    assert np.mean([len(set(column)) for column in leaves.T]) == pytest.approx(case[kind], rel=0.06)
+
+
+def test_three_classes_are_voted_on_as_in_randomforest():
+    fit = random_forest("factor(origin) ~ mpg + weight + horsepower + displacement", AUTO, ntree=100, seed=1)
+    error = metric(oob(fit), "error_rate").estimate
+    assert error == pytest.approx(answers("classes")["forest_error"], abs=0.025)
+    assert error == pytest.approx(np.mean(predict(fit) != AUTO.origin))
+    same(predict(fit, AUTO, "prob").sum(axis=1), np.ones(len(AUTO)))
+
+
+@pytest.mark.parametrize("unit", [2.0**-30, 2.0**-60, 2.0**40])
+def test_units_do_not_matter(unit):
+    def held_out(data):
+        return predict(random_forest("mpg ~ weight + year", data, ntree=5, seed=1), data)
+
+    same(held_out(AUTO.assign(weight=AUTO.weight * unit)), held_out(AUTO))
+    same(held_out(AUTO.assign(mpg=AUTO.mpg * unit)) / unit, held_out(AUTO))
+
+
+@pytest.mark.parametrize("response", ["y", "sick"])
+def test_a_row_with_no_weight_has_no_say(response):
+    fit = random_forest(f"{response} ~ u", SAMPLE, ntree=5, seed=1, weights=f"as.numeric({response} < 1)")
+    assert predict(fit, SAMPLE).max() < 1
 
 
 def test_probabilities_are_shares_of_votes():
@@ -28,7 +59,7 @@ def test_probabilities_are_shares_of_votes():
 
 
 def test_out_of_bag_predictions_are_scikit_learns_and_rows_never_out_of_bag_are_left_out():
-    fit = random_forest("y ~ u + v", SAMPLE, ntree=3)
+    fit = random_forest("y ~ u + v", SAMPLE, ntree=3, nodesize=1)
     with pytest.warns(RvalidWarning, match="never fell out of bag"):
         found = predictions(oob(fit)).set_index("row").predicted
     with pytest.warns(UserWarning, match="OOB"):
@@ -46,7 +77,6 @@ def test_large_values_that_differ_little_stay_apart():
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("site ~ u", {}, "More than two classes"),
         ("y ~ u + site", {"mtry": 3}, "mtry=3 is more than the 2 predictors"),
         ("y ~ u", {"ntree": 0}, "ntree must be"),
         ("y ~ u + offset(v)", {}, "offset"),

@@ -1,0 +1,184 @@
+"""A trained multinom or polr, with all that the verbs may ask of it."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats, Ints
+from rvalid.formula.values.columns import Table
+from rvalid.metrics.intervals import critical, p_value
+from rvalid.models.abilities import HasCoefficients, HasInference, LogLikelihood
+from rvalid.models.categorical.engine import Solution
+from rvalid.models.categorical.multinomial import log_probabilities
+from rvalid.models.categorical.ordinal import probabilities
+from rvalid.models.categorical.profiles import slope_limits
+from rvalid.models.formula_model import FormulaModel
+from rvalid.models.printing import coefficient_lines, together
+from rvalid.models.sample import Sample
+from rvalid.models.term_tests import HasTerms
+from rvalid.models.trained import Trained
+from rvalid.responses.response import Response
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms):
+    model: FormulaModel
+    sample: Sample
+    solution: Solution
+
+    @property
+    def response(self) -> Response:
+        return self.sample.response
+
+    @property
+    def cases(self) -> float:
+        """The total weight of the training rows."""
+        weights = self.model.prior_weights(self.sample.table)
+        return float(self.sample.table.n if weights is None else weights.sum())
+
+    @abstractmethod
+    def probabilities(self, columns: Floats, offset: Floats) -> Floats:
+        """A row for each class that the training rows have."""
+
+    @abstractmethod
+    def parameters(self) -> pd.DataFrame:
+        """A row that names each parameter, the aliased ones too."""
+
+    @abstractmethod
+    def estimated(self) -> Ints:
+        """The places among the `parameters` of those that the solution has."""
+
+    def predict(self, table: Table) -> Floats:
+        variables = self.design.variables(table)
+        columns, offset = self.design.columns(variables, table.n), self.design.offset(variables, table.n)
+        offset = np.zeros(table.n) if offset is None else offset
+        complete = np.isfinite(columns).all(axis=0) & np.isfinite(offset)
+        chances = np.zeros((table.n, len(self.response.levels)))
+        chances[np.ix_(complete, self.solution.present)] = self.probabilities(columns[:, complete], offset[complete]).T
+        chances[~complete] = np.nan
+        return chances[:, 1] if self.response.width == 1 else chances
+
+    def _spread(self, values: Floats) -> Floats:
+        """A value for each parameter, with NaN for the aliased ones."""
+        every = np.full(len(self.parameters()), np.nan)
+        every[self.estimated()] = values
+        return every
+
+    @property
+    def ratio_name(self) -> str:
+        return "Odds ratio"
+
+    def limits(self, level: float) -> tuple[Floats, Floats]:
+        """Wald's."""
+        half = critical(level) * np.sqrt(np.diag(self.solution.covariance))
+        return self.solution.coefficients - half, self.solution.coefficients + half
+
+    def tidy(self, level: float | None) -> pd.DataFrame:
+        estimates, errors = self.solution.coefficients, np.sqrt(np.diag(self.solution.covariance))
+        statistic = estimates / errors
+        columns = {"estimate": estimates, "std_error": errors, "statistic": statistic, "p_value": p_value(statistic)}
+        if level is not None:
+            columns["conf_low"], columns["conf_high"] = self.limits(level)
+        return self.parameters().assign(**{name: self._spread(values) for name, values in columns.items()})
+
+    def covariance(self) -> pd.DataFrame:
+        names = [":".join(map(str, row)) for row in self.parameters().to_numpy()[self.estimated()]]
+        return pd.DataFrame(self.solution.covariance, names, names)
+
+    def log_likelihood(self) -> LogLikelihood:
+        return LogLikelihood(-self.solution.deviance / 2, len(self.solution.coefficients), self.cases)
+
+    def glance(self) -> dict[str, Any]:
+        likelihood = self.log_likelihood()
+        return {
+            "edf": likelihood.parameters,
+            "log_lik": likelihood.value,
+            "aic": likelihood.aic,
+            "bic": likelihood.bic,
+            "deviance": self.solution.deviance,
+            "nobs": int(self.cases) if self.cases.is_integer() else self.cases,
+        }
+
+    def _closing_lines(self, deleted: list[str]) -> list[str]:
+        deviance, aic = together(np.array([self.solution.deviance, self.log_likelihood().aic]), 7)
+        return [f"Residual Deviance: {deviance}", f"AIC: {aic}", *deleted]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedMultinom(TrainedCategorical):
+    def probabilities(self, columns: Floats, offset: Floats) -> Floats:
+        slopes = self.solution.coefficients.reshape(len(self.solution.present) - 1, len(self.solution.kept))
+        return np.exp(log_probabilities(slopes @ columns[self.solution.kept]))
+
+    def parameters(self) -> pd.DataFrame:
+        later = [self.response.classes[position] for position in self.solution.present[1:]]
+        return pd.MultiIndex.from_product([later, self.design.names], names=["y_level", "term"]).to_frame(index=False)
+
+    def estimated(self) -> Ints:
+        starts = np.arange(len(self.solution.present) - 1) * len(self.design.names)
+        return np.add.outer(starts, self.solution.kept).reshape(-1)
+
+    def coefficients(self) -> pd.Series:
+        estimates = self._spread(self.solution.coefficients)
+        if self.solution.present[0] != 0:
+            # Odds against another class cannot be set beside those of the other folds.
+            estimates[:] = np.nan
+        return pd.Series(estimates, pd.MultiIndex.from_frame(self.parameters()), name="estimate")
+
+    def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
+        first = self.response.classes[self.solution.present[0]]
+        blocks = [
+            coefficient_lines(table, "z", f"Log odds of {level!r} against {first!r}:")
+            for level, table in coefficients.groupby("y_level", sort=False)
+        ]
+        return [*blocks, self._closing_lines(deleted)]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedPolr(TrainedCategorical):
+    """The thresholds take the place of the design's intercept, which is its first column."""
+
+    def probabilities(self, columns: Floats, offset: Floats) -> Floats:
+        slopes, thresholds = np.split(self.solution.coefficients, [len(self.solution.kept)])
+        return probabilities(slopes @ columns[1:][self.solution.kept] + offset, thresholds)
+
+    def parameters(self) -> pd.DataFrame:
+        levels = [self.response.levels[position] for position in self.solution.present]
+        thresholds = [f"{below}|{above}" for below, above in pairwise(levels)]
+        return pd.DataFrame({"term": [*self.design.names[1:], *thresholds]})
+
+    @property
+    def _slopes(self) -> int:
+        return len(self.design.names) - 1
+
+    def estimated(self) -> Ints:
+        return np.append(self.solution.kept, self._slopes + np.arange(len(self.solution.present) - 1))
+
+    def coefficients(self) -> pd.Series:
+        """The slopes alone, as in R."""
+        slopes = self._spread(self.solution.coefficients)[: self._slopes]
+        return pd.Series(slopes, pd.Index(self.design.names[1:], name="term", dtype=str), name="estimate")
+
+    def limits(self, level: float) -> tuple[Floats, Floats]:
+        """From the profile likelihood for the slopes, as in R, and Wald's for the thresholds."""
+        low, high = super().limits(level)
+        for j in range(len(self.solution.kept)):
+            low[j], high[j] = slope_limits(self.solution, j, critical(level))
+        return low, high
+
+    def tidy(self, level: float | None) -> pd.DataFrame:
+        table = super().tidy(level)
+        return table.assign(coef_type=np.where(table.index < self._slopes, "coefficient", "threshold"))
+
+    def glance(self) -> dict[str, Any]:
+        row = super().glance()
+        return row | {"df_residual": row["nobs"] - row["edf"]}
+
+    def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
+        slopes, thresholds = coefficients[: self._slopes], coefficients[self._slopes :].drop(columns="p_value")
+        tables = [coefficient_lines(slopes, "z"), coefficient_lines(thresholds, "z", "Intercepts:")]
+        return [*tables, self._closing_lines(deleted)]

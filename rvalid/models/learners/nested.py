@@ -1,0 +1,148 @@
+"""What must reach inside scikit-learn's pipelines, searches and ensembles: seeds, weights and column names."""
+
+import inspect
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from rvalid.errors import RvalidError
+
+_REFUSED_IN_NAMES = re.compile(r'[][{}<>",:\s]+')
+
+
+def parts(setting: Any) -> Iterator[Any]:
+    """An estimator or a setting, and everything within it: steps, splitters, a search's candidates, their settings."""
+    yield setting
+    if is_estimator(setting):
+        setting = setting.get_params(deep=False)
+    if isinstance(setting, Mapping):
+        setting = [*setting.keys(), *setting.values()]
+    if isinstance(setting, list | tuple):
+        for item in setting:
+            yield from parts(item)
+
+
+def is_estimator(part: Any) -> bool:
+    return hasattr(part, "get_params") and not isinstance(part, type)
+
+
+def will_predict(estimator: Any) -> bool:
+    """A stack has no `predict` until it is fitted."""
+    return hasattr(estimator, "fit") and (hasattr(estimator, "predict") or hasattr(last_step(estimator), "estimators"))
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """A fresh copy in which every `random_state` that was None is the seed."""
+    from sklearn.base import clone
+
+    copy = clone(estimator)
+    for part in parts(copy):
+        if is_estimator(part):
+            settings = part.get_params(deep=False)
+            if settings.get("random_state", seed) is None:
+                part.set_params(random_state=seed)
+            if _draws_afresh(settings.get("score_func")):
+                part.set_params(score_func=partial(settings["score_func"], random_state=seed))
+        elif hasattr(part, "get_n_splits") and getattr(part, "random_state", seed) is None:
+            part.random_state = seed
+    return copy
+
+
+def _draws_afresh(function: Any) -> bool:
+    """Whether a feature selector's score is unseeded, as `mutual_info_classif` is."""
+    if not callable(function):
+        return False
+    argument = inspect.signature(function).parameters.get("random_state")
+    return argument is not None and argument.default is None
+
+
+def weights_argument(estimator: Any) -> str:
+    """The argument of `fit` that takes weights to the estimator that predicts."""
+    from sklearn import get_config
+    from sklearn.utils.validation import has_fit_parameter
+
+    if get_config()["enable_metadata_routing"] or has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    if hasattr(estimator, "steps"):
+        name, last = estimator.steps[-1]
+        return f"{name}__{weights_argument(last)}"
+    arguments = inspect.signature(estimator.fit).parameters.values()
+    if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
+        raise RvalidError(
+            f"{type(estimator).__name__} takes no weights: its fit has no sample_weight. "
+            "Leave out weights=, or use another estimator."
+        )
+    inner = getattr(estimator, "estimator", None)
+    if inner is None:
+        inner = getattr(estimator, "regressor", None)
+    return "sample_weight" if inner is None else weights_argument(inner)
+
+
+def column_names(estimator: Any, names: Sequence[str]) -> list[str]:
+    """R's names, made distinct, and without the punctuation that LightGBM and XGBoost refuse.
+
+    The punctuation stays for scikit-learn's own estimators, and in a name by which a setting picks out a column.
+    """
+    within = list(parts(estimator))
+    named = {part for part in within if isinstance(part, str)}
+    is_foreign = any(hasattr(part, "predict") and not part.__module__.startswith("sklearn.") for part in within)
+    distinct: dict[str, None] = {}
+    for name in names:
+        if is_foreign and name not in named:
+            name = _REFUSED_IN_NAMES.sub("_", name)
+        while name in distinct:
+            name += "_"
+        distinct[name] = None
+    return list(distinct)
+
+
+def groups_argument(estimator: Any, groups: Any) -> dict[str, Any]:
+    """The run's groups, for a search whose splitter keeps groups together."""
+    splitter = getattr(estimator, "cv", None)
+    return {"groups": groups} if groups is not None and "Group" in type(splitter).__name__ else {}
+
+
+def has_probabilities(estimator: Any) -> bool:
+    """Whether a classifier will have them once it is fitted, whichever candidate a search may choose."""
+    from sklearn.base import clone
+    from sklearn.model_selection import ParameterGrid
+
+    if hasattr(estimator, "steps"):
+        return has_probabilities(estimator.steps[-1][1])
+    if getattr(estimator, "final_estimator", "") is None:
+        return True  # A stack ends in a logistic regression unless told otherwise.
+    grids = getattr(estimator, "param_grid", None) or getattr(estimator, "param_distributions", None)
+    if not grids:
+        return hasattr(estimator, "predict_proba")
+    grids = [grids] if isinstance(grids, Mapping) else grids
+    switches = [{name: values for name, values in grid.items() if _are_switches(values)} for grid in grids]
+    return all(
+        has_probabilities(clone(estimator.estimator).set_params(**clone(settings, safe=False)))
+        for settings in ParameterGrid(switches)
+    )
+
+
+def _are_switches(values: Any) -> bool:
+    """Whether a grid's values could change the kind of estimator, as no number does."""
+    return isinstance(values, list | tuple) and any(isinstance(v, str | bool) or is_estimator(v) for v in values)
+
+
+def last_step(estimator: Any) -> Any:
+    """The estimator that predicts, within any pipelines and searches."""
+    if hasattr(estimator, "steps"):
+        return last_step(estimator.steps[-1][1])
+    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
+        return last_step(getattr(estimator, "best_estimator_", estimator.estimator))
+    return estimator
+
+
+def names_at_last_step(fitted: Any, names: Sequence[str]) -> Sequence[str]:
+    """The names of the columns once a pipeline's earlier steps have made, dropped or renamed them."""
+    if hasattr(fitted, "best_estimator_"):
+        return names_at_last_step(fitted.best_estimator_, names)
+    if not hasattr(fitted, "steps"):
+        return names
+    if len(fitted.steps) > 1:
+        names = list(fitted[:-1].get_feature_names_out(names))
+    return names_at_last_step(fitted[-1], names)
