@@ -17,7 +17,14 @@ from rvalid.formula.reading import read_new
 from rvalid.formula.syntax import names_in
 from rvalid.formula.values.vectors import vector
 from rvalid.frames import as_frame
-from rvalid.models.abilities import HasCoefficients, HasDiagnostics, HasInference, HasRandomEffects, HasResiduals
+from rvalid.models.abilities import (
+    HasCoefficients,
+    HasDiagnostics,
+    HasInference,
+    HasProfile,
+    HasRandomEffects,
+    HasResiduals,
+)
 from rvalid.models.model import Fit
 from rvalid.resampling.validation import Validation, record_of
 from rvalid.text import clip, quoted
@@ -104,6 +111,8 @@ def _has_only_estimates(fit: Any) -> bool:
 def confint(fit: Fit | Validation, parm: str | Sequence[str] | None = None, level: float = 0.95) -> pd.DataFrame:
     """The intervals of `tidy` alone: `term`, `conf_low` and `conf_high`. In R: ``confint``.
 
+    As in R, a mixed model's come from the profile likelihood here, and are Wald's in `tidy`.
+
     Parameters
     ----------
     fit, level
@@ -124,12 +133,17 @@ def confint(fit: Fit | Validation, parm: str | Sequence[str] | None = None, leve
         able(fit, HasInference, "confint")
     table = tidy(fit, conf_int=True, level=level)
     table = table.drop(columns=["estimate", "bias", "std_error", "statistic", "df", "p_value"], errors="ignore")
-    if parm is None:
-        return table
-    wanted = [parm] if isinstance(parm, str) else list(parm)
-    if unknown := [name for name in wanted if name not in set(table.term)]:
+    if parm is not None:
+        table = _rows_of(table, [parm] if isinstance(parm, str) else list(parm))
+    if isinstance(fit, Fit) and (profiled := fit.trained.can(HasProfile)):
+        table[["conf_low", "conf_high"]] = profiled.profile_limits(list(table.term), level)
+    return table
+
+
+def _rows_of(table: pd.DataFrame, terms: list[str]) -> pd.DataFrame:
+    if unknown := [name for name in terms if name not in set(table.term)]:
         raise RvalidError(f"There is no coefficient {quoted(unknown, last='or')}. The fit has {quoted(table.term)}.")
-    return table[table.term.isin(wanted)].reset_index(drop=True)
+    return table[table.term.isin(terms)].reset_index(drop=True)
 
 
 def _as_ratios(table: pd.DataFrame, name: str) -> pd.DataFrame:

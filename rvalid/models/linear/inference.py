@@ -4,6 +4,7 @@ import numpy as np
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
+from rvalid.families import Family
 from rvalid.formula.values.columns import Table
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.likelihood import Likelihood
@@ -12,16 +13,19 @@ RESIDUALS = ("deviance", "pearson", "working", "response")
 
 
 def residuals_of(fit: Estimates, kind: str) -> Floats:
+    return family_residuals(fit.family, fit.y, fit.eta, fit.weights, kind)
+
+
+def family_residuals(family: Family, y: Floats, eta: Floats, weights: Floats, kind: str) -> Floats:
     """Residuals of one of R's types."""
     choice("type", kind, RESIDUALS)
-    family = fit.family
-    y, mu = fit.y, fit.mean(fit.eta)
     with np.errstate(all="ignore"):
+        mu: Floats = family.curve.inverse(eta)
         if kind == "deviance":
-            return np.sign(y - mu) * np.sqrt(np.maximum(fit.weights * family.unit_deviance(y, mu), 0))
+            return np.sign(y - mu) * np.sqrt(np.maximum(weights * family.unit_deviance(y, mu), 0))
         if kind == "pearson":
-            return (y - mu) * np.sqrt(fit.weights / family.variance(mu))
-        return y - mu if kind == "response" else (y - mu) / family.curve.slope(fit.eta)
+            return (y - mu) * np.sqrt(weights / family.variance(mu))
+        return y - mu if kind == "response" else (y - mu) / family.curve.slope(eta)
 
 
 def deviance(fit: Estimates) -> float:

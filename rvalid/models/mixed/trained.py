@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.errors import warn
 from rvalid.metrics.intervals import critical, p_value
@@ -21,7 +20,7 @@ from rvalid.models.abilities import (
     HasResiduals,
     LogLikelihood,
 )
-from rvalid.models.linear.inference import RESIDUALS
+from rvalid.models.linear.inference import family_residuals
 from rvalid.models.linear.linalg import combine
 from rvalid.models.mixed import limits, printout, uncertainty
 from rvalid.models.mixed.components import mode_table, parameter_table
@@ -64,18 +63,8 @@ class TrainedMixed(
         return "response" if self.family.is_linear else "deviance"
 
     def residuals(self, kind: str) -> Floats:
-        choice("type", kind, RESIDUALS)
-        inputs, eta = self.estimates.inputs, self.estimates.eta
-        mu = self._mean(eta)
-        errors = inputs.y - mu
-        with np.errstate(all="ignore"):
-            if kind == "deviance":
-                return np.sign(errors) * np.sqrt(
-                    np.maximum(inputs.weights * self.family.unit_deviance(inputs.y, mu), 0)
-                )
-            if kind == "pearson":
-                return errors * np.sqrt(inputs.weights / self.family.variance(mu))
-            return errors if kind == "response" else errors / self.family.curve.slope(eta)
+        inputs = self.estimates.inputs
+        return family_residuals(self.family, inputs.y, self.estimates.eta, inputs.weights, kind)
 
     def diagnostics(self) -> dict[str, Floats]:
         estimates = self.estimates
