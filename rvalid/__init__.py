@@ -20,11 +20,8 @@ from rvalid.formula.matrices import model_matrix
 from rvalid.models.categorical.regressions import multinom, polr
 from rvalid.models.cox.regression import coxph
 from rvalid.models.forests import random_forest
-<<<<<<< Updated upstream
-from rvalid.models.linear.negative_binomial import glm_nb
-=======
 from rvalid.models.learners.model import learner
->>>>>>> Stashed changes
+from rvalid.models.linear.negative_binomial import glm_nb
 from rvalid.models.linear.regression import glm, lm
 from rvalid.models.mixed.model import glmer, lmer
 from rvalid.models.penalised.elastic_net import glmnet
