@@ -26,7 +26,7 @@ PerRow = str | ArrayLike
 
 
 def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
-    """A frame with text column names. Copy-on-write keeps it apart from the caller's. One row may come bare."""
+    """A frame with text column names. One row may come bare."""
     if isinstance(data, str | PathLike):
         raise RvalidError(f"{name} is the text {clip(str(data))!r}, not a table. Read a file with pandas.read_csv.")
     if hasattr(data, "to_dict") and hasattr(data, "get_columns"):
@@ -48,6 +48,13 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
     if len(frame) == 0:
         raise RvalidError(f"{name} has no rows.")
     return frame.rename(columns=str)
+
+
+def own_frame(data: Any, name: str = "data") -> pd.DataFrame:
+    """As `as_frame`, for a fit or a result to keep: nothing that the caller does later can change it."""
+    frame = as_frame(data, name).copy()
+    frame.index = frame.index.copy(deep=True)
+    return frame
 
 
 def _from_polars(column: Any) -> Any:
@@ -136,7 +143,7 @@ def as_vector(values: Any, argument: str) -> pd.Series:
     if isinstance(values, str) or not (getattr(values, "ndim", 0) == 1 or isinstance(values, Sequence)):
         found = f"an array of shape {np.shape(values)}" if getattr(values, "ndim", 0) else clip(repr(values))
         raise RvalidError(f"{argument} must hold one value for each row, but it is {found}.")
-    return pd.Series(values)
+    return pd.Series(values, copy=True)
 
 
 def check_same_order(first: pd.Index, second: pd.Index, subject: str) -> None:

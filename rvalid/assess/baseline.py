@@ -2,25 +2,63 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
+from rvalid.families import Family
+from rvalid.formula.syntax import deparse
+from rvalid.formula.values.vectors import Numbers
 from rvalid.metrics.metric import Metric
+from rvalid.models.linear.regression import Regression
+from rvalid.models.model import Model
+from rvalid.models.sample import Sample
+from rvalid.models.specification import Specification
 from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Run
 from rvalid.responses.predicted import Predictions
 
 
 def baseline(run: Run, metrics: tuple[Metric, ...]) -> dict[str, float]:
-    """Each metric when every fold predicts its training mean, with NaN where that would mislead.
+    """Each metric when every fold predicts its training mean, or its training rate if the model has an offset.
 
     A fold that tests more events has trained on fewer, so across folds the means rank the cases backwards. Metrics
-    of ranking therefore get the value of a constant prediction, which is all that any one fold makes.
+    of ranking therefore get the value of a constant prediction, which is all that any one fold makes. NaN stands
+    where a value would mislead, and for a model that came without its training rows.
     """
+    if len(run.job.sample.response) == 0:
+        return {metric.name: np.nan for metric in metrics}
+    if (with_offset := _offset_assessment(run)) is not None:
+        return {metric.name: _estimate(with_offset, metric) for metric in metrics}
     null = _null_assessment(run)
     return {metric.name: _score(null, metric) for metric in metrics}
+
+
+def _offset_model(part: Specification, family: Family | None, header: tuple[str, ...]) -> Model | None:
+    terms = part.terms(header)
+    if not terms.offsets or family is None or terms.response is None:
+        return None
+    formula = f"{deparse(terms.response)} ~ {' + '.join(terms.offsets)}"
+    return Regression(formula=formula, family=family, env=part.env, weights="weight in the metrics")
+
+
+def _offset_assessment(run: Run) -> Assessment | None:
+    """The predictions of an intercept beside the model's offsets, if it has any."""
+    sample = run.job.sample
+    null = run.model.baseline(partial(_offset_model, header=sample.table.header))
+    if null is None:
+        return None
+    # Where trials are given as weights, a model's weights stand in for them.
+    weights = _case_weights(sample) if sample.response.needs_weights else sample.sampling_weights
+    column = Numbers(np.ones(sample.table.n) if weights is None else weights)
+    table = replace(sample.table, columns={**sample.table.columns, null.parts()[0].weights_key: column})
+    job = replace(run.job, model=null, sample=replace(sample, table=table, context=None, errors="skip"), want="test")
+    predictions = run_folds(job, None, False, "").predictions
+    made = predictions.made & run.results.predictions.made
+    return run.scoring(job.splits, replace(predictions, made=made)).made() if made.any() else None
 
 
 def _null_assessment(run: Run) -> Assessment:
@@ -41,6 +79,10 @@ def _score(null: Assessment, metric: Metric) -> float:
         return null.predicting(np.zeros_like(null.predicted)).estimate(metric)
     if metric.needs_spread or (metric.uses == "threshold" and np.ptp(null.cases("all").called) > 0):
         return np.nan
+    return _estimate(null, metric)
+
+
+def _estimate(null: Assessment, metric: Metric) -> float:
     with suppress(RvalidError):  # A user's metric may refuse predictions that do not vary.
         return null.estimate(metric)
     return np.nan
@@ -48,9 +90,12 @@ def _score(null: Assessment, metric: Metric) -> float:
 
 def training_means(run: Run, values: Floats) -> Floats:
     """Each fold's mean of a value over its training cases."""
-    sample, splits = run.job.sample, run.splits
-    weights = np.ones(splits.n) if sample.response.trials is None else sample.response.trials
-    if sample.sampling_weights is not None:
-        weights = weights * sample.sampling_weights
+    weights = _case_weights(run.job.sample)
     with np.errstate(all="ignore"):
-        return splits.training_totals(values * weights) / splits.training_totals(weights)
+        return run.splits.training_totals(values * weights) / run.splits.training_totals(weights)
+
+
+def _case_weights(sample: Sample) -> Floats:
+    """What each row counts for in the metrics."""
+    weights = np.ones(len(sample.response)) if sample.response.trials is None else sample.response.trials
+    return weights if sample.sampling_weights is None else weights * sample.sampling_weights

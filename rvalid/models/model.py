@@ -9,10 +9,11 @@ import pandas as pd
 
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError, warn
+from rvalid.families import Family
 from rvalid.formula.reading import read_new
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
-from rvalid.frames import as_frame
+from rvalid.frames import own_frame
 from rvalid.models.abilities import HasCoefficients
 from rvalid.models.fold_results import FoldResults, Want
 from rvalid.models.notes import describe
@@ -109,9 +110,9 @@ class Model(ABC):
         """The same model, fitted so that its likelihood can be set against that of other terms."""
         return self
 
-    def baseline(self, header: tuple[str, ...]) -> "Model | None":
+    def baseline(self, null_of: "NullOf") -> "Model | None":
         """The model with no predictors, where that is more than the response's `null_prediction`."""
-        return None
+        return null_of(self.parts()[0], self.traits.family)
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> "Model":
         """A copy with other arguments, among them `formula`, or with other values for names in its formula."""
@@ -120,7 +121,7 @@ class Model(ABC):
     @keeping_filters()
     def fit(self, data: Any) -> "Fit":
         """Fit the model to a table."""
-        frame = as_frame(data)
+        frame = own_frame(data)
         prepared = prepare([self], frame)
         for message in prepared.messages:
             warn(message)
@@ -133,6 +134,10 @@ class Model(ABC):
         for note in trained.notes:
             warn(describe([note]))
         return Fit(self, frame, rows, sample, trained, dropped)
+
+
+NullOf = Callable[[Specification, Family | None], Model | None]
+"""From a formula and its family to the model of its intercept and offsets alone, if it has offsets."""
 
 
 def fit_or_specify(model: Model, data: Any) -> Any:

@@ -11,7 +11,7 @@ from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.models.abilities import HasRandomEffects
-from rvalid.models.model import Model, Setting
+from rvalid.models.model import Model, NullOf, Setting
 from rvalid.models.notes import Note
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
@@ -49,8 +49,8 @@ class Wrapper(Model):
     def question(self, sample: Sample, splits: Splits, target: Table | None) -> str:
         return self.inner.question(sample, splits, target)
 
-    def baseline(self, header: tuple[str, ...]) -> Model | None:
-        return self.inner.baseline(header)
+    def baseline(self, null_of: NullOf) -> Model | None:
+        return self.inner.baseline(null_of)
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
         """An argument that the wrapper has is its own, and any other is the inner model's."""

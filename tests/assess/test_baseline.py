@@ -21,6 +21,7 @@ def of(result):
     return baseline(result._record.runs[0], result._record.metrics)
 
 
+@pytest.mark.filterwarnings("ignore:The interval for 'f1' has no width")
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize(("response", "family"), [("storms", "poisson"), ("cbind(major, storms - major)", "binomial")])
 def test_it_equals_the_model_with_no_predictors(scheme, response, family):
@@ -46,3 +47,33 @@ def test_out_of_bag_rows_average_the_means_of_the_trees_that_left_them_out():
 def test_binned_means_keep_ties_together():
     x = np.repeat([0.0, 1.0], [70, 30])
     assert np.array(binned_means(x, 2 * x + 1, 100)).tolist() == [[0, 1], [1, 3]]
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [("major ~ {} + offset(log(storms))", "poisson"), ("cbind(major, storms - major) ~ {} + offset(enso)", "binomial")],
+)
+def test_it_keeps_the_offset(scheme, formula, family):
+    found, empty = of(scheme(rv.glm(formula.format("temp"), family))), scheme(rv.glm(formula.format("1"), family))
+    np.testing.assert_allclose(list(found.values()), rv.summary(empty, metrics=list(found)).estimate, rtol=1e-6)
+
+
+def test_an_offsets_rate_is_weighted_as_the_metrics_are():
+    found = of(rv.cv(rv.glm("major ~ temp + offset(log(storms))", "poisson"), DATA, seed=1, sampling_weights="decade"))
+    empty = rv.glm("major ~ offset(log(storms))", "poisson", weights="decade")
+    wanted = rv.summary(rv.cv(empty, DATA, seed=1, sampling_weights="decade"))
+    np.testing.assert_allclose(list(found.values()), wanted.estimate, rtol=1e-6)
+
+
+def test_an_offset_on_the_log_scale_comes_back_to_the_original():
+    found, empty = (
+        rv.cv(rv.original_scale(rv.lm(f"log(hurricanes) ~ {terms} + offset(log(storms))")), DATA, seed=1)
+        for terms in ("temp", "1")
+    )
+    np.testing.assert_allclose(list(of(found).values()), rv.summary(empty).estimate)
+
+
+def test_a_published_model_has_no_training_rows_to_give_one():
+    paper = rv.published("storms ~ temp", {"(Intercept)": 10, "temp": 1})
+    assert np.isnan(list(of(rv.external(paper, DATA)).values())).all()

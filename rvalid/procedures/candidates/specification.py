@@ -13,7 +13,7 @@ from rvalid.formula.values.vectors import Value
 from rvalid.metrics.catalogue import main_metric, suited
 from rvalid.metrics.metric import Metric
 from rvalid.models.inner_folds import inner_structure
-from rvalid.models.model import Model, Setting
+from rvalid.models.model import Model, NullOf, Setting
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
 from rvalid.models.trained import Choice
@@ -84,8 +84,8 @@ class Tuner(Model, HoldsCandidates):
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
         return self.with_candidates({name: each.with_arguments(arguments) for name, each in self.candidates.items()})
 
-    def baseline(self, header: tuple[str, ...]) -> Model | None:
-        return self._first.baseline(header)
+    def baseline(self, null_of: NullOf) -> Model | None:
+        return self._first.baseline(null_of)
 
     def question(self, sample: Sample, splits: Splits, target: Table | None) -> str:
         questions = (model.question(sample, splits, target) for model in self.candidates.values())

@@ -16,7 +16,7 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Numbers
 from rvalid.frames import Data
 from rvalid.models.abilities import HasCoefficients, HasInference, HasOutOfBag, HasRandomEffects
-from rvalid.models.model import Fit, Model, Setting
+from rvalid.models.model import Fit, Model, NullOf, Setting
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
 from rvalid.models.trained import Ability, Trained
@@ -64,8 +64,8 @@ class OriginalScale(Wrapper):
         back = f"Its predictions of {self._transformed} were returned to the scale of {setting.response.name} {how}."
         return [*self.inner.steps(setting), back]
 
-    def baseline(self, header: tuple[str, ...]) -> Model | None:
-        null = self.inner.baseline(header)
+    def baseline(self, null_of: NullOf) -> Model | None:
+        null = self.inner.baseline(null_of)
         return None if null is None else replace(self, inner=null)
 
     def train(self, sample: Sample) -> "BackTransformed":
