@@ -42,7 +42,7 @@ def predictions(x: Any) -> pd.DataFrame:
     0  mpg ~ horsepower    1     1    0    18.0      19.42
     1  mpg ~ horsepower    1     2    1    15.0      13.88
     """
-    return stack((each.label, _columns(each)) for each in assessments_of(x))
+    return stack((each.label, _columns(each)) for each in assessments_of(x, to_score=False))
 
 
 def _columns(assessment: Assessment, **more: Floats) -> dict[str, Any]:
@@ -81,7 +81,7 @@ def residuals(x: Any, type: str | None = None) -> pd.DataFrame:
     >>> residuals(loocv(lm("mpg ~ horsepower"), dataset("auto"))).residual.head(2).round(2).tolist()
     [-1.42, 1.12]
     """
-    assessments = assessments_of(x)
+    assessments = assessments_of(x, to_score=False)
     if isinstance(x, Fit) and (own := x.trained.can(HasResiduals)):
         values = own.residuals(own.usual_residual if type is None else type)
         return stack([(x.model.label, _columns(assessments[0], residual=values))])

@@ -13,6 +13,7 @@ from rvalid.metrics.catalogue import defaults, resolve, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.models.model import Fit, Model
 from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.mishaps import unscored_weights
 from rvalid.resampling.validation import Validation, record_of, repeated
 
 
@@ -25,9 +26,12 @@ def as_fit(fit: Any, verb: str) -> Fit:
 
 
 def assessments_of(
-    x: Any, predicted: Any = None, event: Any = None, *, classes: bool | None = None
+    x: Any, predicted: Any = None, event: Any = None, *, classes: bool | None = None, to_score: bool = True
 ) -> list[Assessment]:
-    """`classes` says whether a plain frame's `actual` holds classes. By default its values decide."""
+    """`classes` says whether a plain frame's `actual` holds classes. By default its values decide.
+
+    `to_score` is false where the predictions are only to be listed.
+    """
     if isinstance(x, Model):
         raise RvalidError(f"{x!r} has no predictions yet. Pass it to cv with data, or call .fit(data).")
     check_class("event", event)
@@ -35,7 +39,7 @@ def assessments_of(
         return [each.for_event(event) for each in read_predictions(as_predictions(x, predicted, event), event, classes)]
     if predicted is not None:
         raise RvalidError("A result or a fit brings its own predictions. Pass options by name, as in threshold=0.3.")
-    found = [_of_fit(x)] if isinstance(x, Fit) else [run.assessment() for run in record_of(x, "This").runs]
+    found = [_of_fit(x, to_score)] if isinstance(x, Fit) else [run.assessment() for run in record_of(x, "This").runs]
     if event is not None:
         for assessment in found:
             assessment.response.check_event(event)
@@ -48,9 +52,18 @@ def require_every_class(assessments: Iterable[Assessment], purpose: str) -> None
         raise RvalidError(f"{purpose} is for all the classes together, so it cannot be combined with event=.")
 
 
-def _of_fit(fit: Fit) -> Assessment:
-    if fit.model.traits.has_out_of_bag:
+def _of_fit(fit: Fit, to_score: bool) -> Assessment:
+    traits = fit.model.traits
+    if traits.has_out_of_bag:
         warn("A forest fits its own training rows almost perfectly, so in-sample figures flatter it. Use oob(fit).")
+    elif traits.flexible and to_score:
+        warn(
+            "These figures are in-sample, and a model this flexible can fit its own training rows far better than "
+            "new ones. Use cv(fit), or external(fit, new_data)."
+        )
+    if to_score:
+        for message in unscored_weights(fit.model, fit.sample):
+            warn(message)
     labels = row_labels(fit.frame)[fit.rows]
     return Assessment.of_rows(fit.model.label, fit.sample.response, fit.in_sample(), labels=labels, in_sample=True)
 

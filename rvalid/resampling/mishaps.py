@@ -3,12 +3,56 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
+from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
+from rvalid.models.model import Fit, Model
 from rvalid.models.notes import Note, describe
+from rvalid.models.sample import Sample
 from rvalid.resampling.loop import name_folds
 from rvalid.resampling.record import Run
 from rvalid.text import clip, counted, quoted
+
+
+def weights_stay_out(model: Model, sample: Sample) -> bool:
+    """Whether the model's fit weights the rows unequally, while the metrics count them alike."""
+    if sample.sampling_weights is not None or sample.response.needs_weights:
+        return False
+    given = (part.prior_weights(sample.table) for part in model.parts())
+    return any(weights is not None and np.ptp(weights) > 0 for weights in given)
+
+
+def unscored_weights(model: Model, sample: Sample) -> list[str]:
+    """The weights of a model of classes often count cases, and then every figure is wrong without them."""
+    if not sample.response.classes or not weights_stay_out(model, sample):
+        return []
+    return [
+        "The model's weights enter its fit, but the metrics count every row once. If a row stands for several "
+        "cases, repeat it, as in data.loc[data.index.repeat(data.n)], or use cbind(events, others) ~ ...; if the "
+        "rows are a weighted sample, validate with sampling_weights= as well."
+    ]
+
+
+def refitted(fits: Sequence[Fit], frame: pd.DataFrame, rows: Ints) -> list[str]:
+    """A fit is only a model to a scheme, which may surprise those who pass it other data."""
+    if all(_has_own_rows(fit, frame, rows) for fit in fits):
+        return []
+    return [
+        "The fit was made on other data. This refits its model on the data given here, and so says nothing of the "
+        "fit's own coefficients. To score the fit as it is, use external(fit, data); to refit without this warning, "
+        "pass fit.model."
+    ]
+
+
+def _has_own_rows(fit: Fit, frame: pd.DataFrame, rows: Ints) -> bool:
+    if fit.frame is frame:
+        return True
+    names = [name for name in fit.sample.table.columns if name in fit.frame.columns and name in frame.columns]
+    own, given = fit.frame[names].reset_index(drop=True), frame[names].reset_index(drop=True)
+    return bool(
+        own.equals(given) or own.take(fit.rows).reset_index(drop=True).equals(given.take(rows).reset_index(drop=True))
+    )
 
 
 def share_skips(runs: Sequence[Run]) -> list[str]:

@@ -10,7 +10,7 @@ from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
-from rvalid.frames import Data, PerRow, as_frame
+from rvalid.frames import Data, PerRow, own_frame
 from rvalid.models.model import Fit, Setting
 from rvalid.models.new_rows import prepare_new
 from rvalid.models.preparation import Prepared
@@ -105,7 +105,7 @@ def external(
     """
     fits = {label: _as_fit(item) for label, item in by_label(fit).items()}
     options = Options(None, metrics, threshold, None, False, errors, sampling_weights=sampling_weights)
-    frame = as_frame(data)
+    frame = own_frame(data)
     tested = prepare_new(list(fits.values()), frame)
     if errors == "raise":
         for each, sample in zip(fits.values(), tested.samples, strict=True):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rvalid.arguments import choice, flag, optional_threshold, whole
 from rvalid.errors import RvalidError, warn
-from rvalid.frames import as_frame, per_row, row_labels
+from rvalid.frames import own_frame, per_row, row_labels
 from rvalid.metrics.catalogue import defaults, resolve, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.models.model import Fit, Model
@@ -75,17 +75,18 @@ def runner_for(model: Any, data: Any, options: Options, test: Any = None, **stru
     models, fits = named_models(model)
     frame = _frame_for(fits, data)
     training = Rows(frame, prepare(list(models.values()), frame))
+    cautions = mishaps.refitted(fits, frame, training.used)
     if test is None:
-        leaks = [_LEAK.format(name) for name in training.prepared.learned_responses]
-        return Runner(models, training, training, options, structure, leaks)
-    test_frame = as_frame(test, "test")
+        cautions += [_LEAK.format(name) for name in training.prepared.learned_responses]
+        return Runner(models, training, training, options, structure, cautions)
+    test_frame = own_frame(test, "test")
     tested = prepare_test(list(models.values()), training.prepared.samples, test_frame, "test")
-    return Runner(models, training, Rows(test_frame, tested), options, structure, [])
+    return Runner(models, training, Rows(test_frame, tested), options, structure, cautions)
 
 
 def _frame_for(fits: list[Fit], data: Any) -> pd.DataFrame:
     if data is not None:
-        return as_frame(data)
+        return own_frame(data)
     if not fits:
         raise RvalidError("There is no data. Pass it after the model, as in cv(lm('y ~ x'), data).")
     if not all(fit.frame.equals(fits[0].frame) for fit in fits[1:]):
@@ -141,7 +142,8 @@ class Runner:
         skips = [*mishaps.share_skips(runs), *mishaps.never_out_of_bag(runs)]
         for run in runs:
             run.by_fold().require(self.metrics)
-        said = tuple(dict.fromkeys([*mishaps.different_responses(runs), *mishaps.noted(runs), *skips]))
+        weights = [message for run in runs for message in mishaps.unscored_weights(run.model, run.tested)]
+        said = tuple(dict.fromkeys([*mishaps.different_responses(runs), *weights, *mishaps.noted(runs), *skips]))
         for message in said:
             warn(message)
         record = Record(
