@@ -1,5 +1,9 @@
 """What is printed above a result's table."""
 
+import pandas as pd
+
+from rvalid.metrics.intervals import pooled_estimate
+from rvalid.resampling.mishaps import weights_stay_out
 from rvalid.resampling.record import Record
 from rvalid.resampling.scarcity import scarcity
 from rvalid.text import counted, listing
@@ -15,6 +19,10 @@ def heading(record: Record) -> list[str]:
             f"Out of bag: {record.share_tested:.1%} of rows on average; "
             f"(1 - 1/n)^n = {record.expected_out_of_bag:.1%}, which tends to 36.8%"
         )
+    if scheme.measures_optimism:
+        lines.append("Out-of-bag values are pessimistic: optimism(result) gives corrected ones")
+    if any(weights_stay_out(run.model, run.tested) for run in record.runs):
+        lines.append("The model's weights enter its fit but not the metrics: for those, pass sampling_weights=")
     if failed := len({i for run in record.runs for i in run.results.failures}):
         lines.append(f"Failed in whole or part: {counted(failed, 'fold')}")
     if few := scarcity(record):
@@ -22,6 +30,19 @@ def heading(record: Record) -> list[str]:
     if not scheme.trains_once:
         lines.append(f"Method: {_method(record)}")
     return [line for line in lines if line]
+
+
+def pooled_estimates(record: Record) -> pd.DataFrame:
+    """Each model's metrics over all its held-out predictions, as in `summary`. Folds that mostly hold one class
+    cannot be pooled for a metric of ranking, which is then left out."""
+    rows = []
+    for run in record.runs:
+        assessment = run.assessment()
+        is_biased = any(metric.pooling_biases for metric in record.metrics) and assessment.pooling_misleads
+        cases = assessment.pooled()
+        shown = [metric for metric in record.metrics if not (is_biased and metric.pooling_biases)]
+        rows.append({"model": run.label, **{metric.name: pooled_estimate(metric, cases) for metric in shown}})
+    return pd.DataFrame(rows)
 
 
 def _title(record: Record) -> str:

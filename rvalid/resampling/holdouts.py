@@ -33,6 +33,9 @@ class Holdout(Scheme):
     def final_rows(self) -> Ints:
         return self.splits.train_rows(0)
 
+    def sizes(self, rows: int) -> str:
+        return f"{counted(int(self.splits.n_train[0]), 'row')} to train and {self.splits.n_test[0]:,} to test"
+
     def sentence(self, numerals: Numerals, tested: float) -> str:
         train = numerals.count(self.splits.n_train[0], "row")
         test = numerals.count(self.splits.n_test[0], "row")
@@ -89,7 +92,7 @@ def holdout(
         return runner.run(Holdout(splits=splits, description=description, random=time is None, manner=manner))
     _check_apart(runner, groups, time)
     tested = len(runner.testing.used)
-    description = f"holdout validation on a separate test set of {counted(tested, 'row')}"
+    description = "holdout validation on a separate test set"
     splits = whole_sample(runner.structure.n, tested)
     return runner.run(Holdout(splits=splits, description=description, manner="on a separate test set"))
 

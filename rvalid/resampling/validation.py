@@ -9,16 +9,18 @@ import pandas as pd
 
 from rvalid.errors import RvalidError
 from rvalid.models.trained import chosen_in_words
-from rvalid.resampling.heading import heading
+from rvalid.resampling.heading import heading, pooled_estimates
 from rvalid.resampling.record import Record, Run
+
+_POOLED = "Estimates, pooled over the held-out rows:"
 
 
 class Validation(pd.DataFrame):  # type: ignore[misc]
     """A table with a row for each fold: `model`, `rep`, `fold`, `n_train`, `n_test` and a column for each metric.
 
-    It also carries the held-out predictions, for `summary`, `roc` and the other verbs. Any pandas operation on it
-    gives a plain DataFrame. To keep a result, save ``predictions(result)``, which the verbs read back; pickles are
-    for passing between processes.
+    Where each fold leaves out one group, `group` names it. The table also carries the held-out predictions, for
+    `summary`, `roc` and the other verbs. Any pandas operation on it gives a plain DataFrame. To keep a result, save
+    ``predictions(result)``, which the verbs read back; pickles are for passing between processes.
 
     Attributes
     ----------
@@ -67,11 +69,31 @@ class Validation(pd.DataFrame):  # type: ignore[misc]
         return _restore, (pd.DataFrame(self), cloudpickle.dumps(self._record))
 
     def __repr__(self) -> str:
-        return "\n".join([*heading(self._record), "", repr(pd.DataFrame(self))])
+        parts = ["\n".join(heading(self._record))]
+        if (pooled := _pooled(self._record)) is not None:
+            parts.append(f"{_POOLED}\n{pooled.to_string(index=False, float_format=_short, line_width=_width())}")
+        return "\n\n".join([*parts, repr(pd.DataFrame(self))])
 
     def _repr_html_(self) -> str:
         lines = "<br>".join(html.escape(line) for line in heading(self._record))
-        return f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>{pd.DataFrame(self)._repr_html_() or ""}'
+        parts = [f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>']
+        if (pooled := _pooled(self._record)) is not None:
+            table = pooled.to_html(index=False, float_format=_short, classes="tex2jax_ignore mathjax_ignore")
+            parts.append(f"<p>{_POOLED}</p>{table}")
+        return "".join([*parts, pd.DataFrame(self)._repr_html_() or ""])
+
+
+def _pooled(record: Record) -> pd.DataFrame | None:
+    """The estimates to print, unless the table of folds already is those."""
+    return None if all(len(run.splits) == 1 for run in record.runs) else pooled_estimates(record)
+
+
+def _short(value: float) -> str:
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def _width() -> int:
+    return max(int(pd.get_option("display.width") or 0), 120)
 
 
 def _restore(table: pd.DataFrame, record: bytes) -> Validation:
@@ -105,7 +127,21 @@ def _fold_table(run: Run, record: Record, chooses: bool) -> pd.DataFrame:
     if chooses:
         fits = range(len(splits)) if run.results.trees is None else [0] * len(splits)
         columns["chosen"] = [chosen_in_words(run.results.choices.get(i, ())) for i in fits]
+    if (groups := _left_out_groups(run)) is not None:
+        columns["group"] = groups
     return pd.DataFrame(columns, copy=False)
+
+
+def _left_out_groups(run: Run) -> Any:
+    """The group that each fold tests, if each tests just one."""
+    splits = run.splits
+    if run.groups is None or not run.scheme.partitions:
+        return None
+    first_rows = np.zeros(len(splits), np.intp)
+    first_rows[splits.owner] = splits.test
+    codes = pd.factorize(run.groups)[0]
+    is_alone = np.array_equal(codes[splits.test], codes[first_rows][splits.owner])
+    return run.groups.array[first_rows] if is_alone else None
 
 
 def repeated(label: Any, n: int) -> Any:
