@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from rvalid.errors import warn
+from rvalid.metrics.catalogue import METRICS, suited
 from rvalid.metrics.metric import Metric
 from rvalid.resampling.assessment import Assessment
-from rvalid.text import counted
+from rvalid.text import clip, counted, quoted
+
+_LOSS_OF_ZERO = 36  # A probability of 0 is moved to 2.2e-16, whose log is just below -36.
 
 
 def warn_if_pooled(assessments: Sequence[Assessment], what: str = "AUC") -> None:
@@ -41,8 +45,38 @@ def warn_of_metrics(assessments: Sequence[Assessment], metrics: Sequence[Metric]
         certain = sum(int(np.isin(each.predicted, (0, 1)).sum()) for each in assessments)
         if certain:
             warn(f"The calibration intercept and slope leave out {counted(certain, 'prediction')} of exactly 0 or 1.")
+    if any(metric.clips for metric in metrics):
+        _warn_if_certain_and_wrong(assessments)
     cautious = [metric.caution for metric in metrics if metric.caution]
     every_case = [each.cases("all", threshold) for each in assessments] if cautious else []
     for message in dict.fromkeys(caution(cases) for caution in cautious for cases in every_case):
         if message:
             warn(message)
+
+
+def _warn_if_certain_and_wrong(assessments: Sequence[Assessment]) -> None:
+    """A probability of 0 for what happened has an infinite log loss, so the value shown is arbitrary."""
+    for each in assessments:
+        if not each.response.classes:
+            continue
+        loss = suited(METRICS["log_loss"], each.response, "log_loss").loss
+        assert loss is not None
+        cases = each.cases("all")
+        losses = loss(cases)
+        clipped = losses > _LOSS_OF_ZERO
+        if clipped.any() and (share := cases.total(losses * clipped)[0] / cases.total(losses)[0]) > 0.1:
+            warn(
+                f"{share:.0%} of the log loss of {clip(str(each.label))!r} comes from "
+                f"{counted(int(clipped.sum()), 'prediction')} that gave the actual class a probability of 0, whose "
+                "loss is set arbitrarily at 36. Judge the model by 'brier'."
+            )
+
+
+def warn_if_no_width(table: pd.DataFrame) -> None:
+    """A summary's interval collapses when the scored rows show no variation, which is never certainty."""
+    collapsed = table.metric[table.conf_low == table.conf_high].unique()
+    if len(collapsed):
+        warn(
+            f"The interval for {quoted(collapsed, 4)} has no width, because the rows scored show no variation in it. "
+            "It understates the uncertainty."
+        )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Ints
-from rvalid.assess.cautions import warn_of_metrics
+from rvalid.assess.cautions import warn_if_no_width, warn_of_metrics
 from rvalid.assess.metric_tables import metric_table
 from rvalid.assess.saved_tables import with_labels_restored
 from rvalid.assess.sources import assessments_and_metrics, stack_assessed
@@ -38,6 +38,7 @@ def subgroup_table(x: Any, by: Any, metrics: Any, threshold: float | None, level
         tables += [(assessment, _table(name, part, chosen, threshold, level)) for name, part in subgroups]
     table = stack_assessed(tables, level)
     table.attrs["by"] = by
+    warn_if_no_width(table)
     unscored = table[table.estimate.isna()]
     if len(unscored):
         warn(

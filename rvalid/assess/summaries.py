@@ -7,7 +7,7 @@ import pandas as pd
 
 from rvalid.arguments import choice, flag, fraction, optional_threshold, whole
 from rvalid.assess.adjustment import adjusted_estimates
-from rvalid.assess.cautions import warn_if_pooled, warn_of_metrics
+from rvalid.assess.cautions import warn_if_no_width, warn_if_pooled, warn_of_metrics
 from rvalid.assess.full import full_intervals
 from rvalid.assess.metric_tables import metric_table
 from rvalid.assess.nested import nested_intervals
@@ -22,6 +22,11 @@ from rvalid.models.model import Fit
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.record import Run
 from rvalid.resampling.validation import Validation, record_of
+
+_OUT_OF_BAG = (
+    "These are out-of-bag values, from fits to about 63% of the distinct rows, so they are pessimistic, above all for "
+    "calibration. optimism() gives the corrected ones."
+)
 
 
 def summary(
@@ -107,7 +112,13 @@ def summary(
         if record and run and adjust:
             table["adjusted"] = adjusted_estimates(record, run, chosen, threshold)
         tables.append((assessment, table))
-    return stack_assessed(tables, level)
+    result = stack_assessed(tables, level)
+    warn_if_no_width(result)
+    if record and record.scheme.measures_optimism:
+        result.attrs["notes"] = (_OUT_OF_BAG,)
+        if any(metric.needs_spread for metric in chosen):
+            warn(_OUT_OF_BAG)
+    return result
 
 
 def _apparent(assessment: Assessment, run: Run | None) -> Assessment | None:

@@ -46,6 +46,7 @@ def test_proportions_get_wilsons_interval():
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.filterwarnings("ignore:The interval for .* has no width")
 def test_intervals_hold_the_estimate_and_stay_in_range(seed):
     table = summary(RISKS.sample(12, random_state=seed), metrics=EVERY, level=0.999).dropna(subset="conf_low")
     assert len(table) > 15
