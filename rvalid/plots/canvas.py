@@ -103,6 +103,15 @@ def whole_ticks(axis: Any) -> None:
     axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
+def date_ticks(axis: Any) -> None:
+    """For days since 1970."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    locator = AutoDateLocator()  # type: ignore[no-untyped-call]
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+
+
 def named_ticks(axis: Any, labels: list[str], most: int, **style: Any) -> None:
     """Labels at 0, 1, 2 and so on, skipping evenly if there are too many."""
     step = math.ceil(len(labels) / most)

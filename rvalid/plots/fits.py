@@ -10,7 +10,20 @@ from rvalid.arguments import fraction, optional_threshold
 from rvalid.arrays import Floats, Ints
 from rvalid.assess.profiles import Curve, Profile, profile
 from rvalid.errors import RvalidError
-from rvalid.plots.canvas import BLUE, GREY, GUIDE, ORANGE, SKY, VERMILION, canvas, dots, finish, lines, named_ticks
+from rvalid.plots.canvas import (
+    BLUE,
+    GREY,
+    GUIDE,
+    ORANGE,
+    SKY,
+    VERMILION,
+    canvas,
+    date_ticks,
+    dots,
+    finish,
+    lines,
+    named_ticks,
+)
 from rvalid.plots.labels import IN_SAMPLE, event_of, names, percent, response_of
 from rvalid.plots.thinning import cloud, evenly, thinned
 from rvalid.text import clip
