@@ -19,7 +19,7 @@ R_ARGUMENTS = {
     **dict.fromkeys(["R", "B", "nboot"], "For the number of resamples write bootstrap(model, data, times=)."),
     **dict.fromkeys(["confint", "level"], "The intervals come from summary(result, level=0.95)."),
     **dict.fromkeys(["glmfit", "formula"], "The model comes first, as in cv(lm('y ~ x'), data)."),
-    **dict.fromkeys(["family", "weights", "subset"], "Give it to the model, as in glm('y ~ x', binomial, weights='w')."),
+    **dict.fromkeys(["family", "weights", "subset"], "Give it to the model, as in lm('y ~ x', weights='w')."),
     "repeats": "Write reps=.",
     "foldid": "Write folds=.",
     "random_state": "Write seed=.",
@@ -47,10 +47,10 @@ class MissingAttributeError(RvalidError, AttributeError):
     """An `AttributeError` too, so that `hasattr` works."""
 
 
-def refuse_attribute(name: str, owner: str) -> None:
-    """Say which function to call, if the attribute is one that people expect."""
+def refuse_attribute(name: str) -> None:
+    """Say which function to call, if the attribute is one that people expect of a fit."""
     if name in _ATTRIBUTES:
-        raise MissingAttributeError(f"{owner} has no .{name}. Write {_ATTRIBUTES[name]}.")
+        raise MissingAttributeError(f"A fit has no .{name}. Write {_ATTRIBUTES[name]}.")
 
 
 def advising(advice: Mapping[str, str]) -> Callable[[Function], Function]:

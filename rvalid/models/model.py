@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ from rvalid.formula.reading import read_new
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import own_frame
+from rvalid.habits import refuse_attribute
 from rvalid.models.abilities import HasCoefficients
 from rvalid.models.fold_results import FoldResults, Want
 from rvalid.models.notes import describe
@@ -178,6 +179,12 @@ class Fit:
         if not traits.random:
             return None
         return self.sample.seed if traits.seed is None else int(traits.seed)
+
+    if not TYPE_CHECKING:  # A type checker should still flag a mistaken attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            refuse_attribute(name)
+            return object.__getattribute__(self, name)
 
     def _engine(self, name: str, owner: str) -> Any:
         if name not in dir(self.trained.final):
