@@ -153,9 +153,7 @@ def _status_in(table: PredictionTable) -> Value:
     if table.event is not None:
         return Numbers(binary_response("actual", table.actual, table.event, one_class=True).values)
     if isinstance(table.actual, Factor):
-        raise RvalidError(
-            f"The status in 'actual' is {quoted(table.actual.used(), 4)}. Name the event with event=."
-        )
+        raise RvalidError(f"The status in 'actual' is {quoted(table.actual.used(), 4)}. Name the event with event=.")
     return table.actual
 
 

@@ -146,7 +146,12 @@ class CoxSolution:
         """The chance of the event by the horizon, as from R's survfit."""
         with np.errstate(divide="ignore", over="ignore"):
             log_baseline = np.log(self.likelihood.baseline_hazard(horizon))
-            return np.asarray(-np.expm1(-np.exp(log_baseline[stratum] + self.linear(columns, offset, stratum))))
+            return risk_from(np.exp(log_baseline[stratum] + self.linear(columns, offset, stratum)))
+
+
+def risk_from(hazard: Floats) -> Floats:
+    """The risk for a cumulative hazard. It is never rounded up to 1, which a calibration slope would leave out."""
+    return np.asarray(np.minimum(-np.expm1(-hazard), np.nextafter(1, 0)))
 
 
 def _orthonormalise(data: CoxData) -> tuple[Ints, Floats]:

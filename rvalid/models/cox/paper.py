@@ -12,6 +12,7 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.vectors import Value
+from rvalid.models.cox.engine import risk_from
 from rvalid.models.cox.regression import Cox, checked_horizon
 from rvalid.models.equations import INTERCEPT, read_equation
 from rvalid.models.model import Model, Setting
@@ -71,7 +72,7 @@ class PublishedCox(Published):
 
     def mean(self, eta: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return np.asarray(-np.expm1(np.log(self.baseline_survival) * np.exp(eta)))
+            return risk_from(-np.log(self.baseline_survival) * np.exp(eta))
 
     def train(self, sample: Sample) -> Trained:
         """An intercept may be given, to centre the linear predictor, but need not be."""

@@ -103,3 +103,11 @@ def test_strata_balances_the_events():
 def test_a_fold_that_trains_on_no_events_says_so():
     with pytest.raises(RvalidError, match="In fold 2: The training rows have no events"):
         cv(coxph(FORMULA), PATIENTS, folds=PATIENTS.status)
+
+
+def test_an_extreme_patient_still_counts_in_the_calibration_slope():
+    fit = coxph(FORMULA, PATIENTS, horizon=HORIZON)
+    cohort = PATIENTS.assign(marker=PATIENTS.marker.mask(PATIENTS.index == 0, 9))
+    assert 1 - 1e-15 < predict(fit, cohort, "response")[0] < 1
+    slope = summary(external(fit, cohort), metrics="calibration_slope").estimate
+    same(slope, coef(recalibrate(fit, cohort)), 0.05)
