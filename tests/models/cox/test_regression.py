@@ -108,6 +108,7 @@ def test_a_fold_that_trains_on_no_events_says_so():
 def test_an_extreme_patient_still_counts_in_the_calibration_slope():
     fit = coxph(FORMULA, PATIENTS, horizon=HORIZON)
     cohort = PATIENTS.assign(marker=PATIENTS.marker.mask(PATIENTS.index == 0, 9))
-    assert 1 - 1e-15 < predict(fit, cohort, "response")[0] < 1
-    slope = summary(external(fit, cohort), metrics="calibration_slope").estimate
-    same(slope, coef(recalibrate(fit, cohort)), 0.05)
+    risk = predict(fit, cohort, "response")
+    assert 1 - 1e-15 < risk[0] < 1
+    of_everyone = coxph("Surv(time, status) ~ log(-log1p(-risk))", cohort.assign(risk=risk))
+    same(summary(external(fit, cohort), metrics="calibration_slope").estimate, coef(of_everyone), 1e-6)
