@@ -128,7 +128,7 @@ def _fold_table(run: Run, record: Record, chooses: bool) -> pd.DataFrame:
         fits = range(len(splits)) if run.results.trees is None else [0] * len(splits)
         columns["chosen"] = [chosen_in_words(run.results.choices.get(i, ())) for i in fits]
     if (groups := _left_out_groups(run)) is not None:
-        columns["group"] = groups
+        columns.setdefault("group", groups)
     return pd.DataFrame(columns, copy=False)
 
 
