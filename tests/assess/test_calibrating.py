@@ -2,10 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from statsmodels.nonparametric.smoothers_lowess import lowess
+from statsmodels.stats.proportion import proportion_confint
 
 from rvalid import *
-from tests.reference import same
+from tests.reference import SAMPLE, R, same
 from tests.reference.cohorts import COHORTS, FIT, NEW, OLD
+
+RISK = 1 / (1 + np.exp(1 - 0.3 * SAMPLE.u))
+FRAME = pd.DataFrame({"actual": SAMPLE.sick, "predicted": RISK, "row": SAMPLE.index})
 
 
 @pytest.mark.parametrize(("fit", "key"), [(FIT, "curve"), (lm("mpg ~ cylinders", OLD), "numeric_curve")])
@@ -66,3 +70,23 @@ def test_the_interval_of_the_ici_reaches_zero_only_for_a_calibrated_model():
     halved = summary({"actual": event, "predicted": risk / 2}, metrics="ici").iloc[0]
     assert right.conf_low == 0
     assert 0.1 < halved.conf_low < risk.mean() / 2 < halved.conf_high < 0.2
+
+
+def test_bins_are_rs_quantiles_with_wilsons_intervals():
+    table = calibration(FRAME, bins=4)
+    same(table.actual, R["risk"]["bins"])
+    same([table.conf_low, table.conf_high], proportion_confint(table.actual * table.n, table.n, method="wilson"))
+
+
+def test_equal_predictions_share_a_bin():
+    assert calibration([0, 1] * 5, [0.2] * 7 + [0.9] * 3).n.tolist() == [7, 3]
+
+
+def test_repeats_do_not_narrow_the_bins():
+    twice = pd.concat([FRAME.assign(rep=1), FRAME.assign(rep=2)])
+    same(calibration(twice, bins=2).iloc[:, 1:], calibration(FRAME, bins=2).iloc[:, 1:])
+
+
+def test_the_calibration_intercept_and_slope_are_rs():
+    table = summary(FRAME, metrics=["calibration_intercept", "calibration_slope"])
+    same(table.estimate, [R["risk"]["intercept"], R["risk"]["slope"]], 1e-7)
