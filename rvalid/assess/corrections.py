@@ -1,14 +1,14 @@
 """Bootstrap corrections of the apparent value: Harrell's optimism, .632 and .632+."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rvalid.arguments import fraction, optional_threshold
-from rvalid.arrays import Floats, Ints
-from rvalid.assess.resampled import optimism_by_resample, scaled
+from rvalid.arrays import Floats
+from rvalid.assess.no_information import no_information_values
+from rvalid.assess.resampled import optimism_by_resample
 from rvalid.assess.sources import assessments_and_metrics, stack
 from rvalid.errors import RvalidError
 from rvalid.metrics.cases import Cases
@@ -16,8 +16,6 @@ from rvalid.metrics.intervals import Interval, defined_mean, defined_sd, pooled_
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.widened import scoring_luck, widened_interval
 from rvalid.resampling.validation import Validation, record_of
-
-_MOST_PAIRS = 4_000_000
 
 
 def optimism(
@@ -61,17 +59,15 @@ def optimism(
     for run, assessment in zip(record.runs, assessments, strict=True):
         fitted = run.apparent.pooled(threshold)
         left_out = assessment.pooled(threshold)
-        unrelated = _unrelated(fitted)
-        rows = [
-            _row(metric, fitted, left_out, unrelated, gaps, level)
-            for metric, gaps in zip(chosen, optimism_by_resample(record, run, chosen, threshold), strict=True)
-        ]
+        unrelated = no_information_values(chosen, fitted)
+        gaps = optimism_by_resample(record, run, chosen, threshold)
+        rows = [_row(metric, fitted, left_out, unrelated[i], gaps[i], level) for i, metric in enumerate(chosen)]
         tables.append((run.label, pd.DataFrame(rows)))
     return stack(tables, level)
 
 
 def _row(
-    metric: Metric, fitted: Cases, left_out: Cases, unrelated: Cases, gaps: Floats, level: float
+    metric: Metric, fitted: Cases, left_out: Cases, no_information: float, gaps: Floats, level: float
 ) -> dict[str, Any]:
     n = population(fitted)
     apparent = pooled_estimate(metric, fitted)
@@ -80,7 +76,6 @@ def _row(
     if metric.form == "sum":
         oob *= n / population(left_out)
     boot632 = 0.368 * apparent + 0.632 * oob
-    no_information = scaled(metric, unrelated, n)[0] if metric.chance is None else metric.chance
     boot632plus = boot632 + _plus(metric, apparent, oob, no_information)
     interval = _interval(metric, left_out, gaps, [apparent - gap, boot632plus], level)
     used = int(np.sum(~np.isnan(gaps)))
@@ -108,25 +103,6 @@ def _interval(metric: Metric, left_out: Cases, gaps: Floats, centres: list[float
     scoring = scoring_luck(metric, left_out)
     excess = np.maximum(defined_sd(gaps) ** 2 - scoring.variance, 0)
     return widened_interval(metric, scoring, float(excess), centres, level, "bootstrap")
-
-
-def _unrelated(cases: Cases) -> Cases:
-    """Every actual value paired with every prediction, or for many rows with a fixed random choice of them."""
-    n = len(cases.actual)
-    order = np.random.default_rng(0).permutation(n)
-    shifts = np.arange(n) if n * n <= _MOST_PAIRS else np.arange(1, 1 + max(1, _MOST_PAIRS // n))
-    left: Ints = np.tile(order, len(shifts))
-    right = order[(shifts[:, None] + np.arange(n)).ravel() % n]
-    copies, sampling = (None if each is None else each[left] * each[right] for each in (cases.copies, cases.sampling))
-    return replace(
-        cases,
-        response=cases.response.take(left),
-        predicted=cases.predicted[right],
-        own_calls=None if cases.own_calls is None else cases.own_calls[right],
-        part=np.zeros(len(left), np.intp),
-        copies=copies,
-        sampling=sampling,
-    )
 
 
 def _plus(metric: Metric, apparent: float, oob: float, no_information: float) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -11,6 +12,8 @@ from rvalid.arrays import Floats, Ints
 from rvalid.responses.response import Response
 
 T = TypeVar("T")
+_SORTED_APART = 200
+"""Parts with more cases than this are quicker to sort one at a time."""
 
 
 class Ranking(NamedTuple):
@@ -97,7 +100,19 @@ class Cases:
     def total(self, values: Any) -> Floats:
         """A weighted sum for each part."""
         weighted = values if self.weight is None else values * self.weight
-        return np.asarray(weighted, float) if self._one_each else sums(weighted, self.part, self.parts)
+        if self._one_each:
+            return np.asarray(weighted, float)
+        if self._lengths is None:
+            return sums(weighted, self.part, self.parts)
+        return np.add.reduceat(weighted, np.cumsum(self._lengths) - self._lengths, dtype=float)
+
+    @cached_property
+    def _lengths(self) -> Ints | None:
+        """The number of cases in each part, if the parts lie one after another and none is empty."""
+        if self.parts == 1 or self._one_each or np.any(self.part[1:] < self.part[:-1]):
+            return None
+        lengths = np.diff(np.searchsorted(self.part, np.arange(self.parts + 1)))
+        return lengths if lengths.all() else None
 
     @cached_property
     def _one_each(self) -> bool:
@@ -108,13 +123,15 @@ class Cases:
 
     def each(self, by_part: Floats) -> Any:
         """A value for each case, from one for each part."""
-        return by_part[0] if self.parts == 1 else by_part[self.part]
+        if self.parts == 1:
+            return by_part[0]
+        return by_part[self.part] if self._lengths is None else np.repeat(by_part, self._lengths, axis=0)
 
     @cached_property
     def size(self) -> Floats:
         if self.weight is None and (self.parts == 1 or self._one_each):
             return np.broadcast_to(len(self.actual) / self.parts, self.parts)
-        return np.bincount(self.part, self.weight, self.parts).astype(float)
+        return self.total(np.ones(len(self.part)))
 
     @cached_property
     def error(self) -> Floats:
@@ -143,11 +160,20 @@ class Cases:
         counts = np.bincount(self.part * 4 + self.cell, self.weight, 4 * self.parts)
         return counts.reshape(-1, 4).T.astype(float)
 
+    def _order(self) -> Ints:
+        """By part, and then from the highest prediction down."""
+        falling = -self.predicted
+        if self._lengths is not None and self._lengths.mean() > _SORTED_APART:
+            ends = pairwise(np.append(0, np.cumsum(self._lengths)))
+            return np.concatenate([start + np.argsort(falling[start:stop]) for start, stop in ends])
+        order = np.argsort(falling)
+        if self.parts == 1:
+            return order
+        return order[np.argsort(self.part.astype(np.min_scalar_type(self.parts))[order], kind="stable")]
+
     @cached_property
     def ranking(self) -> Ranking:
-        order = np.argsort(-self.predicted)
-        if self.parts > 1:
-            order = order[np.argsort(self.part.astype(np.min_scalar_type(self.parts))[order], kind="stable")]
+        order = self._order()
         score = self.predicted[order]
         part = self.part if self.parts == 1 else self.part[order]
         fresh = np.ones(len(order), bool)

@@ -58,6 +58,8 @@ class Metric:
     """The scale on which its estimates in subgroups are near normal."""
     has_units: bool = False
     """Whether it is in the response's units, so that a tiny value is no rounding error."""
+    is_users: bool = False
+    """Whether it is a user's function, of which nothing is known but its values."""
     proper_name: bool = False
     """Whether its label starts with someone's name."""
 

@@ -16,13 +16,9 @@ from rvalid.metrics.metric import Metric
 _WEIGHT_ARGUMENTS = ("sample_weight", "weights")
 
 
-class OwnMetric(Metric):
-    """Nothing is known of it but its values."""
-
-
 def own_metric(name: str, function: Callable[..., Any]) -> Metric:
     """A metric that suits any response."""
-    return OwnMetric(
+    return Metric(
         name=name,
         label=name,
         suits="",
@@ -32,6 +28,7 @@ def own_metric(name: str, function: Callable[..., Any]) -> Metric:
         limits=(-np.inf, np.inf),
         interval="none",
         has_units=True,
+        is_users=True,
         proper_name=True,
     )
 

@@ -9,6 +9,7 @@ from rvalid.arrays import Floats
 from rvalid.metrics.cases import Cases
 
 _MAX_STEPS = 100
+_QUICK_STEPS = 6
 
 
 def _logits(cases: Cases) -> tuple[Floats, Floats]:
@@ -19,11 +20,13 @@ def _logits(cases: Cases) -> tuple[Floats, Floats]:
 
 def _extremes(cases: Cases, logit: Floats, usable: Floats) -> tuple[Floats, Floats]:
     """The lowest and highest logit of each class (rows) in each part (columns)."""
-    low, high = np.full((2, cases.parts), np.inf), np.full((2, cases.parts), -np.inf)
-    where = cases.actual[usable > 0].astype(int), cases.part[usable > 0]
-    np.minimum.at(low, where, logit[usable > 0])
-    np.maximum.at(high, where, logit[usable > 0])
-    return low, high
+    # Cases that are not usable fall into a third row.
+    cell = np.where(usable, cases.actual, 2).astype(np.intp) * cases.parts + cases.part
+    low = np.full(3 * cases.parts, np.inf)
+    high = np.full(3 * cases.parts, -np.inf)
+    np.minimum.at(low, cell, logit)
+    np.maximum.at(high, cell, logit)
+    return low.reshape(3, -1)[:2], high.reshape(3, -1)[:2]
 
 
 def intercept(cases: Cases) -> tuple[Floats, Floats]:
@@ -44,22 +47,35 @@ def slope(cases: Cases) -> tuple[Floats, Floats]:
     """The slope, which is undefined where the predictions separate the classes, and its influence."""
     logit, usable = _logits(cases)
     low, high = _extremes(cases, logit, usable)
-    rate = cases.total(usable * cases.actual) / cases.total(usable)
     overlap = (low[0] < high[1]) & (low[1] < high[0])
-    level = np.log(rate / (1 - rate))
-    tilt = np.where(overlap, 0.0, np.nan)
-    for _ in range(_MAX_STEPS):
-        fitted = 1 / (1 + np.exp(-cases.each(level) - cases.each(tilt) * logit))
-        weight = usable * fitted * (1 - fitted)
-        error = usable * (cases.actual - fitted)
-        centre = cases.total(weight * logit) / cases.total(weight)
+    # Most predictions are nearly calibrated, so that is the quick start. A flat line is the safe one.
+    tilt, influence = _newton(cases, logit, usable, np.zeros(cases.parts), np.where(overlap, 1.0, np.nan), _QUICK_STEPS)
+    if np.isfinite(tilt[overlap]).all():
+        return tilt, influence
+    rate = cases.total(usable * cases.actual) / cases.total(usable)
+    return _newton(cases, logit, usable, np.log(rate / (1 - rate)), np.where(overlap, 0.0, np.nan), _MAX_STEPS)
+
+
+def _newton(
+    cases: Cases, logit: Floats, usable: Floats, level: Floats, tilt: Floats, steps: int
+) -> tuple[Floats, Floats]:
+    """The slope from a starting line, or NaN where it has not settled, and its influence."""
+    actual = usable * cases.actual
+    for _ in range(steps):
+        fitted = usable / (1 + np.exp(cases.each(-level) - cases.each(tilt) * logit))
+        weight = fitted * (1 - fitted)
+        error = actual - fitted
+        total_weight = cases.total(weight)
+        centre = cases.total(weight * logit) / total_weight
         distance = logit - cases.each(centre)
-        influence = error * distance / cases.each(cases.total(weight * distance**2))
-        step = cases.total(influence)
-        lift = cases.total(error) / cases.total(weight)
+        spread = cases.total(weight * distance**2)
+        step = cases.total(error * distance) / spread
+        lift = cases.total(error) / total_weight
         damping = 1 / np.maximum(1, np.abs(lift) / 2)
         level = level + damping * (lift - centre * step)
         tilt = tilt + damping * step
-        if not (np.abs(step) + np.abs(lift) > 1e-10 * (1 + np.abs(tilt))).any():
+        # Newton's method squares its error, so after a step this small only rounding is left.
+        change = (np.abs(step) + np.abs(lift)) / (1 + np.abs(tilt))
+        if not (change > 1e-8).any():
             break
-    return np.where(np.abs(step) > 1e-6 * (1 + np.abs(tilt)), np.nan, tilt), influence
+    return np.where(change > 1e-6, np.nan, tilt), error * distance / cases.each(spread)

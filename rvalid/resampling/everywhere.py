@@ -9,35 +9,46 @@ from rvalid.arrays import Ints
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Record, Run
+from rvalid.responses.predicted import Predictions
 
-_AT_ONCE = 2_000_000
+_SOLVED_AT_ONCE = 2_000_000
+_SCORED_AT_ONCE = 32_000
+"""Few enough predictions for the metrics' work to stay in the cache."""
 
 
-def batches(folds: int, n: int) -> Iterator[Ints]:
-    """Runs of folds whose predictions for all n rows fit comfortably in memory."""
-    step = max(2, _AT_ONCE // n)
+def batches(folds: int, n: int, at_once: int = _SOLVED_AT_ONCE, least: int = 2) -> Iterator[Ints]:
+    """Runs of folds that make about `at_once` predictions for all n rows."""
+    step = max(least, at_once // n)
     return (np.arange(start, min(start + step, folds)) for start in range(0, folds, step))
 
 
 def on_all_rows(record: Record, run: Run) -> Iterator[tuple[Ints, Assessment]]:
-    """Some folds, and their predictions with a part for each. A fold that could not predict every row is left out.
-
-    They come from the run if it kept them, and are otherwise made again.
-    """
-    splits = run.job.splits
-    n = splits.n
-    template = run.scoring(splits, run.results.predictions)
-    for batch in batches(len(splits), n):
-        if run.results.everywhere is None:
-            job = replace(run.job, splits=splits.subset(batch), want="everywhere")
-            predictions = run_folds(job, record.n_jobs, record.progress).everywhere
-            assert predictions is not None
-        else:
-            predictions = run.results.everywhere.take(slice(batch[0] * n, (batch[-1] + 1) * n))
-        whole = predictions.made.reshape(len(batch), n).all(axis=1)
+    """Some folds, and their predictions with a part for each. A fold that could not predict every row is left out."""
+    n = run.job.splits.n
+    template = run.scoring(run.job.splits.subset(np.arange(1)), run.job.blank(0))
+    for folds, predictions in _predictions(record, run):
+        whole = predictions.made.reshape(len(folds), n).all(axis=1)
         if not whole.all():
             predictions = predictions.take(np.repeat(whole, n))
         if count := int(whole.sum()):
             rows, parts = np.tile(np.arange(n), count), np.repeat(np.arange(count), n)
             scored = replace(template, predictions=predictions, row=rows, part=parts)
-            yield batch[whole], replace(scored, reps=np.ones(count, int), folds=None)
+            yield folds[whole], replace(scored, reps=np.ones(count, int), folds=None)
+
+
+def _predictions(record: Record, run: Run) -> Iterator[tuple[Ints, Predictions]]:
+    """They come from the run if it kept them, and are otherwise made again."""
+    splits = run.job.splits
+    for batch in batches(len(splits), splits.n):
+        if run.results.everywhere is None:
+            job = replace(run.job, splits=splits.subset(batch), want="everywhere")
+            solved = run_folds(job, record.n_jobs, record.progress).everywhere
+            assert solved is not None
+        else:
+            solved = _of_folds(run.results.everywhere, batch, splits.n)
+        for some in batches(len(batch), splits.n, _SCORED_AT_ONCE, least=1):
+            yield batch[some], _of_folds(solved, some, splits.n)
+
+
+def _of_folds(everywhere: Predictions, consecutive: Ints, n: int) -> Predictions:
+    return everywhere.take(slice(consecutive[0] * n, (consecutive[-1] + 1) * n))
