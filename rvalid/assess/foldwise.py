@@ -76,6 +76,13 @@ def fold_scores(assessment: Assessment, metric: Metric, threshold: float | None)
     return FoldScores(parts.reps, parts.folds, values, overall)
 
 
+def fold_table(assessment: Assessment, metrics: Sequence[Metric], threshold: float | None) -> pd.DataFrame:
+    """`rep`, `fold`, `n_test` and each metric, for predictions that have folds."""
+    n_test = np.bincount(assessment.part, minlength=len(assessment.reps))
+    counts = {"rep": assessment.reps, "fold": assessment.folds, "n_test": n_test}
+    return pd.DataFrame(counts | assessment.by_fold(metrics, threshold))
+
+
 def fold_spread(folds: pd.DataFrame) -> pd.DataFrame:
     """For each column of metrics, the number of folds in which it is finite, and its five-number summary there."""
     finite = folds.where(np.isfinite(folds))

@@ -1,68 +1,202 @@
-"""The figures that suit a run, with their captions."""
+"""The figures that suit a report's studies, with their captions."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
-from rvalid.assess.foldwise import fold_name
+import pandas as pd
+
+from rvalid.assess.studies import Study
+from rvalid.assess.tuned import searches
 from rvalid.errors import RvalidError, warn
 from rvalid.plots.calibration import plot_calibration
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.canvas import DETACHED
+from rvalid.plots.confusion_table import plot_confusion
 from rvalid.plots.decisions import plot_decision_curve
 from rvalid.plots.fits import plot_fit
-from rvalid.plots.folds import plot_folds, plot_oob
-from rvalid.plots.ranking import plot_pr, plot_roc
+from rvalid.plots.folds import plot_oob
+from rvalid.plots.intervals import draw_comparison, plot_subgroups
+from rvalid.plots.ranking import draw_roc, plot_pr, plot_roc, roc_series
 from rvalid.plots.residuals import plot_residuals
-from rvalid.plots.splits import plot_splits
+from rvalid.plots.stability import plot_stability
 from rvalid.reporting.documents import Picture
-from rvalid.resampling.record import Record
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.reporting.prose import in_study, of_model
+from rvalid.reporting.subgroups import subgroup_metrics
 from rvalid.text import named, printable
 
-_MOST_FITS = 4
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_DRAWN_APART = 3
+_MOST_FORESTS = 2
 _DPI = 200
-_SCALE = 0.9  # Two figures then fit on a page, and their type is the size of the captions'.
+_SCALE = 0.8  # Two figures then fit on a page.
 
 
-def pictures(result: Validation, level: float) -> tuple[Picture, ...]:
-    """The figures in matplotlib's default style. One that the run cannot give becomes a warning."""
+class _Figure(NamedTuple):
+    """`draw` takes only `ax`."""
+
+    draw: Callable[..., Axes]
+    caption: str
+
+
+def pictures(studies: list[Study]) -> tuple[Picture, ...]:
+    """The figures in matplotlib's default style. One that a study cannot give becomes a warning."""
     from matplotlib import style
 
     drawn: list[Picture] = []
-    for plot, caption in _plan(record_of(result, "report"), fold_name(result).lower(), level):
-        with style.context("default"):
-            try:
-                figure = plot(result, ax=DETACHED).figure
-            except RvalidError as error:
-                warn(f"A figure is left out ({caption.partition('.')[0]}). {error}")
-                continue
-            figure.savefig(buffer := BytesIO(), format="png", dpi=_DPI)
-        inches = round(_SCALE * figure.get_figwidth(), 2)
-        drawn.append(Picture(buffer.getvalue(), inches, printable(f"Figure {len(drawn) + 1}. {caption}")))
+    for study in studies:
+        for draw, caption in _figures(study, is_last=study is studies[-1]):
+            caption = in_study(study, caption)
+            buffer = BytesIO()
+            with style.context("default"):
+                try:
+                    figure = draw(ax=DETACHED).figure.figure
+                except RvalidError as error:
+                    warn(f"A figure is left out ({caption.partition('.')[0]}). {error}")
+                    continue
+                figure.savefig(buffer, format="png", dpi=_DPI)
+            inches = round(_SCALE * figure.get_figwidth(), 2)
+            drawn.append(Picture(buffer.getvalue(), inches, printable(f"Figure {len(drawn) + 1}. {caption}")))
     return tuple(drawn)
 
 
-def _plan(record: Record, fold: str, level: float) -> Iterator[tuple[Callable[..., Any], str]]:
-    runs = record.runs
-    of = [f" of {named(run.label)}" * (len(runs) > 1) for run in runs]
-    if all(run.tested.response.kind == "binary" for run in runs):
-        yield partial(plot_roc, level=level), "ROC curve of the held-out predictions."
-        yield plot_pr, "Precision against recall in the held-out predictions."
-        if not any(run.job.model.traits.gives_scores for run in runs):
-            yield partial(plot_calibration, level=level), "Calibration of the held-out predictions, in quantile bins."
-            yield plot_decision_curve, "Decision curve: the net benefit of acting on the held-out predictions."
-    else:
-        yield plot_residuals, "Held-out residuals against predictions."
-    for run, whose in zip(runs, of, strict=True):
-        if len(runs) <= _MOST_FITS:
-            yield partial(plot_fit, model=run.label), f"The tested rows beside the predictions{whose}."
-        if run.results.choices:
-            yield partial(plot_tuning, model=run.label), f"Inner estimates of the candidates{whose}, and the choice."
-    if record.scheme.want == "out_of_bag":
-        yield plot_oob, "Out-of-bag error as trees are added."
+def _figures(study: Study, is_last: bool) -> Iterator[_Figure]:
+    """Of several studies, each has its calibration, but only the last has the response's other figures."""
+    if len(study.labels) > 1:
+        yield _comparison(study)
+    responses = [each.response for each in study.assessments]
+    for name in responses[0].figures:
+        if all(name in response.figures for response in responses) and (is_last or name == "calibration"):
+            yield from _OF_RESPONSES[name](study)
+    yield from _subgroups(study)
+    if study.is_corrected:
+        yield from _stability(study)
+    if study.record:
+        yield from _tuning(study)
+    if study.assessments[0].trees is not None:
+        yield _Figure(partial(plot_oob, study.x, threshold=study.threshold), "Out-of-bag error as trees are added.")
+
+
+def _predictions(study: Study) -> str:
+    if study.is_corrected:
+        return "the out-of-bag predictions"
+    return "the held-out predictions" if study.record else "the predictions"
+
+
+def _has_several_events(study: Study) -> bool:
+    return study.assessments[0].response.width > 1
+
+
+def _curves(study: Study, draw: Callable[..., Axes], caption: str, of_probabilities: bool) -> Iterator[_Figure]:
+    """All the models in one figure, or a figure for each of the first few if each has a curve for every class."""
+    assessments = [each for each in study.assessments if each.predictions.scale != "classes"]
+    x = study.x
+    if of_probabilities:
+        assessments = [each for each in assessments if each.are_probabilities]
+        x = study.of_probabilities
+    if x is None or not assessments:
         return
-    if record.scheme.final_rows() is None:
-        yield plot_folds, f"Performance in each {fold}, with a line for all of them together."
-    yield plot_splits, "The rows used for training and for testing."
+    draw = partial(draw, x, event=study.event)
+    if not _has_several_events(study):
+        yield _Figure(draw, caption)
+        return
+    for each in assessments[:_MOST_DRAWN_APART]:
+        whose = f"Each class{of_model(study, each.label)} is set against the rest."
+        yield _Figure(partial(draw, model=each.label), f"{caption} {whose}")
+
+
+def _roc(study: Study) -> Iterator[_Figure]:
+    def without_areas(x: pd.DataFrame, event: object, ax: Axes) -> Axes:
+        """The table has each model's AUC, which may be corrected or have a wider interval than the curve's own."""
+        drawn = roc_series(x, None, event, None)
+        return draw_roc(drawn, [each.label for each in drawn], study.threshold, ax)
+
+    draw = partial(plot_roc, level=study.level) if _has_several_events(study) else without_areas
+    return _curves(study, draw, f"ROC curve of {_predictions(study)}.", of_probabilities=False)
+
+
+def _pr(study: Study) -> Iterator[_Figure]:
+    draw = partial(plot_pr, threshold=study.threshold)
+    return _curves(study, draw, f"Precision against recall in {_predictions(study)}.", of_probabilities=False)
+
+
+def _calibration(study: Study) -> Iterator[_Figure]:
+    caption = (
+        f"Calibration of {_predictions(study)}. The line is a lowess curve, the points are means in quantile bins, "
+        "and below is a histogram of the predictions."
+    )
+    if study.is_corrected:
+        caption = (
+            "Calibration, as a lowess curve corrected for optimism. The means in quantile bins and the histogram "
+            "are of the out-of-bag predictions."
+        )
+    return _curves(study, partial(plot_calibration, level=study.level), caption, of_probabilities=True)
+
+
+def _decision_curve(study: Study) -> Iterator[_Figure]:
+    caption = f"Decision curve, which is the net benefit of acting on {_predictions(study)}."
+    return _curves(study, plot_decision_curve, caption, of_probabilities=True)
+
+
+def _confusion(study: Study) -> Iterator[_Figure]:
+    for label in study.labels[:_MOST_DRAWN_APART]:
+        draw = partial(plot_confusion, study.x, event=study.event, threshold=study.threshold, model=label)
+        yield _Figure(draw, f"Predicted against actual classes{of_model(study, label)}, shaded within each column.")
+
+
+def _fit(study: Study) -> Iterator[_Figure]:
+    if study.record and len(study.labels) <= _MOST_DRAWN_APART:
+        for label in study.labels:
+            draw = partial(plot_fit, study.x, level=study.level, model=label)
+            yield _Figure(draw, f"The tested rows beside the predictions{of_model(study, label)}.")
+
+
+def _residuals(study: Study) -> Iterator[_Figure]:
+    yield _Figure(partial(plot_residuals, study.x), f"Residuals against {_predictions(study)}.")
+
+
+_OF_RESPONSES = {
+    "roc": _roc,
+    "pr": _pr,
+    "calibration": _calibration,
+    "decision_curve": _decision_curve,
+    "confusion": _confusion,
+    "fit": _fit,
+    "residuals": _residuals,
+}
+"""The names that `Response.figures` may hold."""
+
+
+def _comparison(study: Study) -> _Figure:
+    metric = study.leading_metric
+    table = pd.concat([each.loc[[metric.name]] for each in study.estimates])
+    draw = partial(draw_comparison, table, metric, study.level, study.is_corrected)
+    return _Figure(draw, f"{metric.label} of each model, with its confidence interval.")
+
+
+def _subgroups(study: Study) -> Iterator[_Figure]:
+    if study.by is None:
+        return
+    options = {"by": study.by, "threshold": study.threshold, "level": study.level, "event": study.event}
+    for metric in subgroup_metrics(study)[:_MOST_FORESTS]:
+        caption = f"{metric.label} by {named(study.by)}, with the pooled value and the interval for a new subgroup."
+        yield _Figure(partial(plot_subgroups, study.x, metric=metric, **options), caption)
+
+
+def _stability(study: Study) -> Iterator[_Figure]:
+    if len(study.labels) <= _MOST_DRAWN_APART:
+        for label in study.labels:
+            caption = f"Stability{of_model(study, label)}. Each line spans one row's predictions over the resamples."
+            yield _Figure(partial(plot_stability, study.x, level=study.level, model=label), caption)
+
+
+def _tuning(study: Study) -> Iterator[_Figure]:
+    for label, search in searches(study.x).items():
+        if search is not None:
+            caption = f"Inner estimates of the candidates{of_model(study, label)}, and the choice."
+            yield _Figure(partial(plot_tuning, study.x, model=label), caption)

@@ -1,157 +1,239 @@
-"""The methods section, written from the record of a run."""
+"""The methods section, written from the record of each study."""
+
+from __future__ import annotations
 
 import platform
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 import rvalid
-from rvalid.models.model import Setting
-from rvalid.reporting.prose import in_sentence
-from rvalid.resampling.record import Record, Run
+from rvalid.assess.samples import Size, are_apart, development_sizes, validation_sizes
+from rvalid.assess.studies import Study
+from rvalid.reporting.prose import in_study, percentage
 from rvalid.text import Numerals, named, series_of
 
-_INTERVALS = {
+if TYPE_CHECKING:
+    from rvalid.resampling.record import Record, Run
+
+_NAIVE = {
     "normal": "the normal approximation",
     "wilson": "Wilson's score method",
     "delong": "DeLong's method",
     "delta": "the delta method",
+    "inverted": "the inversion of a test on the smooth curve",
+    "bootstrap": "resampling of the scored rows",
+}
+_ALLOWING_FOR_TRAINING = {
     "nested": "nested cross-validation (Bates, Hastie and Tibshirani 2024)",
+    "full": "the full variance, which adds the covariance between folds to that of independent errors,",
+    "optimism": "the variance of the resamples' optimism, or that of the out-of-bag value if larger,",
 }
 _LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "pandas": "pandas"}
 
 
-def methods(record: Record, metrics: pd.DataFrame, level: float, numerals: Numerals) -> tuple[str, ...]:
-    """Paragraphs on the models, the validation, and the estimates. `metrics` is the table from `summary`."""
-    models = [describe_model(run, record, numerals) for run in record.runs]
-    if len(models) > 1:
-        shared = "rows" if record.scheme.want == "out_of_bag" else "rows and splits"
-        models.insert(0, f"The models were validated on the same {shared}.")
-    paragraphs = (
-        [*models, *dict.fromkeys(_event(run, numerals) for run in record.runs)],
-        [
-            _rows(record, numerals),
-            record.scheme.sentence(numerals, record.share_tested),
-            *dict.fromkeys(run.question() for run in record.runs),
-            *_structure(record),
-            _skipped(record, numerals),
-            _seed(record),
-            _path(record, numerals),
-        ],
-        [_pooling(record), _intervals(metrics, level, numerals), _baseline(record), _versions(record)],
-    )
-    return tuple(" ".join(filter(None, sentences)) for sentences in paragraphs)
+def methods(studies: list[Study], numerals: Numerals) -> tuple[str, ...]:
+    """Paragraphs on the models, on each validation, and on what they all share."""
+    paragraphs = []
+    described: set[str] = set()
+    for study in studies:
+        new = {key: sentence for key, sentence in _models(study, numerals) if key not in described}
+        described.update(new)
+        validation = _validation(study, study.record, numerals) if study.record else _supplied(study, numerals)
+        estimates = [_pooling(study), _intervals(study, numerals)]
+        if study is studies[0]:
+            paragraphs.append(_joined(new.values()))
+            new = {}
+        paragraphs.append(in_study(study, _joined([*new.values(), *validation, *estimates])))
+    baselines = dict.fromkeys(_baseline(study) for study in studies)
+    paragraphs.append(_joined([*baselines, _versions(studies)]))
+    return tuple(filter(None, paragraphs))
 
 
-def describe_model(run: Run, record: Record, numerals: Numerals) -> str:
-    """The sentences about one model."""
-    if not isinstance(run.label, str) or run.label != run.model.label:
-        subject = f"Model {named(run.label)}"
-    elif len(record.runs) == 1:
-        subject = "The model"
-    else:
-        subject = "One model" if run is record.runs[0] else "Another"
-    setting = Setting(numerals, run.tested.response, record.scheme.training_set, record.respected)
-    return run.model.sentence(subject, setting)
+def _joined(sentences: Iterable[str]) -> str:
+    return " ".join(filter(None, sentences))
 
 
-def _event(run: Run, numerals: Numerals) -> str:
-    assessment = run.by_fold()
-    threshold = None if assessment.uses_own_rule(None) else assessment.cut(None)
-    return assessment.response.sentence(threshold, assessment.predictions.scale, numerals)
+def _models(study: Study, numerals: Numerals) -> Iterator[tuple[str, str]]:
+    """Sentences on the models and the response, each with a key that is the same in any study of that model."""
+    for run in study.runs:
+        key = study.model_sentence(run, str(run.label), numerals, in_general=True)
+        yield key, study.model_sentence(run, _subject(study, run), numerals)
+    for assessment in study.assessments:
+        threshold = None if assessment.uses_own_rule(study.threshold) else assessment.cut(study.threshold)
+        sentence = assessment.response.sentence(threshold, assessment.predictions.scale, numerals)
+        yield sentence, sentence
 
 
-def _rows(record: Record, numerals: Numerals) -> str:
-    run = record.runs[0]
-    used = len(record.rows) + (run.job.target.n if run.job.target else 0)
-    outcomes = [run.job.sample.response, *[run.tested.response] * bool(run.job.target)]
-    events = numerals.count(sum(outcome.values.sum() for outcome in outcomes), "event")
-    alike = run.tested.response.levels and all(
-        np.array_equal(other.tested.response.values, run.tested.response.values) for other in record.runs
-    )
-    dropped = (
-        f"after dropping {numerals.count(record.dropped, 'row')} with missing values"
-        if record.dropped
-        else "and none was dropped"
-    )
-    return f"The analysis used {numerals.count(used, 'row')}{f' with {events}' * bool(alike)}, {dropped}."
+def _subject(study: Study, run: Run) -> str:
+    label = study.given_labels.get(run.label, run.label)
+    is_own_name = not isinstance(label, str) or label != run.model.label
+    if run.label in study.given_labels and len(study.given_labels) > 1:
+        return f"{run.label} ({named(label)})" if is_own_name else str(run.label)
+    if is_own_name:
+        return f"Model {named(label)}"
+    if len(study.runs) == 1:
+        return "The model"
+    return "One model" if run is study.runs[0] else "Another"
 
 
-def _structure(record: Record) -> list[str]:
-    given = {
-        role: "the values supplied" if name == "as given" else named(name[1:-1])
-        for role, name in record.respected.items()
-    }
-    drawn = record.scheme.draws_rows
+def _supplied(study: Study, numerals: Numerals) -> Iterator[str]:
+    yield "The predictions were supplied as a table, which does not record how they were made."
+    if size := _shared(validation_sizes(study)):
+        yield f"They are for {_in_words(size, numerals)}."
+    yield _sampling_weights(study)
+
+
+def _validation(study: Study, record: Record, numerals: Numerals) -> Iterator[str]:
+    yield _rows(study, record, numerals)
+    yield record.scheme.sentence(numerals, record.share_tested)
+    if len(record.runs) > 1:
+        shared = "rows" if record.scheme.trains_once else "rows and splits"
+        yield f"The models were validated on the same {shared}."
+    yield from dict.fromkeys(run.question() for run in record.runs)
+    yield from _structure(record)
+    yield _prior_weights(record)
+    yield _sampling_weights(study)
+    yield _skipped(record, numerals)
+    yield f"The random seed was {record.seed}." if record.uses_seed else "No step was random."
+    yield _path(record, numerals)
+
+
+def _shared(sizes: dict[object, Size]) -> Size | None:
+    """The size that all the models have, with no events if they count different ones."""
+    distinct = set(sizes.values())
+    if len(distinct) > 1:
+        distinct = {Size(size.rows, size.rows, None, ()) for size in distinct}
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def _in_words(size: Size, numerals: Numerals) -> str:
+    words = numerals.count(size.rows, "row")
+    if size.events is not None:
+        words += f" with {numerals.count(size.events, 'event')}"
+    if size.cases != size.rows:
+        words += f" in {numerals.count(size.cases, 'trial')}"
+    return words
+
+
+def _rows(study: Study, record: Record, numerals: Numerals) -> str:
+    developed = development_sizes(study)
+    samples = {"The analysis": _shared(developed)}
+    if are_apart(study):
+        samples = {
+            "Development": _shared(developed) if len(developed) == len(record.runs) else None,
+            "Validation": _shared(validation_sizes(study)),
+        }
+    sentences = [f"{name} used {_in_words(size, numerals)}." for name, size in samples.items() if size]
+    dropped = numerals.count(record.dropped, "row")
+    if not record.dropped:
+        return _joined([*sentences, "No row was dropped."])
+    return _joined([*sentences, f"That was after dropping {dropped} with missing values."])
+
+
+def _structure(record: Record) -> Iterator[str]:
     sentences = {
-        "strata": "Resamples were drawn within strata of {}." if drawn else "The split was stratified by {}.",
-        "groups": "Whole groups, defined by {}, were drawn."
-        if drawn
-        else "Groups, defined by {}, were never divided between training and testing.",
+        "strata": "The split was stratified by {}.",
+        "groups": "Groups, defined by {}, were never divided between training and testing.",
         "time": "Rows were ordered in time by {}, and every test row was later than the rows that trained for it.",
     }
-    return [sentences[role].format(name) for role, name in given.items()]
+    if record.scheme.draws_rows:
+        sentences["strata"] = "Resamples were drawn within strata of {}."
+        sentences["groups"] = "Whole groups, defined by {}, were drawn."
+    if not record.scheme.fits:
+        sentences["groups"] = "Standard errors allowed for clustering by {}."
+    for role, name in record.respected.items():
+        yield sentences[role].format("the values supplied" if name == "as given" else named(name[1:-1]))
+
+
+def _prior_weights(record: Record) -> str:
+    for run in record.runs:
+        if any(part.weights is not None for part in run.model.parts()) and not run.tested.response.needs_weights:
+            return "Prior weights entered only the fit: the metrics are not weighted by them."
+    return ""
+
+
+def _sampling_weights(study: Study) -> str:
+    if study.assessments[0].sampling_weights is None:
+        return ""
+    return "The metrics and curves were weighted by sampling weights. Counts of rows and events are unweighted."
 
 
 def _skipped(record: Record, numerals: Numerals) -> str:
-    predicted = record.runs[0].results.predictions
-    if not (skipped := int(np.sum(~predicted.made))):
+    predictions = record.runs[0].results.predictions
+    skipped = int(np.sum(~predictions.made))
+    if not skipped:
         return ""
-    total, verb = numerals.count(len(predicted), "prediction"), "was" if skipped == 1 else "were"
+    total = numerals.count(len(predictions), "prediction")
+    verb = "was" if skipped == 1 else "were"
     return f"Of {total}, {numerals.number(skipped, ',')} could not be made and {verb} left out."
 
 
-def _seed(record: Record) -> str:
-    return f"The random seed was {record.seed}." if record.uses_seed else "No step was random."
-
-
 def _path(record: Record, numerals: Numerals) -> str:
-    exact = np.concatenate([run.results.exact for run in record.runs])
-    if record.scheme.want == "out_of_bag":
+    scheme = record.scheme
+    if not scheme.fits or (scheme.trains_once and scheme.draws_rows):
         return ""
+    exact = np.concatenate([run.results.exact for run in record.runs])
     shortcut = "an exact shortcut, which gives the same predictions as refitting"
     if exact.all():
         return f"The held-out predictions came from {shortcut}."
     if exact.any():
-        total, solved = numerals.count(len(exact), "fit"), numerals.number(int(exact.sum()), ",")
-        return f"Of {total}, {solved} came from {shortcut}, and the rest from refitting."
+        solved = numerals.number(int(exact.sum()), ",")
+        return f"Of {numerals.count(len(exact), 'fit')}, {solved} came from {shortcut}, and the rest from refitting."
     subject = "The model was" if len(record.runs) == 1 else "Each model was"
-    manner = "to the training rows alone" if record.scheme.trains_once else "afresh to each training set"
+    manner = "to the training rows alone" if scheme.trains_once else "afresh to each training set"
     return f"{subject} fitted {manner}."
 
 
-def _pooling(record: Record) -> str:
-    if record.runs[0].job.splits.rep.max() > 1:
+def _pooling(study: Study) -> str:
+    if study.is_corrected:
+        return (
+            "Each estimate is the apparent value less its optimism: the mean amount by which a resample's fit did "
+            "better on that resample than on the original rows (Harrell, Lee and Mark 1996)."
+        )
+    first = study.assessments[0]
+    if first.repeats > 1:
         return "Each estimate pools the held-out predictions of a repeat, and then averages the repeats."
-    return "Each estimate pools all the held-out predictions." * (record.scheme.final_rows() is None)
+    return "Each estimate pools all the held-out predictions." if len(first.reps) > 1 else ""
 
 
-def _intervals(metrics: pd.DataFrame, level: float, numerals: Numerals) -> str:
-    kinds = metrics.interval.str.partition(",")[0]
-    uses = [
-        f"{words} for {series_of(map(in_sentence, metrics.metric[kinds == kind].unique()))}"
-        for kind, words in _INTERVALS.items()
-        if (kinds == kind).any()
-    ]
+def _intervals(study: Study, numerals: Numerals) -> str:
+    table = pd.concat(study.estimates).dropna(subset="conf_low")
+    kinds = [method.partition(",")[0] for method in table.interval]
+    words = {metric.name: metric.words for metric in study.metrics}
+    uses = []
+    for kind in dict.fromkeys(kinds):
+        method = (_NAIVE | _ALLOWING_FOR_TRAINING).get(kind, f"the {kind} method")
+        metrics = dict.fromkeys(words[name] for name, own in zip(table.index, kinds, strict=True) if own == kind)
+        uses.append(f"{method} for {series_of(metrics)}" if len(set(kinds)) > 1 else method.rstrip(","))
     if not uses:
         return ""
-    uses[-1] = "and " * (len(uses) > 1) + uses[-1]
-    but = ", other than the nested ones," * bool((kinds == "nested").any())
-    units = "groups" if metrics.interval.str.contains("clustered").any() else "cases"
-    caveat = (
-        f" The intervals{but} treat the held-out errors of different {units} as independent, and so ignore how the "
-        "fit varies with its training rows."
-    ) * (not (kinds == "nested").all())
-    return f"Confidence intervals, at the {numerals.number(100 * level)}% level, used {'; '.join(uses)}.{caveat}"
+    if len(uses) > 1:
+        uses[-1] = f"and {uses[-1]}"
+    sentence = f"Confidence intervals, at the {percentage(study.level, numerals)} level, used {'; '.join(uses)}."
+    if set(kinds) <= set(_ALLOWING_FOR_TRAINING):
+        return sentence
+    units = "groups" if table.interval.str.contains("clustered").any() else "cases"
+    if are_apart(study):
+        return f"{sentence} They are for the model as it was fitted, and treat different {units} as independent."
+    subject = "They" if set(kinds).isdisjoint(_ALLOWING_FOR_TRAINING) else "Other than the nested ones, they"
+    return (
+        f"{sentence} {subject} treat the errors of different {units} as independent, and so ignore how the fit "
+        "varies with its training rows."
+    )
 
 
-def _baseline(record: Record) -> str:
-    mean = "event rate" if all(run.tested.response.kind == "binary" for run in record.runs) else "mean response"
-    return f"A baseline with no predictors, scored on the same rows, predicted the {mean} of the training rows."
+def _baseline(study: Study) -> str:
+    if all(table.baseline.isna().all() for table in study.estimates):
+        return ""
+    predicted = series_of(dict.fromkeys(each.response.null_words for each in study.assessments))
+    return f"A baseline with no predictors, scored on the same rows, predicted {predicted} of the training rows."
 
 
-def _versions(record: Record) -> str:
-    engines = {name: name for run in record.runs for name in run.model.traits.libraries}
+def _versions(studies: list[Study]) -> str:
+    engines = {name: name for study in studies for run in study.runs for name in run.model.traits.libraries}
     libraries = series_of(f"{title} {version(name)}" for name, title in (engines | _LIBRARIES).items())
     return f"The software was rvalid {rvalid.__version__} on Python {platform.python_version()}, with {libraries}."

@@ -2,29 +2,32 @@
 
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from rvalid.arguments import choice, fraction, whole
-from rvalid.assess.summaries import summary
+from rvalid.arguments import choice, fraction, optional_threshold, whole
+from rvalid.assess.studies import Study, studies_of
 from rvalid.errors import RvalidError, RvalidWarning
+from rvalid.frames import Data
+from rvalid.reporting import details
+from rvalid.reporting.coefficients import coefficients
 from rvalid.reporting.documents import Section, as_html, as_word
-from rvalid.reporting.findings import Findings
+from rvalid.reporting.findings import Finding
 from rvalid.reporting.gallery import pictures
 from rvalid.reporting.methods import methods
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.reporting.performance import comparison, performance, samples
+from rvalid.reporting.subgroups import subgroups
 from rvalid.tables.formats.files import destination, write_atomically
 from rvalid.tables.options import DIGITS, MOST_DIGITS
-from rvalid.tables.table import kable
 from rvalid.text import Numerals, clip, printable
+from rvalid.threads import captured_warnings
 
 _WRITERS = {".html": as_html, ".docx": as_word}
 
 
 def report(
-    result: Validation,
+    result: Data | Mapping[str, Data],
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
@@ -32,26 +35,35 @@ def report(
     interval: str = "naive",
     digits: int = DIGITS,
     decimal: str = ".",
+    metrics: Any = None,
+    threshold: float | None = None,
+    event: Any = None,
+    by: str | None = None,
 ) -> Path:
     """Write a validation up as one self-contained HTML or Word file. In R: an R Markdown report.
 
-    It holds the methods in prose, any warnings, each model's metrics beside a baseline with no predictors, the
-    folds, and the figures that suit the response. Where they apply it adds the comparison of models, the confusion
-    table, the tuning table, the bootstrap's optimism and a forest's two out-of-bag errors. More than 30 folds are
-    summarised by their quartiles. Warnings that arise on the way go into the document instead of being raised.
+    It holds the methods in prose, any warnings, the models' metrics side by side, the final coefficients, and the
+    tables and figures that suit the response and the scheme. After a bootstrap it leads with the values corrected
+    for optimism. Warnings that arise on the way go into the document instead of being raised.
 
     Parameters
     ----------
     result
-        The result of `cv`, `holdout`, `bootstrap` or `oob`.
+        The result of any scheme, or a frame with `actual` and `predicted`. A dict of those, such as
+        ``{"Internal": resampled, "External": new_cohort}``, gives one report of them all.
     path
         A name ending in .html or .docx. A file of that name is replaced, or left as it was if anything fails.
     title
         By default "Validation report".
-    level, interval
-        As for `summary`.
+    level, interval, threshold, event
+        As for `summary`. A bootstrap always has the intervals of `optimism`.
     digits, decimal
         As for `kable`, with one number of digits for all the tables. Figures keep the decimal point.
+    metrics
+        As for `cv`. By default those of the run, and measures of calibration for each model of probabilities.
+    by
+        A column of the data, such as the centre. It adds the performance in each subgroup, with a meta-analysis
+        and forest plots.
 
     Returns
     -------
@@ -66,57 +78,56 @@ def report(
     ...     report(result, f"{folder}/mileage.docx", title="Fuel economy").name
     'mileage.docx'
     """
-    record, target = record_of(result, "report"), destination(path, _WRITERS)
+    target = destination(path, _WRITERS)
     if not isinstance(title, str | None):
         raise RvalidError(f"title must be text, in quotes, not {clip(repr(title))}.")
-    level, digits = fraction("level", level), whole("digits", digits, 0, MOST_DIGITS)
+    digits = whole("digits", digits, 0, MOST_DIGITS)
     numerals = Numerals(choice("decimal", decimal, (".", ",")))
-    with _collected() as raised:
-        metrics = summary(result, level=level, interval=interval)
-        body = _tables(Findings(result, metrics, level, numerals), digits, decimal)
-        body.append(Section("Figures", pictures=pictures(result, level)))
-    sections = [Section("Methods", tuple(map(printable, methods(record, metrics, level, numerals))))]
-    if said := tuple(map(printable, dict.fromkeys([*record.warnings, *raised]))):
-        sections.append(Section("Warnings", bullets=said))
+    options = {"level": fraction("level", level), "threshold": optional_threshold(threshold), "interval": interval}
+
+    with captured_warnings() as caught:
+        studies = studies_of(result, by, asked=metrics, event=event, **options)
+        opening = Section("Methods", tuple(map(printable, methods(studies, numerals))))
+        body = list(_table_sections(studies, numerals, digits))
+        if figures := pictures(studies):
+            body.append(Section("Figures", pictures=figures))
+    sections = [opening, *_warning_sections(studies, caught), *body]
     write = _WRITERS[target.suffix.lower()]
-    return write_atomically(target, write(printable(title or "Validation report"), sections + body))
+    return write_atomically(target, write(printable(title or "Validation report"), sections))
 
 
-def _tables(findings: Findings, digits: int, decimal: str) -> list[Section]:
-    parts = {
-        "Performance": findings.performance(),
-        "Comparison": findings.comparison(),
-        "Optimism": findings.optimism(),
-        "Out-of-bag error": findings.out_of_bag(),
-        "Classification": findings.classification(),
-        "Tuning": findings.tuning(),
-        f"{findings.fold.capitalize()}s": findings.folds(),
+def _table_sections(studies: list[Study], numerals: Numerals, digits: int) -> Iterator[Section]:
+    def of_each(find: Callable[[Study, Numerals], Iterable[Finding]]) -> list[Finding]:
+        return [finding for study in studies for finding in find(study, numerals)]
+
+    by_heading = {
+        "Data": samples(studies),
+        "Performance": performance(studies, numerals),
+        "Comparison": of_each(comparison),
+        "Optimism": of_each(details.optimism),
+        "Out-of-bag error": of_each(details.out_of_bag),
+        "Subgroups": of_each(subgroups),
+        "Classification": of_each(details.classification),
+        "Tuning and selection": of_each(details.tuning) + of_each(details.selection),
+        "Final model": coefficients(studies, numerals),
+        "Folds": of_each(details.folds),
     }
-    sections, numbers = [], count(1)
-    for heading, found in parts.items():
-        tables = tuple(
-            kable(
-                frame,
-                digits=digits,
-                caption=f"Table {next(numbers)}. {caption}",
-                labels=labels,
-                notes=notes,
-                decimal=decimal,
-            )
-            for frame, caption, notes, labels in found
-        )
-        sections += [Section(heading, tables=tables)] * bool(tables)
-    return sections
+    so_far = 0
+    for heading, findings in by_heading.items():
+        tables = [each.table(number, digits, numerals.decimal) for number, each in enumerate(findings, so_far + 1)]
+        so_far += len(tables)
+        if tables:
+            yield Section(heading, tables=tuple(tables))
 
 
-@contextmanager
-def _collected() -> Iterator[list[str]]:
-    """Keep rvalid's warnings for the document, and pass others on."""
-    messages: list[str] = []
-    with warnings.catch_warnings(record=True, action="always", category=RvalidWarning) as caught:
-        yield messages
-    for item in caught:
-        if issubclass(item.category, RvalidWarning):
-            messages.append(str(item.message))
+def _warning_sections(studies: list[Study], caught: list[Warning]) -> list[Section]:
+    """The runs' warnings and the report's own. Those of other libraries are raised again."""
+    messages = [message for study in studies if study.record for message in study.record.warnings]
+    for warning in caught:
+        if isinstance(warning, RvalidWarning):
+            messages.append(str(warning))
         else:
-            warnings.warn_explicit(item.message, item.category, item.filename, item.lineno)
+            warnings.warn(warning, stacklevel=3)
+    if not messages:
+        return []
+    return [Section("Warnings", bullets=tuple(map(printable, dict.fromkeys(messages))))]

@@ -28,7 +28,7 @@ class Binary(Response):
     main_metric = "log_loss"
     usual_error = "error_rate"
     figures = ("roc", "calibration", "decision_curve")
-    calibration_metrics = ("calibration_intercept", "calibration_slope", "oe_ratio", "ici")
+    calibration_metrics = ("calibration_intercept", "calibration_slope", "oe_ratio")
     predicts_values = True
     scale = "probabilities"
     null_words = "the event rate"

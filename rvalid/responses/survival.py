@@ -33,7 +33,7 @@ class Survival(Response):
     default_metrics = ("concordance", "auc", "brier", "oe_ratio", "calibration_slope")
     main_metric = "brier"
     figures = ("roc", "calibration", "decision_curve")
-    calibration_metrics = ("oe_ratio", "calibration_slope", "ici")
+    calibration_metrics = ("oe_ratio", "calibration_slope")
     scale = "probabilities"
     has_threshold = False
     null_words = "the Kaplan–Meier risk"

@@ -28,7 +28,8 @@ def arrange(fields: list[Field], options: Options, remarks: Remarks) -> Layout:
     fields = results.with_specific_headings(fields, keep=options.labels, estimate=remarks.estimate)
     fields = [results.in_words(field) for field in fields]
 
-    writer = _Writer(options, _interval_name(remarks.level, options.decimal), metric.values if metric else None)
+    row_metrics = metric.values if metric else None
+    writer = _Writer(options, _interval_name(remarks.level, options.decimal), row_metrics, remarks.significant)
     square, actual = as_square(fields), find(fields, "actual")
     columns = writer.confusion(square, actual) if square and actual else writer.columns(fields, subject)
     return Layout(tuple(columns), options.caption, (*map(printable, notes), *options.notes))
@@ -45,6 +46,7 @@ class _Writer:
     options: Options
     interval_name: str
     row_metrics: list[Any] | None
+    significant: int
 
     def confusion(self, square: Square, actual: Field) -> list[Column]:
         every_count = [value for field in square.counts for value in field.values]
@@ -130,6 +132,8 @@ class _Writer:
 
     def _row_styles(self, field: Field, style: cells.Style) -> list[cells.Style]:
         """The style of each row, which hides rounding error where the row's statistic has no units."""
+        if self.significant and field.role == "estimate":
+            return [style.showing(self.significant, value) for value in field.values]
         names = [field.role] * len(field.values)
         if field.role in STATISTICS and self.row_metrics:
             names = self.row_metrics

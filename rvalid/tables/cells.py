@@ -33,6 +33,12 @@ class Style:
             value = 0
         return self._with_point(value).replace(".", self.decimal)
 
+    def showing(self, significant: int, value: float | None) -> "Style":
+        """With the decimals for so many of a value's digits, unless it is small enough for a power of ten."""
+        if value is None or not LEAST_FIXED / 100 <= abs(value) < math.inf:
+            return self
+        return replace(self, digits=max(self.digits, significant - 1 - math.floor(math.log10(abs(value)))))
+
     def rounds_to_zero(self, value: float) -> bool:
         return round(value, self.digits) == 0
 

@@ -11,11 +11,12 @@ class Remarks:
     level: float | None = None  # The confidence level of any intervals.
     estimate: str | None = None  # What the estimates are, such as "Odds ratio".
     notes: tuple[str, ...] = ()
+    significant: int = 0  # The significant digits that an estimate keeps, however small it is.
 
 
 def read_remarks(attrs: Mapping[Hashable, object]) -> Remarks:
     """Anyone can write to `attrs`, so a value of an unexpected type is passed over."""
-    level, estimate, given = attrs.get("level"), attrs.get("estimate"), attrs.get("notes")
+    level, estimate, given, significant = map(attrs.get, ("level", "estimate", "notes", "significant"))
     notes = [_IN_SAMPLE] if attrs.get("in_sample") is True else []
     if isinstance(given, tuple | list):
         notes += [note for note in given if isinstance(note, str) and note]
@@ -23,4 +24,5 @@ def read_remarks(attrs: Mapping[Hashable, object]) -> Remarks:
         level=level if isinstance(level, float) and 0 < level < 1 else None,
         estimate=estimate if isinstance(estimate, str) else None,
         notes=tuple(notes),
+        significant=significant if isinstance(significant, int) else 0,
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from rvalid.tables.formats.word import WordFile, word
 from rvalid.tables.layout import Layout
 from rvalid.tables.options import DIGITS, check_options
 from rvalid.tables.remarks import read_remarks
+from rvalid.text import printable
 
 _WRITERS: dict[str, Callable[[Layout], str | bytes]] = {
     ".md": markdown,
@@ -121,6 +123,13 @@ def kable(
     keys = [field.key for field in fields]
     options = check_options(keys, digits=digits, caption=caption, labels=labels, notes=notes, decimal=decimal)
     return Table(arrange(fields, options, read_remarks(frame.attrs)))
+
+
+def with_column(table: Table, source: Table, heading: str, spanner: str = "") -> Table:
+    """A table with the last column of another, which has the same rows, added on its right."""
+    spanners = (printable(spanner),) if spanner else ()
+    column = replace(source._layout.columns[-1], heading=printable(heading), spanners=spanners)
+    return Table(replace(table._layout, columns=(*table._layout.columns, column)))
 
 
 def add_table(document: WordFile, table: Table) -> None:

@@ -12,7 +12,8 @@ from matplotlib import pyplot
 from sklearn.svm import LinearSVC
 
 import rvalid as rv
-from rvalid.reporting import reports
+from rvalid.assess.studies import studies_of
+from rvalid.reporting import gallery, reports
 
 DATA = rv.dataset("seasons").assign(
     busy=lambda data: np.where(data.hurricanes > 7, "yes", "no"), decade=lambda data: data.year // 10
@@ -24,7 +25,7 @@ AWKWARD = "<b>&amp; $x$ \\ {{ 1 }}"
 @pytest.fixture
 def read(tmp_path, monkeypatch):
     """The text and the tables of a Word report. Drawing the figures would take most of the time."""
-    monkeypatch.setattr(reports, "pictures", lambda result, level: ())
+    monkeypatch.setattr(reports, "pictures", lambda studies: ())
 
     def read(result, **options):
         document = docx.Document(rv.report(result, tmp_path / "report.docx", **options))
@@ -42,19 +43,19 @@ def test_html_is_self_contained_and_leaves_matplotlib_as_it_was(tmp_path):
     assert html.unescape(re.search("<h1>(.*)</h1>", page)[1]) == AWKWARD
     assert "<b>" not in page
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
-    assert [base64.b64decode(each.removeprefix("data:image/png;base64,"))[:4] for each in sources] == [b"\x89PNG"] * 7
+    assert [base64.b64decode(each.removeprefix("data:image/png;base64,"))[:4] for each in sources] == [b"\x89PNG"] * 3
     assert "Figure 1. ROC curve" in page
     assert pyplot.get_fignums() == []
     assert dict.items(mpl.rcParams) == dict.items(before)
 
 
 def test_word_holds_the_figures_and_says_which_are_missing(tmp_path):
-    result = rv.loocv({AWKWARD + "\a": LINE}, DATA, metrics="r_squared")
+    result = rv.holdout({AWKWARD + "\a": LOGISTIC}, DATA, test=DATA[DATA.busy == "no"])
     document = docx.Document(rv.report(result, tmp_path / "a.docx"))
     text = "\n".join(paragraph.text for paragraph in document.paragraphs)
-    assert f"Model “{AWKWARD}\\x07” was a linear regression" in text
-    assert len(document.inline_shapes) == 3
-    assert "A figure is left out (Performance in each fold" in text
+    assert f"Model “{AWKWARD}\\x07” was a generalised linear model" in text
+    assert len(document.inline_shapes) == 2
+    assert "A figure is left out (ROC curve" in text
 
 
 def test_methods_state_the_run(read):
@@ -66,9 +67,10 @@ def test_methods_state_the_run(read):
     for phrase in (
         "generalised linear model (binomial family, logit link) with the formula busy ~ temp.",
         "The event was busy = “yes” (against “no”), and a predicted probability of 0.4 or more",
-        f"used 66 rows with {(DATA.busy[2:] == 'yes').sum()} events, after dropping 2 rows",
+        f"used 66 rows with {(DATA.busy[2:] == 'yes').sum()} events. That was after dropping 2 rows",
         "by 3-fold cross-validation. The split was stratified by “busy”. The random seed was 7.",
         "at the 90% level",
+        "these intervals are too narrow: use interval='full'",
         "DeLong's method for AUC",
         f"rvalid {rv.__version__} on Python 3.",
         f"NumPy {np.__version__}",
@@ -80,7 +82,7 @@ def test_methods_state_the_run(read):
 def test_metrics_stand_beside_the_baseline_and_the_folds(read):
     result = rv.cv(LINE, DATA, k=4, seed=1, metrics="mse")
     own, bare = rv.summary(result).iloc[0], rv.summary(rv.cv(rv.lm("storms ~ 1"), DATA, k=4, seed=1), metrics="mse")
-    _, (metrics, folds) = read(result, digits=2, decimal=",")
+    _, (metrics, _, folds) = read(result, digits=2, decimal=",")
     assert metrics[0][:3] == ["Metric", "Estimate (95% CI)", "No predictors"]
     expected = [f"{own.estimate:.2f} ({own.conf_low:.2f}; {own.conf_high:.2f})", f"{bare.estimate.item():.2f}"]
     assert metrics[1][1:3] == [cell.replace(".", ",") for cell in expected]
@@ -100,13 +102,131 @@ def test_leave_one_out_is_summarised_and_its_warning_is_kept(read):
     ]
 
 
-def test_models_are_compared_and_a_bootstrap_is_corrected(read):
+def cell(table, row, column):
+    """By the start of its row's first cell and of its column's heading."""
+    headings = next(each for each in table if any(text.startswith(column) for text in each))
+    place = next(i for i, text in enumerate(headings) if text.startswith(column))
+    return next(each[place] for each in table if each[0].startswith(row)).replace("−", "-")
+
+
+def written(row, estimate="estimate"):
+    return f"{row[estimate]:.3f} ({row.conf_low:.3f}, {row.conf_high:.3f})"
+
+
+def test_a_bootstrap_leads_with_the_corrected_values_of_its_models_side_by_side(read):
     result = rv.bootstrap({"a": LINE, 2: rv.lm("storms ~ enso")}, DATA, times=5, seed=1, metrics="mse")
-    text, tables = read(result)
-    assert tables[2][2][:2] == ["2", f"{rv.compare(result).estimate[1]:.3f}"]
-    corrected = [table[1][3].split()[0] for table in tables[3:5]]
-    assert corrected == [f"{value:.3f}" for value in rv.optimism(result).corrected]
+    text, (performance, comparison, optimism, coefficients) = read(result)
+    corrected = rv.optimism(result)
+    assert performance[0][1] == "Corrected estimate (95% CI)"
+    assert performance[2][1:3] == [written(row, "corrected") for _, row in corrected.iterrows()]
+    assert cell(comparison, "MSE", "Mean difference") == written(rv.compare(result).iloc[1], "difference")
+    assert cell(optimism, "2", "Out-of-bag") == f"{corrected.oob[1]:.3f}"
+    assert [row[0] for row in coefficients[2:]] == ["(Intercept)", "temp", "enso"]
+    assert cell(coefficients, "enso", "a") == ""
     assert "Nadeau and Bengio" in text
+
+
+def test_each_model_has_one_value_of_a_metric_and_the_difference_agrees(read):
+    result = rv.cv({"a": LOGISTIC, "b": rv.glm("busy ~ enso", rv.binomial)}, DATA, k=3, seed=1)
+    _, (performance, comparison, *_) = read(result, metrics="auc")
+    own = rv.summary(result, metrics="auc")
+    assert performance[2][:3] == ["AUC", *(written(row) for _, row in own.iterrows())]
+    assert cell(comparison, "AUC", "Difference") == f"{own.estimate[1] - own.estimate[0]:.3f}"
+    assert not {f"{value:.3f}" for value in own.fold_mean} & {*performance[2], *comparison[1]}
+
+
+def test_many_long_formulas_are_numbered_in_one_table(read):
+    shared = "storms ~ temp + enso + I(temp^2) + I(enso^2)"
+    result = rv.holdout([rv.lm(f"{shared} + poly(year, {d})") for d in range(1, 5)], DATA, seed=1, metrics="rmse")
+    text, (_, performance, *_) = read(result)
+    assert [row[1:3] for row in performance[1:]] == [
+        [f"Model {i + 1}", written(row)] for i, row in rv.summary(result).iterrows()
+    ]
+    assert (
+        f"Model 4 was a linear regression, fitted by least squares, with the formula {shared} + poly(year, 4)." in text
+    )
+
+
+def test_the_final_model_has_coefficients_that_can_be_used_and_their_odds_ratios(read):
+    fit = rv.glm("busy ~ temp + year", rv.binomial, DATA)
+    _, (*_, table) = read(rv.bootstrap(fit, times=2, seed=1), metrics="auc")
+    assert float(cell(table, "year", "Coefficient").split()[0]) == pytest.approx(rv.coef(fit)["year"], rel=5e-3)
+    assert cell(table, "year", "Odds ratio (95% CI)") == written(rv.tidy(fit, True, exponentiate=True).iloc[2])
+    assert cell(table, "(Intercept)", "Odds ratio") == ""
+
+
+def test_a_holdout_counts_its_two_samples_apart_and_scales_sums_alike(read):
+    train, test = DATA[:50], DATA[50:]
+    text, (samples, *_) = read(rv.holdout(LOGISTIC, train, test=test))
+    events = [str((rows.busy == "yes").sum()) for rows in (train, test)]
+    assert [row[:3] for row in samples[1:]] == [["Development", "50", events[0]], ["Validation", "18", events[1]]]
+    assert f"Development used 50 rows with {events[0]} events. Validation used 18 rows with {events[1]} events." in text
+    _, (_, performance, _) = read(rv.holdout(LINE, train, test=test))
+    ssr, mse = (float(cell(performance, name, "Apparent")) for name in ("SSR", "MSE"))
+    assert ssr == pytest.approx(18 * mse, rel=1e-3)
+
+
+def test_only_the_models_of_probabilities_are_calibrated(read):
+    result = rv.cv({"svm": rv.learner("busy ~ enso", LinearSVC()), "glm": LOGISTIC}, DATA, k=3, seed=1)
+    slope = rv.summary(rv.cv(LOGISTIC, DATA, k=3, seed=1), metrics="calibration_slope").iloc[0]
+    for x in (result, rv.predictions(result)):
+        _, (performance, *_) = read(x)
+        assert [cell(performance, "Calibration slope", name) for name in ("svm", "glm")] == ["", written(slope)]
+    (study,) = studies_of(result, None, asked=None, threshold=None, level=0.95, interval="naive", event=None)
+    assert any(each.caption.startswith("Calibration") for each in gallery._figures(study, True))
+
+
+def test_a_frame_of_predictions_gets_the_tables_that_need_no_model(read):
+    frame = {"actual": np.where(DATA.busy == "yes", 1, 2), "predicted": rv.predict(LOGISTIC.fit(DATA), type="response")}
+    text, (performance, confusion) = read(frame, event=1, threshold=0.3, metrics=["recall", "auc"])
+    own = rv.summary(frame, event=1, threshold=0.3, metrics=["recall", "auc"])
+    assert performance == [
+        ["Metric", "Estimate (95% CI)"],
+        ["Recall", written(own.iloc[0])],
+        ["AUC", written(own.iloc[1])],
+    ]
+    assert confusion[2][1] == str(rv.confusion(frame, event=1, threshold=0.3).n[0])
+    assert "supplied as a table" in text
+
+
+def test_full_intervals_replace_the_remark_that_they_are_too_narrow(read):
+    result = rv.cv({"a": LOGISTIC, "b": rv.glm("busy ~ enso + temp", rv.binomial)}, DATA, k=5, seed=1, metrics="brier")
+    text, (performance, comparison, *_) = read(result, interval="full")
+    assert cell(performance, "Brier", "b") == written(rv.summary(result, interval="full").iloc[1])
+    assert cell(comparison, "Brier", "Difference") == written(
+        rv.compare(result, metric="brier", interval="full").iloc[1], "difference"
+    )
+    assert "covariance between folds" in text
+    assert "too narrow" not in text
+
+
+def test_several_validations_of_one_model_share_a_report(read):
+    old, new = DATA[:50], DATA[50:].drop(columns="decade")
+    by_decade, outside = rv.loocv(LINE, old, groups="decade"), rv.external(LINE.fit(old), new)
+    results = {"Internal": rv.bootstrap(LINE, old, times=3, seed=1), "Decades": by_decade, "External": outside}
+    text, (samples, performance, *_, subgroups, pooled, coefficients) = read(results, metrics="mae", by="decade")
+    assert [row[1] for row in samples[1:]] == ["50", "50", "50", "18"]
+    assert cell(performance, "MAE", "External") == written(rv.summary(outside, metrics="mae").iloc[0])
+    assert cell(subgroups, "196", "MAE") == written(rv.summary(by_decade, metrics="mae", by="decade").iloc[1])
+    assert cell(pooled, "MAE", "Pooled") == written(rv.heterogeneity(by_decade, metric="mae", by="decade").iloc[0])
+    assert len(coefficients[0]) == 3
+    assert text.count("was a linear regression") == 1
+
+
+def test_a_published_model_has_no_development_rows(read):
+    text, (performance, coefficients) = read(
+        rv.external(rv.published("storms ~ temp", {"(Intercept)": -9, "temp": 1}), DATA)
+    )
+    assert performance[0] == ["Metric", "Estimate (95% CI)"]
+    assert cell(coefficients, "(Intercept)", "Coefficient") == "-9.000"
+    assert "Development" not in text
+
+
+def test_selection_shows_how_often_each_term_was_kept(read):
+    result = rv.cv(rv.step(rv.lm("storms ~ temp + enso + year")), DATA, k=3, seed=1)
+    text, (_, kept, *_) = read(result)
+    assert kept[1:] == [[row.term, f"{row.share:.3f}"] for row in rv.inclusion(result).itertuples()]
+    assert rv.tidy(rv.final_fit(result)).attrs["notes"][0] in text
 
 
 def test_models_that_cannot_be_compared_still_get_a_report(read):
@@ -147,6 +267,14 @@ def test_tuning_is_described_and_counted(read):
             "a score of 0 or more",
         ),
         (lambda: rv.cv(LINE, DATA, k=3, seed=1), {"interval": "nested"}, "Tibshirani 2024) for SSR, MSE, RMSE and MAE"),
+        (lambda: rv.cv(rv.lm("storms ~ temp", weights="year"), DATA, seed=1), {}, "Prior weights entered only the fit"),
+        (lambda: rv.cv(LINE, DATA, seed=1, sampling_weights="year"), {}, "weighted by sampling weights"),
+        (lambda: rv.cv(rv.impute(LINE), DATA, k=2, seed=1), {}, "median"),
+        (
+            lambda: rv.cv(rv.lmer("storms ~ temp + (1 | decade)"), DATA, k=2, groups="decade", seed=1),
+            {},
+            "The results are for new clusters of “decade”",
+        ),
     ],
 )
 def test_other_runs(read, run, options, phrase):

@@ -1,0 +1,96 @@
+"""The coefficients of each validated model, as fitted to all its training rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.assess.broom import tidy
+from rvalid.assess.studies import Study
+from rvalid.errors import RvalidError, warn
+from rvalid.models.abilities import HasCoefficients, HasInference, HasRandomEffects
+from rvalid.models.model import Fit
+from rvalid.models.trained import chosen_in_words
+from rvalid.resampling.final import final_fit
+
+# A profile likelihood takes some ten fits for each coefficient. This bounds rows × coefficients³.
+_MOST_WORK_FOR_INTERVALS = 200_000_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FinalModel:
+    """`table` has the columns `keys`, which name a coefficient, then `estimate` and whatever `tidy` could add.
+
+    `zeros` counts the coefficients that a penalty dropped, which are not in the table.
+    """
+
+    label: Any
+    study: str
+    keys: list[str]
+    table: pd.DataFrame
+    zeros: int
+    ratio_name: str
+    chosen: Any
+    caveats: tuple[str, ...]
+    random_effects: pd.DataFrame | None
+
+    def ratios(self) -> pd.DataFrame:
+        """The exponentiated estimates and bounds. An intercept or a threshold has no ratio."""
+        with np.errstate(over="ignore"):
+            ratios = np.exp(self.table.filter(["estimate", "conf_low", "conf_high"]))
+        is_slope = self.table.term != "(Intercept)"
+        if "coef_type" in self.table.columns:
+            is_slope &= self.table.coef_type == "coefficient"
+        return ratios.where(is_slope)
+
+
+def final_models(studies: list[Study], level: float) -> list[FinalModel]:
+    """Each once, however many studies validated it."""
+    found = []
+    seen: list[tuple[Any, pd.Series]] = []
+    for study in studies:
+        for run in study.runs:
+            if not run.model.traits.has_coefficients:
+                continue
+            try:
+                fit = final_fit(study.x, run.label)
+            except RvalidError as error:
+                warn(f"There are no final coefficients, because the model cannot be fitted to all its rows: {error}")
+                continue
+            linear = fit.trained.can(HasCoefficients)
+            if linear is None:
+                continue
+            coefficients = linear.coefficients()
+            if not any(label == run.label and _alike(coefficients, other) for label, other in seen):
+                seen.append((run.label, coefficients))
+                found.append(_described(fit, coefficients, run.label, study.name, level))
+    return found
+
+
+def _alike(first: pd.Series, second: pd.Series) -> bool:
+    return first.index.equals(second.index) and np.allclose(first, second, rtol=1e-6, atol=0, equal_nan=True)
+
+
+def _described(fit: Fit, coefficients: pd.Series, label: Any, study: str, level: float) -> FinalModel:
+    inference = fit.trained.can(HasInference)
+    if inference:
+        affordable = len(fit.rows) * len(coefficients) ** 3 <= _MOST_WORK_FOR_INTERVALS
+        table = tidy(fit, conf_int=affordable, level=level)
+    else:
+        table = coefficients[coefficients != 0].reset_index()
+    mixed = fit.trained.can(HasRandomEffects)
+    # Exponentiating means nothing where the link has no name for the result.
+    is_ratio = inference is not None and not inference.ratio_name.startswith("exp(")
+    among_candidates = [choice for choice in fit.trained.choices if choice.candidates is not None]
+    return FinalModel(
+        label=label,
+        study=study,
+        keys=list(coefficients.index.names),
+        table=table,
+        zeros=0 if inference else int((coefficients == 0).sum()),
+        ratio_name=inference.ratio_name if inference and is_ratio else "",
+        chosen=chosen_in_words(among_candidates),
+        caveats=fit.trained.caveats if inference else (),
+        random_effects=mixed.random_parameters() if mixed else None,
+    )
