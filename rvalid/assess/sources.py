@@ -15,6 +15,7 @@ from rvalid.models.model import Fit, Model
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.mishaps import unscored_weights
 from rvalid.resampling.validation import Validation, record_of, repeated
+from rvalid.text import listing
 
 
 def as_fit(fit: Any, verb: str) -> Fit:
@@ -110,7 +111,7 @@ def stack(tables: Iterable[tuple[Any, Mapping[str, Any]]], level: float | None =
 
 
 def stack_assessed(tables: Iterable[tuple[Assessment, Mapping[str, Any]]], level: float | None = None) -> pd.DataFrame:
-    """As `stack`, with an `event` column if the tables are of several events, and a mark if they are in-sample."""
+    """As `stack`, with an `event` column if the tables are of several events, and remarks on what was predicted."""
     tables = list(tables)
     labelled = []
     for assessment, columns in tables:
@@ -119,4 +120,6 @@ def stack_assessed(tables: Iterable[tuple[Assessment, Mapping[str, Any]]], level
     result = stack(labelled, level)
     if tables[0][0].in_sample:
         result.attrs["in_sample"] = True
+    if timings := dict.fromkeys(each.response.timing for each, _ in tables if each.response.timing):
+        result.attrs["notes"] = (f"The predictions are risks of the event {listing(timings, last='or')}.",)
     return result

@@ -115,7 +115,7 @@ def summary(
     result = stack_assessed(tables, level)
     warn_if_no_width(result)
     if record and record.scheme.measures_optimism:
-        result.attrs["notes"] = (_OUT_OF_BAG,)
+        result.attrs["notes"] = (*result.attrs.get("notes", ()), _OUT_OF_BAG)
         if any(metric.needs_spread for metric in chosen):
             warn(_OUT_OF_BAG)
     return result

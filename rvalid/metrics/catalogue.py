@@ -65,9 +65,10 @@ def defaults(responses: Sequence[Response], probabilities: bool = True) -> tuple
     """The usual metrics for the responses. Some need `probabilities`, which scores and labels are not."""
     kind = common_kind(responses)
     if kind is None:
+        kinds = listing(dict.fromkeys(response.kind for response in responses))
         raise RvalidError(
-            "Some of the models classify and others predict a number. Validate them apart, or name metrics "
-            "that suit both, such as metrics=['mse']."
+            f"The models predict different kinds of response ({kinds}). Validate them apart, or name metrics that "
+            "suit them all, as metrics=['mse'] suits both a number and two classes."
         )
     metrics = (by_name(name, kind.kind) for name in kind.default_metrics)
     return tuple(metric for metric in metrics if probabilities or metric.uses not in kind.needs_probabilities)

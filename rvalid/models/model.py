@@ -206,8 +206,8 @@ class Fit:
             lines.append(headline)
         if self.trained.choices:
             lines.append(f"Chosen: {chosen_in_words(self.trained.choices)}")
-        if linear := self.trained.can(HasCoefficients):
-            estimates = linear.coefficients()
+        linear = self.trained.can(HasCoefficients)
+        if linear and len(estimates := linear.coefficients()):
             unnamed = estimates.rename_axis([None] * estimates.index.nlevels)
             lines += ["", unnamed.to_string(float_format="{:.6g}".format)]
         return "\n".join(lines)

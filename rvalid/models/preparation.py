@@ -192,8 +192,7 @@ def _shared_response(parts: list[_Evaluated], rows: Ints | None) -> Response:
         if shared is None:
             raise RvalidError(
                 f"The candidates must all predict the same response in the same way, but {first.name!r} "
-                f"({first.kind}) and {other.name!r} ({other.kind}) differ. If one is a transformation of the other, "
-                "wrap its model in original_scale."
+                f"({first.kind}) and {other.name!r} ({other.kind}) differ. {first.matching_advice}".strip()
             )
         first = shared
     return first

@@ -91,8 +91,8 @@ def different_responses(runs: Sequence[Run]) -> list[str]:
     if all(first.same_values(other) for other in others):
         return []
     names = quoted(dict.fromkeys(response.name for response in (first, *others)))
-    remedy = "" if first.levels else " If one is a transformation of another, wrap its model in original_scale."
-    return [f"The models predict different responses or events ({names}), so their errors cannot be compared.{remedy}"]
+    problem = f"The models predict different responses or events ({names}), so their errors cannot be compared."
+    return [f"{problem} {first.matching_advice}".strip()]
 
 
 def noted(runs: Sequence[Run]) -> list[str]:

@@ -59,6 +59,9 @@ class Binary(Response):
         return replace(self, values=as_factor(value).conform(self.levels, self.name).codes.astype(float))
 
     def objection(self, kind: str) -> str:
+        if kind == "survival":
+            remedy = "For two classes use 'auc'. A table of censored times needs the columns 'time' and 'horizon'."
+            return f"{super().objection(kind)} {remedy}"
         return "" if kind == Numeric.kind else super().objection(kind)
 
     def shared_with(self, other: Response) -> Response | None:

@@ -24,6 +24,7 @@ class Numeric(Response):
     kind = "numeric"
     default_metrics: ClassVar[tuple[str, ...]] = ("ssr", "mse", "rmse", "mae", "r_squared")
     main_metric = "mse"
+    matching_advice = "If one is a transformation of another, wrap its model in original_scale."
     figures = ("fit", "residuals")
     predicts_values = True
 

@@ -88,6 +88,8 @@ class Response(ABC):
     """The `uses` of the metrics that a model with no probabilities must go without."""
     null_words: ClassVar[str] = "the mean response"
     """What `null_prediction` is, in a sentence."""
+    matching_advice: ClassVar[str] = ""
+    """A sentence on how to make two models' responses of this kind the same."""
 
     name: str
     values: Floats

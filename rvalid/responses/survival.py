@@ -37,6 +37,7 @@ class Survival(Response):
     scale = "probabilities"
     has_threshold = False
     null_words = "the Kaplan–Meier risk"
+    matching_advice = "Survival models must have the same horizon."
 
     time: Floats
     status: Floats

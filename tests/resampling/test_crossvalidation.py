@@ -115,7 +115,7 @@ def test_changing_held_out_responses_changes_no_held_out_prediction(model, optio
         ("y ~ u", {}, r"as in lm\('y ~ x'\)"),
         ([], {}, "empty"),
         ([lm("y ~ u"), glm("y ~ u", Gamma)], {}, "Name them with a dict"),
-        ([lm("y ~ u"), glm("sick ~ u", binomial)], {}, "Some of the models classify"),
+        ([lm("y ~ u"), glm("sick ~ u", binomial)], {}, "different kinds of response"),
         (lm("y ~ u"), {"metrics": "auc"}, "needs a binary response"),
         (lm("y ~ u"), {"metrics": "deviance"}, "is for counts"),
         (lm("y ~ u"), {"metrics": lambda a, p: a - p}, "into one number"),

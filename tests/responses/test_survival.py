@@ -117,3 +117,21 @@ def test_a_model_with_no_predictors_predicts_the_kaplan_meier_risk():
     risk = R["guess"]["risk"][0]
     found = baseline(result._record.runs[0], result._record.metrics)
     same([found["brier"], found["oe_ratio"], found["concordance"]], [risk * (1 - risk), 1, 0.5])
+
+
+def test_a_table_of_metrics_names_the_horizon():
+    assert "risks of the event by time 12." in str(kable(summary(GUESSES)))
+
+
+def test_a_table_without_a_horizon_is_told_what_concordance_needs():
+    with pytest.raises(RvalidError, match="needs the columns 'time' and 'horizon'"):
+        summary(GUESSES.drop(columns="horizon"), metrics="concordance")
+
+
+def test_models_with_different_horizons_are_not_set_against_each_other():
+    with pytest.warns(RvalidWarning, match="same horizon"):
+        result = cv({"late": MODEL, "early": coxph(FORMULA, horizon=5)}, PATIENTS, k=2, seed=1)
+    with pytest.raises(RvalidError, match="cannot be compared"):
+        compare(result)
+    with pytest.raises(RvalidError, match="same horizon"):
+        tune(MODEL, {"horizon": [5, 12]}, data=PATIENTS)
