@@ -58,7 +58,7 @@ def summary(
         ``"nested"`` uses nested cross-validation (Bates, Hastie and Tibshirani 2024) for the metrics that average a
         casewise loss.
     adjust
-        Add `adjusted`, the bias-adjusted estimate of ``boot::cv.glm``, for those same metrics.
+        Add `adjusted`, the bias-adjusted estimate of ``boot::cv.glm``, for those same metrics and for your own.
     nested_reps
         The repeats behind a nested interval.
     event

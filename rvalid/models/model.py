@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rvalid.arrays import Ints
+from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.families import Family
 from rvalid.formula.reading import read_new
@@ -15,6 +15,7 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import own_frame
 from rvalid.habits import refuse_attribute
+from rvalid.metrics.metric import Measure
 from rvalid.models.abilities import HasCoefficients
 from rvalid.models.fold_results import FoldResults, Want
 from rvalid.models.notes import describe
@@ -94,6 +95,10 @@ class Model(ABC):
     def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
         """What refitting would give, for the folds where that can be had exactly, or else why not."""
         return "this model has no shortcut"
+
+    def losses_on_all_rows(self, sample: Sample, splits: Splits) -> dict[Measure, Floats]:
+        """For the casewise losses that have a closed form, their mean over all the rows under each fold's fit."""
+        return {}
 
     def primed(self, sample: Sample) -> "Model":
         """The same model, with starting values from all the rows, which may speed a fold but never change it."""

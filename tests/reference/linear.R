@@ -25,9 +25,9 @@ negative_binomial <- function(formula, link = "log", weights = "") {
                      deviance = deviance(fit), null_deviance = fit$null.deviance))
 }
 
-adjusted <- function(fit, cost) {
+adjusted <- function(fit, cost, k = n) {
   set.seed(1)
-  boot::cv.glm(d, fit, cost)$delta[2]
+  boot::cv.glm(d, fit, cost, k)$delta[2]
 }
 weighted <- glm(y ~ x + g + offset(years / 10), data = d, weights = w)
 logistic <- glm(I(y > 0) ~ x, binomial, d)
@@ -43,7 +43,8 @@ answers <- list(
   adjusted = list(
     mse = adjusted(weighted, function(y, p) mean((y - p)^2)),
     mae = adjusted(weighted, function(y, p) mean(abs(y - p))),
-    cost = adjusted(logistic, function(y, p) mean(abs(y - p) > 0.5))
+    cost = adjusted(logistic, function(y, p) mean(abs(y - p) > 0.5)),
+    median = adjusted(glm(y ~ x, data = d), function(y, p) median(abs(y - p)), 7)
   ),
   weighted_anova = anova(lm(y ~ poly(x, 2) * g, d, weights = w))[["Sum Sq"]]
 )

@@ -8,9 +8,11 @@ from typing import Any, TypeVar, cast, overload
 from rvalid.arrays import Floats
 from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.values.vectors import Value
+from rvalid.metrics.metric import Measure
 from rvalid.models.fold_results import FoldResults, Want
 from rvalid.models.formula_model import FormulaModel
 from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE, estimate
+from rvalid.models.linear.shortcuts.all_rows import mean_losses
 from rvalid.models.linear.shortcuts.folds import solve_folds
 from rvalid.models.linear.shortcuts.task import Task
 from rvalid.models.linear.trained import TrainedRegression
@@ -64,12 +66,16 @@ class Regression(FormulaModel):
         return TrainedRegression(**fields, is_lm=self.family is None)
 
     def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
+        return solve_folds(self._task(sample, splits, want, tick))
+
+    def losses_on_all_rows(self, sample: Sample, splits: Splits) -> dict[Measure, Floats]:
+        return mean_losses(self._task(sample, splits, "test", lambda _: None), sample.sampling_weights)
+
+    def _task(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> Task:
         variables, design = self.learn(sample)
         y = sample.response.values
         weights = self.fitting_weights(sample)
-        return solve_folds(
-            Task(sample.table, variables, design, y, weights, self.distribution, self.tolerance, splits, want, tick)
-        )
+        return Task(sample.table, variables, design, y, weights, self.distribution, self.tolerance, splits, want, tick)
 
 
 def _naming_the_family_moves_the_data_up(function: Function) -> Function:

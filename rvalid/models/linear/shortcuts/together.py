@@ -28,7 +28,7 @@ def solve_together(task: Task, folds: Ints, answers: Answers) -> None:
         places = np.empty_like(order)
         places[order] = splits.test
     try:
-        full = _full_fit(task, order, places)
+        full = fit_all_rows(task, order, places)
     except SeparatedError as separated:
         back = slice(None) if places is None else places
         _solve_without_separated_rows(task, separated.eta[back], separated.drift[back], folds, answers)
@@ -45,7 +45,7 @@ def _fold_order(task: Task) -> Ints | None:
     return splits.test if once and task.want == "test" and splits.n_test.min() >= LARGE_FOLD else None
 
 
-def _full_fit(task: Task, order: Ints | None = None, places: Ints | None = None) -> FullFit:
+def fit_all_rows(task: Task, order: Ints | None = None, places: Ints | None = None) -> FullFit:
     """The fit to all rows, taken in `order`, which moves each to its entry in `places`."""
     design, y, weights, offset = task.design, task.y, task.weights, task.offset
     shifting = shifting_variables(design)
