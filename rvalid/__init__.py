@@ -23,7 +23,7 @@ from rvalid.models.forests import random_forest
 from rvalid.models.learners.model import learner
 from rvalid.models.linear.negative_binomial import glm_nb
 from rvalid.models.linear.regression import glm, lm
-from rvalid.models.mixed.model import glmer, lmer
+from rvalid.models.mixed.functions import glmer, lmer
 from rvalid.models.penalised.elastic_net import glmnet
 from rvalid.models.publications import published
 from rvalid.models.updating import update

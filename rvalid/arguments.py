@@ -1,13 +1,16 @@
 """Checks of scalar arguments, so that every function refuses them in the same words."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import wraps
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from rvalid.errors import RvalidError
 from rvalid.text import clip, quoted
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _is_number(value: Any) -> bool:
@@ -64,3 +67,15 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise RvalidError(f"{name} must be True or False, not {clip(repr(value))}.")
     return bool(value)
+
+
+def data_may_come_second(function: Function) -> Function:
+    """R matches named arguments first, so in ``glm(formula, data, family=binomial)`` the second is the data."""
+
+    @wraps(function)
+    def matched(*positional: Any, **named: Any) -> Any:
+        if len(positional) == 2 and "family" in named and "data" not in named:
+            return function(positional[0], data=positional[1], **named)
+        return function(*positional, **named)
+
+    return cast(Function, matched)

@@ -67,7 +67,7 @@ def predict(
         table, rows = _own_rows(fit)
     else:
         frame = as_frame(newdata, "newdata")
-        table = fit.read(frame, trained)
+        table = _read(fit, frame, trained)
         rows = np.arange(len(frame))
         for message in trained.doubts(table):
             warn(message)
@@ -102,6 +102,16 @@ def fitted(fit: Fit) -> Any:
     """
     linked = as_fit(fit, "fitted").trained.can(HasLink)
     return predict(fit, type=linked.fitted_type if linked else "response").iloc[fit.rows]
+
+
+def _read(fit: Fit, frame: pd.DataFrame, trained: Trained) -> Table:
+    try:
+        return fit.read(frame, trained)
+    except RvalidError as error:
+        if (fixed := without_random_effects(trained)) is None:
+            raise
+        fit.read(frame, fixed)  # If this fails too, the remedy below is none.
+        raise RvalidError(f"{error} To predict for no cluster in particular, pass random_effects=False.") from None
 
 
 def _fixed_part(trained: Trained) -> Trained:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rvalid.arrays import Floats
 from rvalid.formula.values.columns import Table
+from rvalid.models.sample import Sample
 from rvalid.models.trained import Trained
 from rvalid.splits.folds import Splits
 
@@ -111,8 +112,8 @@ class HasDiagnostics(ABC):
 
 class HasRandomEffects(ABC):
     @abstractmethod
-    def fixed_part(self) -> Trained:
-        """The model that predicts with every random effect at 0."""
+    def fixed_part(self, within: Sample | None = None) -> Trained:
+        """The model that predicts with random effects of 0: all, or those of clusters `within` a sample's groups."""
 
     @abstractmethod
     def random_parameters(self) -> pd.DataFrame:

@@ -112,11 +112,21 @@ class Wrapped(Trained):
         return None if ability in self.hides else self.inner.can(ability)
 
 
-def without_random_effects(trained: Trained) -> Trained | None:
-    """The model with every random effect at 0, within any wrappers, or None if it has none."""
+def without_random_effects(trained: Trained, within: Sample | None = None) -> Trained | None:
+    """The model's `fixed_part`, inside any wrappers, or None if it has no random effects."""
     mixed = trained.can(HasRandomEffects)
     if mixed is None:
         return None
     if isinstance(trained, Wrapped):
-        return replace(trained, inner=without_random_effects(trained.inner) or trained.inner)
-    return mixed.fixed_part()
+        return replace(trained, inner=without_random_effects(trained.inner, within) or trained.inner)
+    return mixed.fixed_part(within)
+
+
+def as_for_new_groups(trained: Trained, sample: Sample) -> Trained:
+    """The model as it predicts a group that it never saw.
+
+    Where whole groups are held out, only such predictions for the training rows can be set against the held-out ones.
+    """
+    if sample.groups is None:
+        return trained
+    return without_random_effects(trained, sample) or trained

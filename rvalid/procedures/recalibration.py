@@ -27,6 +27,7 @@ from rvalid.models.trained import Ability, Trained
 from rvalid.models.traits import Traits
 from rvalid.models.wrappers import Wrapped
 from rvalid.responses.response import Response
+from rvalid.splits.folds import Splits, whole_sample
 
 _PREDICTOR = "lp"
 _FORMULAS = {"slope": _PREDICTOR, "intercept": f"offset({_PREDICTOR})"}
@@ -107,6 +108,12 @@ class Recalibration(Model):
         intercept = own.intercept_words if own else "intercept"
         what = f"{intercept} and slope were" if self.method == "slope" else f"{intercept} was"
         return [f"The {what} recalibrated in {setting.training_set}, by a regression on its linear predictor."]
+
+    def question(self, sample: Sample, splits: Splits, target: Table | None) -> str:
+        """What the original knows of these rows, it learned from its own."""
+        known = self.original.sample
+        tested = self.conformed(target or sample.table)
+        return self.original.model.question(known, whole_sample(known.table.n, tested.n), tested)
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
         if set(arguments) != {"method"}:

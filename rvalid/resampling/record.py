@@ -12,6 +12,7 @@ from rvalid.metrics.metric import Metric
 from rvalid.models.fold_results import FoldResults
 from rvalid.models.model import Model
 from rvalid.models.sample import Sample
+from rvalid.models.wrappers import as_for_new_groups
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.refits import Job
 from rvalid.resampling.schemes import Scheme
@@ -78,7 +79,8 @@ class Run:
         """In-sample predictions from the fit to all the training rows, which is made only when they are wanted."""
         rows, sample = self.training()
         if self.results.apparent is None:
-            trained = self.model.train(resample := replace(sample, source=rows))
+            resample = replace(sample, source=rows)
+            trained = as_for_new_groups(self.model.train(resample), self.job.sample)
             fitted = Predictions.of(trained.fitted(resample), self.job.scale, trained.classify(sample.table))
         else:
             fitted = Predictions.of(self.results.apparent.copy(), self.job.scale)

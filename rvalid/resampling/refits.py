@@ -17,6 +17,7 @@ from rvalid.models.model import Model
 from rvalid.models.notes import Note
 from rvalid.models.sample import Sample
 from rvalid.models.trained import Choice, Trained
+from rvalid.models.wrappers import as_for_new_groups
 from rvalid.responses.predicted import Predictions, Scale
 from rvalid.rng import derive_seed
 from rvalid.splits.folds import Splits
@@ -86,6 +87,8 @@ def refit(job: Job, i: int) -> Refit:
         trees = trees_of(trained, job.sample.table, job.scale)
         apparent = trained.fitted(job.sample)
         return Refit(i, trees.pooled(), "", trained.notes, trained.choices, trees=trees, apparent=apparent)
+    if job.want == "everywhere":
+        trained = as_for_new_groups(trained, job.sample)
     predictions, failure = predict_rows(trained, job.tested, rows, job.blank(len(rows)))
     return Refit(i, predictions, failure, trained.notes, trained.choices)
 

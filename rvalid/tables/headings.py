@@ -112,6 +112,8 @@ COLUMNS = STATISTICS | {
     "df": "df",
     "df_null": "Null df",
     "df_residual": "Residual df",
+    "reml_criterion": "REML criterion",
+    "level": "Level",
     "subgroup": "Subgroup",
     "subgroups": "Subgroups",
     "event": "Event",

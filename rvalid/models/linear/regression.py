@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import wraps
-from typing import Any, TypeVar, cast, overload
+from typing import Any, overload
 
+from rvalid.arguments import data_may_come_second
 from rvalid.arrays import Floats
 from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.values.vectors import Value
@@ -22,8 +22,6 @@ from rvalid.models.traits import Traits
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import Splits
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -76,18 +74,6 @@ class Regression(FormulaModel):
         y = sample.response.values
         weights = self.fitting_weights(sample)
         return Task(sample.table, variables, design, y, weights, self.distribution, self.tolerance, splits, want, tick)
-
-
-def _naming_the_family_moves_the_data_up(function: Function) -> Function:
-    """R matches named arguments first, so in ``glm(formula, data, family=binomial)`` the second is the data."""
-
-    @wraps(function)
-    def matched(*positional: Any, **named: Any) -> Any:
-        if len(positional) == 2 and "family" in named and "data" not in named:
-            return function(positional[0], data=positional[1], **named)
-        return function(*positional, **named)
-
-    return cast(Function, matched)
 
 
 @overload
@@ -169,7 +155,7 @@ def glm(
     offset: str | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Fit: ...
-@_naming_the_family_moves_the_data_up
+@data_may_come_second
 def glm(
     formula: str,
     family: Family | str = gaussian,

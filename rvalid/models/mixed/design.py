@@ -38,6 +38,14 @@ class RandomDesign:
         effects = [node for _, design in self.terms for node in design.terms.variables.values()]
         return effects + [node for grouping in self.groupings.values() for node in grouping.factors.values()]
 
+    def nested_in(self, table: Table, groups: Ints) -> tuple[str, ...]:
+        """The grouping factors each of whose levels lies within one of a table's groups."""
+        return tuple(
+            name
+            for name, grouping in self.groupings.items()
+            if _is_nested(learn_grouping(grouping.factors, table, None, grouping.env)[0], groups)
+        )
+
     def rows(self, table: Table) -> list[TermRows]:
         """The terms on new rows. A level that training lacked has the code −1."""
         codes = {group: grouping.codes(table) for group, grouping in self.groupings.items()}
@@ -88,8 +96,12 @@ def with_copies_apart(terms: list[TermRows], groups: Ints, source: Ints) -> list
     copy = pd.Series(source).groupby(source).cumcount().to_numpy()
     apart = []
     for term in terms:
-        if len(combinations([term.codes, groups])[1]) == term.n_levels:
+        if _is_nested(term.codes, groups):
             codes, examples = combinations([copy, term.codes])
             term = term._replace(codes=codes, n_levels=len(examples))
         apart.append(term)
     return apart
+
+
+def _is_nested(codes: Ints, groups: Ints) -> bool:
+    return len(combinations([codes, groups])[1]) == int(codes.max()) + 1

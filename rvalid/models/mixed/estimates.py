@@ -130,7 +130,7 @@ def estimate(inputs: Inputs, start: Roots) -> Estimates:
     columns, terms, y, weights, offset, family, reml = inputs
     if not weights.any():
         raise RvalidError("Every training row has a weight of zero.")
-    check_terms(terms, weights, family)
+    check_terms(terms, y - offset, weights, family)
     fixed = _scaling(columns, weights / weights.sum())
     # θ is relative to the residual deviation at a weight of 1, so a linear model's weights set its units.
     total = np.count_nonzero(weights) if family.is_linear else weights.sum()

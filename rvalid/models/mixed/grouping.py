@@ -46,6 +46,20 @@ class Grouping:
         level_of[combined[: self.n_levels]] = np.arange(self.n_levels)
         return level_of[combined[self.n_levels :]]
 
+    def misspelt(self, table: Table) -> list[str]:
+        """Warnings of new levels that differ from known ones only by case or spaces."""
+        values = _evaluate(self.factors, Evaluator(table, self.env, self.store, new_rows=True))
+        messages = []
+        for name, value, labels in zip(self.factors, values, self.labels, strict=True):
+            new = sorted(set(value.used()) - set(labels))
+            known = {label.strip().casefold(): label for label in labels} if new else {}
+            if pairs := [(level, twin) for level in new if (twin := known.get(level.strip().casefold()))]:
+                messages.append(
+                    f"The level {clip(pairs[0][0])!r} of {clip(name)!r} is predicted as a new cluster, though it "
+                    f"differs from {clip(pairs[0][1])!r} only by case or spaces. If they are one, spell them alike."
+                )
+        return messages
+
 
 def learn_grouping(
     factors: dict[str, Node], table: Table, rows: Ints | None, env: Mapping[str, Any]

@@ -13,7 +13,7 @@ from rvalid.models.mixed.solution import Problem, Solution
 from rvalid.text import clip, quoted
 
 
-def check_terms(terms: Sequence[TermRows], weights: Floats, family: Family) -> None:
+def check_terms(terms: Sequence[TermRows], y: Floats, weights: Floats, family: Family) -> None:
     """lme4's checks. Counts may have an effect for each row, which is how overdispersion is modelled."""
     used = weights > 0
     n = int(used.sum())
@@ -31,6 +31,11 @@ def check_terms(terms: Sequence[TermRows], weights: Floats, family: Family) -> N
                 f"The grouping factor {group} has a level for every row, {n:,} in all, so its variance cannot be told "
                 "from that of the rows themselves. Group by a column whose values repeat, or use lm() or glm()."
             )
+        if family.has_dispersion and np.ptp(y[used]) > 0 and constant_within(term, y, weights):
+            raise RvalidError(
+                f"The response never varies within a level of {group}, which leaves no residual variance. "
+                "If it belongs to the whole cluster, give lm() one row for each."
+            )
         n_effects = n_levels * len(term.names)
         if len(term.names) > 1 and (n_effects > n or (n_effects == n and family.has_dispersion)):
             raise RvalidError(
@@ -42,6 +47,14 @@ def check_terms(terms: Sequence[TermRows], weights: Floats, family: Family) -> N
                 f"The random effect {quoted(term.names)} of {group} is zero in every row used. "
                 "Take it out of the formula."
             )
+
+
+def constant_within(term: TermRows, y: Floats, weights: Floats) -> bool:
+    """Whether all the rows of a level have the same response."""
+    codes, y = term.codes[weights > 0], y[weights > 0]
+    one_of_each = np.empty(term.n_levels)
+    one_of_each[codes] = y
+    return bool(np.all(y == one_of_each[codes]))
 
 
 def has_ridge(problem: Problem, solution: Solution) -> bool:

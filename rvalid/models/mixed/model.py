@@ -1,26 +1,27 @@
-"""Linear and generalised linear mixed models."""
+"""The specification of a linear or generalised linear mixed model, and its training."""
 
-from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, overload
+from typing import Any, Self
 
 import numpy as np
 
 from rvalid.arguments import flag
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.families import Family, as_family, binomial, gaussian, poisson
-from rvalid.formula.syntax import Node, names_in
+from rvalid.families import Family, as_family, gaussian
+from rvalid.formula.parser import parse_formula
+from rvalid.formula.syntax import Chain, Node, is_bar, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
-from rvalid.frames import Data, PerRow
 from rvalid.models.formula_model import FormulaModel
 from rvalid.models.mixed.design import learn_random, with_copies_apart
 from rvalid.models.mixed.estimates import Estimates, Inputs, Roots, estimate
+from rvalid.models.mixed.identifiability import constant_within
 from rvalid.models.mixed.question import question_answered
 from rvalid.models.mixed.terms import RandomTerm, random_terms
 from rvalid.models.mixed.trained import TrainedMixed
-from rvalid.models.model import Fit, Setting, fit_or_specify
+from rvalid.models.model import Setting
 from rvalid.models.notes import Note
 from rvalid.models.sample import Sample
 from rvalid.models.traits import Traits
@@ -33,6 +34,27 @@ _SINGULAR = (
     "The fit is singular{where}: the random effects of {details} have a variance of zero, or a correlation of ±1. "
     "Its predictions are sound, and a simpler random term would give much the same."
 )
+_CONSTANT = (
+    "The response never varies within a level of {details}{where}, so the variance of its effects has no finite "
+    "estimate. If the outcome belongs to the whole cluster, give glm() one row for each."
+)
+_ALL_RANDOM = (
+    "All of the formula stands before its bar, so {details} has no fixed effect{where}. Put the random term in "
+    "parentheses, as in y ~ x + (1 | g)."
+)
+
+
+def mixed_family(given: Any) -> Family:
+    """A family that has no dispersion to estimate, or the gaussian."""
+    with suppress(RvalidError):
+        family = as_family(given)
+        if family.is_linear or (family.base in ("binomial", "poisson") and not family.is_quasi):
+            return family
+    shown = repr(given) if isinstance(given, Family | str) else f"a {type(given).__name__}"
+    raise RvalidError(
+        f"The family of glmer must be rvalid's binomial or poisson, not {clip(shown)}. For counts that vary too much, "
+        "add a random effect for each row; for a skewed response, give lmer its logarithm."
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -47,12 +69,7 @@ class MixedModel(FormulaModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "family", as_family(self.family))
-        if not self.family.is_linear and (self.family.has_dispersion or self.family.plain not in (binomial, poisson)):
-            raise RvalidError(
-                f"glmer fits the binomial and poisson families, not {self.family!r}. For counts that vary too much, "
-                "add a random effect for each row; for a skewed response, give lmer its logarithm."
-            )
+        object.__setattr__(self, "family", mixed_family(self.family))
         if flag("REML", self.REML) and not self.family.is_linear:
             raise RvalidError("REML is for lmer. A glmer is fitted by maximum likelihood.")
         check_event(self.event, self.family)
@@ -116,7 +133,7 @@ class MixedModel(FormulaModel):
             reml=self.REML,
         )
         estimates = estimate(inputs, self.start)
-        notes = _notes(estimates, design.names)
+        notes = self._notes(estimates, design.names)
         return TrainedMixed(design=design, notes=notes, model=self, sample=sample, random=random, estimates=estimates)
 
     def primed(self, sample: Sample) -> Self:
@@ -131,139 +148,22 @@ class MixedModel(FormulaModel):
     def question(self, sample: Sample, splits: Splits, target: Table | None) -> str:
         return question_answered(self.random_terms(sample.table.header), self.env, sample.table, splits, target)
 
-
-def _notes(estimates: Estimates, names: tuple[str, ...]) -> list[Note]:
-    notes = []
-    if aliased := tuple(np.delete(np.array(names, object), estimates.fixed.kept)):
-        notes.append(Note("aliased", aliased))
-    if estimates.solution.status != "converged":
-        notes.append(Note(estimates.solution.status))
-    if estimates.singular:
-        notes.append(Note("singular", tuple(estimates.singular), _SINGULAR))
-    return notes
-
-
-@overload
-def lmer(
-    formula: str,
-    data: None = None,
-    *,
-    REML: bool = True,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> MixedModel: ...
-@overload
-def lmer(
-    formula: str,
-    data: Data,
-    *,
-    REML: bool = True,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Fit: ...
-def lmer(
-    formula: str,
-    data: Data | None = None,
-    *,
-    REML: bool = True,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
-    """A linear mixed model. In R: ``lme4::lmer``.
-
-    A cluster seen in training is predicted with its random effects, and a new one with effects of 0. So `cv`
-    validates for new cases of known clusters, and with ``groups=`` for new clusters.
-
-    Parameters
-    ----------
-    formula
-        With lme4's random terms: ``(1 | g)``, ``(x | g)``, ``(x || g)``, ``(1 | a/b)`` and ``(1 | a:b)``.
-    REML
-        False fits by maximum likelihood.
-    data, weights, subset, offset, env
-        As for `lm`.
-
-    Examples
-    --------
-    >>> fit = lmer("mpg ~ weight + (1 | year)", dataset("auto"))
-    >>> tidy(fit, effects="ran_pars").round(2)
-          group             term  estimate
-    0      year  sd__(Intercept)      3.32
-    1  Residual  sd__Observation      3.16
-    """
-    model = MixedModel(
-        formula=formula, REML=REML, weights=weights, subset=subset, offset=offset, env={} if env is None else env
-    )
-    return fit_or_specify(model, data)
-
-
-@overload
-def glmer(
-    formula: str,
-    family: Family | str,
-    data: None = None,
-    *,
-    weights: PerRow | None = None,
-    event: Any = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> MixedModel: ...
-@overload
-def glmer(
-    formula: str,
-    family: Family | str,
-    data: Data,
-    *,
-    weights: PerRow | None = None,
-    event: Any = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Fit: ...
-def glmer(
-    formula: str,
-    family: Family | str,
-    data: Data | None = None,
-    *,
-    weights: PerRow | None = None,
-    event: Any = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
-    """A generalised linear mixed model, fitted by Laplace's approximation. In R: ``lme4::glmer``.
-
-    Parameters
-    ----------
-    formula
-        As for `lmer`, with any response that `glm` takes.
-    family
-        `binomial` or `poisson`, with any of their links.
-    data, weights, event, subset, offset, env
-        As for `glm`.
-
-    Examples
-    --------
-    >>> coef(glmer("mpg > 25 ~ I(weight / 1000) + (1 | year)", binomial, dataset("auto"))).round(1).tolist()
-    [14.7, -5.8]
-    """
-    family = as_family(family)
-    if family.is_linear:
-        raise RvalidError("A mixed model with the gaussian family is linear. Use lmer().")
-    model = MixedModel(
-        formula=formula,
-        family=family,
-        weights=weights,
-        event=event,
-        subset=subset,
-        offset=offset,
-        env={} if env is None else env,
-    )
-    return fit_or_specify(model, data)
+    def _notes(self, estimates: Estimates, names: tuple[str, ...]) -> list[Note]:
+        inputs = estimates.inputs
+        notes = []
+        if aliased := tuple(np.delete(np.array(names, object), estimates.fixed.kept)):
+            notes.append(Note("aliased", aliased))
+        if estimates.solution.status != "converged":
+            notes.append(Note(estimates.solution.status))
+        if estimates.singular:
+            notes.append(Note("singular", tuple(estimates.singular), _SINGULAR))
+        is_yes_or_no = self.family.response_kind == "binary" and np.isin(inputs.y, (0, 1)).all()
+        constant = [
+            term.group for term in inputs.terms if is_yes_or_no and constant_within(term, inputs.y, inputs.weights)
+        ]
+        if constant and not estimates.singular:
+            notes.append(Note("constant within clusters", tuple(constant), _CONSTANT))
+        right = parse_formula(self.formula).predictors
+        if isinstance(right, Chain) and is_bar(right) and (slopes := inputs.terms[0].names[1:]):
+            notes.append(Note("all random", slopes, _ALL_RANDOM))
+        return notes

@@ -25,12 +25,16 @@ from rvalid.models.trained import Trained
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MixedPredictor(Trained, HasIntervals, HasLink):
-    """`design` is that of the fixed effects. Without `uses_modes`, it predicts from those alone."""
+    """`design` is that of the fixed effects. Without `uses_modes`, it predicts from those alone.
+
+    Every level of the grouping factors in `as_new` is predicted as a new one would be.
+    """
 
     model: FormulaModel
     random: RandomDesign
     estimates: Estimates
     uses_modes: bool = True
+    as_new: tuple[str, ...] = ()
 
     @property
     def family(self) -> Family:
@@ -38,6 +42,10 @@ class MixedPredictor(Trained, HasIntervals, HasLink):
 
     def needs(self) -> list[Node]:
         return super().needs() + (self.random.needs() if self.uses_modes else [])
+
+    def doubts(self, table: Table) -> list[str]:
+        groupings = self.random.groupings.values() if self.uses_modes else []
+        return list(dict.fromkeys(doubt for grouping in groupings for doubt in grouping.misspelt(table)))
 
     def predict(self, table: Table) -> Floats:
         return self._mean(self.link(table))
@@ -60,7 +68,8 @@ class MixedPredictor(Trained, HasIntervals, HasLink):
         with np.errstate(all="ignore"):
             eta = combine(columns, self.estimates.beta) + offset
             for term, modes in zip(terms, self.estimates.modes, strict=False):
-                eta += combine(term.columns, np.where(term.codes >= 0, modes[term.codes].T, 0))
+                is_known = (term.codes >= 0) & (term.group not in self.as_new)
+                eta += combine(term.columns, np.where(is_known, modes[term.codes].T, 0))
         return eta
 
     def _mean(self, eta: Floats) -> Floats:

@@ -43,8 +43,10 @@ class TrainedMixed(
 ):
     sample: Sample
 
-    def fixed_part(self) -> Self:
-        return replace(self, uses_modes=False)
+    def fixed_part(self, within: Sample | None = None) -> Self:
+        if within is None or within.groups is None:
+            return replace(self, uses_modes=False)
+        return replace(self, as_new=self.random.nested_in(within.table, within.groups))
 
     @cached_property
     def caveats(self) -> tuple[str, ...]:

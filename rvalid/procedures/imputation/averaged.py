@@ -16,6 +16,7 @@ from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
 from rvalid.models.abilities import HasCoefficients, HasInference, HasLink, HasRandomEffects
 from rvalid.models.printing import coefficient_lines
+from rvalid.models.sample import Sample
 from rvalid.models.trained import Ability, Choice, Trained
 from rvalid.models.wrappers import without_random_effects
 from rvalid.procedures.imputation.rubin import pool
@@ -68,8 +69,8 @@ class Averaged(Trained, HasCoefficients, HasInference, HasLink, HasRandomEffects
     def caveats(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(caveat for fit in self.fits for caveat in fit.caveats))
 
-    def fixed_part(self) -> Self:
-        return replace(self, fits=[without_random_effects(fit) or fit for fit in self.fits])
+    def fixed_part(self, within: Sample | None = None) -> Self:
+        return replace(self, fits=[without_random_effects(fit, within) or fit for fit in self.fits])
 
     def random_parameters(self) -> pd.DataFrame:
         return _mean_estimates([fit.random_parameters() for fit in self._each(HasRandomEffects)])

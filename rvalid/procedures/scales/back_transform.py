@@ -15,7 +15,7 @@ from rvalid.formula.syntax import Node, deparse, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Numbers
 from rvalid.frames import Data
-from rvalid.models.abilities import HasCoefficients, HasInference, HasOutOfBag, HasRandomEffects
+from rvalid.models.abilities import HasCoefficients, HasInference, HasOutOfBag, HasProfile, HasRandomEffects
 from rvalid.models.model import Fit, Model, NullOf, Setting
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
@@ -123,7 +123,11 @@ class BackTransformed(Wrapped):
     transformed: str
 
     def can(self, ability: type[Ability]) -> Ability | None:
-        return self.inner.can(ability) if ability in (HasCoefficients, HasInference, HasRandomEffects) else None
+        return (
+            self.inner.can(ability)
+            if ability in (HasCoefficients, HasInference, HasProfile, HasRandomEffects)
+            else None
+        )
 
     def predict(self, table: Table) -> Floats:
         predicted = self.inner.predict(table)
@@ -134,6 +138,8 @@ class BackTransformed(Wrapped):
         return means
 
     def fitted(self, sample: Sample) -> Floats:
+        if self.new_cluster_errors:
+            return self.predict(sample.table)
         return self._back(self.inner.fitted(sample), self.errors)
 
     def _back(self, predicted: Floats, errors: Errors) -> Floats:
