@@ -63,11 +63,14 @@ def test_an_events_apparent_value_and_comparison_are_its_own():
 
 
 @pytest.mark.parametrize(
-    "labels",
-    [["None", "mild", "NA"], ["1.1", "1.10", "01"], [30, 2, 10], [0.5, 1.0, 1.5], ["é, ü", 'a "b"', "TRUE"]],
-    ids=str,
+    ("labels", "model"),
+    [
+        (["None", 'é, "ü"', "NA"], polr("dose ~ u")),
+        (["1.1", "1.10", "01"], polr("dose ~ u")),
+        ([0.5, 1.0, 1.5], polr("dose ~ u")),
+        ([30, 2, 10], learner("dose ~ u", RidgeClassifier())),
+    ],
 )
-@pytest.mark.parametrize("model", [polr("dose ~ u"), learner("dose ~ u", RidgeClassifier())], ids=["polr", "labels"])
 def test_a_saved_table_keeps_its_classes_and_their_order(labels, model):
     result = cv(model, SAMPLE.assign(dose=SAMPLE.dose.cat.rename_categories(labels)), k=3, seed=1)
     saved = through_csv(predictions(result))

@@ -80,7 +80,9 @@ class Learner(EstimatorModel):
 
         with guarded(self.estimator):
             gives_scores = is_classifier(self.estimator) and not nested.has_probabilities(self.estimator)
-        return replace(super().traits, gives_scores=gives_scores, has_coefficients=is_linear(self.estimator))
+        linear = is_linear(self.estimator)
+        flexible = not linear or nested.makes_features(self.estimator)
+        return replace(super().traits, gives_scores=gives_scores, has_coefficients=linear, flexible=flexible)
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         from sklearn.base import is_classifier
@@ -98,7 +100,9 @@ class Learner(EstimatorModel):
         variables, design = self.learn(sample)
         features = inputs.model_matrix_of if self.encode else inputs.variables_of
         frame = features(design, variables, sample.table.n)
-        frame.columns = columns = nested.column_names(self.estimator, frame.columns)
+        as_in_data = () if self.encode else sample.table.header
+        columns = nested.column_names(self.estimator, frame.columns, as_in_data)
+        frame.columns = columns
         if sample.response.levels:
             fitted = self._fit_classifier(frame, sample)
             seen = np.unique(sample.response.values).astype(np.intp)
@@ -149,7 +153,7 @@ class Learner(EstimatorModel):
         return _Attempt(estimator, caught, labels)
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
-        """A parameter of the estimator is its own, and the formula's too if that has the name and `env` does not."""
+        """A parameter of the estimator goes to the estimator, even if the formula has the same name."""
         from sklearn.base import clone
 
         parameters = self.estimator.get_params()
@@ -161,11 +165,10 @@ class Learner(EstimatorModel):
                 steps = [each for each in parameters if each.endswith(f"__{name}")]
                 hint = f" Did you mean {steps[0]!r}?" if steps else suggestion(str(name), [*parameters, *in_formula])
                 raise RvalidError(f"{name!r} is neither an argument of the model nor a name in its formula.{hint}")
-        shared = {name: value for name, value in settings.items() if name in in_formula and name not in self.env}
         changed = super().with_arguments(others)
         with guarded(self.estimator):
             estimator = clone(changed.estimator).set_params(**clone(settings, safe=False))
-        return replace(changed, estimator=estimator, env={**changed.env, **shared})
+        return replace(changed, estimator=estimator)
 
 
 @overload

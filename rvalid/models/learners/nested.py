@@ -79,13 +79,14 @@ def weights_argument(estimator: Any) -> str:
     return "sample_weight" if inner is None else weights_argument(inner)
 
 
-def column_names(estimator: Any, names: Sequence[str]) -> list[str]:
+def column_names(estimator: Any, names: Sequence[str], kept: Sequence[str]) -> list[str]:
     """R's names, made distinct, and without the punctuation that LightGBM and XGBoost refuse.
 
-    The punctuation stays for scikit-learn's own estimators, and in a name by which a setting picks out a column.
+    The punctuation stays for scikit-learn's own estimators, in the names that are `kept`, and in a name by which a
+    setting picks out a column.
     """
     within = list(parts(estimator))
-    named = {part for part in within if isinstance(part, str)}
+    named = {*kept, *(part for part in within if isinstance(part, str))}
     is_foreign = any(hasattr(part, "predict") and not part.__module__.startswith("sklearn.") for part in within)
     distinct: dict[str, None] = {}
     for name in names:
@@ -126,6 +127,12 @@ def has_probabilities(estimator: Any) -> bool:
 def _are_switches(values: Any) -> bool:
     """Whether a grid's values could change the kind of estimator, as no number does."""
     return isinstance(values, list | tuple) and any(isinstance(v, str | bool) or is_estimator(v) for v in values)
+
+
+def makes_features(estimator: Any) -> bool:
+    """Whether any step does more to the columns than scale them or fill their gaps."""
+    steps = [part for part in parts(estimator) if hasattr(part, "transform") and not hasattr(part, "predict")]
+    return not all(type(step).__name__.endswith(("Scaler", "Imputer")) for step in steps)
 
 
 def last_step(estimator: Any) -> Any:

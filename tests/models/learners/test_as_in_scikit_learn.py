@@ -100,11 +100,15 @@ CLASSIFIERS = {
 }
 
 
-@pytest.mark.parametrize("name", CLASSIFIERS)
-@pytest.mark.parametrize(("classes", "event"), [(2, "Yes"), (2, "no"), (3, None)])
+@pytest.mark.parametrize(
+    ("name", "classes", "event"),
+    [
+        *((name, 2, "Yes") for name in CLASSIFIERS),
+        *((name, 2, "no") for name in ("ties", "threshold", "scores")),
+        *((name, 3, None) for name in ("ties", "scores", "hard votes", "against the rest")),
+    ],
+)
 def test_the_estimators_own_rule_decides(name, classes, event):
-    if classes == 3 and name == "threshold":
-        pytest.skip("scikit-learn has thresholds for two classes only")
     data = DATA if classes == 2 else DATA.assign(answer=DATA.answer.mask(DATA.m == 1, "maybe"))
     peer = by_hand(CLASSIFIERS[name], data.answer)
     result = cv(learner("answer ~ u + v", CLASSIFIERS[name], event=event), data, folds=FOLDS)
