@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from rvalid.arrays import Floats
 from rvalid.responses.predicted import Predictions
 
 
 def restore_ties(predictions: Predictions) -> None:
     """Work in place. Two folds that each fit a cell's rate as 3 in 10 must tie, and 5 in 10 must reach 0.5."""
-    if predictions.values.shape[1] > 1:
-        return
-    predicted = predictions.numbers
-    probabilities = predictions.scale == "probabilities"
+    for column in predictions.values.T:
+        _restore(column, predictions.scale == "probabilities")
+
+
+def _restore(predicted: Floats, probabilities: bool) -> None:
     if probabilities:
         rounded = np.round(predicted, 3)
         near = (np.abs(predicted - rounded) < 1e-11) & (rounded > 0) & (rounded < 1)

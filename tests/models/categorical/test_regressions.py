@@ -86,6 +86,12 @@ def test_a_class_that_a_fold_lacks_gets_no_probability(model, rare):
     same(chances.iloc[:, 1], predict(peer, SAMPLE[fold == 0], "response"), 1e-6)
 
 
+def test_folds_that_see_the_same_shares_give_tied_probabilities():
+    data = {"y": list("abcabbccc") * 6, "g": np.repeat(["p", "q"], 27)}
+    result = cv(multinom("y ~ g"), data, folds=np.arange(54) // 9 % 3)
+    assert auc(result).estimate.item() == pytest.approx(0.5, abs=1e-12)
+
+
 def test_an_order_that_is_only_alphabetical_is_questioned():
     with pytest.warns(RvalidWarning, match="alphabetical order: 'high', 'low' and 'mid'"):
         polr("factor(dose) ~ u", SAMPLE.astype({"dose": str}))
