@@ -55,7 +55,7 @@ class Forest(EstimatorModel):
 
     @property
     def traits(self) -> Traits:
-        return replace(super().traits, has_out_of_bag=True)
+        return replace(super().traits, has_out_of_bag=True, trees=self.ntree)
 
     def kind(self, setting: Setting) -> str:
         if setting.response.levels:
@@ -143,7 +143,7 @@ class TrainedForest(Trained, HasOutOfBag):
 
     def out_of_bag(self, table: Table) -> tuple[Splits, Floats]:
         forest = self.estimator
-        check_total("ntree", self.model.ntree, table.n)
+        check_total("ntree", self.model.ntree, table.n, self.classes if self.classes > 2 else 1)
         draws = [np.bincount(rows, minlength=table.n).astype(np.uint8) for rows in forest.estimators_samples_]
         splits = from_draws(np.array(draws))
         features = _features(self.design, self.design.variables(table)).astype(np.float32)

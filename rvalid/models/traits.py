@@ -20,6 +20,8 @@ class Traits:
     """Whether predictions that are equal in truth can differ by its solver's rounding."""
     has_coefficients: bool = False
     has_out_of_bag: bool = False
+    trees: int = 0
+    """The number of trees that `oob` would score."""
     family: Family | None = None
     """The family whose link turns its linear predictor into its predictions."""
     libraries: tuple[str, ...] = ()
@@ -37,6 +39,7 @@ def common_traits(alternatives: Iterable[Traits]) -> Traits:
         blurs_ties=all(each.blurs_ties for each in every),
         has_coefficients=all(each.has_coefficients for each in every),
         has_out_of_bag=all(each.has_out_of_bag for each in every),
+        trees=max(each.trees for each in every),
         family=families.pop() if len(families) == 1 else None,
         libraries=tuple(dict.fromkeys(name for each in every for name in each.libraries)),
     )

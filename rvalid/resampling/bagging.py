@@ -11,7 +11,7 @@ from rvalid.resampling.runner import Options, runner_for
 from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.validation import Validation
 from rvalid.splits.draws import resamples
-from rvalid.splits.folds import whole_sample
+from rvalid.splits.folds import check_total, whole_sample
 from rvalid.text import Numerals, counted
 from rvalid.threads import keeping_filters
 
@@ -140,5 +140,7 @@ def oob(
         seed = forest.seed
     options = Options(seed, metrics, threshold, n_jobs, progress, errors, sampling_weights=sampling_weights)
     runner = runner_for(forest, data, options)
+    for model, sample in zip(runner.models.values(), runner.training.prepared.samples, strict=True):
+        check_total("ntree", model.traits.trees, runner.structure.n, sample.response.width)
     splits = whole_sample(runner.structure.n, runner.structure.n)
     return runner.run(OutOfBag(splits=splits, description="out-of-bag validation", random=True, want="out_of_bag"))

@@ -199,10 +199,10 @@ def stable_order(codes: Ints) -> Ints:
     return np.argsort(codes.astype(np.min_scalar_type(int(codes.max(initial=0)))), kind="stable")
 
 
-def check_total(name: str, repeats: int, n: int) -> None:
-    """Refuse a run whose predictions would not fit in memory."""
-    if repeats * n > MAX_PREDICTIONS:
+def check_total(name: str, repeats: int, n: int, width: int = 1) -> None:
+    """Refuse a run whose predictions would not fit in memory. Each row has `width` of them, as for several classes."""
+    if repeats * n * width > MAX_PREDICTIONS:
         raise RvalidError(
-            f"{name}={repeats:,} on {n:,} rows would make {repeats * n:,} predictions; the limit is "
+            f"{name}={repeats:,} on {n:,} rows would make {repeats * n * width:,} predictions; the limit is "
             f"{MAX_PREDICTIONS:,}. Lower {name}."
         )

@@ -69,6 +69,12 @@ def test_out_of_bag_predictions_are_scikit_learns_and_rows_never_out_of_bag_are_
     same(predict(fit).dropna(), found)
 
 
+def test_too_many_trees_are_refused_before_any_is_grown(monkeypatch):
+    monkeypatch.delattr("sklearn.ensemble.RandomForestRegressor")
+    with pytest.raises(RvalidError, match="ntree=100,000 on 6,000 rows"):
+        oob(random_forest("y ~ x", ntree=100_000), {"y": np.arange(6000), "x": np.arange(6000)})
+
+
 def test_large_values_that_differ_little_stay_apart():
     data = {"t": 1.7e9 + np.arange(40), "y": np.arange(40) // 20 * 5.0}
     assert np.ptp(predict(random_forest("y ~ t", data, ntree=5, seed=1), data)) == 5
