@@ -101,7 +101,10 @@ def fitted(fit: Fit) -> Any:
     [19.42, 13.89]
     """
     linked = as_fit(fit, "fitted").trained.can(HasLink)
-    return predict(fit, type=linked.fitted_type if linked else "response").iloc[fit.rows]
+    own = linked.fitted_link() if linked else None
+    if own is not None:
+        return pd.Series(own, fit.frame.index[fit.rows], name="predicted")
+    return predict(fit, type="response").iloc[fit.rows]
 
 
 def _read(fit: Fit, frame: pd.DataFrame, trained: Trained) -> Table:

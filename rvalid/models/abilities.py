@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -75,12 +75,13 @@ class HasLikelihood(ABC):
 
 
 class HasLink(ABC):
-    fitted_type: ClassVar[str] = "response"
-    """The type of prediction that R's `fitted` gives."""
-
     @abstractmethod
     def link(self, table: Table) -> Floats:
         """The linear predictor, which `predict` then gives by default, as in R."""
+
+    def fitted_link(self) -> Floats | None:
+        """That of the training rows, for a model whose `fitted` in R is not on the scale of the response."""
+        return None
 
 
 class HasIntervals(ABC):

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import pandas as pd
+
 from rvalid.arrays import Ints
 from rvalid.families import Family
 from rvalid.formula.design import Design
@@ -18,6 +20,14 @@ class HasTerms(HasLikelihood, ABC):
     design: Design
     model: FormulaModel
     sample: Sample
+
+
+class HasVariances(HasTerms):
+    """A model that estimates variances beside its coefficients."""
+
+    @abstractmethod
+    def conditional_covariance(self) -> pd.DataFrame:
+        """Of the coefficients, were the variances known."""
 
 
 class Deviance(NamedTuple):

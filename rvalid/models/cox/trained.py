@@ -66,7 +66,6 @@ class TrainedCox(
     strata: Strata
     solution: CoxSolution
 
-    fitted_type = "link"
     intercept_words = "baseline hazard"
 
     def _rows(self, table: Table) -> _Rows:
@@ -81,6 +80,14 @@ class TrainedCox(
 
     def link(self, table: Table) -> Floats:
         return self._link(self._rows(table))
+
+    def fitted_link(self) -> Floats:
+        """R's `linear.predictors`, which unlike its predictions are centred on all the strata together."""
+        data = self.solution.data
+        columns = data.columns[self.solution.kept]
+        means = np.average(columns, axis=1, weights=data.weight)
+        means[np.isin(columns, (-1, 0, 1)).all(axis=1)] = 0
+        return np.asarray(self.solution.beta @ (columns - means[:, None]) + data.offset)
 
     def _link(self, rows: _Rows) -> Floats:
         """R centres the offset only if there are strata."""

@@ -1,5 +1,6 @@
 """A trained lm or glm, with all that the verbs may ask of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats
+from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import Table
 from rvalid.metrics.intervals import critical, p_value
@@ -16,21 +17,21 @@ from rvalid.models.abilities import (
     HasDiagnostics,
     HasInference,
     HasIntervals,
-    HasLikelihood,
     HasLink,
     HasResiduals,
     LogLikelihood,
 )
-from rvalid.models.linear import inference, printout
+from rvalid.models.linear import inference, printout, submodels
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.profiles import confidence_limits
 from rvalid.models.printing import coefficient_lines
+from rvalid.models.term_tests import Deviance, HasDeviance
 from rvalid.text import counted, quoted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainedRegression(
-    Estimates, HasCoefficients, HasDiagnostics, HasInference, HasIntervals, HasLikelihood, HasLink, HasResiduals
+    Estimates, HasCoefficients, HasDeviance, HasDiagnostics, HasInference, HasIntervals, HasLink, HasResiduals
 ):
     def coefficients(self) -> pd.Series:
         return pd.Series(self.spread(self.beta), pd.Index(self.design.names, name="term", dtype=str), name="estimate")
@@ -95,6 +96,12 @@ class TrainedRegression(
         # R counts a glm's rows of zero weight here, though not an lm's.
         n = np.count_nonzero(self.weights) if self.is_lm else len(self.weights)
         return LogLikelihood(inference.log_likelihood(self), len(self.beta) + self.family.has_dispersion, int(n))
+
+    def deviances(self, subsets: Sequence[Ints]) -> list[Deviance]:
+        return submodels.deviances(self, subsets)
+
+    def test_dispersion(self) -> float:
+        return self.dispersion
 
     @property
     def ratio_name(self) -> str:

@@ -77,6 +77,10 @@ class Estimates:
         back = self.fixed.back[self.fixed.kept]
         return back @ self.problem.covariance(self.solution) @ back.T
 
+    def conditional_covariance(self) -> Floats:
+        back = self.fixed.back[self.fixed.kept]
+        return back @ self.problem.conditional_covariance(self.solution) @ back.T
+
     @property
     def criterion(self) -> float:
         """The deviance, or the REML criterion, which depends on the units of the fixed columns."""

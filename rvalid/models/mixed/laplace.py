@@ -57,11 +57,11 @@ class GeneralisedProblem(Problem):
         """As in lme4 2.0: from the Hessian in θ and β together, but at the fitted θ if the fit is large or singular."""
         point = np.concatenate([self.effects.parameters(solution.factor), solution.beta])
         if len(self.y) >= 10_000 or len(point) >= 20 or solution.vanished.any():
-            return super().covariance(solution)
+            return self.conditional_covariance(solution)
         laplace = _Laplace(self, solution.spherical)
         hessian = central_differences(laplace.objective, point, np.full(len(point), 1e-4))
         if not np.isfinite(hessian).all() or np.linalg.eigvalsh(hessian)[0] < 1e-5:
-            return super().covariance(solution)
+            return self.conditional_covariance(solution)
         return 2 * np.linalg.inv(hessian)[laplace.n_theta :, laplace.n_theta :]
 
     def working(self, eta: Floats) -> tuple[Floats, Floats]:

@@ -58,6 +58,10 @@ class Problem(ABC):
 
     def covariance(self, solution: Solution) -> Floats:
         """The covariance of the fixed effects."""
+        return self.conditional_covariance(solution)
+
+    def conditional_covariance(self, solution: Solution) -> Floats:
+        """The same, at the fitted θ."""
         information = self.fixed_information(solution.factor, self.working_weights(solution))[0]
         return solution.sigma**2 * np.linalg.inv(information)
 

@@ -28,7 +28,7 @@ from rvalid.models.mixed.identifiability import has_ridge
 from rvalid.models.mixed.predictor import MixedPredictor
 from rvalid.models.printing import coefficient_lines, quartiles
 from rvalid.models.sample import Sample
-from rvalid.models.term_tests import HasTerms
+from rvalid.models.term_tests import HasVariances
 from rvalid.text import quoted
 
 _UNDETERMINED = (
@@ -39,7 +39,14 @@ _UNDETERMINED = (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainedMixed(
-    MixedPredictor, HasCoefficients, HasDiagnostics, HasInference, HasProfile, HasRandomEffects, HasResiduals, HasTerms
+    MixedPredictor,
+    HasCoefficients,
+    HasDiagnostics,
+    HasInference,
+    HasProfile,
+    HasRandomEffects,
+    HasResiduals,
+    HasVariances,
 ):
     sample: Sample
 
@@ -99,6 +106,10 @@ class TrainedMixed(
     def covariance(self) -> pd.DataFrame:
         names = [self.design.names[j] for j in self.estimates.fixed.kept]
         return pd.DataFrame(self.estimates.covariance, names, names)
+
+    def conditional_covariance(self) -> pd.DataFrame:
+        names = self.covariance().index
+        return pd.DataFrame(self.estimates.conditional_covariance(), names, names)
 
     def tidy(self, level: float | None) -> pd.DataFrame:
         """As in lme4, an lmer has no p-values, since its t statistics have no known degrees of freedom."""

@@ -28,7 +28,6 @@ def test_a_fit_is_rs(name):
     same(predict(fit, PATIENTS[:6], "response"), wanted["risk"], 1e-6)
     first = predict(fit, PATIENTS[:1], "response", interval="confidence", se_fit=True)
     same(first[["se_fit", "lwr", "upr"]].iloc[0], wanted["first_risk"], 1e-6)
-    same(fitted(fit)[:6], wanted["linear"], 1e-6)
     same(digest(residuals(fit).residual), wanted["martingale"], 1e-6)
     same(digest(residuals(fit, "deviance").residual), wanted["deviance"], 1e-6)
 

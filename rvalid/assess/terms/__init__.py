@@ -1,0 +1,1 @@
+"""The terms of a fit: tests of them, and how far they overlap."""
