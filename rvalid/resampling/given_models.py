@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from rvalid.errors import RvalidError
 from rvalid.models.model import Fit, Model
+from rvalid.models.statsmodels_reading import fit_of, is_statsmodels
 from rvalid.text import clip
 
 
@@ -40,6 +43,10 @@ def named_models(model: Any) -> tuple[dict[Any, Model], list[Fit]]:
 def _checked(item: Any) -> Model | Fit:
     if isinstance(item, Model | Fit):
         return item
+    if is_statsmodels(item):
+        return fit_of(item)
+    if isinstance(item, pd.DataFrame):
+        raise RvalidError("The model comes first and the data second, as in cv(lm('y ~ x'), data).")
     raise _not_a_model(f"the text {clip(item)!r}" if isinstance(item, str) else f"a {type(item).__name__}")
 
 
