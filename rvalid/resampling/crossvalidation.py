@@ -3,28 +3,31 @@
 from typing import Any
 
 from rvalid.errors import RvalidError
+from rvalid.frames import Data, PerRow
+from rvalid.habits import R_ARGUMENTS, advising
+from rvalid.resampling.own_folds import Folds, scheme_of
 from rvalid.resampling.runner import Options, runner_for
 from rvalid.resampling.schemes import Scheme
-from rvalid.resampling.structure import labels_at
 from rvalid.resampling.validation import Validation
 from rvalid.splits.folds import Splits
-from rvalid.splits.partitions import check_k, given, kfold
+from rvalid.splits.partitions import check_k, kfold
 from rvalid.splits.units import Structure
 from rvalid.threads import keeping_filters
 
 
 @keeping_filters()
+@advising(R_ARGUMENTS)
 def cv(
     model: Any,
-    data: Any = None,
+    data: Data | None = None,
     k: int | str = 10,
     *,
     reps: int = 1,
     seed: int | None = None,
-    strata: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    folds: Any = None,
+    strata: PerRow | None = None,
+    groups: PerRow | None = None,
+    time: PerRow | None = None,
+    folds: Folds | None = None,
     like: str | None = None,
     method: str = "auto",
     metrics: Any = None,
@@ -32,7 +35,7 @@ def cv(
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "raise",
-    sampling_weights: Any = None,
+    sampling_weights: PerRow | None = None,
 ) -> Validation:
     """Cross-validate one model or several. In R: ``cv::cv``, ``boot::cv.glm`` or ``rsample::vfold_cv``.
 
@@ -40,6 +43,7 @@ def cv(
     ----------
     model
         A specification, a fit (which brings its data), or a dict or list of them, which share rows and folds.
+        A statsmodels formula fit is fitted again by statsmodels, with patsy's meaning of its formula.
     data
         A DataFrame, a dict of columns or a polars frame. Rows with a missing value are dropped first.
     k
@@ -52,7 +56,9 @@ def cv(
         A column name, or a value for each row. `strata` are spread evenly over the folds, `groups` stay whole,
         and with `time` each fold trains only on earlier rows.
     folds
-        Your own folds: a column name, or a label for each row.
+        Your own folds: a column name, a label for each row, a list of (train, test) pairs of positions, or a
+        scikit-learn splitter. Positions count all the rows of `data`, from 0. A splitter gets the data, the
+        response and `groups`, and `seed` fills a ``random_state`` of None. Folds must respect `groups` and `time`.
     like
         ``"boot"`` or ``"rsample"`` draws the folds that those R packages draw. The default is the cv package's.
     method
@@ -83,16 +89,14 @@ def cv(
     0.927859
     """
     check_k(k)
-    if folds is not None and (k != 10 or reps != 1 or any(other is not None for other in (strata, time, like))):
-        raise RvalidError("folds fixes the split, so it cannot be combined with k, reps, strata, time or like.")
+    if folds is not None and (k != 10 or reps != 1 or any(other is not None for other in (strata, like))):
+        raise RvalidError("folds fixes the split, so it cannot be combined with k, reps, strata or like.")
     options = Options(seed, metrics, threshold, n_jobs, progress, errors, method, sampling_weights)
     runner = runner_for(model, data, options, strata=strata, groups=groups, time=time)
     if folds is None:
         splits = kfold(runner.structure, k, options.seed, reps, like)
         return runner.run(_scheme(runner.structure, splits, k, int(reps), like))
-    splits = given(labels_at(runner.training.frame, runner.training.used, folds, "folds"), runner.structure.groups)
-    description = f"cross-validation on {len(splits):,} given folds"
-    return runner.run(Scheme(splits=splits, description=description, partitions=True))
+    return runner.run(scheme_of(folds, runner))
 
 
 def _scheme(structure: Structure, splits: Splits, k: int | str, reps: int, like: str | None) -> Scheme:
@@ -110,20 +114,21 @@ def _scheme(structure: Structure, splits: Splits, k: int | str, reps: int, like:
     return Scheme(splits=splits, description=description, random=True, partitions=True)
 
 
+@advising(R_ARGUMENTS)
 def loocv(
     model: Any,
-    data: Any = None,
+    data: Data | None = None,
     *,
     seed: int | None = None,
-    groups: Any = None,
-    time: Any = None,
+    groups: PerRow | None = None,
+    time: PerRow | None = None,
     method: str = "auto",
     metrics: Any = None,
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "raise",
-    sampling_weights: Any = None,
+    sampling_weights: PerRow | None = None,
 ) -> Validation:
     """Leave-one-out cross-validation: `cv` with ``k="loo"``. In R: ``boot::cv.glm``.
 

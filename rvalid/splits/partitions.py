@@ -1,6 +1,6 @@
-"""k-fold splits: at random, leave-one-out, and forward in time."""
+"""k-fold splits: at random, leave-one-out, forward in time, and by labels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from rvalid.arguments import choice, whole
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.rng import Stream
-from rvalid.splits.folds import MAX_REPEATS, Splits, Windows, check_total, from_labels, stable_order
+from rvalid.splits.folds import MAX_PREDICTIONS, MAX_REPEATS, Splits, Windows, check_total, from_labels, stable_order
 from rvalid.splits.units import Structure, Units, ranks, units_of
 from rvalid.text import counted
 
@@ -103,6 +103,37 @@ def _forward(times: Ints, k: int | None) -> Splits:
     return Windows(
         later.n, later.rep, later.fold, later.test, later.bounds, blocks, np.zeros_like(later.fold), later.fold
     )
+
+
+class Window(NamedTuple):
+    """The arguments of `rolling_origin`."""
+
+    initial: int
+    assess: int
+    skip: int
+    gap: int
+    cumulative: bool
+
+
+def rolling(times: Ints, window: Window, noun: str) -> Windows:
+    """Folds at moving origins. As in rsample, a last test set that would be short is left out."""
+    distinct = int(times.max()) + 1
+    stop = np.arange(window.initial, distinct - window.gap - window.assess + 1, window.skip + 1)
+    if len(stop) == 0:
+        raise RvalidError(
+            f"initial, gap and assess add up to {window.initial + window.gap + window.assess:,}, but the data have "
+            f"only {counted(distinct, noun)}. Lower one of them."
+        )
+    order = stable_order(times)
+    before = np.append(0, np.cumsum(np.bincount(times)))
+    first = before[stop + window.gap]
+    last = before[stop + window.gap + window.assess]
+    bounds = np.append(0, np.cumsum(last - first))
+    if bounds[-1] > MAX_PREDICTIONS:
+        raise RvalidError(f"That would make {bounds[-1]:,} predictions; the limit is {MAX_PREDICTIONS:,}. Raise skip.")
+    test = np.concatenate([np.sort(order[a:b]) for a, b in zip(first, last, strict=True)])
+    start = np.zeros_like(stop) if window.cumulative else stop - window.initial
+    return Windows(len(times), np.ones_like(stop), np.arange(1, len(stop) + 1), test, bounds, times, start, stop)
 
 
 def given(labels: Ints | Floats, groups: Ints | None) -> Splits:

@@ -1,0 +1,30 @@
+import pickle
+
+import pytest
+
+from rvalid import *
+from tests.reference import SAMPLE
+
+
+@pytest.mark.parametrize(
+    ("argument", "words"), [("K", "k="), ("cost", "metrics="), ("stratum", "Did you mean 'strata'"), ("zzz", "'seed'")]
+)
+def test_an_argument_from_r_is_told_its_name_here(argument, words):
+    with pytest.raises(RvalidError, match=words):
+        cv(lm("y ~ u"), SAMPLE, **{argument: 5})
+
+
+def test_boots_order_of_arguments_is_put_right():
+    with pytest.raises(RvalidError, match="model comes first"):
+        cv(SAMPLE, lm("y ~ u", SAMPLE))
+
+
+def test_a_method_is_told_its_function():
+    fit = pickle.loads(pickle.dumps(lm("y ~ u", SAMPLE)))
+    with pytest.raises(RvalidError, match=r"summary\(fit\)"):
+        fit.summary()
+    with pytest.raises(AttributeError, match=r"predict\(fit, newdata\)"):
+        fit.predict(SAMPLE)
+    with pytest.raises(AttributeError, match="Only the fit of a forest"):
+        _ = fit.estimator
+    assert not hasattr(fit, "nonsense")
