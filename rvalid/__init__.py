@@ -8,11 +8,15 @@ from rvalid.assess.corrections import optimism
 from rvalid.assess.criteria import AIC, BIC
 from rvalid.assess.curves import best_threshold, confusion, pr_curve, roc
 from rvalid.assess.decisions import decision_curve
+from rvalid.assess.learning import learning_curve
 from rvalid.assess.meta_analysis import heterogeneity
+from rvalid.assess.permuting import importance
 from rvalid.assess.predicting import fitted, predict
 from rvalid.assess.random_effects import ranef
 from rvalid.assess.steadiness import stability
 from rvalid.assess.summaries import auc, summary
+from rvalid.assess.terms.by_covariance import vif
+from rvalid.assess.terms.testing import anova, drop1
 from rvalid.datasets import dataset
 from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasibinomial, quasipoisson
@@ -31,10 +35,13 @@ from rvalid.plots.calibration import plot_calibration
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.confusion_table import plot_confusion
 from rvalid.plots.decisions import plot_decision_curve
+from rvalid.plots.diagnostics import plot_diagnostics
 from rvalid.plots.fits import plot_fit
 from rvalid.plots.folds import plot_folds, plot_oob
+from rvalid.plots.forecasts import plot_forecasts
 from rvalid.plots.intervals import plot_comparison, plot_subgroups
 from rvalid.plots.ranking import plot_pr, plot_roc
+from rvalid.plots.reliance import plot_importance, plot_learning_curve
 from rvalid.plots.residuals import plot_residuals
 from rvalid.plots.splits import plot_splits
 from rvalid.plots.stability import plot_stability
@@ -50,6 +57,7 @@ from rvalid.resampling.crossvalidation import cv, loocv
 from rvalid.resampling.final import final_fit
 from rvalid.resampling.holdouts import holdout, initial_split
 from rvalid.resampling.new_cohorts import external
+from rvalid.resampling.rolling import rolling_origin
 from rvalid.resampling.validation import Validation
 from rvalid.tables.table import kable
 
@@ -62,6 +70,7 @@ __all__ = [
     "RvalidError",
     "RvalidWarning",
     "Validation",
+    "anova",
     "auc",
     "augment",
     "best_threshold",
@@ -76,6 +85,7 @@ __all__ = [
     "cv",
     "dataset",
     "decision_curve",
+    "drop1",
     "external",
     "final_fit",
     "fitted",
@@ -87,12 +97,14 @@ __all__ = [
     "glmnet",
     "heterogeneity",
     "holdout",
+    "importance",
     "impute",
     "inclusion",
     "initial_split",
     "inverse_gaussian",
     "kable",
     "learner",
+    "learning_curve",
     "lm",
     "lmer",
     "loocv",
@@ -105,8 +117,12 @@ __all__ = [
     "plot_comparison",
     "plot_confusion",
     "plot_decision_curve",
+    "plot_diagnostics",
     "plot_fit",
     "plot_folds",
+    "plot_forecasts",
+    "plot_importance",
+    "plot_learning_curve",
     "plot_oob",
     "plot_pr",
     "plot_residuals",
@@ -129,6 +145,7 @@ __all__ = [
     "report",
     "residuals",
     "roc",
+    "rolling_origin",
     "stability",
     "step",
     "summary",
@@ -136,4 +153,5 @@ __all__ = [
     "tune",
     "tuning",
     "update",
+    "vif",
 ]

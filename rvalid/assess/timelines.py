@@ -1,0 +1,69 @@
+"""A result's response and held-out predictions, in order of time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError
+from rvalid.formula.values.columns import to_value
+from rvalid.formula.values.vectors import Numbers
+from rvalid.frames import column
+from rvalid.resampling.record import Record, Run
+from rvalid.text import clip
+
+
+class Axis(NamedTuple):
+    """The time of each row that can be tested. Dates are days since 1970, and `levels` are counted from 0."""
+
+    name: str
+    values: Floats
+    is_date: bool = False
+    levels: tuple[str, ...] = ()
+
+
+def time_axis(record: Record, name: Any) -> Axis:
+    """The column named, or else the run's own time, or else the order of the rows."""
+    if name is None:
+        name = next((each for each in record.test_frame.columns if repr(each) == record.respected.get("time")), None)
+    if name is None:
+        if "time" in record.respected:
+            assert record.structure.time is not None
+            return Axis("Place in time", np.unique(record.structure.time, return_inverse=True)[1] + 1.0)
+        return Axis("Position of row", record.test_rows.astype(float))
+    if not isinstance(name, str):
+        raise RvalidError(f"time must be the name of a column, not {type(name).__name__}.")
+    value = to_value(column(record.test_frame, name), name).take(record.test_rows)
+    if isinstance(value, Numbers):
+        return Axis(name, value.values, value.kind == "date")
+    if not value.ordered:
+        raise RvalidError(f"time must be numbers, dates or an ordered Categorical, but {clip(name)!r} is text.")
+    return Axis(name, np.where(value.missing(), np.nan, value.codes), levels=value.levels)
+
+
+def observed(run: Run, axis: Axis) -> Floats:
+    """Rows of a time and the mean response then."""
+    response = run.tested.response
+    if response.width > 1 or not response.has_threshold or run.job.scale == "scores":
+        raise RvalidError("plot_forecasts needs predictions of a number, or of the probability of one of two classes.")
+    return _means(np.zeros(len(response)), axis.values, response.values, _weights(run))[:, 1:]
+
+
+def forecasts(run: Run, axis: Axis) -> Floats:
+    """Rows of a fold, a time and the fold's mean prediction then."""
+    made = run.by_fold() if run.results.trees is None else run.assessment()
+    return _means(made.part, axis.values[made.row], made.predicted, _weights(run)[made.row])
+
+
+def _weights(run: Run) -> Floats:
+    weights = np.ones(len(run.tested.response))
+    for each in (run.tested.response.trials, run.tested.sampling_weights):
+        weights = weights if each is None else weights * each
+    return weights
+
+
+def _means(part: Any, time: Floats, values: Floats, weights: Floats) -> Floats:
+    known = np.isfinite(time) & (weights > 0)
+    keys, cell = np.unique(np.column_stack([part, time])[known], axis=0, return_inverse=True)
+    totals = np.bincount(cell.ravel(), (values * weights)[known])
+    return np.column_stack([keys, totals / np.bincount(cell.ravel(), weights[known])])
