@@ -115,12 +115,12 @@ class Averaged(Trained, HasCoefficients, HasInference, HasLink, HasRandomEffects
         return table[[*order, *(name for name in table if name not in order)]]
 
     def glance(self) -> dict[str, Any]:
-        """Means over the imputations. A mean of test statistics is no test, so those are left out."""
+        """Means over the imputations. A mean of tests or of standard errors means nothing, so those are left out."""
         rows = [fit.glance() for fit in self._each(HasInference)]
         means = {}
         for name, first in rows[0].items():
             values = [row.get(name, np.nan) for row in rows]
-            if isinstance(first, Real) and "statistic" not in name and "p_value" not in name:
+            if isinstance(first, Real) and not any(word in name for word in ("statistic", "p_value", "std_error")):
                 means[name] = first if len(set(values)) == 1 else float(np.mean(values))
         return means | {"imputations": len(rows)}
 
@@ -134,7 +134,7 @@ class Averaged(Trained, HasCoefficients, HasInference, HasLink, HasRandomEffects
         return mean + (1 + 1 / m) * estimates.T.cov()
 
     def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
-        keys = coefficients[list(self._tables[0].index.names)].astype(str)
+        keys = coefficients.loc[:, :"term"].astype(str)
         named = coefficients.assign(term=keys.agg(" ".join, axis=1)) if len(keys) else coefficients
         return [coefficient_lines(named, "t"), [f"Pooled over {len(self.fits)} imputations by Rubin's rules", *deleted]]
 

@@ -66,13 +66,27 @@ def test_columns_that_are_missing_together_share_an_indicator():
     assert list(coef(fit).index) == ["(Intercept)", "weight", "year", "weight_missing"]
 
 
-def test_with_nothing_to_fill_pooling_gives_the_plain_fit():
-    plain = glm("sick ~ u + site", binomial, SAMPLE)
-    pooled = impute(plain, m=3, seed=1)
+@pytest.mark.parametrize(
+    "model",
+    [
+        glm("sick ~ u + site", binomial),
+        glm_nb("I(visits * m) ~ u"),
+        coxph("Surv(y, sick) ~ u + arm"),
+        multinom("site ~ u"),
+        polr("dose ~ v + arm"),
+    ],
+    ids=repr,
+)
+def test_with_nothing_to_fill_pooling_gives_the_plain_fit(model):
+    plain = model.fit(SAMPLE)
+    pooled = impute(plain, m=2, seed=1)
+    assert tidy(pooled).select_dtypes(exclude="number").equals(tidy(plain).select_dtypes(exclude="number"))
+    pd.testing.assert_series_equal(coef(pooled), coef(plain))
+    pd.testing.assert_frame_equal(pooled.trained.covariance(), plain.trained.covariance())
     columns = ["estimate", "std_error", "statistic"]
     same(tidy(pooled)[columns], tidy(plain)[columns])
-    same(predict(pooled), predict(plain))
-    assert "Pooled over 3 imputations" in repr(summary(pooled))
+    pd.testing.assert_frame_equal(pd.DataFrame(predict(pooled)), pd.DataFrame(predict(plain)))
+    assert "Pooled over 2 imputations" in repr(summary(pooled))
 
 
 def test_a_seed_fixes_the_draws():
