@@ -1,6 +1,6 @@
 """Whole rvalid calls timed beside their peers in one run, printed as the table of vignettes/performance.md.
 
-Usage: python tests/benchmarks/speed.py [--cpu] [WORD ...]. It fails if a row is below its floor.
+Usage: python tests/benchmarks/speed.py [--cpu] [WORD ...]. It fails if a row is below its floor, or over its memory.
 """
 
 import argparse
@@ -48,20 +48,21 @@ def peak_megabytes(work):
 
 
 def print_table(rows, clock):
-    """Returns the names of the rows that are below their floors."""
+    """Returns the names of the rows that are too slow or too large."""
     print("| work | seconds | MB | peer | times as fast | floor |")
     print("| --- | ---: | ---: | --- | ---: | ---: |")
-    too_slow = []
+    failed = []
     for row in rows:
         ours, peer = row.make()
         own, theirs = best_times(ours, peer, clock)
         ratio = theirs / own
         shown = f"{ratio:.0f}" if ratio >= 10 else f"{ratio:#.2g}"
         floor = "" if row.floor is None else f"{row.floor:.2g}"
-        print(f"| {row.work} | {own:.3f} | {peak_megabytes(ours):.0f} | {row.peer} | {shown} | {floor} |", flush=True)
-        if row.floor is not None and ratio < row.floor:
-            too_slow.append(row.work)
-    return too_slow
+        megabytes = peak_megabytes(ours)
+        print(f"| {row.work} | {own:.3f} | {megabytes:.0f} | {row.peer} | {shown} | {floor} |", flush=True)
+        if ratio < (row.floor or 0) or megabytes > row.most_megabytes:
+            failed.append(row.work)
+    return failed
 
 
 if __name__ == "__main__":
@@ -72,6 +73,6 @@ if __name__ == "__main__":
     chosen = [row for row in all_rows() if not options.words or any(word in row.work for word in options.words)]
     warnings.simplefilter("ignore")
     with threadpool_limits(1 if options.cpu else None):
-        too_slow = print_table(chosen, time.process_time if options.cpu else time.perf_counter)
-    if too_slow:
-        sys.exit(f"Below the floor: {'; '.join(too_slow)}")
+        failed = print_table(chosen, time.process_time if options.cpu else time.perf_counter)
+    if failed:
+        sys.exit(f"Too slow or too large: {'; '.join(failed)}")

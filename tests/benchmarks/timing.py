@@ -11,13 +11,14 @@ import pandas as pd
 class Row:
     """`make` builds the data, and returns two calls without arguments: rvalid's and its peer's.
 
-    `floor` is the least acceptable ratio of the peer's time to rvalid's.
+    `floor` is the least acceptable ratio of the peer's time to rvalid's, and `most_megabytes` caps its memory.
     """
 
     work: str
     peer: str
     make: Callable[[], tuple[Callable[[], object], Callable[[], object]]]
     floor: float | None = None
+    most_megabytes: float = np.inf
 
 
 def simulate(n, p, binary):
