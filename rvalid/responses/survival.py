@@ -96,9 +96,9 @@ class Survival(Response):
 
     def sentence(self, threshold: float | None, scale: Scale, numerals: Numerals) -> str:
         return (
-            f"The outcome was the right-censored time {self.name}, with {numerals.count(self.events.sum(), 'event')}. "
             f"Each prediction was the risk of the event by time {numerals.number(self.horizon)}. Measures at that "
-            "horizon weighted each case by the inverse of its Kaplan–Meier probability of remaining uncensored."
+            "horizon weighted each case by the inverse of its Kaplan–Meier probability of remaining uncensored. "
+            "Concordance (Harrell's) and the calibration slope use all follow-up."
         )
 
     def saved_columns(self, predictions: Predictions) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class Cox(FormulaModel):
         return Traits(has_coefficients=True)
 
     def kind(self, setting: Setting) -> str:
-        return "a Cox proportional hazards model, with Efron's method for tied times,"
+        return "a Cox proportional hazards model (Efron's method for tied times)"
 
     def terms(self, header: tuple[str, ...]) -> Terms:
         """The baseline hazard does an intercept's work, so as in R `- 1` changes nothing."""
