@@ -58,13 +58,14 @@ def _offset_assessment(run: Run) -> Assessment | None:
     job = replace(run.job, model=null, sample=replace(sample, table=table, context=None, errors="skip"), want="test")
     predictions = run_folds(job, None, False, "").predictions
     made = predictions.made & run.results.predictions.made
-    return run.scoring(job.splits, replace(predictions, made=made)).made() if made.any() else None
+    results = replace(run.results, predictions=replace(predictions, made=made), trees=None)
+    return replace(run, results=results).by_fold() if made.any() else None
 
 
 def _null_assessment(run: Run) -> Assessment:
     response = run.job.sample.response
     by_fold = response.null_prediction(lambda values: training_means(run, values))
-    predictions = Predictions.of(by_fold[run.splits.owner], response.scale)
+    predictions = Predictions.of(np.repeat(by_fold, run.splits.n_test, axis=0), response.scale)
     if run.results.trees is None:
         results = replace(run.results, predictions=replace(predictions, made=run.results.predictions.made))
     else:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rvalid.errors import RvalidError
+import numpy as np
+
+from rvalid.errors import RvalidError, warn
 from rvalid.models.fold_results import Want
 from rvalid.models.model import Fit
 from rvalid.resampling.given_models import named_models
@@ -11,11 +13,12 @@ from rvalid.resampling.runner import Options, runner_for
 from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.validation import Validation
 from rvalid.splits.draws import resamples
-from rvalid.splits.folds import check_total, whole_sample
+from rvalid.splits.folds import Splits, check_total, whole_sample
 from rvalid.text import Numerals, counted
 from rvalid.threads import keeping_filters
 
 _MOST_KEPT = 4_000_000
+_MOST_POOLED = 15_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -95,7 +98,21 @@ def bootstrap(
     description = f"bootstrap validation, with {counted(len(splits), 'resample')}"
     # The optimism needs each resample's predictions for all rows. If they are many, it makes them again.
     want: Want = "everywhere" if len(splits) * splits.n <= _MOST_KEPT else "test"
-    return runner.run(Bootstrap(splits=splits, description=description, random=True, want=want))
+    scheme = Bootstrap(splits=splits, description=description, random=True, want=want, pooled_folds=_pooled(splits))
+    return runner.run(scheme)
+
+
+def _pooled(splits: Splits) -> int | None:
+    """How many resamples can be pooled, if not all."""
+    count = max(1, int(np.count_nonzero(splits.bounds[1:] <= _MOST_POOLED)))
+    if count == len(splits):
+        return None
+    warn(
+        f"The resamples make {len(splits.test):,} out-of-bag predictions, and at most {_MOST_POOLED:,} are pooled. So "
+        f"summary, predictions and the other verbs on predictions use the first {counted(count, 'resample')}. The "
+        "table of resamples, their coefficients and the optimism use all."
+    )
+    return count
 
 
 @keeping_filters()

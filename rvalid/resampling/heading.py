@@ -11,7 +11,7 @@ from rvalid.text import counted, listing
 
 def heading(record: Record) -> list[str]:
     scheme = record.scheme
-    first = record.runs[0].scoring(record.runs[0].job.splits, record.runs[0].results.predictions)
+    first = record.runs[0].by_fold()
     lines = [_title(record), first.response.headline(None if first.uses_own_rule(None) else first.cut(None))]
     lines += dict.fromkeys(run.question() for run in record.runs)
     if scheme.draws_rows:
@@ -19,6 +19,8 @@ def heading(record: Record) -> list[str]:
             f"Out of bag: {record.share_tested:.1%} of rows on average; "
             f"(1 - 1/n)^n = {record.expected_out_of_bag:.1%}, which tends to 36.8%"
         )
+    if scheme.pooled_folds is not None:
+        lines.append(f"Pooled figures are those of the first {counted(scheme.pooled_folds, scheme.unit)}")
     if scheme.measures_optimism:
         lines.append("Out-of-bag values are pessimistic: optimism(result) gives corrected ones")
     if any(weights_stay_out(run.model, run.tested) for run in record.runs):

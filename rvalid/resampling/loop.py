@@ -46,7 +46,7 @@ def _shortcut(job: Job, tick: Callable[[int], Any]) -> FoldResults:
         return FoldResults(np.zeros(len(splits), bool), job.blank(len(splits.test)), everywhere, reason=found)
     # Refitting says why a prediction is undefined.
     found.predictions = replace(found.predictions, scale=job.scale)
-    found.exact[splits.owner[~found.predictions.made]] = False
+    found.exact[np.searchsorted(splits.bounds, np.flatnonzero(~found.predictions.made), side="right") - 1] = False
     if found.everywhere is not None:
         found.everywhere = replace(found.everywhere, scale=job.scale)
         found.exact &= found.everywhere.made.reshape(len(splits), -1).all(axis=1)

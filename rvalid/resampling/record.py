@@ -57,8 +57,15 @@ class Run:
         )
 
     def by_fold(self) -> Assessment:
-        """The predictions that were made, fold after fold."""
+        """The predictions that were made, fold after fold, as far as the scheme pools them."""
+        if self.scheme.pooled_folds is not None:
+            return self.in_folds(np.arange(self.scheme.pooled_folds))
         return self.scoring(self.splits, (self.results.trees or self.results).predictions).made()
+
+    def in_folds(self, folds: Ints) -> Assessment:
+        """The predictions that were made in some of the folds."""
+        predictions = (self.results.trees or self.results).predictions.take(self.splits.entries(folds))
+        return self.scoring(self.splits.subset(folds), predictions).made()
 
     def assessment(self) -> Assessment:
         """The predictions by repeat and row. For a forest's out-of-bag rows, they are the whole forest's."""

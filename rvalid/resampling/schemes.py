@@ -30,6 +30,8 @@ class Scheme:
     random: bool = False
     partitions: bool = False
     """Whether each fold trains on all the rows that it does not test, and each repeat tests every row once."""
+    pooled_folds: int | None = None
+    """How many of the first folds have their predictions pooled, where all would be too many for memory."""
 
     @property
     def training_set(self) -> str:

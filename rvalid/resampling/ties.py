@@ -5,29 +5,47 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.responses.predicted import Predictions
 
+_AT_ONCE = 1 << 16
+
 
 def restore_ties(predictions: Predictions) -> None:
     """Work in place. Two folds that each fit a cell's rate as 3 in 10 must tie, and 5 in 10 must reach 0.5."""
-    for column in predictions.values.T:
-        _restore(column, predictions.scale == "probabilities")
+    if len(predictions):
+        for column in predictions.values.T:
+            _restore(column, predictions.scale == "probabilities")
 
 
-def _restore(predicted: Floats, probabilities: bool) -> None:
-    if probabilities:
-        rounded = np.round(predicted, 3)
-        near = (np.abs(predicted - rounded) < 1e-11) & (rounded > 0) & (rounded < 1)
-        predicted[near] = rounded[near]
-    ordered = np.sort(predicted)
-    gaps = np.diff(ordered)
-    slack = 4e-11 * np.minimum(ordered[1:], 1 - ordered[1:]) if probabilities else 1e-14 * np.abs(ordered[1:])
-    close = np.flatnonzero((gaps > 0) & (gaps <= slack))
-    if len(close) == 0:
-        return
-    higher, lower = ordered[close + 1], ordered[close]
-    starts = np.append(True, lower[1:] != higher[:-1])
+def _restore(predicted: Floats, are_probabilities: bool) -> None:
+    blocks = np.split(predicted, range(_AT_ONCE, len(predicted), _AT_ONCE))
+    if are_probabilities:
+        for block in blocks:
+            rounded = np.round(block, 3)
+            near = (np.abs(block - rounded) < 1e-11) & (rounded > 0) & (rounded < 1)
+            block[near] = rounded[near]
+    blurred, lowest = _ties(np.sort(predicted), are_probabilities)
+    if len(blurred):
+        for block in blocks:
+            places = np.minimum(np.searchsorted(blurred, block), len(blurred) - 1)
+            moved = blurred[places] == block
+            block[moved] = lowest[places[moved]]
+
+
+def _slack(values: Floats, are_probabilities: bool) -> Floats:
+    return 4e-11 * np.minimum(values, 1 - values) if are_probabilities else 1e-14 * np.abs(values)
+
+
+def _ties(ordered: Floats, are_probabilities: bool) -> tuple[Floats, Floats]:
+    """The values that lie just above another, and the lowest that each is tied with."""
+    found = []
+    for start in range(0, len(ordered), _AT_ONCE):
+        block = ordered[start : start + _AT_ONCE + 1]
+        gaps = np.diff(block)
+        found.append(start + np.flatnonzero((gaps > 0) & (gaps <= _slack(block[1:], are_probabilities))))
+    close = np.concatenate(found)
+    lower, higher = ordered[close], ordered[close + 1]
+    starts = lower != np.append(np.nan, higher[:-1])
     chain = np.cumsum(starts) - 1
     lowest = lower[starts][chain]
     # A long chain of close values is real spread, not rounding.
-    tied = np.isin(chain, chain[higher - lowest > 3 * slack[close]], invert=True)
-    moved = np.flatnonzero(np.isin(predicted, higher[tied]))
-    predicted[moved] = lowest[np.searchsorted(higher, predicted[moved])]
+    tied = np.isin(chain, chain[higher - lowest > 3 * _slack(higher, are_probabilities)], invert=True)
+    return higher[tied], lowest[tied]

@@ -12,6 +12,7 @@ from rvalid.models.trained import chosen_in_words
 from rvalid.resampling.heading import heading, pooled_estimates
 from rvalid.resampling.record import Record, Run
 
+_SCORED_AT_ONCE = 65_536
 _POOLED = "Estimates, pooled over the held-out rows:"
 
 
@@ -114,15 +115,13 @@ def tabulate_folds(record: Record) -> Validation:
 
 
 def _fold_table(run: Run, record: Record, chooses: bool) -> pd.DataFrame:
-    splits, assessment = run.splits, run.by_fold()
-    all_made = len(assessment.row) == len(splits.test)
+    splits = run.splits
     columns = {
         "model": repeated(run.label, len(splits)),
         "rep": splits.rep.copy(),
         "fold": splits.fold.copy(),
         "n_train": splits.n_train,
-        "n_test": splits.n_test.copy() if all_made else np.bincount(assessment.part, minlength=len(splits)),
-        **assessment.by_fold(record.metrics),
+        **_scores(run, record),
     }
     if chooses:
         fits = range(len(splits)) if run.results.trees is None else [0] * len(splits)
@@ -130,6 +129,20 @@ def _fold_table(run: Run, record: Record, chooses: bool) -> pd.DataFrame:
     if (groups := _left_out_groups(run)) is not None:
         columns.setdefault("group", groups)
     return pd.DataFrame(columns, copy=False)
+
+
+def _scores(run: Run, record: Record) -> dict[str, Any]:
+    """Each fold's `n_test` and metrics, found a batch of folds at a time."""
+    columns = {"n_test": np.zeros(len(run.splits), np.int64)}
+    columns |= {metric.name: np.full(len(run.splits), np.nan) for metric in record.metrics}
+    for folds in run.splits.batches(_SCORED_AT_ONCE):
+        assessment = run.in_folds(folds)
+        if len(assessment.row) == 0:
+            continue
+        scores = {"n_test": np.bincount(assessment.part, minlength=len(folds)), **assessment.by_fold(record.metrics)}
+        for name, values in scores.items():
+            columns[name][folds[0] : folds[-1] + 1] = values
+    return columns
 
 
 def _left_out_groups(run: Run) -> Any:

@@ -50,10 +50,17 @@ class Splits:
     def train_rows(self, i: int) -> Ints:
         return np.repeat(np.arange(self.n), self.counts(np.array([i]))[0])
 
-    def entries(self, folds: Ints) -> Ints:
+    def entries(self, folds: Ints) -> Ints | slice:
         """The places in `test` of these folds' rows."""
+        if len(folds) and np.all(np.diff(folds) == 1):
+            return slice(self.bounds[folds[0]], self.bounds[folds[-1] + 1])
         sizes = self.n_test[folds]
         return np.asarray(np.repeat(self.bounds[folds] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
+
+    def batches(self, tested: int) -> list[Ints]:
+        """The folds, in runs that each test about that many rows."""
+        firsts = np.searchsorted(self.bounds[:-1], np.arange(tested, len(self.test), tested))
+        return [folds for folds in np.split(np.arange(len(self)), firsts) if len(folds)]
 
     def counts(self, folds: Ints) -> Ints:
         """How often each of these folds trains on each row."""
@@ -174,9 +181,9 @@ def from_labels(labels: Sequence[Ints]) -> Splits:
 def from_draws(draws: Ints) -> Resamples:
     """A fold for each resample, which tests the rows that it never drew."""
     times, n = draws.shape
-    left_out = draws == 0
-    bounds = np.append(0, np.cumsum(left_out.sum(axis=1)))
-    return Resamples(n, np.ones(times, int), np.arange(1, times + 1), np.flatnonzero(left_out) % n, bounds, draws)
+    left_out = [np.flatnonzero(drawn == 0).astype(np.int32) for drawn in draws]
+    bounds = np.append(0, np.cumsum([len(rows) for rows in left_out]))
+    return Resamples(n, np.ones(times, int), np.arange(1, times + 1), np.concatenate(left_out), bounds, draws)
 
 
 def from_pairs(n: int, pairs: Sequence[tuple[Ints, Ints]]) -> Pairs:

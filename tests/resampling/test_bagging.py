@@ -1,4 +1,7 @@
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from rvalid import *
@@ -46,3 +49,43 @@ def test_a_rows_own_response_never_reaches_its_out_of_bag_prediction():
 def test_oob_points_other_models_to_the_bootstrap():
     with pytest.raises(RvalidError, match="use bootstrap"):
         oob(lm("y ~ u"), SAMPLE)
+
+
+def test_a_bootstrap_too_large_to_pool_pools_its_first_resamples(monkeypatch):
+    models = {"u": glm("sick ~ u", binomial), "both": glm("sick ~ u + v", binomial)}
+    whole, first = (bootstrap(models, SAMPLE, times, seed=1) for times in (9, 4))
+    monkeypatch.setattr("rvalid.resampling.bagging._MOST_POOLED", first.n_test.sum() // 2 + 1)
+    with pytest.warns(RvalidWarning, match="use the first 4 resamples"):
+        result = bootstrap(models, SAMPLE, 9, seed=1)
+    pd.testing.assert_frame_equal(pd.DataFrame(result), pd.DataFrame(whole))
+    pd.testing.assert_frame_equal(predictions(result), predictions(first))
+    same(summary(result).estimate, summary(first).estimate)
+    same(compare(result).p_value, compare(first).p_value)
+    same(optimism(result).corrected, optimism(whole).corrected)
+    assert "those of the first 4 resamples" in repr(result)
+
+
+def test_batches_change_no_figure(monkeypatch):
+    """Some resamples fail whole, and so fill a batch."""
+    data = SAMPLE.assign(rare=np.where(SAMPLE.index == 0, "a", "b"))
+
+    def figures():
+        with pytest.warns(RvalidWarning, match="failed"):
+            result = bootstrap(lm("y ~ u + rare"), data, 8, seed=1)
+        return pd.DataFrame(result), optimism(result)
+
+    wanted = figures()
+    for name in ("validation._SCORED_AT_ONCE", "everywhere._SCORED_AT_ONCE", "ties._AT_ONCE", "bagging._MOST_KEPT"):
+        monkeypatch.setattr(f"rvalid.resampling.{name}", 7)
+    for found, table in zip(figures(), wanted, strict=True):
+        pd.testing.assert_frame_equal(found, table)
+
+
+def test_memory_is_little_more_than_the_predictions_that_are_kept():
+    rng = np.random.default_rng(1)
+    data = {"x": rng.normal(size=50_000), "y": rng.normal(size=50_000)}
+    tracemalloc.start()
+    result = bootstrap(lm("y ~ x"), data, 100, seed=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 35 * result.n_test.sum()
