@@ -16,9 +16,13 @@ from rvalid.metrics.metric import Metric
 _WEIGHT_ARGUMENTS = ("sample_weight", "weights")
 
 
+class OwnMetric(Metric):
+    """A class of its own, so that it is pickled whole, where the catalogue's metrics are pickled by name."""
+
+
 def own_metric(name: str, function: Callable[..., Any]) -> Metric:
     """A metric that suits any response."""
-    return Metric(
+    return OwnMetric(
         name=name,
         label=name,
         suits="",
