@@ -32,6 +32,19 @@ def quoted_estimates(
     return table.assign(estimate=table.corrected, interval="optimism")
 
 
+def threshold_in_use(assessment: Assessment, threshold: float | None) -> float | None:
+    """The threshold that gives the classes called, or None if there is none, as for some estimators' own rules."""
+    predictions = assessment.predictions
+    if not assessment.response.has_threshold or predictions.scale == "classes":
+        return None
+    cut = assessment.cut(threshold)
+    if assessment.uses_own_rule(threshold):
+        differs = assessment.response.classify(assessment.predicted, cut) != predictions.called
+        if differs.any():
+            return None
+    return cut
+
+
 def area_and_interval(assessment: Assessment, level: float) -> tuple[float, float, float]:
     """The AUC and its bounds, with no warnings."""
     metric = suited(METRICS["auc"], assessment.response)

@@ -13,6 +13,7 @@ from rvalid.models.abilities import HasCoefficients, HasInference, HasRandomEffe
 from rvalid.models.model import Fit
 from rvalid.models.trained import chosen_in_words
 from rvalid.resampling.final import final_fit
+from rvalid.text import Numerals
 
 # A profile likelihood takes some ten fits for each coefficient. This bounds rows × coefficients³.
 _MOST_WORK_FOR_INTERVALS = 200_000_000
@@ -32,6 +33,7 @@ class FinalModel:
     zeros: int
     ratio_name: str
     chosen: Any
+    rest_of_equation: str
     caveats: tuple[str, ...]
     random_effects: pd.DataFrame | None
 
@@ -45,7 +47,7 @@ class FinalModel:
         return ratios.where(is_slope)
 
 
-def final_models(studies: list[Study], level: float) -> list[FinalModel]:
+def final_models(studies: list[Study], numerals: Numerals) -> list[FinalModel]:
     """Each once, however many studies validated it."""
     found = []
     seen: list[tuple[Any, pd.Series]] = []
@@ -64,7 +66,7 @@ def final_models(studies: list[Study], level: float) -> list[FinalModel]:
             coefficients = linear.coefficients()
             if not any(label == run.label and _alike(coefficients, other) for label, other in seen):
                 seen.append((run.label, coefficients))
-                found.append(_described(fit, coefficients, run.label, study.name, level))
+                found.append(_described(fit, linear, run.label, study, numerals))
     return found
 
 
@@ -72,11 +74,12 @@ def _alike(first: pd.Series, second: pd.Series) -> bool:
     return first.index.equals(second.index) and np.allclose(first, second, rtol=1e-6, atol=0, equal_nan=True)
 
 
-def _described(fit: Fit, coefficients: pd.Series, label: Any, study: str, level: float) -> FinalModel:
+def _described(fit: Fit, linear: HasCoefficients, label: Any, study: Study, numerals: Numerals) -> FinalModel:
+    coefficients = linear.coefficients()
     inference = fit.trained.can(HasInference)
     if inference:
         affordable = len(fit.rows) * len(coefficients) ** 3 <= _MOST_WORK_FOR_INTERVALS
-        table = tidy(fit, conf_int=affordable, level=level)
+        table = tidy(fit, conf_int=affordable, level=study.level)
     else:
         table = coefficients[coefficients != 0].reset_index()
     mixed = fit.trained.can(HasRandomEffects)
@@ -85,12 +88,13 @@ def _described(fit: Fit, coefficients: pd.Series, label: Any, study: str, level:
     among_candidates = [choice for choice in fit.trained.choices if choice.candidates is not None]
     return FinalModel(
         label=label,
-        study=study,
+        study=study.name,
         keys=list(coefficients.index.names),
         table=table,
         zeros=0 if inference else int((coefficients == 0).sum()),
         ratio_name=inference.ratio_name if inference and is_ratio else "",
         chosen=chosen_in_words(among_candidates),
+        rest_of_equation=linear.rest_of_equation(numerals),
         caveats=fit.trained.caveats if inference else (),
         random_effects=mixed.random_parameters() if mixed else None,
     )

@@ -20,6 +20,7 @@ from rvalid.metrics.intervals import population
 from rvalid.metrics.metric import Metric
 from rvalid.models.model import Setting
 from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.mishaps import weights_stay_out
 from rvalid.resampling.record import Record, Run
 from rvalid.resampling.scarcity import scarcity
 from rvalid.resampling.validation import Validation, record_of, tabulate_folds
@@ -67,6 +68,15 @@ class Study:
         """What there are too few of for the intervals in use, or nothing."""
         return scarcity(self.record) if self.record and self.interval == "naive" else ""
 
+    @property
+    def has_unscored_weights(self) -> bool:
+        return any(weights_stay_out(run.model, run.job.sample) for run in self.runs)
+
+    @property
+    def has_offsets(self) -> bool:
+        """Whether the baseline of some model keeps its offset."""
+        return any(part.terms(run.tested.table.header).offsets for run in self.runs for part in run.model.parts())
+
     def model_sentence(self, run: Run, subject: str, numerals: Numerals, in_general: bool = False) -> str:
         """What a model says of itself: as this study trained it, or `in_general`."""
         setting = Setting(numerals, run.tested.response)
@@ -76,7 +86,10 @@ class Study:
 
     @cached_property
     def _scored(self) -> tuple[list[Assessment], tuple[Metric, ...]]:
-        return assessments_and_metrics(self.x, self.asked, self.event)
+        assessments, metrics = assessments_and_metrics(self.x, self.asked, self.event)
+        if self.record and assessments[0].event is not None:
+            raise RvalidError("For a report of one class against the rest, pass predictions(result) with event=.")
+        return assessments, metrics
 
     @property
     def assessments(self) -> list[Assessment]:
@@ -118,14 +131,15 @@ class Study:
         """The measure of discrimination if there is one, and otherwise the main metric."""
         return next((metric for metric in self.shared_metrics if metric.uses == "ranks"), self.main_metric)
 
+    @property
+    def labels_of_probabilities(self) -> list[Any]:
+        declared = [each for each in self.assessments if each.predictions.scale == "probabilities"]
+        return [each.label for each in declared if each.are_probabilities]
+
     @cached_property
     def of_probabilities(self) -> pd.DataFrame | None:
         """The result or the frame with only the models that give probabilities, if any does."""
-        labels = [
-            each.label
-            for each in self.assessments
-            if each.predictions.scale == "probabilities" and each.are_probabilities
-        ]
+        labels = self.labels_of_probabilities
         if len(labels) == len(self.assessments):
             return self.x
         if not labels:
@@ -153,11 +167,11 @@ class Study:
 
     def _with_baseline(self, table: pd.DataFrame, run: Run, assessment: Assessment) -> pd.DataFrame:
         """Sums are all put on the estimate's number of cases."""
-        if len(run.job.sample.response) == 0:  # A published model has no training rows.
-            return table
         if self.threshold is not None:
             run = replace(run, job=replace(run.job, sample=replace(run.job.sample, threshold=self.threshold)))
-        table = table.assign(baseline=pd.Series(baseline(run, self.metrics)))
+        # The calibration of a mean says only how the rows were split.
+        informative = tuple(each for each in self.metrics if each.name not in assessment.response.calibration_metrics)
+        table = table.assign(baseline=pd.Series(baseline(run, informative), dtype=float))
         sums = [metric.name for metric in self.metrics if metric.form == "sum"]
         if sums and table.apparent[sums].notna().any():
             tested_to_fitted = population(assessment.pooled()) / population(run.apparent.pooled())

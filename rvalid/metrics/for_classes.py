@@ -73,7 +73,9 @@ METRICS = [
             class_probabilities.macro_influence, ranks.average_precision, ranks.average_precision_influence
         ),
     ),
-    mean_loss("brier", "Brier score", "classes", "probabilities", class_probabilities.brier, limits=(0, 1)),
+    mean_loss(
+        "brier", "Brier score", "classes", "probabilities", class_probabilities.brier, limits=(0, 1), proper_name=True
+    ),
     mean_loss("log_loss", "Log loss", "classes", "probabilities", class_probabilities.logarithmic, clips=True),
     mean_loss("deviance", "Deviance", "classes", "probabilities", _deviance, clips=True),
     mean_loss("rps", "RPS", "ordered", "probabilities", class_probabilities.ranked_probability, limits=(0, 1)),

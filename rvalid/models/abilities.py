@@ -12,12 +12,17 @@ from rvalid.formula.values.columns import Table
 from rvalid.models.sample import Sample
 from rvalid.models.trained import Trained
 from rvalid.splits.folds import Splits
+from rvalid.text import Numerals
 
 
 class HasCoefficients(ABC):
     @abstractmethod
     def coefficients(self) -> pd.Series:
         """Named "estimate", on an index named "term"."""
+
+    def rest_of_equation(self, numerals: Numerals) -> str:
+        """A sentence with what else a reader needs to predict from the coefficients, if anything."""
+        return ""
 
 
 class HasInference(ABC):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.assess.curves import confusion
+from rvalid.assess.estimates import threshold_in_use
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import canvas, finish
 from rvalid.plots.inputs import Series, model_series
@@ -71,7 +72,7 @@ def plot_confusion(
         top = tops[i // across]
         _cells(ax, each.table, classes, left, top)
         if len(models) > 1:
-            title = titles[i] if one_rule else f"{titles[i]} ({rules[i]})"
+            title = titles[i] if one_rule or not rules[i] else f"{titles[i]} ({rules[i]})"
             ax.text(left + size / 2, top - 0.03 * size, title, ha="center", va="bottom", fontsize="small", **AS_TYPED)
     _class_axes(ax, classes, lefts, tops)
     ax.set_ylim(tops[-1] + size, -0.225 * size if len(models) > 1 else 0)
@@ -86,12 +87,10 @@ def plot_confusion(
 
 def _rule(series: Series, threshold: float | None) -> str:
     """How predictions became classes, where there is more than one way."""
-    assessment = series.assessment
-    if not assessment.response.has_threshold or assessment.predictions.scale == "classes":
-        return ""
-    if assessment.uses_own_rule(threshold):
-        return "own rule"
-    return f"threshold {assessment.cut(threshold):.4g}"
+    cut = threshold_in_use(series.assessment, threshold)
+    if cut is not None:
+        return f"threshold {cut:.4g}"
+    return "own rule" if series.assessment.uses_own_rule(threshold) else ""
 
 
 def _class_axes(ax: Axes, classes: list[Any], lefts: Any, tops: Any) -> None:

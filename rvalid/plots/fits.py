@@ -8,6 +8,7 @@ import numpy as np
 
 from rvalid.arguments import fraction, optional_threshold
 from rvalid.arrays import Floats, Ints
+from rvalid.assess.estimates import threshold_in_use
 from rvalid.assess.profiles import Curve, Profile, profile
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import (
@@ -189,9 +190,9 @@ def _classes(ax: Axes, found: Profile, kept: Ints, position: Floats, threshold: 
         ax.plot(position[inside], actual[inside], label=f"{name} ({np.count_nonzero(cells == cell):,})", **style)
     if found.scores:
         ax.set_yticks([0, 1])
-    if assessment.uses_own_rule(threshold):
+    cut = threshold_in_use(assessment, threshold)
+    if cut is None:
         return
-    cut = assessment.cut(threshold)
     if not found.scores:
         ax.axhline(cut, linestyle="--", label=f"Threshold {cut:.4g}", **GUIDE)
     elif found.on_curve:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rvalid.assess.sources import assessments_of
 from rvalid.errors import RvalidError
-from rvalid.plots.labels import names
+from rvalid.plots.labels import names, plain
 from rvalid.text import clip, quoted
 from rvalid.threads import captured_warnings
 
@@ -94,7 +94,7 @@ def by_event(models: list[Series]) -> list[Series]:
     found = []
     for each in models:
         if each.assessment.response.width == 1:
-            found.append(each)
+            found.append(_naming_its_event(each))
             continue
         views = {view.event: view for view in each.assessment.as_events("This figure")}
         titles = dict(zip(views, names(views, 24, 1), strict=True))
@@ -102,3 +102,10 @@ def by_event(models: list[Series]) -> list[Series]:
             name = titles[event] if len(models) == 1 else f"{each.name}, {titles[event]}"
             found.append(replace(each, name=name, assessment=views[event], table=table, event=event))
     return found
+
+
+def _naming_its_event(each: Series) -> Series:
+    """For one class that was picked out of several."""
+    if each.assessment.event is None:
+        return each
+    return replace(each, name=", ".join(filter(None, [each.name, plain(each.assessment.event, 24, 1)])))

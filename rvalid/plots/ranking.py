@@ -11,7 +11,7 @@ import pandas as pd
 from rvalid.arguments import choice, fraction, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.curves import pr_curve, roc
-from rvalid.assess.estimates import area_and_interval, average_precision
+from rvalid.assess.estimates import area_and_interval, average_precision, threshold_in_use
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
 from rvalid.plots.inputs import Series, by_event, model_series, timed
@@ -140,7 +140,7 @@ def _fold_curves(table: pd.DataFrame) -> FoldCurves:
 def _has_usual_threshold(each: Series) -> bool:
     """Whether the classes are called at a threshold that the user has no need to give."""
     assessment = each.assessment
-    if each.event is not None or not assessment.response.has_threshold or assessment.uses_own_rule(None):
+    if assessment.event is not None or threshold_in_use(assessment, None) is None:
         return False
     return assessment.threshold is not None or assessment.predictions.scale == "scores" or assessment.are_probabilities
 

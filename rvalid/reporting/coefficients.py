@@ -10,6 +10,7 @@ from rvalid.errors import warn
 from rvalid.reporting.findings import MOST_SIDE_BY_SIDE, Beside, Finding, with_intervals
 from rvalid.reporting.prose import percentage
 from rvalid.tables.candidates import short_names
+from rvalid.tables.headings import heading
 from rvalid.text import Numerals
 
 _MOST_ROWS = 150
@@ -18,7 +19,7 @@ _SIGNIFICANT = 3  # So that a reader can predict from them, whatever the predict
 
 def coefficients(studies: list[Study], numerals: Numerals) -> Iterator[Finding]:
     level = studies[0].level
-    models = final_models(studies, level)
+    models = final_models(studies, numerals)
     if not models:
         return
     named = _by_heading(models)
@@ -58,8 +59,8 @@ def _of_one(model: FinalModel, level: float, numerals: Numerals, one_of_several:
     if "std_error" in table.columns and not has_intervals:
         beside.append(Beside("SE", _estimates(table[["std_error"]].set_axis(["estimate"], axis=1), level, [])))
     if model.ratio_name:
-        heading = f"{model.ratio_name} ({percentage(level, numerals)} CI)" if has_intervals else model.ratio_name
-        beside.append(Beside(heading, with_intervals(model.ratios(), level, [])))
+        title = f"{model.ratio_name} ({percentage(level, numerals)} CI)" if has_intervals else model.ratio_name
+        beside.append(Beside(title, with_intervals(model.ratios(), level, [])))
     if "p_value" in table.columns:
         beside.append(Beside("p-value", table[["p_value"]]))
     subject = f"the final fit of {model.label}" if one_of_several else "the final model"
@@ -69,7 +70,7 @@ def _of_one(model: FinalModel, level: float, numerals: Numerals, one_of_several:
 
 def _of_several(models: dict[str, FinalModel], level: float, numerals: Numerals) -> Finding:
     caption = "Coefficients of the final models."
-    notes = [f"{name}: {note}" for name, model in models.items() for note in _notes(model, numerals)]
+    notes = [f"{name}: {' '.join(own)}" for name, model in models.items() if (own := _notes(model, numerals))]
     keys = list(dict.fromkeys(key for model in models.values() for key in reversed(model.keys)))[::-1]
     stacked = pd.concat([model.table.assign(model=name) for name, model in models.items()])
     if len(models) > MOST_SIDE_BY_SIDE:
@@ -80,11 +81,11 @@ def _of_several(models: dict[str, FinalModel], level: float, numerals: Numerals)
         Beside(name, _estimates(terms.merge(stacked[stacked.model == name], how="left"), level, []), spanner)
         for name in models
     ]
-    return Finding(caption, terms.rename(columns=str.capitalize), notes, beside=beside)
+    return Finding(caption, terms.rename(columns=heading), notes, beside=beside)
 
 
 def _notes(model: FinalModel, numerals: Numerals) -> list[str]:
-    notes = []
+    notes = [model.rest_of_equation] if model.rest_of_equation else []
     if model.chosen is not None:
         notes.append(f"On all the training rows the choice was {short_names([str(model.chosen)])[0]}.")
     if model.zeros:

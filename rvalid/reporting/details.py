@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from rvalid.assess.curves import confusion
+from rvalid.assess.estimates import threshold_in_use
 from rvalid.assess.foldwise import fold_spread, fold_table
 from rvalid.assess.growth import growth, usual_error
 from rvalid.assess.studies import Study
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from rvalid.resampling.assessment import Assessment
 
 _MOST_ROWS = 30
-_MOST_CANDIDATES = 15
+_MOST_CANDIDATES = 20
 _MOST_TERMS = 60
 _MOST_CLASSES = 12
 _MOST_COLUMNS = 9
@@ -86,11 +88,10 @@ def classification(study: Study, numerals: Numerals) -> Iterator[Finding]:
 
 
 def _rule(assessment: Assessment, threshold: float | None, numerals: Numerals) -> str:
-    if not assessment.response.has_threshold or assessment.predictions.scale == "classes":
-        return ""
-    if assessment.uses_own_rule(threshold):
-        return "by the estimator's own rule"
-    return f"at a threshold of {numerals.number(assessment.cut(threshold))}"
+    cut = threshold_in_use(assessment, threshold)
+    if cut is not None:
+        return f"at a threshold of {numerals.number(cut)}"
+    return "by the estimator's own rule" if assessment.uses_own_rule(threshold) else ""
 
 
 def tuning(study: Study, numerals: Numerals) -> Iterator[Finding]:
@@ -110,11 +111,11 @@ def tuning(study: Study, numerals: Numerals) -> Iterator[Finding]:
             notes.append(f"Estimates and standard errors are means over {folds}.")
         notes.append("The winner's inner estimate flatters it, so quote the held-out performance instead.")
         if len(frame) > _MOST_CANDIDATES:
-            candidates = numerals.count(len(frame), "candidate")
-            notes.append(f"Of {candidates}, those chosen most often and those nearest in score are shown.")
+            notes.append(f"Of {numerals.count(len(frame), 'candidate')}, only those chosen most often are shown.")
+            frame = frame.iloc[scores.shortlist(min(_MOST_CANDIDATES, int(np.count_nonzero(scores.times))))]
         caption = in_study(study, f"Inner cross-validation of the candidates{of_model(study, label)}.")
         labels = {"chosen": "Times chosen"} if nested else {}
-        yield Finding(caption, frame.iloc[scores.shortlist(_MOST_CANDIDATES)], notes, labels)
+        yield Finding(caption, frame, notes, labels)
 
 
 def selection(study: Study, numerals: Numerals) -> Iterator[Finding]:

@@ -15,12 +15,11 @@ from rvalid.errors import RvalidError, warn
 from rvalid.plots.calibration import plot_calibration
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.canvas import DETACHED
-from rvalid.plots.confusion_table import plot_confusion
 from rvalid.plots.decisions import plot_decision_curve
 from rvalid.plots.fits import plot_fit
 from rvalid.plots.folds import plot_oob
 from rvalid.plots.intervals import draw_comparison, plot_subgroups
-from rvalid.plots.ranking import draw_roc, plot_pr, plot_roc, roc_series
+from rvalid.plots.ranking import draw_roc, plot_roc, roc_series
 from rvalid.plots.residuals import plot_residuals
 from rvalid.plots.stability import plot_stability
 from rvalid.reporting.documents import Picture
@@ -94,20 +93,20 @@ def _has_several_events(study: Study) -> bool:
 
 def _curves(study: Study, draw: Callable[..., Axes], caption: str, of_probabilities: bool) -> Iterator[_Figure]:
     """All the models in one figure, or a figure for each of the first few if each has a curve for every class."""
-    assessments = [each for each in study.assessments if each.predictions.scale != "classes"]
+    labels = [each.label for each in study.assessments if each.predictions.scale != "classes"]
     x = study.x
-    if of_probabilities:
-        assessments = [each for each in assessments if each.are_probabilities]
+    if of_probabilities or _has_several_events(study):
+        labels = study.labels_of_probabilities
         x = study.of_probabilities
-    if x is None or not assessments:
+    if not labels:
         return
     draw = partial(draw, x, event=study.event)
     if not _has_several_events(study):
         yield _Figure(draw, caption)
         return
-    for each in assessments[:_MOST_DRAWN_APART]:
-        whose = f"Each class{of_model(study, each.label)} is set against the rest."
-        yield _Figure(partial(draw, model=each.label), f"{caption} {whose}")
+    for label in labels[:_MOST_DRAWN_APART]:
+        whose = f"Each class{of_model(study, label)} is set against the rest."
+        yield _Figure(partial(draw, model=label), f"{caption} {whose}")
 
 
 def _roc(study: Study) -> Iterator[_Figure]:
@@ -118,11 +117,6 @@ def _roc(study: Study) -> Iterator[_Figure]:
 
     draw = partial(plot_roc, level=study.level) if _has_several_events(study) else without_areas
     return _curves(study, draw, f"ROC curve of {_predictions(study)}.", of_probabilities=False)
-
-
-def _pr(study: Study) -> Iterator[_Figure]:
-    draw = partial(plot_pr, threshold=study.threshold)
-    return _curves(study, draw, f"Precision against recall in {_predictions(study)}.", of_probabilities=False)
 
 
 def _calibration(study: Study) -> Iterator[_Figure]:
@@ -143,12 +137,6 @@ def _decision_curve(study: Study) -> Iterator[_Figure]:
     return _curves(study, plot_decision_curve, caption, of_probabilities=True)
 
 
-def _confusion(study: Study) -> Iterator[_Figure]:
-    for label in study.labels[:_MOST_DRAWN_APART]:
-        draw = partial(plot_confusion, study.x, event=study.event, threshold=study.threshold, model=label)
-        yield _Figure(draw, f"Predicted against actual classes{of_model(study, label)}, shaded within each column.")
-
-
 def _fit(study: Study) -> Iterator[_Figure]:
     if study.record and len(study.labels) <= _MOST_DRAWN_APART:
         for label in study.labels:
@@ -162,10 +150,8 @@ def _residuals(study: Study) -> Iterator[_Figure]:
 
 _OF_RESPONSES = {
     "roc": _roc,
-    "pr": _pr,
     "calibration": _calibration,
     "decision_curve": _decision_curve,
-    "confusion": _confusion,
     "fit": _fit,
     "residuals": _residuals,
 }

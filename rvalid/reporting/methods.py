@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import rvalid
+from rvalid.assess.estimates import threshold_in_use
 from rvalid.assess.samples import Size, are_apart, development_sizes, validation_sizes
 from rvalid.assess.studies import Study
 from rvalid.reporting.prose import in_study, percentage
@@ -45,7 +46,7 @@ def methods(studies: list[Study], numerals: Numerals) -> tuple[str, ...]:
         validation = _validation(study, study.record, numerals) if study.record else _supplied(study, numerals)
         estimates = [_pooling(study), _intervals(study, numerals)]
         if study is studies[0]:
-            paragraphs.append(_joined(new.values()))
+            paragraphs += list(new.values()) if len(study.labels) > 2 else [_joined(new.values())]
             new = {}
         paragraphs.append(in_study(study, _joined([*new.values(), *validation, *estimates])))
     baselines = dict.fromkeys(_baseline(study) for study in studies)
@@ -63,7 +64,7 @@ def _models(study: Study, numerals: Numerals) -> Iterator[tuple[str, str]]:
         key = study.model_sentence(run, str(run.label), numerals, in_general=True)
         yield key, study.model_sentence(run, _subject(study, run), numerals)
     for assessment in study.assessments:
-        threshold = None if assessment.uses_own_rule(study.threshold) else assessment.cut(study.threshold)
+        threshold = threshold_in_use(assessment, study.threshold)
         sentence = assessment.response.sentence(threshold, assessment.predictions.scale, numerals)
         yield sentence, sentence
 
@@ -95,7 +96,8 @@ def _validation(study: Study, record: Record, numerals: Numerals) -> Iterator[st
         yield f"The models were validated on the same {shared}."
     yield from dict.fromkeys(run.question() for run in record.runs)
     yield from _structure(record)
-    yield _prior_weights(record)
+    if study.has_unscored_weights:
+        yield "Prior weights entered only the fit: the metrics are not weighted by them."
     yield _sampling_weights(study)
     yield _skipped(record, numerals)
     yield f"The random seed was {record.seed}." if record.uses_seed else "No step was random."
@@ -147,13 +149,6 @@ def _structure(record: Record) -> Iterator[str]:
         sentences["groups"] = "Standard errors allowed for clustering by {}."
     for role, name in record.respected.items():
         yield sentences[role].format("the values supplied" if name == "as given" else named(name[1:-1]))
-
-
-def _prior_weights(record: Record) -> str:
-    for run in record.runs:
-        if any(part.weights is not None for part in run.model.parts()) and not run.tested.response.needs_weights:
-            return "Prior weights entered only the fit: the metrics are not weighted by them."
-    return ""
 
 
 def _sampling_weights(study: Study) -> str:
@@ -230,7 +225,10 @@ def _baseline(study: Study) -> str:
     if all(table.baseline.isna().all() for table in study.estimates):
         return ""
     predicted = series_of(dict.fromkeys(each.response.null_words for each in study.assessments))
-    return f"A baseline with no predictors, scored on the same rows, predicted {predicted} of the training rows."
+    sentence = f"A baseline with no predictors, scored on the same rows, predicted {predicted} in the training rows."
+    if study.has_offsets and all(each.response.predicts_values for each in study.assessments):
+        return f"{sentence} For a model with an offset, it was an intercept fitted beside that offset."
+    return sentence
 
 
 def _versions(studies: list[Study]) -> str:

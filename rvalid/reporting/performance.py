@@ -169,7 +169,7 @@ def _on_context(studies: list[Study], entries: list[_Entry]) -> list[str]:
     if any(entry.table.baseline.notna().any() for entry in entries):
         notes += ["No predictors: the baseline.", *_on_baseline(studies)]
         if any(entry.table.baseline.isna().any() for entry in entries):
-            notes.append("A blank baseline is undefined, or would reflect only how the rows were split.")
+            notes.append("A blank baseline is undefined, or would reflect only which rows were tested.")
     if any(entry.table.apparent.notna().any() for entry in entries):
         notes.append("Apparent: the model scored on the rows that it was fitted to.")
         sums = dict.fromkeys(metric.label for study in studies for metric in study.metrics if metric.form == "sum")
@@ -180,7 +180,8 @@ def _on_context(studies: list[Study], entries: list[_Entry]) -> list[str]:
 
 def _on_baseline(studies: list[Study]) -> Iterator[str]:
     """Pooling the means of several training sets makes a ranking of them."""
-    metrics = [metric for study in studies if study.runs and len(study.runs[0].splits) > 1 for metric in study.metrics]
+    pooled = [study for study in studies if study.runs and len(study.runs[0].splits) > 1 and not study.has_offsets]
+    metrics = [metric for study in pooled for metric in study.metrics]
     if ranked := dict.fromkeys(metric.words for metric in metrics if metric.uses == "ranks"):
         yield (
             f"For {series_of(ranked)} the baseline is a constant, since differences between training sets would "

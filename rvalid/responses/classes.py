@@ -33,7 +33,7 @@ class Classes(Response):
     default_metrics: ClassVar[tuple[str, ...]] = ("accuracy", "kappa", "auc", "brier", "log_loss")
     main_metric = "log_loss"
     usual_error = "error_rate"
-    figures = ("confusion", "roc", "pr", "calibration")
+    figures = ("roc", "calibration")
     scale = "probabilities"
     has_threshold = False
     needs_probabilities = ("probabilities", "ranks")

@@ -76,7 +76,7 @@ class Response(ABC):
     usual_error: ClassVar[str] = "mse"
     """The metric that R's randomForest prints."""
     figures: ClassVar[tuple[str, ...]]
-    """The figures of a report, each named as its function is, without "plot_"."""
+    """The figures of a report, from "roc", "calibration", "decision_curve", "fit" and "residuals"."""
     calibration_metrics: ClassVar[tuple[str, ...]] = ()
     """What a report adds to a run's metrics, for each model that gives probabilities."""
     predicts_values: ClassVar[bool] = False

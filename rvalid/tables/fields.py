@@ -117,6 +117,8 @@ def _with_role(field: Field, settings: list[str], axis_name: Hashable) -> Field:
         return replace(field, role=SETTING)
     own_titles = field.titles if axis_name is None else field.titles[-1:]
     role = next((title for title in reversed(own_titles) if title in COLUMNS), "")
+    if role.startswith("p_value_"):  # One of a Cox model's three tests.
+        role = "p_value"
     return replace(field, titles=tuple(map(heading, field.titles)), role=role)
 
 

@@ -1,41 +1,8 @@
 """Readable names for rvalid's metrics, columns and interval methods."""
 
-METRICS = {
-    "ssr": "SSR",
-    "mse": "MSE",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r_squared": "R²",
-    "deviance": "Deviance",
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "f1": "F1",
-    "auc": "AUC",
-    "brier": "Brier score",
-    "log_loss": "Log loss",
-    "npv": "NPV",
-    "balanced_accuracy": "Balanced accuracy",
-    "kappa": "Kappa",
-    "mcc": "MCC",
-    "average_precision": "Average precision",
-    "calibration_intercept": "Calibration intercept",
-    "calibration_slope": "Calibration slope",
-    "mape": "MAPE",
-    "error_rate": "Error rate",
-    "ici": "ICI",
-    "e90": "E90",
-    "emax": "Emax",
-    "oe_ratio": "O/E ratio",
-    "dxy": "Somers' Dxy",
-    "scaled_brier": "Scaled Brier score",
-    "nagelkerke_r2": "Nagelkerke R²",
-    "rps": "Ranked probability score",
-    "weighted_kappa": "Weighted kappa",
-    "concordance": "Concordance",
-}
+from rvalid.metrics import catalogue
+
+METRICS = {name: metric.label for name, metric in catalogue.METRICS.items()}
 
 # Columns that are on a continuous scale even when every value happens to be whole.
 STATISTICS = METRICS | {
@@ -82,6 +49,12 @@ STATISTICS = METRICS | {
     "rss": "Residual sum of squares",
     "sum_sq": "Sum of squares",
     "mean_sq": "Mean square",
+    "residual_deviance": "Residual deviance",
+    "r_squared_max": "Largest possible R²",
+    "std_error_concordance": "SE of concordance",
+    "statistic_log": "Likelihood ratio test",
+    "statistic_sc": "Score test",
+    "statistic_wald": "Wald test",
 }
 
 COLUMNS = STATISTICS | {
@@ -126,6 +99,13 @@ COLUMNS = STATISTICS | {
     "penalty": "Penalty",
     "nonzero": "Non-zero coefficients",
     "variable": "Variable",
+    "y_level": "Class",
+    "coef_type": "Kind",
+    "nevent": "Events",
+    "edf": "Parameters",
+    "p_value_log": "Likelihood ratio p-value",
+    "p_value_sc": "Score p-value",
+    "p_value_wald": "Wald p-value",
 }
 
 # These have no units, so a tiny value is rounding error. A tiny MSE or coefficient may be all there is.
@@ -163,6 +143,14 @@ def heading(name: str) -> str:
     if name.startswith("prob_"):
         return f"P({name.removeprefix('prob_')})"
     return COLUMNS.get(name, name)
+
+
+def term_name(name: str) -> str:
+    """'sd__(Intercept)' as 'SD: (Intercept)', and any other term as it is."""
+    for prefix, words in (("sd__", "SD"), ("cor__", "Correlation")):
+        if name.startswith(prefix):
+            return f"{words}: {name.removeprefix(prefix)}"
+    return name
 
 
 def metric_name(name: str) -> str:

@@ -8,10 +8,15 @@ from typing import Any
 from rvalid.tables.candidates import short_names
 from rvalid.tables.cells import is_number
 from rvalid.tables.fields import Field, find
-from rvalid.tables.headings import method_name, metric_name
+from rvalid.tables.headings import method_name, metric_name, term_name
 from rvalid.text import listing
 
-_WORDS: dict[str, Callable[[str], str]] = {"metric": metric_name, "interval": method_name, "method": method_name}
+_WORDS: dict[str, Callable[[str], str]] = {
+    "metric": metric_name,
+    "term": term_name,
+    "interval": method_name,
+    "method": method_name,
+}
 _COUNTERS = {"model", "rep", "fold"}
 _NOTES = {"reference": "Reference model: {}", "interval": "CI method: {}", "method": "Method: {}"}
 _NOT_ALWAYS_DEFINED = {"std_error", "fold_mean", "fold_sd", "apparent", "adjusted", "events"}

@@ -145,6 +145,28 @@ def test_survival_curves_are_at_the_horizon_and_allow_for_censoring():
         rv.plot_fit(result)
 
 
+def test_three_classes_have_a_curve_each_and_a_square_table():
+    data = AUTO.assign(region=AUTO.origin.map({1: "America", 2: "Europe", 3: "Japan"}))
+    result = rv.cv(rv.multinom("region ~ weight"), data, k=2, seed=1)
+    for plot, verb, columns in (
+        (rv.plot_roc, rv.roc, ["fpr", "sensitivity"]),
+        (rv.plot_decision_curve, rv.decision_curve, ["threshold", "net_benefit"]),
+    ):
+        np.testing.assert_array_equal(drawn(plot(result), "Japan"), verb(result).query("event == 'Japan'")[columns])
+    assert legend(rv.plot_calibration(result)) == ["America", "Europe", "Japan", "Perfect calibration"]
+    area = rv.auc(result, event="Europe").estimate.item()
+    assert legend(rv.plot_roc(result))[1].startswith(f"Europe: AUC {area:.3f}")
+    assert legend(rv.plot_roc(result, event="Europe"))[0].startswith(f"region ~ weight, Europe: AUC {area:.3f}")
+    assert [int(text.get_text()) for text in rv.plot_confusion(result).texts[::2]] == rv.confusion(result).n.tolist()
+
+
+def test_a_penalty_is_on_a_log_axis():
+    fit = rv.glmnet("mpg ~ weight + year", data=AUTO[:80], nfolds=3, seed=1)
+    ax = rv.plot_tuning(fit)
+    assert (ax.get_xlabel(), ax.get_xscale()) == ("penalty", "log")
+    np.testing.assert_allclose(drawn(ax, "Chosen"), rv.tuning(fit).query("chosen")[["penalty", "estimate"]])
+
+
 def test_confusion_puts_predicted_in_rows_and_actual_in_columns():
     ax = rv.plot_confusion(RESULT)
     cells = {}

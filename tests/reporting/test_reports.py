@@ -222,6 +222,26 @@ def test_a_published_model_has_no_development_rows(read):
     assert "Development" not in text
 
 
+def test_a_cox_model_can_be_rebuilt_from_its_report(read):
+    patients, formula = rv.dataset("patients")[:150], "Surv(years, died) ~ age + stage"
+    fit = rv.coxph(formula, patients, horizon=5)
+    text, (_, _, table) = read(rv.holdout(fit.model, patients, test=rv.dataset("patients")[150:200]))
+    assert table[0][2] == "Hazard ratio (95% CI)"
+    printed = {row[0]: float(row[1].split()[0].replace("−", "-")) for row in table[1:]}
+    survival = float(re.search(r"baseline survival to time 5, with every term at 0, is (0\.\d+)", text)[1])
+    rebuilt = rv.published(formula, printed, baseline_survival=survival, horizon=5)
+    np.testing.assert_allclose(rv.predict(rebuilt, patients, "response"), rv.predict(fit, type="response"), rtol=0.01)
+
+
+def test_three_classes_are_counted_and_their_coefficients_headed(read):
+    data = DATA.assign(level=np.array(["low", "mid", "high"])[np.digitize(DATA.storms, [10, 14])])
+    result = rv.holdout(rv.multinom("level ~ enso"), data, seed=1)
+    _, (samples, _, confusion, coefficients) = read(result)
+    assert samples[0] == ["Sample", "Rows", "Class high", "Class low", "Class mid"]
+    assert [int(n) for row in confusion[2:] for n in row[1:]] == rv.confusion(result).n.tolist()
+    assert coefficients[0][:2] == ["Class", "Term"]
+
+
 def test_selection_shows_how_often_each_term_was_kept(read):
     result = rv.cv(rv.step(rv.lm("storms ~ temp + enso + year")), DATA, k=3, seed=1)
     text, (_, kept, *_) = read(result)
@@ -269,6 +289,11 @@ def test_tuning_is_described_and_counted(read):
         (lambda: rv.cv(LINE, DATA, k=3, seed=1), {"interval": "nested"}, "Tibshirani 2024) for SSR, MSE, RMSE and MAE"),
         (lambda: rv.cv(rv.lm("storms ~ temp", weights="year"), DATA, seed=1), {}, "Prior weights entered only the fit"),
         (lambda: rv.cv(LINE, DATA, seed=1, sampling_weights="year"), {}, "weighted by sampling weights"),
+        (
+            lambda: rv.cv(rv.glm("major ~ temp + offset(log(storms))", rv.poisson), DATA, k=2, seed=1),
+            {},
+            "an intercept fitted beside that offset",
+        ),
         (lambda: rv.cv(rv.impute(LINE), DATA, k=2, seed=1), {}, "median"),
         (
             lambda: rv.cv(rv.lmer("storms ~ temp + (1 | decade)"), DATA, k=2, groups="decade", seed=1),

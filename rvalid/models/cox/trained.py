@@ -32,6 +32,7 @@ from rvalid.models.recalibrating import HasOwnRecalibration
 from rvalid.models.sample import Sample
 from rvalid.models.term_tests import HasTerms
 from rvalid.models.trained import Trained
+from rvalid.text import Numerals
 
 
 def predictors(design: Design, variables: Variables, n: int) -> tuple[Floats, Floats]:
@@ -161,6 +162,19 @@ class TrainedCox(
     def coefficients(self) -> pd.Series:
         terms = pd.Index(self.design.names[1:], name="term", dtype=str)
         return pd.Series(self._spread(self.solution.beta), terms, name="estimate")
+
+    def rest_of_equation(self, numerals: Numerals) -> str:
+        if self.design.terms.strata:
+            return "Each stratum has its own baseline survival."
+        zeros = np.zeros((len(self.design.names) - 1, 1))
+        risk = float(self.solution.risk(zeros, np.zeros(1), np.zeros(1, int), self.horizon)[0])
+        if not 1e-12 < risk < 1 - 1e-12:
+            return "Centre the predictors to get a baseline survival that can be written down."
+        decimals = 3 - int(np.floor(np.log10(min(risk, 1 - risk))))
+        return (
+            f"The baseline survival to time {numerals.number(self.horizon)}, with every term at 0, is "
+            f"{numerals.number(1 - risk, f'.{decimals}f')}."
+        )
 
     def covariance(self) -> pd.DataFrame:
         names = self.coefficients().index[self.solution.kept].tolist()
