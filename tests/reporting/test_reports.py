@@ -166,6 +166,7 @@ def test_a_holdout_counts_its_two_samples_apart_and_scales_sums_alike(read):
     assert ssr == pytest.approx(18 * mse, rel=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:The interval for")
 def test_only_the_models_of_probabilities_are_calibrated(read):
     result = rv.cv({"svm": rv.learner("busy ~ enso", LinearSVC()), "glm": LOGISTIC}, DATA, k=3, seed=1)
     slope = rv.summary(rv.cv(LOGISTIC, DATA, k=3, seed=1), metrics="calibration_slope").iloc[0]
