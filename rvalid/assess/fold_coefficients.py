@@ -33,7 +33,8 @@ def _runs_with_coefficients(record: Record) -> list[Run]:
 def _of_folds(record: Record, run: Run) -> pd.DataFrame:
     """A row for each fold and coefficient, on an index of the folds' positions."""
     table = run_folds(replace(run.job, want="coefficients"), record.n_jobs, record.progress).coefficients
-    assert table is not None
+    if table is None:
+        raise RvalidError(f"The fits of {run.model!r} have no coefficients that can be named.")
     return table
 
 
@@ -48,10 +49,11 @@ def bootstrap_intervals(record: Record, level: float) -> pd.DataFrame:
 
 
 def _intervals(record: Record, run: Run, level: float) -> pd.DataFrame:
+    of_folds = _of_folds(record, run)
     linear = run.model.train(run.training()[1]).can(HasCoefficients)
     assert linear is not None
     whole = linear.coefficients()
-    resampled = _of_folds(record, run).groupby(list(whole.index.names), observed=True).estimate
+    resampled = of_folds.groupby(list(whole.index.names), observed=True).estimate
     tail = (1 - level) / 2
     table = pd.DataFrame(
         {

@@ -7,7 +7,7 @@ from rvalid.models.notes import Note
 from rvalid.responses.response import Response
 
 _MESSAGE = (
-    "The training rows have no case of {details}{where}, so the model gives that class a probability of 0, which "
+    "The training rows have no case of {details}{where}, so the model gives such a class a probability of 0, which "
     "inflates the log loss. Merge rare classes, or spread them over the folds with strata=."
 )
 

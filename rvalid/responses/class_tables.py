@@ -9,8 +9,8 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.collation import sort_key
 from rvalid.formula.values.columns import to_value
-from rvalid.formula.values.misreads import is_plain_number, without_escape
-from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
+from rvalid.formula.values.misreads import is_plain_number, twins, without_escape
+from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, text
 from rvalid.responses.response import PredictionTable
 from rvalid.text import quoted
 
@@ -90,6 +90,8 @@ def _of_labels(actual: Value, predicted: Value) -> tuple[str, ...]:
     if truth.suspicion and not called <= occurring:
         raise RvalidError(without_escape(truth.suspicion))
     every = occurring | called
+    if called - occurring and (note := twins("predicted", text(np.arange(len(every)), sorted(every)))):
+        raise RvalidError(without_escape(note))
     if truth.origin == "declared":
         # A gap in an order counts towards the distance between its neighbours.
         return tuple(dict.fromkeys([*(each for each in truth.levels if truth.ordered or each in every), *calls.used()]))

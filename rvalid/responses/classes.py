@@ -118,6 +118,9 @@ class Classes(Response):
         )
         return EventView(event, binary, position)
 
+    def residuals(self, predicted: Floats, kind: str) -> Floats:
+        raise RvalidError(f"Predictions of {self.width} classes have no residuals. Use confusion or calibration.")
+
     def _labels(self, positions: Ints) -> pd.Categorical:
         return pd.Categorical.from_codes(positions, list(self.classes), ordered=self.kind == Ordered.kind)
 

@@ -134,6 +134,8 @@ PLAIN = TABLE[["actual", "predicted", *CHANCES]]
         (lambda: summary(PLAIN.drop(columns="prob_north")), "prob_north"),
         (lambda: summary(PLAIN.assign(prob_north=0.9)), "sum to 1"),
         (lambda: confusion(TABLE.actual, TABLE.predicted.str.upper()), "no class in common"),
+        (lambda: confusion(list("abab"), list("abAb")), "differ only by case"),
+        (lambda: residuals(RESULT), "no residuals"),
         (lambda: holdout(multinom("m ~ u"), SAMPLE[SAMPLE.m < 4], test=SAMPLE), "'4', which the training rows lack"),
     ],
 )

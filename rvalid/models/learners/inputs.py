@@ -1,5 +1,7 @@
 """What an estimator is given: a frame of predictors, and the classes under the user's own labels."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +20,41 @@ from rvalid.models.specification import Specification
 from rvalid.responses.classes import as_typed
 from rvalid.responses.response import Response
 
+_REFUSED_IN_NAMES = re.compile(r'[][{}<>",:\s]+')
 
-def class_labels(response: Response, estimator: Any) -> NDArray[Any]:
+
+def spellings(names: Sequence[str], estimator: Any) -> list[list[str]]:
+    """The columns' names to try: R's, and then R's without the punctuation that some libraries refuse.
+
+    LightGBM and XGBoost are known to. A name by which a setting picks out a column never changes.
+    """
+    within = list(parts(estimator))
+    picked = {part for part in within if isinstance(part, str)}
+    own = _distinct(names)
+    plain = _distinct([name if name in picked else _REFUSED_IN_NAMES.sub("_", name) for name in names])
+    is_strict = any(type(part).__module__.startswith(("lightgbm", "xgboost")) for part in within)
+    return [plain] if is_strict or plain == own else [own, plain]
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    distinct: dict[str, None] = {}
+    for name in names:
+        while name in distinct:
+            name += "_"
+        distinct[name] = None
+    return list(distinct)
+
+
+def codings(response: Response, estimator: Any) -> list[NDArray[Any]]:
+    """The classes' labels to try: the user's, and then numbers from 0, which are all that XGBoost takes."""
+    if not response.levels:
+        return [np.empty(0)]
+    labels = _labels(response, estimator)
+    codes = np.cumsum(np.isin(np.arange(len(labels)), response.values)) - 1
+    return [labels] if np.array_equal(labels, codes) else [labels, codes]
+
+
+def _labels(response: Response, estimator: Any) -> NDArray[Any]:
     """Each class as it was in the data, so that a setting such as `class_weight` finds it.
 
     A formula knows the levels of a factor only as text. They stay text if a setting spells one so.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple, Protocol, Self, overload
 
 import numpy as np
@@ -19,7 +20,7 @@ from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
 from rvalid.models.estimators import EstimatorModel, guarded, training_notes
 from rvalid.models.learners import inputs, nested
-from rvalid.models.learners.trained import TrainedLearner, TrainedLinearLearner, is_linear
+from rvalid.models.learners.trained import TrainedLearner, TrainedLinearLearner, has_named_coefficients, is_linear
 from rvalid.models.model import Fit, Setting
 from rvalid.models.sample import Sample
 from rvalid.models.traits import Traits
@@ -38,6 +39,7 @@ class Estimator(Protocol):
 class _Attempt(NamedTuple):
     estimator: Any
     warnings: list[Warning]
+    columns: list[str]
     labels: NDArray[Any]
 
 
@@ -99,48 +101,40 @@ class Learner(EstimatorModel):
     def train(self, sample: Sample) -> TrainedLearner:
         variables, design = self.learn(sample)
         features = inputs.model_matrix_of if self.encode else inputs.variables_of
-        frame = features(design, variables, sample.table.n)
-        as_in_data = () if self.encode else sample.table.header
-        columns = nested.column_names(self.estimator, frame.columns, as_in_data)
-        frame.columns = columns
-        if sample.response.levels:
-            fitted = self._fit_classifier(frame, sample)
-            seen = np.unique(sample.response.values).astype(np.intp)
-        else:
-            fitted = self._fit(frame, sample, np.empty(0))
-            seen = np.arange(0)
-        kind = TrainedLinearLearner if self.traits.has_coefficients else TrainedLearner
+        fitted = self._first_that_fits(features(design, variables, sample.table.n), sample)
+        seen = np.unique(sample.response.values).astype(np.intp) if sample.response.levels else np.arange(0)
+        kind = TrainedLearner
+        classes = sample.response.classes
+        if self.traits.has_coefficients and has_named_coefficients(fitted.estimator, fitted.columns, len(classes)):
+            kind = TrainedLinearLearner
         return kind(
             design=design,
             notes=training_notes(sample, fitted.warnings),
             model=self,
             estimator=fitted.estimator,
             features=features,
-            columns=columns,
+            columns=fitted.columns,
             takes_gaps=not self.encode,
-            classes=sample.response.classes,
+            classes=classes,
             labels=fitted.labels,
             present=seen[np.argsort(fitted.labels[seen])],
         )
 
-    def _fit_classifier(self, frame: pd.DataFrame, sample: Sample) -> _Attempt:
-        """With the user's labels, or where those cannot serve, with the classes numbered from 0.
-
-        XGBoost takes nothing else, and a search scored by "f1" looks for a class that is called 1.
-        """
-        labels = inputs.class_labels(sample.response, self.estimator)
-        codes = np.cumsum(np.isin(np.arange(len(labels)), sample.response.values)) - 1
-        try:
-            fitted = self._fit(frame, sample, labels)
-        except RvalidError as refusal:
-            if np.array_equal(labels, codes):
-                raise
+    def _first_that_fits(self, frame: pd.DataFrame, sample: Sample) -> _Attempt:
+        """Fit with the user's own names and labels, or failing that with plainer ones."""
+        spellings = inputs.spellings(list(frame.columns), self.estimator)
+        codings = inputs.codings(sample.response, self.estimator)
+        refusals = []
+        for names, labels in product(spellings, codings):
             try:
-                return self._fit(frame, sample, codes)
-            except RvalidError:
-                raise refusal from refusal.__cause__
-        lacks_event = any("pos_label=1" in str(warning) for warning in fitted.warnings)
-        return self._fit(frame, sample, codes) if lacks_event else fitted
+                fitted = self._fit(frame.set_axis(names, axis=1), sample, labels)
+            except Exception as refusal:  # Each library has errors of its own.
+                refusals.append(refusal)
+                continue
+            # A search scored by "f1" only warns that no class is called 1, and then takes its first candidate.
+            if labels is codings[-1] or not any("pos_label=1" in str(warning) for warning in fitted.warnings):
+                return fitted
+        raise refusals[0]
 
     def _fit(self, frame: pd.DataFrame, sample: Sample, labels: NDArray[Any]) -> _Attempt:
         estimator = nested.seeded(self.estimator, self.seed_for(sample))
@@ -150,7 +144,7 @@ class Learner(EstimatorModel):
             options[nested.weights_argument(estimator)] = weights.copy()
         with guarded(estimator) as caught:
             estimator.fit(frame, labels[values.astype(np.intp)] if len(labels) else values.copy(), **options)
-        return _Attempt(estimator, caught, labels)
+        return _Attempt(estimator, caught, list(frame.columns), labels)
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
         """A parameter of the estimator goes to the estimator, even if the formula has the same name."""

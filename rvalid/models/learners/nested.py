@@ -1,19 +1,20 @@
-"""What must reach inside scikit-learn's pipelines, searches and ensembles: seeds, weights and column names."""
+"""What must reach inside scikit-learn's pipelines, searches and ensembles: seeds, weights and the last step."""
 
 import inspect
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from rvalid.errors import RvalidError
 
-_REFUSED_IN_NAMES = re.compile(r'[][{}<>",:\s]+')
-
 
 def parts(setting: Any) -> Iterator[Any]:
     """An estimator or a setting, and everything within it: steps, splitters, a search's candidates, their settings."""
+    from sklearn.frozen import FrozenEstimator
+
     yield setting
+    if isinstance(setting, FrozenEstimator):  # It is never copied, so what it holds is the user's own.
+        return
     if is_estimator(setting):
         setting = setting.get_params(deep=False)
     if isinstance(setting, Mapping):
@@ -77,25 +78,6 @@ def weights_argument(estimator: Any) -> str:
     if inner is None:
         inner = getattr(estimator, "regressor", None)
     return "sample_weight" if inner is None else weights_argument(inner)
-
-
-def column_names(estimator: Any, names: Sequence[str], kept: Sequence[str]) -> list[str]:
-    """R's names, made distinct, and without the punctuation that LightGBM and XGBoost refuse.
-
-    The punctuation stays for scikit-learn's own estimators, in the names that are `kept`, and in a name by which a
-    setting picks out a column.
-    """
-    within = list(parts(estimator))
-    named = {*kept, *(part for part in within if isinstance(part, str))}
-    is_foreign = any(hasattr(part, "predict") and not part.__module__.startswith("sklearn.") for part in within)
-    distinct: dict[str, None] = {}
-    for name in names:
-        if is_foreign and name not in named:
-            name = _REFUSED_IN_NAMES.sub("_", name)
-        while name in distinct:
-            name += "_"
-        distinct[name] = None
-    return list(distinct)
 
 
 def groups_argument(estimator: Any, groups: Any) -> dict[str, Any]:

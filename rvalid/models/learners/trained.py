@@ -95,25 +95,36 @@ class TrainedLearner(Trained):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainedLinearLearner(TrainedLearner, HasCoefficients):
+    """A learner of which `has_named_coefficients` holds."""
+
     def coefficients(self) -> pd.Series:
         """Of the last step, on the scale of the columns that reach it. Of more than two classes, each has its own."""
         last = last_step(self.estimator)
-        try:
-            terms = list(names_at_last_step(self.estimator, self.columns))
-            estimates = np.asarray(last.coef_, float).reshape(-1, len(terms))
-        except (AttributeError, ValueError, TypeError) as error:
-            raise RvalidError(f"The estimator has no named coefficients: {error}. See fit.estimator.") from error
+        terms = list(names_at_last_step(self.estimator, self.columns))
+        estimates = np.asarray(last.coef_, float).reshape(-1, len(terms))
         if getattr(last, "fit_intercept", True):
             terms.insert(0, "(Intercept)")
             estimates = np.column_stack([np.reshape(last.intercept_, -1), estimates])
         if len(self.classes) <= 2:
             row = self._towards_event(estimates[0]) if self.classes else estimates[0]
             return pd.Series(row, pd.Index(terms, name="term", dtype=str), name="estimate")
-        if hasattr(last, "kernel") or len(self.present) == 2:
-            raise RvalidError("These coefficients are for pairs of classes, not for each class. See fit.estimator.")
         levels = [self.classes[position] for position in np.sort(self.present)]
         index = pd.MultiIndex.from_product([levels, terms], names=["y_level", "term"])
         return pd.Series(estimates[np.argsort(self.present)].reshape(-1), index, name="estimate")
+
+
+def has_named_coefficients(fitted: Any, columns: list[str], classes: int) -> bool:
+    """Whether a linear estimator's columns can be named, and its coefficients are not for pairs of several classes."""
+    last = last_step(fitted)
+    if not isinstance(getattr(last, "coef_", None), np.ndarray):
+        return False
+    if classes > 2 and (hasattr(last, "kernel") or last.coef_.ndim < 2 or len(last.coef_) < 2):
+        return False
+    try:
+        names_at_last_step(fitted, columns)
+    except (AttributeError, ValueError):  # Some step does not say what columns it makes.
+        return False
+    return True
 
 
 def is_linear(estimator: Any) -> bool:

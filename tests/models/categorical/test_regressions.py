@@ -86,6 +86,13 @@ def test_a_class_that_a_fold_lacks_gets_no_probability(model, rare):
     same(chances.iloc[:, 1], predict(peer, SAMPLE[fold == 0], "response"), 1e-6)
 
 
+def test_a_separated_slope_has_one_limit():
+    with pytest.warns(RvalidWarning, match="separate"):
+        fit = polr("dose ~ u + I(dose == 'high' & m == 1)", SAMPLE)
+    limits = confint(fit).set_index("term")[["conf_low", "conf_high"]]
+    assert limits.notna().to_numpy()[:2].tolist() == [[True, True], [True, False]]
+
+
 def test_folds_that_see_the_same_shares_give_tied_probabilities():
     data = {"y": list("abcabbccc") * 6, "g": np.repeat(["p", "q"], 27)}
     result = cv(multinom("y ~ g"), data, folds=np.arange(54) // 9 % 3)

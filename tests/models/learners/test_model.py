@@ -6,6 +6,7 @@ from sklearn.cluster import KMeans
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, GroupKFold, PredefinedSplit, cross_val_predict
@@ -118,6 +119,12 @@ def test_a_name_that_is_a_parameter_and_in_the_formula():
     assert chosen(learner("y ~ u", KNeighborsRegressor()), {"weights": ["distance"]}).estimator.weights == "distance"
 
 
+def test_a_frozen_estimator_is_left_as_it_is():
+    trained = Ridge().fit(SAMPLE[["u"]], SAMPLE.y)
+    same(predict(learner("y ~ u", FrozenEstimator(trained), SAMPLE[:9]), SAMPLE), trained.predict(SAMPLE[["u"]]))
+    assert trained.random_state is None
+
+
 def test_a_grid_may_replace_a_step_and_set_its_parameters():
     step = Ridge()
     fit = tune(learner("y ~ u", Pipeline([("last", SVR())])), {"last": [step], "last__alpha": [7]}, data=SAMPLE, k=2)
@@ -133,7 +140,8 @@ def test_a_grid_may_replace_a_step_and_set_its_parameters():
         (lambda: learner("y ~ u", GaussianNB(), SAMPLE), "must hold classes"),
         (lambda: learner("site ~ u", LogisticRegression(class_weight={"moon": 2}), SAMPLE), "'east'.*class_weight"),
         (lambda: coef(learner("y ~ u", SVR(), SAMPLE)), "fit.estimator"),
-        (lambda: coef(learner("site ~ u", SVC(kernel="linear"), SAMPLE)), "pairs of classes"),
+        (lambda: coef(learner("site ~ u", SVC(kernel="linear"), SAMPLE)), "fit.estimator"),
+        (lambda: coef(cv(learner("site ~ u", SVC(kernel="linear")), SAMPLE, k=2)), "coefficients"),
         (lambda: predict(learner("site ~ u", RidgeClassifier(), SAMPLE), type="prob"), "classes alone"),
         (lambda: tune(learner("y ~ u", make_pipeline(Ridge())), {"alpha": [1]}), "Did you mean 'ridge__alpha'"),
     ],
