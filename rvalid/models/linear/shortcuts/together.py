@@ -132,6 +132,7 @@ def _solve_in_batches(task: Task, full: FullFit, splits: Splits, folds: Ints, an
         if answers.coefficients is not None:
             answers.coefficients[np.ix_(batch, basis.kept)] = betas @ basis.transform.T
         task.tick(int(answers.exact[batch].sum()))
-    if full.has_offset:
-        eta += offset[splits.test]
-    answers.predicted = inverse(eta)
+    for entries in blocks(len(eta), 1):
+        if full.has_offset:
+            eta[entries] += offset[splits.test[entries]]
+        eta[entries] = inverse(eta[entries])
