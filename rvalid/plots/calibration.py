@@ -38,7 +38,7 @@ def plot_calibration(
 ) -> Axes:
     """Draw the observed outcome against the prediction. In R: ``rms::val.prob``, ``plot(rms::calibrate(...))``.
 
-    Points are the means in bins, and the line is the smooth curve, with a band for up to three series. After
+    Points are the outcome in bins, and the line is the smooth curve, with a band for up to three series. After
     `bootstrap` the line is corrected for optimism, while the points and the band are out of bag. Below is a histogram
     of the predictions. For probabilities both axes run from 0 to just past the largest value, so that rare events
     fill the figure too.
@@ -102,17 +102,17 @@ def _joined_bins(ax: Axes, each: Series, look: Look) -> None:
 def _bins_and_curve(ax: Axes, each: Series, curve: pd.DataFrame, look: Look, level: float, n_series: int) -> None:
     alone = n_series == 1
     corrected = "corrected" in curve.columns
-    source = "Out-of-bag" if corrected else "Observed"
+    source = "Out of bag" if corrected else "Observed"
 
     points: dict[str, Any] = {"linestyle": "none", "marker": look.marker, "color": look.color, "markersize": 3}
     if alone:
         _error_bars(ax, each.table, look)
-        points |= {"markersize": 4.5, "label": f"{source} mean in a bin"}
+        points |= {"markersize": 4.5, "label": f"{source} in a bin"}
     ax.plot(each.table.predicted, each.table.actual, **points)
 
     curve = curve.iloc[path(curve.predicted.to_numpy(), curve.actual.to_numpy(), 300)]
     if n_series <= _MOST_BANDS:
-        band = f"{source} {percent(level)} band" if corrected else f"{percent(level)} band"
+        band = f"{percent(level)} band, out of bag" if corrected else f"{percent(level)} band"
         shade: dict[str, Any] = {"color": look.color, "alpha": 0.15, "linewidth": 0, "label": band if alone else ""}
         ax.fill_between(curve.predicted, curve.conf_low, curve.conf_high, **shade)
     if corrected:

@@ -85,7 +85,7 @@ def draw_comparison(table: pd.DataFrame, metric: Metric, level: float, corrected
 def plot_subgroups(
     x: Any,
     *,
-    by: str,
+    by: str | None = None,
     metric: Any = None,
     threshold: float | None = None,
     level: float = 0.95,
@@ -113,12 +113,12 @@ def plot_subgroups(
     >>> plot_subgroups(result, by="year", metric="mae").get_xlabel()
     'MAE (95% CI)'
     """
+    if by is None:
+        raise RvalidError("plot_subgroups needs by=, the name of a column whose values are the subgroups.")
     with captured_warnings():  # The summary gives them.
         assessments = assessments_of(x, event=event)
     pick([each.label for each in assessments], model)
     chosen = ranking_or_main_metric(x, assessments) if metric is None else one_metric(x, assessments, metric)
-    if by is None:
-        raise RvalidError("by must be the name of a column, whose values are the subgroups.")
     options = {"by": by, "threshold": threshold, "level": level, "event": event}
     models = model_series(summary(x, metrics=[chosen], **options), x, None, event, model, classes=None)
     pooled = _pooled(x, chosen, options)
@@ -135,7 +135,8 @@ def plot_subgroups(
         look = next_look(ax)._replace(linestyle="none")
         shift = 0.7 * ((i + 0.5) / len(models) - 0.5)
         places = pd.Index(subgroups.subgroup).get_indexer(each.table.subgroup) + shift
-        _points(ax, each.table, places, look, each.label)
+        needs_name = len(models) > 1 or each.assessment.in_sample
+        _points(ax, each.table, places, look, each.label if needs_name else "")
         shown = each.table
         if pooled is not None:
             own = each.rows_of(pooled)

@@ -146,9 +146,11 @@ def folds(study: Study, numerals: Numerals) -> Iterator[Finding]:
         return
     metrics = _fold_metrics(study)
     if len(study.labels) == 1 and len(first.reps) <= _MOST_ROWS:
-        yield _each_fold(study, metrics)
+        finding = _each_fold(study, metrics)
     else:
-        yield _spread(study, metrics, numerals)
+        finding = _spread(study, metrics, numerals)
+    if finding is not None:
+        yield finding
 
 
 def _fold_metrics(study: Study) -> list[Metric]:
@@ -161,10 +163,12 @@ def _fold_metrics(study: Study) -> list[Metric]:
     return [metric for metric in ranked if metric.form != "sum"] or ranked
 
 
-def _each_fold(study: Study, metrics: list[Metric]) -> Finding:
+def _each_fold(study: Study, metrics: list[Metric]) -> Finding | None:
     (assessment,) = study.assessments
     table = fold_table(assessment, metrics, study.threshold)
-    scores = [metric.name for metric in metrics]
+    scores = [metric.name for metric in metrics if table[metric.name].notna().any()]
+    if not scores:
+        return None
     if study.record:
         table = table.join(study.x.filter(["n_train", "group", "chosen"]).reset_index(drop=True))
     before = [name for name in ("rep", "fold", "group", "n_train", "n_test") if name in table.columns]
@@ -175,7 +179,7 @@ def _each_fold(study: Study, metrics: list[Metric]) -> Finding:
     return Finding(caption, table[before + scores + after], notes, {"fold": study.fold_name.capitalize()})
 
 
-def _spread(study: Study, metrics: list[Metric], numerals: Numerals) -> Finding:
+def _spread(study: Study, metrics: list[Metric], numerals: Numerals) -> Finding | None:
     if len(study.labels) > 1:
         metrics = [study.main_metric if study.main_metric in metrics else metrics[0]]
     tables = []
@@ -184,11 +188,14 @@ def _spread(study: Study, metrics: list[Metric], numerals: Numerals) -> Finding:
         spread = fold_spread(by_fold).assign(metric=[metric.label for metric in metrics])
         if len(study.labels) > 1:
             spread.insert(0, "Model", str(assessment.label))
-        tables.append(spread)
+        tables.append(spread[spread.folds > 0])
+    table = pd.concat(tables, ignore_index=True)
+    if table.empty:
+        return None
     headings = {"metric": "Metric", "folds": f"{study.fold_name.capitalize()}s", **_SPREAD}
     note = f"A {study.fold_name} is counted if the metric is defined in it."
     if study.assessments[0].leaves_one_out:
         note = "Each fold is one row, so these are the losses of single rows."
     n_folds = numerals.count(len(study.assessments[0].reps), study.fold_name)
     caption = in_study(study, f"Spread of the performance over {n_folds}.")
-    return Finding(caption, pd.concat(tables, ignore_index=True).rename(columns=headings), [note])
+    return Finding(caption, table.rename(columns=headings), [note])

@@ -121,13 +121,13 @@ def _roc(study: Study) -> Iterator[_Figure]:
 
 def _calibration(study: Study) -> Iterator[_Figure]:
     caption = (
-        f"Calibration of {_predictions(study)}. The line is a lowess curve, the points are means in quantile bins, "
+        f"Calibration of {_predictions(study)}. The line is a lowess curve, the points are for quantile bins, "
         "and below is a histogram of the predictions."
     )
     if study.is_corrected:
         caption = (
-            "Calibration, as a lowess curve corrected for optimism. The means in quantile bins and the histogram "
-            "are of the out-of-bag predictions."
+            "Calibration, as a lowess curve corrected for optimism. The points for quantile bins, the band and the "
+            "histogram are of the out-of-bag predictions."
         )
     return _curves(study, partial(plot_calibration, level=study.level), caption, of_probabilities=True)
 

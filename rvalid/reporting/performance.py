@@ -33,7 +33,7 @@ def samples(studies: list[Study]) -> Iterator[Finding]:
     rows = list(developed)
     for study in studies:
         validated = _by_sample(study.name or "Validation", [validation_sizes(study)])
-        if study.name or are_apart(study) or not developed:
+        if are_apart(study) or study.record is None:
             rows += validated
     if len(rows) > 1:
         frame = pd.DataFrame([{"Sample": name, **_counts(size)} for name, size in rows])

@@ -140,7 +140,7 @@ def test_survival_curves_are_at_the_horizon_and_allow_for_censoring():
     assert legend(ax)[1:] == ["Chance"]
     ax = rv.plot_calibration(result, bins=3)
     assert ax.get_xlabel() == "Predicted probability by time 5"
-    np.testing.assert_array_equal(drawn(ax, "Observed mean")[:, 1], rv.calibration(result, bins=3).actual)
+    np.testing.assert_array_equal(drawn(ax, "Observed in a bin")[:, 1], rv.calibration(result, bins=3).actual)
     with pytest.raises(rv.RvalidError, match="plot_fit is for a number or two classes"):
         rv.plot_fit(result)
 

@@ -156,6 +156,7 @@ def test_a_warning_is_given_once():
         (rv.plot_splits, DATA, {}, "needs the result of cv"),
         (rv.plot_tuning, RESULT, {}, "needs a model made by tune"),
         (rv.plot_stability, RESULT, {}, "needs the result of bootstrap"),
+        (rv.plot_subgroups, RESULT, {}, "needs by="),
         (rv.plot_subgroups, RESULT, {"by": "yaer"}, "Did you mean 'year'"),
         (rv.plot_comparison, NUMERIC, {"metric": ["mse", "mae"]}, "one metric"),
         (rv.plot_oob, RESULT, {}, "needs the result of oob"),

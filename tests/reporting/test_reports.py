@@ -206,7 +206,7 @@ def test_several_validations_of_one_model_share_a_report(read):
     by_decade, outside = rv.loocv(LINE, old, groups="decade"), rv.external(LINE.fit(old), new)
     results = {"Internal": rv.bootstrap(LINE, old, times=3, seed=1), "Decades": by_decade, "External": outside}
     text, (samples, performance, *_, subgroups, pooled, coefficients) = read(results, metrics="mae", by="decade")
-    assert [row[1] for row in samples[1:]] == ["50", "50", "50", "18"]
+    assert [row[1] for row in samples[1:]] == ["50", "18"]
     assert cell(performance, "MAE", "External") == written(rv.summary(outside, metrics="mae").iloc[0])
     assert cell(subgroups, "196", "MAE") == written(rv.summary(by_decade, metrics="mae", by="decade").iloc[1])
     assert cell(pooled, "MAE", "Pooled") == written(rv.heterogeneity(by_decade, metric="mae", by="decade").iloc[0])
@@ -232,6 +232,10 @@ def test_a_cox_model_can_be_rebuilt_from_its_report(read):
     survival = float(re.search(r"baseline survival to time 5, with every term at 0, is (0\.\d+)", text)[1])
     rebuilt = rv.published(formula, printed, baseline_survival=survival, horizon=5)
     np.testing.assert_allclose(rv.predict(rebuilt, patients, "response"), rv.predict(fit, type="response"), rtol=0.01)
+
+
+def test_folds_in_which_nothing_is_defined_get_no_table(read):
+    assert "Folds" not in read(rv.loocv(LINE, DATA, metrics="r_squared"))[0]
 
 
 def test_three_classes_are_counted_and_their_coefficients_headed(read):
