@@ -1,7 +1,7 @@
 # Writes procedures.json: R's answers for step, glmnet and Rubin's rules.
 # Run it in this folder, after make.R: Rscript procedures.R
 # It needs R 4.5 with glmnet 5, jsonlite, MASS, mice, nnet and survival.
-suppressMessages({library(jsonlite); library(glmnet); library(survival)})
+suppressMessages({library(jsonlite); library(glmnet); library(MASS); library(nnet); library(survival)})
 icuSetCollate(locale = "en_US")
 options(warn = -1)
 d <- read.csv("sample.csv")
@@ -61,12 +61,20 @@ out$step <- lapply(rep(models, 5), function(model) {
        direction = direction, k = k, names = I(names(coef(chosen))), fitted = digest(fitted(chosen)))
 })
 
-kept <- function(fit, ...) I(attr(terms(step(fit, trace = 0, ...)), "term.labels"))
+# With a multinom, step ignores k when it ranks the terms, and stepAIC does not.
+other <- function(model, formula, upper, k, search = step, lower = ~ 1) {
+  fit <- eval(bquote(.(str2lang(model))(.(as.formula(formula)), data = d)))
+  chosen <- search(fit, list(lower = lower, upper = as.formula(upper)), k = k, trace = 0)
+  list(model = model, formula = formula, upper = upper, k = k, kept = I(attr(terms(chosen), "term.labels")))
+}
 out$step_others <- list(
-  coxph = kept(coxph(Surv(y, sick) ~ u * v + site + m + wt + strata(arm), d), list(lower = ~ strata(arm))),
-  multinom = kept(nnet::multinom(site ~ u + v + arm + m + wt, d, trace = FALSE), k = 1),
-  polr = kept(MASS::polr(dose ~ u + v + arm + m + site, d), k = 1),
-  glm_nb = kept(MASS::glm.nb(visits ~ u + v + arm + m + site, d))
+  other("coxph", "Surv(y, sick) ~ u * v + site + m + wt + strata(arm)", "~ .", 2, lower = ~ strata(arm)),
+  other("coxph", "Surv(y, sick) ~ m", "~ . + u * v + arm", 1),
+  other("multinom", "site ~ u + arm + m + wt", "~ . + trials", 2),
+  other("multinom", "site ~ arm * m + wt + trials", "~ .", 4, stepAIC),
+  other("polr", "dose ~ u + v + arm + m + site", "~ .", 1),
+  other("glm.nb", "visits ~ v + arm + m + site", "~ . + u", 2),
+  other("glm.nb", "I(visits * m) ~ 1", "~ u", 13.5) # u would come in if its trial had a theta of its own.
 )
 
 estimates <- c(1.2, 1.5, 0.9, 1.4, 1.1)

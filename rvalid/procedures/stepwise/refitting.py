@@ -3,15 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from rvalid.families import Family
 from rvalid.formula.terms import Term, Terms
-from rvalid.procedures.stepwise.search import Scope, Trial
+from rvalid.procedures.stepwise.search import Judged, Scope, Trial
 
 
 class Size(NamedTuple):
-    """A fit's AIC, and the number of parameters that it counts."""
+    """A fit's AIC, and the number of parameters that it counts. A kind of glm also gives its fitted family."""
 
     aic: float
     parameters: int
+    family: Family | None
 
 
 class Refitted:
@@ -21,10 +23,21 @@ class Refitted:
         self._measure = measure
         self._scope = scope
         self._terms = terms
-        self.aic, self._parameters = measure(terms.terms)
+        size = measure(terms.terms)
+        self.aic = size.aic
+        self._parameters = size.parameters
 
     def dropping(self, terms: Sequence[Term]) -> list[Trial]:
         sizes = [self._measure(self._scope.changed(self._terms, term).terms) for term in terms]
         return [Trial(abs(size.parameters - self._parameters), size.aic - self.aic) for size in sizes]
 
     adding = dropping
+
+
+class FamilyHeld:
+    """A glm that estimates its family, as `glm_nb` does theta. As in R, `trials` keep the present fit's family."""
+
+    def __init__(self, aic: float, trials: Judged) -> None:
+        self.aic = aic
+        self.dropping = trials.dropping
+        self.adding = trials.adding

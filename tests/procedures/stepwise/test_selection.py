@@ -1,9 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import rvalid
 from rvalid import *
-from rvalid.procedures.stepwise import judges, selection
+from rvalid.procedures.stepwise import judges, refitting, selection
 from tests.reference import AUTO, SAMPLE, answers, digest, model_of, same
 
 R = answers("procedures")
@@ -24,6 +27,26 @@ def test_the_terms_and_their_order_are_rs(case):
 
 
 @pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
+@pytest.mark.parametrize("case", R["step_others"], ids=lambda case: case["formula"])
+def test_other_models_keep_rs_terms(case):
+    model = getattr(rvalid, case["model"].replace(".", "_"))(case["formula"])
+    terms = step(model, case["upper"], k=case["k"], data=SAMPLE).trained.design.terms
+    assert [*map(":".join, terms.terms), *terms.strata] == case["kept"]
+
+
+def test_a_mixed_model_is_selected_by_maximum_likelihood_and_then_fitted_as_asked():
+    smaller, larger = (lmer(f"mpg ~ weight {more} + (1 | year)", AUTO, REML=False) for more in ("", "+ horsepower"))
+    gain = glance(smaller).deviance.item() - glance(larger).deviance.item()
+    start = lmer(larger.model.formula, AUTO)
+    assert terms_of(step(start, k=gain * 0.99)) == ["weight", "horsepower"]
+    assert glance(step(start, k=gain * 1.01)).equals(glance(lmer(smaller.model.formula, AUTO)))
+
+
+def by_refitting(largest, sample, scope, k):
+    return partial(refitting.Refitted, judges._measurer(largest, sample, scope, k), scope)
+
+
+@pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
 @pytest.mark.parametrize("family", [gaussian, binomial, poisson])
 def test_updating_one_matrix_chooses_what_refitting_chooses(family, monkeypatch):
     random = np.random.default_rng(4)
@@ -31,7 +54,7 @@ def test_updating_one_matrix_chooses_what_refitting_chooses(family, monkeypatch)
     data["y"] = random.binomial(1, 1 / (1 + np.exp(-2 * data.a - data.a * data.b)))
     model = step(glm("y ~ a + c + g", family), "~ (a + b + c + g)^2", k=1.5)
     updated = bootstrap(model, data, times=2, seed=1, metrics="mse").chosen.tolist()
-    monkeypatch.setattr(selection, "judge_for", judges._by_refitting)
+    monkeypatch.setattr(selection, "judge_for", by_refitting)
     assert bootstrap(model, data, times=2, seed=1, metrics="mse").chosen.tolist() == updated
 
 
