@@ -16,7 +16,7 @@ from rvalid.resampling.assessment import Assessment
 
 
 def confusion(x: Any, predicted: Any = None, *, event: Any = None, threshold: float | None = None) -> pd.DataFrame:
-    """The confusion table, always in four rows. In R: ``table(predicted, actual)``.
+    """The confusion table, with a row for each pair of classes. In R: ``table(predicted, actual)``.
 
     Parameters
     ----------
@@ -28,7 +28,8 @@ def confusion(x: Any, predicted: Any = None, *, event: Any = None, threshold: fl
     Returns
     -------
     DataFrame
-        `predicted`, `actual`, `outcome` and `n`. A row that was predicted several times counts once in all.
+        `predicted`, `actual`, for two classes `outcome`, and `n`. A row that was predicted several times counts
+        once in all.
 
     Examples
     --------
@@ -79,9 +80,11 @@ def roc(x: Any, predicted: Any = None, *, event: Any = None, by: str | None = No
     x
         A result, a fit, a frame with `actual` and `predicted`, or the actual classes as a vector.
     predicted
-        With a vector of classes, the scores. Higher ones point to the event; the curve is never flipped.
+        With a vector of classes, the scores. Higher ones point to the event; the curve is never flipped. Or a
+        matrix or frame with the probability of each class.
     event
-        For a frame or vectors, the class that counts as the event. By default 1, True or the second level.
+        For a frame or vectors, the class that counts as the event. By default 1, True or the second level. Of
+        three or more classes each is set against the rest, and named in a column `event`, unless this picks one.
     by
         ``"fold"`` gives a curve for each fold, with `rep` and `fold` columns.
 

@@ -29,8 +29,8 @@ def unscored_weights(model: Model, sample: Sample) -> list[str]:
         return []
     return [
         "The model's weights enter its fit, but the metrics count every row once. If a row stands for several "
-        "cases, repeat it, as in data.loc[data.index.repeat(data.n)], or use cbind(events, others) ~ ...; if the "
-        "rows are a weighted sample, validate with sampling_weights= as well."
+        "cases, repeat it, as in data.loc[data.index.repeat(data.n)], or in a glm use cbind(events, others) ~ ...; "
+        "if the rows are a weighted sample, validate with sampling_weights= as well."
     ]
 
 

@@ -30,6 +30,7 @@ def test_fits_are_rs(case):
 def test_intervals_and_tests_of_terms_are_rs(case):
     fit = fit_of(case)
     same(confint(fit)[["conf_low", "conf_high"]][: len(case["limits"])], case["limits"], 1e-3)
+    same(drop1(fit).statistic.dropna(), case["dropped"], 1e-6)
 
 
 def test_coefficients_run_by_class_and_polr_keeps_its_thresholds_for_tidy():
