@@ -1,5 +1,6 @@
 """Validate statistical models from R formulas, with R's numbers."""
 
+from rvalid import habits
 from rvalid.assess.broom import augment, coef, confint, glance, tidy
 from rvalid.assess.calibrating import calibration
 from rvalid.assess.casewise import predictions, residuals
@@ -155,3 +156,5 @@ __all__ = [
     "update",
     "vif",
 ]
+
+habits.advise_on_arguments(globals())

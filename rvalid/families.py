@@ -358,7 +358,9 @@ def as_family(family: Any) -> Family:
     if isinstance(family, Family):
         return family
     if hasattr(family, "columns") or isinstance(family, dict):
-        raise RvalidError("The second argument of glm is the family, as in R. Pass the table as data=.")
+        raise RvalidError("The second argument is the family, as in R. Pass the table as data=.")
+    if np.ndim(family) == 1:
+        raise RvalidError("The second argument is the family. Models take a formula, as in glmnet('y ~ .', data=data).")
     written = family if isinstance(family, str) else getattr(family, "__name__", type(family).__name__)
     if _NEGATIVE_BINOMIAL.match(written):
         raise RvalidError(

@@ -14,6 +14,14 @@ def test_an_argument_from_r_is_told_its_name_here(argument, words):
         cv(lm("y ~ u"), SAMPLE, **{argument: 5})
 
 
+def test_every_public_function_advises_and_still_pickles():
+    with pytest.raises(TypeError, match="Write se_fit="):
+        predict(lm("y ~ u", SAMPLE), se=True)
+    with pytest.raises(RvalidError, match="not needed"):
+        step(lm("y ~ u"), trace=0)
+    assert pickle.loads(pickle.dumps(cv)) is cv
+
+
 def test_boots_order_of_arguments_is_put_right():
     with pytest.raises(RvalidError, match="model comes first"):
         cv(SAMPLE, lm("y ~ u", SAMPLE))
@@ -28,3 +36,7 @@ def test_a_method_is_told_its_function():
     with pytest.raises(AttributeError, match="Only the fit of a forest"):
         _ = fit.estimator
     assert not hasattr(fit, "nonsense")
+    with pytest.raises(RvalidError, match=r"glance\(fit\)"):
+        _ = summary(fit).r_squared
+    with pytest.raises(RvalidError, match=r"summary\(result\)"):
+        cv(fit).summary()

@@ -5,12 +5,13 @@ import textwrap
 import pandas as pd
 
 from rvalid.assess.broom import glance, tidy
+from rvalid.habits import AdvisesOnAttributes
 from rvalid.models.abilities import HasInference
 from rvalid.models.model import Fit
 from rvalid.text import counted
 
 
-class FitSummary:
+class FitSummary(AdvisesOnAttributes):
     """Prints as R's summary. `coefficients` is the table of `tidy`, and `statistics` the row of `glance`."""
 
     def __init__(self, fit: Fit, inference: HasInference) -> None:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from rvalid.formula.reading import read_new
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import own_frame
-from rvalid.habits import refuse_attribute
+from rvalid.habits import AdvisesOnAttributes
 from rvalid.metrics.metric import Measure
 from rvalid.models.abilities import HasCoefficients
 from rvalid.models.fold_results import FoldResults, Want
@@ -42,7 +42,7 @@ class Setting:
     respected: Collection[str] = ()
 
 
-class Model(ABC):
+class Model(AdvisesOnAttributes, ABC):
     """An immutable specification. Only the abstract methods must be written: the others have safe defaults."""
 
     @property
@@ -152,7 +152,7 @@ def fit_or_specify(model: Model, data: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(AdvisesOnAttributes):
     """A fitted model. Use `coef`, `predict`, `residuals`, `summary`, `tidy`, `glance` and `augment` on it."""
 
     model: Model
@@ -184,12 +184,6 @@ class Fit:
         if not traits.random:
             return None
         return self.sample.seed if traits.seed is None else int(traits.seed)
-
-    if not TYPE_CHECKING:  # A type checker should still flag a mistaken attribute.
-
-        def __getattr__(self, name: str) -> Any:
-            refuse_attribute(name)
-            return object.__getattribute__(self, name)
 
     def _engine(self, name: str, owner: str) -> Any:
         if name not in dir(self.trained.final):

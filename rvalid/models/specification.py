@@ -45,10 +45,13 @@ class Specification(ABC):
         if parsed.response is None:
             raise RvalidError(f"The formula {clip(self.formula)!r} has no response. Put one before the ~.")
         nodes = [parsed.response, parsed.predictors]
-        for name, example in (("subset", "year > 75"), ("offset", "log(exposure)")):
+        for name, example, otherwise in (
+            ("subset", "year > 75", "For rows that you have picked, pass data[mask] or data.iloc[positions]."),
+            ("offset", "log(exposure)", "Make a vector a column of the data first."),
+        ):
             given = getattr(self, name)
             if not isinstance(given, str | None):
-                raise RvalidError(f"{name} must be an R expression in quotes, as in {name}={example!r}.")
+                raise RvalidError(f"{name} must be an R expression in quotes, as in {name}={example!r}. {otherwise}")
             if given is not None:
                 nodes.append(parse_expression(given))
         object.__setattr__(self, "env", check_env(self.env, nodes, self.weights))

@@ -88,18 +88,15 @@ def _name_extremes(ax: Axes, found: Diagnosis, x: Floats, y: Floats, extremity: 
     rows = rows[np.isfinite(extremity[rows])]
     middle = (np.nanmin(x) + np.nanmax(x)) / 2
     near = 0.04 * (np.nanmax(y) - np.nanmin(y))
-    for i, row in enumerate(rows):
+    for row in rows:
         on_left = x[row] > middle
-        # A name that would land on an earlier one goes to the other side of its point.
-        crowding = (np.abs(y[rows[:i]] - y[row]) < near) & (
-            np.abs(x[rows[:i]] - x[row]) < 0.2 * (middle - np.nanmin(x))
-        )
-        if crowding.sum() == 1:
-            on_left = not on_left
+        # Names that would land on one another are stacked, from the highest point down.
+        crowd = rows[(np.abs(y[rows] - y[row]) < near) & (np.abs(x[rows] - x[row]) < 0.2 * (middle - np.nanmin(x)))]
+        place = crowd[np.argsort(-y[crowd], kind="stable")].tolist().index(row)
         ax.annotate(
             plain(found.labels[row], 20, 1),
             (x[row], y[row]),
-            (-4 if on_left else 4, -8 if crowding.sum() == 2 else 0),
+            (-4 if on_left else 4, 7 * ((len(crowd) - 1) / 2 - place)),
             textcoords="offset points",
             ha="right" if on_left else "left",
             va="center",

@@ -4,7 +4,6 @@ from typing import Any
 
 from rvalid.errors import RvalidError
 from rvalid.frames import Data, PerRow
-from rvalid.habits import R_ARGUMENTS, advising
 from rvalid.resampling.own_folds import Folds, scheme_of
 from rvalid.resampling.runner import Options, runner_for
 from rvalid.resampling.schemes import Scheme
@@ -16,7 +15,6 @@ from rvalid.threads import keeping_filters
 
 
 @keeping_filters()
-@advising(R_ARGUMENTS)
 def cv(
     model: Any,
     data: Data | None = None,
@@ -114,7 +112,6 @@ def _scheme(structure: Structure, splits: Splits, k: int | str, reps: int, like:
     return Scheme(splits=splits, description=description, random=True, partitions=True)
 
 
-@advising(R_ARGUMENTS)
 def loocv(
     model: Any,
     data: Data | None = None,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError
+from rvalid.habits import refuse_method_of_result
 from rvalid.models.trained import chosen_in_words
 from rvalid.resampling.heading import heading, pooled_estimates
 from rvalid.resampling.record import Record, Run
@@ -57,6 +58,13 @@ class Validation(pd.DataFrame):  # type: ignore[misc]
     @property
     def event(self) -> Any:
         return self._record.runs[0].tested.response.event
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return super().__getattr__(name)
+        except AttributeError:
+            refuse_method_of_result(name)
+            raise
 
     def pipe(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         """Pass the result, with its record, to a function."""

@@ -99,6 +99,8 @@ COLUMNS = STATISTICS | {
     "penalty": "Penalty",
     "nonzero": "Non-zero coefficients",
     "variable": "Variable",
+    "parameters": "Parameters",
+    "bias": "Bias",
     "y_level": "Class",
     "coef_type": "Kind",
     "nevent": "Events",

@@ -39,7 +39,7 @@ def test_the_event_is_one_true_or_the_second_level_unless_named():
         ("visits ~ u", Gamma, {}, "needs a positive response"),
         ("log(visits) ~ u", gaussian, {}, "infinite"),
         ("y ~ u", "gamma", {}, "Did you mean 'Gamma'"),
-        ("y ~ u", SAMPLE, {}, "second argument of glm is the family"),
+        ("y ~ u", SAMPLE, {}, "second argument is the family"),
         ("y ~ u", gaussian, {"event": 1}, "needs family=binomial"),
         ("y ~ u", gaussian, {"weights": "v"}, "not negative"),
         ("y ~ u", gaussian, {"weights": "Wt"}, "Did you mean 'wt'"),
