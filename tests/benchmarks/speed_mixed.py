@@ -31,7 +31,7 @@ def random_slope():
     def loop():
         for fold in range(10):
             train, test = data[folds != fold], data[folds == fold]
-            fit = mixedlm("y ~ x + z", train, groups="school", re_formula="~x").fit()
+            fit = mixedlm("y ~ x + z", train, groups="school", re_formula="~x").fit(method="lbfgs")
             modes = pd.DataFrame(fit.random_effects).T.loc[test.school].to_numpy()
             _ = fit.predict(test) + modes[:, 0] + modes[:, 1] * test.x
 
