@@ -45,6 +45,11 @@ def threshold_in_use(assessment: Assessment, threshold: float | None) -> float |
     return cut
 
 
+def overrules_threshold(assessment: Assessment, threshold: float | None) -> bool:
+    """Whether a model of two classes calls them by its own rule, where a reader would assume a threshold."""
+    return assessment.response.has_threshold and assessment.event is None and assessment.uses_own_rule(threshold)
+
+
 def area_and_interval(assessment: Assessment, level: float) -> tuple[float, float, float]:
     """The AUC and its bounds, with no warnings."""
     metric = suited(METRICS["auc"], assessment.response)

@@ -33,6 +33,7 @@ class FinalModel:
     zeros: int
     ratio_name: str
     chosen: Any
+    reference_levels: dict[str, str]
     rest_of_equation: str
     caveats: tuple[str, ...]
     random_effects: pd.DataFrame | None
@@ -94,7 +95,20 @@ def _described(fit: Fit, linear: HasCoefficients, label: Any, study: Study, nume
         zeros=0 if inference else int((coefficients == 0).sum()),
         ratio_name=inference.ratio_name if inference and is_ratio else "",
         chosen=chosen_in_words(among_candidates),
+        reference_levels=_reference_levels(fit),
         rest_of_equation=linear.rest_of_equation(numerals),
         caveats=fit.trained.caveats if inference else (),
         random_effects=mixed.random_parameters() if mixed else None,
     )
+
+
+def _reference_levels(fit: Fit) -> dict[str, str]:
+    """For each factor that has a column for all its levels but one, that one."""
+    design = fit.trained.final.design
+    columns = set(design.names)
+    found = {}
+    for label, factor in design.factors.items():
+        without_column = [level for level in factor.levels if f"{label}{level}" not in columns]
+        if len(without_column) == 1:
+            found[label] = without_column[0]
+    return found

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.assess.curves import confusion
-from rvalid.assess.estimates import threshold_in_use
+from rvalid.assess.estimates import overrules_threshold, threshold_in_use
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import canvas, finish
 from rvalid.plots.inputs import Series, model_series
@@ -90,7 +90,7 @@ def _rule(series: Series, threshold: float | None) -> str:
     cut = threshold_in_use(series.assessment, threshold)
     if cut is not None:
         return f"threshold {cut:.4g}"
-    return "own rule" if series.assessment.uses_own_rule(threshold) else ""
+    return "own rule" if overrules_threshold(series.assessment, threshold) else ""
 
 
 def _class_axes(ax: Axes, classes: list[Any], lefts: Any, tops: Any) -> None:

@@ -86,6 +86,8 @@ def _of_several(models: dict[str, FinalModel], level: float, numerals: Numerals)
 
 def _notes(model: FinalModel, numerals: Numerals) -> list[str]:
     notes = [model.rest_of_equation] if model.rest_of_equation else []
+    if references := [f"{factor} = {level}" for factor, level in model.reference_levels.items()]:
+        notes.append(f"Reference levels: {', '.join(references)}.")
     if model.chosen is not None:
         notes.append(f"On all the training rows the choice was {short_names([str(model.chosen)])[0]}.")
     if model.zeros:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.assess.curves import confusion
-from rvalid.assess.estimates import threshold_in_use
+from rvalid.assess.estimates import overrules_threshold, threshold_in_use
 from rvalid.assess.foldwise import fold_spread, fold_table
 from rvalid.assess.growth import growth, usual_error
 from rvalid.assess.studies import Study
@@ -91,7 +91,7 @@ def _rule(assessment: Assessment, threshold: float | None, numerals: Numerals) -
     cut = threshold_in_use(assessment, threshold)
     if cut is not None:
         return f"at a threshold of {numerals.number(cut)}"
-    return "by the estimator's own rule" if assessment.uses_own_rule(threshold) else ""
+    return "by the estimator's own rule" if overrules_threshold(assessment, threshold) else ""
 
 
 def tuning(study: Study, numerals: Numerals) -> Iterator[Finding]:

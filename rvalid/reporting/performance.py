@@ -35,7 +35,7 @@ def samples(studies: list[Study]) -> Iterator[Finding]:
         validated = _by_sample(study.name or "Validation", [validation_sizes(study)])
         if are_apart(study) or study.record is None:
             rows += validated
-    if len(rows) > 1:
+    if len(rows) > 1 and (len(studies) > 1 or are_apart(studies[0])):
         frame = pd.DataFrame([{"Sample": name, **_counts(size)} for name, size in rows])
         yield Finding("The rows used for development and for validation.", frame)
 

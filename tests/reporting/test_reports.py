@@ -228,6 +228,7 @@ def test_a_cox_model_can_be_rebuilt_from_its_report(read):
     fit = rv.coxph(formula, patients, horizon=5)
     text, (_, _, table) = read(rv.holdout(fit.model, patients, test=rv.dataset("patients")[150:200]))
     assert table[0][2] == "Hazard ratio (95% CI)"
+    assert "Reference levels: stage = I." in text
     printed = {row[0]: float(row[1].split()[0].replace("−", "-")) for row in table[1:]}
     survival = float(re.search(r"baseline survival to time 5, with every term at 0, is (0\.\d+)", text)[1])
     rebuilt = rv.published(formula, printed, baseline_survival=survival, horizon=5)
