@@ -1,0 +1,13 @@
+from functools import partial
+
+import statsmodels.formula.api as smf
+
+from rvalid import *
+from rvalid.models.statsmodels_reading import fit_of
+from tests.contract import DATA, ModelCase, SchemeCase
+
+MODELS = [ModelCase("statsmodels", fit_of(smf.ols("y ~ center(x) + kind", DATA).fit()).model)]
+
+SCHEMES = [
+    SchemeCase("rolling", partial(rolling_origin, initial=48, assess=10, skip=9, gap=2, cumulative=False), plain=False),
+]
