@@ -1,7 +1,7 @@
 # Writes clusters.csv, which is simulated, and mixed.json: what lme4 gives for it.
 # Run it in this folder: Rscript mixed.R
 # It needs R 4.5 with jsonlite and lme4.
-suppressMessages({library(lme4); library(jsonlite)})
+suppressMessages({library(lme4); library(jsonlite); library(splines)})
 options(warn = -1)
 
 set.seed(5)
@@ -75,5 +75,28 @@ out <- list(fits = list(
   fit("visits ~ x + (1 | school) + (1 | row)", "poisson", "log"),
   fit("visits ~ z + (1 | rater)", "poisson", "sqrt", "wt")
 ))
+
+# Four folds, which either share out each school's rows or keep the schools whole.
+held_out <- function(formula, folds, family = "", link = "") {
+  predicted <- numeric(n)
+  for (k in unique(folds)) {
+    m <- train(formula, d[folds != k, ], family, link)
+    predicted[folds == k] <- predict(m, d[folds == k, ], type = "response", allow.new.levels = TRUE)
+  }
+  list(formula = formula, family = family, predicted = predicted[1:20])
+}
+both_ways <- function(...) list(
+  known = held_out(folds = d$row %% 4, ...), new = held_out(folds = as.integer(factor(d$school)) %% 4, ...)
+)
+out$held_out <- list(
+  both_ways(formula = "y ~ ns(x, 2) + (x | school) + (1 | rater)"),
+  both_ways(formula = "cbind(wins, trials - wins) ~ x + (1 | school/class)", family = "binomial", link = "logit")
+)
+
+slopes <- lmer(y ~ x + (x | school), d)
+counts <- glmer(visits ~ x + (1 | school), d, poisson, offset = log(trials), subset = arm != "c")
+out$limits <- lapply(list(slopes = slopes, counts = counts), function(m) unname(suppressMessages(confint(m, "beta_"))))
+out$se_fit <- unname(predict(slopes, new, se.fit = TRUE, allow.new.levels = TRUE)$se.fit)
+out$cooks_d <- unname(cooks.distance(slopes)[1:8])
 
 writeLines(toJSON(out, digits = 8, auto_unbox = TRUE, dataframe = "columns", na = "null"), "mixed.json")

@@ -74,3 +74,78 @@ def test_predictions_and_residuals_are_lme4s(i):
         near(augment(fit).hat[:8], case["hat"])
     for kind, wanted in case["residuals"].items():
         near(residuals(fit, kind).residual[:8], wanted)
+
+
+def test_confint_profiles_the_likelihood_and_tidy_does_not():
+    slopes = fit_of(1)
+    counts = glmer("visits ~ x + (1 | school)", poisson, DATA, offset="log(trials)", subset="arm != 'c'")
+    same(confint(slopes)[["conf_low", "conf_high"]], LME4["limits"]["slopes"], 1e-3)
+    same(confint(counts, "x")[["conf_low", "conf_high"]], LME4["limits"]["counts"][1:], 1e-3)
+    wald = tidy(slopes, conf_int=True)
+    same(wald.conf_high, wald.estimate + 1.959964 * wald.std_error, 1e-6)
+
+
+def test_standard_errors_of_predictions_and_influence_are_lme4s():
+    same(predict(fit_of(1), NEW, se_fit=True).se_fit, LME4["se_fit"], 1e-3)
+    same(augment(fit_of(1)).cooks_d[:8], LME4["cooks_d"], 1e-3)
+
+
+def test_with_several_terms_a_standard_error_is_sigma_times_the_root_of_the_leverage():
+    case = LME4["fits"][6]
+    near(predict(fit_of(6), DATA[:8], se_fit=True).se_fit, case["sigma"] * np.sqrt(case["hat"]))
+
+
+def test_a_prediction_interval_adds_the_variance_of_a_new_cluster():
+    fit = fit_of(0)
+    between, within = tidy(fit, effects="ran_pars").estimate ** 2
+    table = predict(fit, NEW[1:3], interval="prediction", se_fit=True)
+    same(((table.upr - table.fit) / 1.959964) ** 2 - table.se_fit**2, [between + within, within], 1e-5)
+
+
+def test_with_no_variance_a_glmer_has_the_leverages_of_a_glm():
+    even = DATA.assign(pair=0)
+    twice = pd.concat([even, even.assign(pair=1)], ignore_index=True)
+    with pytest.warns(RvalidWarning, match="singular"):
+        fit = glmer("passed ~ x + (1 | pair)", binomial, twice)
+    near(augment(fit).hat, augment(glm("passed ~ x", binomial, twice)).hat)
+
+
+@pytest.mark.parametrize("slope", ["I(x * 1e6)", "I(x / 1e6)", "I(x + 2000)"])
+def test_the_units_of_a_predictor_do_not_matter(slope):
+    near(predict(lmer(f"y ~ {slope} + ({slope} | school)", DATA), NEW), LME4["fits"][1]["link_new"])
+
+
+def test_rows_of_weight_zero_count_for_nothing():
+    weighted = lmer("y ~ x + (1 | school)", DATA, weights="as.numeric(school != 's03' & row > 20)")
+    without = lmer("y ~ x + (1 | school)", DATA, subset="school != 's03' & row > 20")
+    same(glance(weighted), glance(without), 1e-6)
+    near(predict(weighted, DATA), predict(without, DATA))
+
+
+def test_a_missing_level_is_a_new_one_and_a_missing_predictor_gives_nan():
+    rows = pd.DataFrame({"x": [1, 1, np.nan], "school": ["s99", None, "s01"]})
+    new, missing, unknown = predict(fit_of(1), rows)
+    assert new == missing == predict(fit_of(1), {"x": 1}, random_effects=False).item()
+    assert np.isnan(unknown)
+
+
+def test_glmer_also_takes_its_arguments_in_lme4s_order():
+    formula = LME4["fits"][10]["formula"]
+    for fit in (glmer(formula, DATA, binomial), glmer(formula, DATA, family="binomial")):
+        near(coef(fit), LME4["fits"][10]["estimate"])
+
+
+def test_the_summary_reads_like_lme4s():
+    printed = repr(summary(fit_of(1)))
+    assert "Linear mixed model fit by REML\n\nREML criterion at convergence: " in printed
+    groups, intercept, slope, residual, counts = printed.split("Random effects:\n")[1].splitlines()[:5]
+    wanted = LME4["fits"][1]["parameters"]["sdcor"]
+    assert groups.split() == ["Groups", "Name", "Variance", "Std.Dev.", "Corr"]
+    same(
+        [float(intercept.split()[-1]), float(slope.split()[-2]), float(residual.split()[-1])],
+        np.delete(wanted, 2),
+        1e-3,
+    )
+    assert slope.split()[-1] == f"{wanted[2]:.2f}"
+    assert counts == "Number of obs: 240, groups:  school, 12"
+    assert "Pr(>|z|)" in repr(summary(fit_of(10)))
