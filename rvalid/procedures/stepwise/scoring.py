@@ -126,7 +126,9 @@ class ScoringFit:
                 moving = moving[gains > _PRECISION * (self._deviance + 0.1 * self._dispersion)]
                 if len(moving) == 0:
                     break
-        deviances = [problem.deviance(eta) for eta in etas]
+            means = problem.family.curve.inverse(etas)
+            totals = problem.family.unit_deviance(problem.y, means) @ problem.weights
+            deviances: list[float] = np.where(problem.family.allows(etas, means).all(axis=1), totals, np.inf).tolist()
         for candidate, deviance in enumerate(deviances):
             if candidate in moving or not np.isfinite(deviance):
                 deviances[candidate] = self._fitted_alone(directions[candidate], sign)
