@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from rvalid.assess.sources import as_fit
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import row_labels
@@ -49,7 +52,7 @@ def comparable_fits(first: Any, others: Sequence[Any], verb: str) -> NamedFits:
 
 def _check_same_rows(first: tuple[Any, Fit], second: tuple[Any, Fit]) -> None:
     a, b = first[1], second[1]
-    if len(a.rows) == len(b.rows) and (same_response(a, b) or _labels(a) == _labels(b)):
+    if len(a.rows) == len(b.rows) and (same_response(a, b) or _labels(a).isin(_labels(b)).all()):
         return
     counts = f"{len(a.rows):,} and {len(b.rows):,}" if len(a.rows) != len(b.rows) else f"{len(a.rows):,} each"
     remedy = "Fit both to the same table and subset"
@@ -60,13 +63,17 @@ def _check_same_rows(first: tuple[Any, Fit], second: tuple[Any, Fit]) -> None:
     )
 
 
-def _labels(fit: Fit) -> set[Any]:
-    return set(row_labels(fit.frame)[fit.rows])
+def _labels(fit: Fit) -> pd.Index:
+    return row_labels(fit.frame)[fit.rows]
 
 
 def same_response(a: Fit, b: Fit) -> bool:
-    """Whether two fits to equally many rows model the same values."""
-    return a.sample.response.same_values(b.sample.response) and a.sample.response.same_trials(b.sample.response)
+    """Whether two fits to equally many rows model the same values, row for row or label for label."""
+    first = a.sample.response
+    second = b.sample.response
+    if not first.same_values(second) and np.all((places := _labels(b).get_indexer(_labels(a))) >= 0):
+        second = second.take(places)
+    return first.same_values(second) and first.same_trials(second)
 
 
 def both(first: Any, second: Any) -> str:

@@ -20,7 +20,7 @@ def check_nested(fits: Sequence[tuple[Any, HasTerms]]) -> None:
     for (first, a), (second, b) in pairwise(fits):
         names = both(first, second)
         if not a.sample.response.same_values(b.sample.response):
-            raise RvalidError(f"{names} model different responses, so no test can compare them.")
+            raise RvalidError(f"{names} model different responses, or have their rows in another order.")
         if not _same_distribution(a, b):
             raise RvalidError(f"{names} differ in their distribution or link, so no test can compare them. {_ELSE}")
         if not np.array_equal(_weights(a), _weights(b)):

@@ -127,5 +127,6 @@ def test_vif_is_one_over_the_unexplained_share():
 
 def test_several_criteria_make_a_table():
     fits = lm("y ~ u", SAMPLE), lm("y ~ u + site", SAMPLE)
+    same(AIC(fits[0], lm("y ~ u", SAMPLE[::-1])).aic, [AIC(fits[0])] * 2)
     assert AIC(*fits).df.tolist() == [3, 5]
     same(AIC(*fits, k=np.log(70)).aic, BIC(*fits).bic)
