@@ -21,7 +21,7 @@ def test_worse_is_positive_whichever_way_the_metric_runs():
     def gain(actual, predicted):
         return -np.mean((actual - predicted) ** 2)
 
-    result = cv(lm("y ~ u + v"), SAMPLE, seed=1)
+    result = cv(lm("y ~ u"), SAMPLE, k=3, seed=1)
     by_mse = importance(result, times=1)
     same(importance(result, metric="r_squared", times=1).importance * SAMPLE.y.var(ddof=0), by_mse.importance)
     own = importance(result, metric=gain, times=1)

@@ -59,3 +59,5 @@ class SchemeCase:
     run: Callable
     plain: bool = True
     has_method: bool = True
+    models: tuple[str, ...] = ()
+    """A few models, for a scheme whose kind of splits another case already tries on all."""

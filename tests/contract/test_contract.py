@@ -29,7 +29,8 @@ VERBS = """
 
 pytestmark = pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
 every_model = pytest.mark.parametrize("model", MODELS)
-every_scheme = pytest.mark.parametrize("scheme", SCHEMES)
+PAIRS = [(model, name) for name, case in SCHEMES.items() for model in case.models or MODELS]
+every_pair = pytest.mark.parametrize(("model", "scheme"), PAIRS)
 
 
 def run(model, scheme, data=DATA, **options):
@@ -58,8 +59,7 @@ def call_each(names, x):
         plt.close("all")
 
 
-@every_scheme
-@every_model
+@every_pair
 def test_held_out_predictions_are_those_of_a_loop_of_fits(model, scheme):
     case, result = MODELS[model], result_of(model, scheme)
     if case.splits_again and not SCHEMES[scheme].plain:
@@ -74,8 +74,7 @@ def test_held_out_predictions_are_those_of_a_loop_of_fits(model, scheme):
         np.testing.assert_allclose(numbers(tested), wanted, rtol=case.tolerance, atol=case.tolerance)
 
 
-@every_scheme
-@every_model
+@every_pair
 def test_nothing_in_the_test_rows_reaches_the_training(model, scheme):
     before = first_fold(result_of(model, scheme))
     rows = before.row.to_numpy()
@@ -89,8 +88,7 @@ def test_nothing_in_the_test_rows_reaches_the_training(model, scheme):
     assert not after.actual.equals(before.actual) or len(rows) == 1
 
 
-@pytest.mark.parametrize("scheme", [name for name, case in SCHEMES.items() if case.has_method])
-@every_model
+@pytest.mark.parametrize(("model", "scheme"), [pair for pair in PAIRS if SCHEMES[pair[1]].has_method])
 def test_a_shortcut_gives_what_refitting_gives(model, scheme):
     quick, slow = result_of(model, scheme), run(model, scheme, method="refit")
     tolerance = MODELS[model].tolerance
@@ -110,8 +108,7 @@ def test_a_seed_gives_one_result_for_any_number_of_workers(model):
     pd.testing.assert_frame_equal(predictions(run(model, "k-fold", n_jobs=2)), alone, check_exact=True)
 
 
-@every_scheme
-@every_model
+@every_pair
 def test_a_result_pickles(model, scheme):
     result = result_of(model, scheme)
     copy = pickle.loads(pickle.dumps(result))
@@ -132,8 +129,7 @@ def test_a_saved_table_gives_the_answers_of_its_result(model):
         pd.testing.assert_frame_equal(found, wanted, check_dtype=False, check_categorical=False, obj=verb.__name__)
 
 
-@every_scheme
-@every_model
+@every_pair
 def test_every_verb_works_or_says_why_not(model, scheme):
     result = result_of(model, scheme)
     assert summary(result).estimate.notna().any()

@@ -39,8 +39,8 @@ def test_a_fold_is_what_statsmodels_gives_by_hand(name):
 
 
 def test_the_event_of_text_is_the_one_that_statsmodels_models():
-    assert cv(FITS["text"](DATA), seed=1).event == "Yes"
-    assert cv(smf.glm("flag ~ u", DATA, family=FAMILIES.Binomial()).fit(), seed=1).event is False
+    assert cv(FITS["text"](DATA), k=2, seed=1).event == "Yes"
+    assert cv(smf.glm("flag ~ u", DATA, family=FAMILIES.Binomial()).fit(), k=2, seed=1).event is False
 
 
 @pytest.mark.parametrize("shift", [{"exposure": DATA.trials}, {"offset": np.log(DATA.trials)}])

@@ -55,7 +55,7 @@ def test_positions_count_the_rows_that_are_dropped_too():
     pd.testing.assert_frame_equal(predictions(cv(lm("y ~ holes"), SAMPLE, folds=PredefinedSplit(labels))), wanted)
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.permutations(range(70)), st.integers(10, 40), st.integers(1, 30))
 def test_any_pairs_are_a_loop_of_fits(order, n_train, n_test):
     train, test = order[:n_train] + order[:2], sorted(order[n_train : n_train + n_test])

@@ -9,5 +9,10 @@ from tests.contract import DATA, ModelCase, SchemeCase
 MODELS = [ModelCase("statsmodels", fit_of(smf.ols("y ~ center(x) + kind", DATA).fit()).model)]
 
 SCHEMES = [
-    SchemeCase("rolling", partial(rolling_origin, initial=48, assess=10, skip=9, gap=2, cumulative=False), plain=False),
+    SchemeCase(
+        "rolling",
+        partial(rolling_origin, initial=48, assess=10, skip=9, gap=2, cumulative=False),
+        plain=False,
+        models=("toy", "lm", "logistic", "tuned"),
+    ),
 ]
