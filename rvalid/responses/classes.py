@@ -141,9 +141,7 @@ class Classes(Response):
     def sentence(self, threshold: float | None, scale: Scale, numerals: Numerals) -> str:
         classes = listing((named(level) for level in self.levels), 12)
         order = ", in that order" if self.kind == Ordered.kind else ""
-        rule = "the estimator's own rule classed each case"
-        if threshold is not None:
-            rule = "each case was assigned to its likeliest class"
+        rule = "each case was assigned to the class that the model favoured"
         sentences = [f"The classes of {self.name} were {classes}{order}, and {rule}."]
         if scale == "probabilities":
             sentences.append(

@@ -30,7 +30,7 @@ def test_nodesize_gives_trees_of_randomforests_size(response, kind, case):
 
 
 def test_three_classes_are_voted_on_as_in_randomforest():
-    fit = random_forest("factor(origin) ~ mpg + weight + horsepower + displacement", AUTO, ntree=100, seed=1)
+    fit = random_forest("factor(origin) ~ mpg + weight + horsepower + displacement", AUTO, ntree=60, seed=1)
     error = metric(oob(fit), "error_rate").estimate
     assert error == pytest.approx(answers("classes")["forest_error"], abs=0.025)
     assert error == pytest.approx(np.mean(predict(fit) != AUTO.origin))

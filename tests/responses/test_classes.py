@@ -102,7 +102,10 @@ def test_columns_of_other_models_probabilities_are_not_classes():
 
 
 def test_a_metric_of_ones_own_gets_positions_and_a_matrix():
-    same(metric(RESULT, {"own": peer.log_loss}).estimate, metric(RESULT, "log_loss").estimate)
+    def surprise(actual, predicted):
+        return -np.log(predicted[np.arange(len(actual)), actual]).mean()
+
+    same(cv(multinom("site ~ u + v"), SAMPLE, k=3, seed=1, metrics=surprise).surprise, RESULT.log_loss)
 
 
 def test_models_that_order_the_classes_differently_are_compared():

@@ -33,7 +33,7 @@ from tests.reference import SAMPLE, same
 
 DATA = SAMPLE.assign(code=SAMPLE.sick + 1, well=SAMPLE.sick == 0, grade=pd.Categorical(SAMPLE.m))
 X = DATA[["u", "v"]]
-FOLDS = np.arange(len(DATA)) % 3
+FOLDS = np.arange(len(DATA)) % 2
 SPLIT = PredefinedSplit(FOLDS)
 
 
@@ -43,7 +43,7 @@ def by_hand(estimator, y, method="predict"):
         pd.DataFrame(
             getattr(clone(estimator).fit(X[i != FOLDS], y[i != FOLDS]), method)(X[i == FOLDS]), y.index[i == FOLDS]
         )
-        for i in range(3)
+        for i in range(2)
     ]
     return pd.concat(parts).sort_index().squeeze().to_numpy()
 
