@@ -9,6 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
+from rvalid.models.categorical.multinomial import Multinomial
+from rvalid.models.categorical.newton import maximise
 from rvalid.procedures.imputation.columns import Column
 from rvalid.threads import captured_warnings
 
@@ -117,16 +119,29 @@ class Logistic:
         return np.asarray(self.classes[(limits < uniform).sum(axis=0)])
 
 
+class _Ridged(Multinomial):
+    """The likelihood of two classes, with a normal prior on each parameter but the first, which is the intercept."""
+
+    def deviance(self, parameters: Floats) -> float:
+        return super().deviance(parameters) + float(parameters[1:] @ parameters[1:]) / _PRIOR_VARIANCE
+
+    def derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
+        score, information = super().derivatives(parameters)
+        precisions = np.append(0, np.full(len(parameters) - 1, 1 / _PRIOR_VARIANCE))
+        return score - precisions * parameters, information + np.diag(precisions)
+
+
 def _logistic(x: Floats, y: Floats, random: np.random.Generator | None) -> Regression:
     """A weak ridge keeps it finite under separation. The parameters are drawn by the Bayesian bootstrap."""
-    from sklearn.linear_model import LogisticRegression
-
     classes, codes = np.unique(y, return_inverse=True)
     weights = np.ones(len(y)) if random is None else random.exponential(size=len(y))
     if len(classes) == 1 or len(x) == 0:
         return Logistic(classes, np.log(np.bincount(codes, weights)), np.zeros((len(classes), len(x))))
+    if len(classes) == 2:  # A chain makes thousands of these fits, and scikit-learn spends most of each on its checks.
+        beta = maximise(_Ridged(np.vstack([np.ones(len(y)), x]), codes, weights, 2)).parameters
+        return Logistic(classes, np.array([0, beta[0]]), np.vstack([np.zeros(len(x)), beta[1:]]))
+    from sklearn.linear_model import LogisticRegression
+
     with captured_warnings():  # They are about its own settings, and a rough fit still fills a gap.
         fit = LogisticRegression(C=_PRIOR_VARIANCE, max_iter=2000).fit(x.T, codes, weights)
-    if len(classes) == 2:
-        return Logistic(classes, np.append(0, fit.intercept_), np.vstack([np.zeros(len(x)), fit.coef_]))
     return Logistic(classes, fit.intercept_, fit.coef_)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, SimpleImputer
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from rvalid import RvalidError
 from rvalid.formula.parser import parse_expression
@@ -12,6 +12,7 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Numbers
 from rvalid.procedures.imputation.columns import learn_columns, read
 from rvalid.procedures.imputation.imputers import by_draws, by_regression, by_typical
+from rvalid.procedures.imputation.regressions import regress
 from rvalid.procedures.imputation.rubin import pool
 from tests.reference import answers, same
 
@@ -58,6 +59,14 @@ def test_a_level_is_predicted_from_the_other_columns():
     codes[[10, 45, 80]] = -1
     completed, _ = by_regression(*learned({"x": x, "site": Factor(codes, ("a", "b", "c"))}))
     assert completed[1, [10, 45, 80]].tolist() == [0, 1, 2]
+
+
+def test_two_separated_classes_get_scikit_learns_ridge_regression():
+    x = np.random.default_rng(1).normal(size=(2, 40))
+    (column,), (y,) = learned({"flag": (x[0] > 0.5) * 1.0})
+    ours = regress(column, x, y)
+    peer = LogisticRegression(C=10, tol=1e-10).fit(x.T, y)
+    same([ours.intercepts[1], *ours.slopes[1]], [*peer.intercept_, *peer.coef_[0]], 1e-4)
 
 
 def test_a_row_is_filled_alike_whichever_rows_come_with_it():
