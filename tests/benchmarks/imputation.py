@@ -1,6 +1,6 @@
 """The bias of each way to treat gaps, and how often its 95% interval holds the true slope.
 
-Usage: python tests/benchmarks/imputation.py [DATA_SETS], by default 500 for each row. Every data set has its own seed.
+Usage: python tests/benchmarks/imputation.py [DATA_SETS], by default 200 for each row. Every data set has its own seed.
 """
 
 import sys
@@ -14,7 +14,8 @@ from rvalid import RvalidWarning, binomial, glm, impute, lm, tidy
 
 TERMS = ["x", "armtreated"]
 MODELS = {"lm": lm("y ~ x + z + arm"), "logistic": glm("y ~ x + z + arm", binomial)}
-METHODS = {"complete rows": None, "median": {}, "regression": {"method": "regression"}, "m=10": {"m": 10}}
+METHODS = {"complete rows": None, "median": {}, "regression": {"method": "regression"}, "m=5": {"m": 5}}
+ROWS = [("logistic", "m=5"), ("lm", "m=5"), ("lm", "regression"), ("lm", "median"), ("lm", "complete rows")]
 
 
 def simulate(seed, binary, n=300):
@@ -39,13 +40,12 @@ def slopes(name, options, seed):
 
 
 if __name__ == "__main__":
-    data_sets = int(sys.argv[1]) if sys.argv[1:] else 500
+    data_sets = int(sys.argv[1]) if sys.argv[1:] else 200
     warnings.simplefilter("ignore", RvalidWarning)
     print("| model | gaps | mean slope of x | its coverage | mean effect of arm | its coverage |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for name in MODELS:
-        for method, options in METHODS.items():
-            found = pd.concat([slopes(name, options, seed) for seed in range(data_sets)])
-            found["covers"] = (found.conf_low < 1) & (found.conf_high > 1)
-            cells = [f"{found.estimate[term].mean():.2f} | {found.covers[term].mean():.0%}" for term in TERMS]
-            print(f"| {name} | {method} | {' | '.join(cells)} |", flush=True)
+    for name, method in ROWS:
+        found = pd.concat([slopes(name, METHODS[method], seed) for seed in range(data_sets)])
+        found["covers"] = (found.conf_low < 1) & (found.conf_high > 1)
+        cells = [f"{found.estimate[term].mean():.2f} | {found.covers[term].mean():.0%}" for term in TERMS]
+        print(f"| {name} | {method} | {' | '.join(cells)} |", flush=True)
