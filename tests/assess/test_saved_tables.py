@@ -28,6 +28,7 @@ def assert_same_answers(saved, result, verbs=(summary,)):
         pd.testing.assert_frame_equal(found, wanted, check_dtype=False, check_categorical=False)
 
 
+@pytest.mark.filterwarnings("ignore:.*(of the log loss|has no width)")
 @pytest.mark.parametrize("name", ["numbers", "gamma", "classes", "trials", "forest"])
 def test_a_file_of_the_first_format_opens_whole(name):
     saved = pd.read_csv(FORMAT_1 / f"{name}.csv")

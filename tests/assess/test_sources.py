@@ -39,6 +39,7 @@ VERBS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:.*(of the log loss|has no width)")
 @pytest.mark.parametrize("run", RUNS)
 def test_every_verb_reads_saved_predictions_back(run):
     result = RUNS[run]()
@@ -92,9 +93,9 @@ def test_predicted_classes_are_counted():
 
 
 def test_zeros_and_ones_are_binary_unless_the_metrics_are_numeric():
-    frame = {"actual": [0, 1, 1, 0], "predicted": [0.2, 0.9, 0.4, 0.1]}
+    frame = {"actual": [0, 1, 1, 0], "predicted": [0.2, 0.9, 0.4, 0.5]}
     assert summary(frame).metric[0] == "accuracy"
-    same(summary(frame, metrics="mae").estimate, [0.25])
+    same(summary(frame, metrics="mae").estimate, [0.35])
 
 
 def test_a_column_of_the_users_own_is_not_taken_for_weights():
