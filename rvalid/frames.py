@@ -24,6 +24,9 @@ Data = pd.DataFrame | Mapping[str, Any] | OtherFrame
 PerRow = str | ArrayLike
 """A column's name, or a value for each row."""
 
+_MOST_CELLS_COPIED = 2_000_000
+_COPIES_ON_WRITE = not pd.__version__.startswith("2.")
+
 
 def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
     """A frame with text column names. One row may come bare."""
@@ -51,8 +54,15 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
 
 
 def own_frame(data: Any, name: str = "data") -> pd.DataFrame:
-    """As `as_frame`, for a fit or a result to keep: nothing that the caller does later can change it."""
-    frame = as_frame(data, name).copy()
+    """As `as_frame`, for a fit or a result to keep: nothing that the caller does later can change it.
+
+    A copy of a large frame can cost as much as validating on it, so there pandas' copy-on-write serves. That guards
+    against all but changes to an array that the caller wrapped with ``copy=False``.
+    """
+    frame = as_frame(data, name)
+    if frame.size > _MOST_CELLS_COPIED and _COPIES_ON_WRITE:
+        return frame
+    frame = frame.copy()
     frame.index = frame.index.copy(deep=True)
     return frame
 
