@@ -48,8 +48,8 @@ def _look_swapped(first: Value, second: Value) -> bool:
     if isinstance(first, Factor):
         return False
     if isinstance(second, Numbers):
-        present = second.values[~second.missing()]
-        if not np.isin(present, (0, 1)).all() or present.all() or not present.any():
+        zeros, ones = (np.count_nonzero(second.values == value) for value in (0, 1))
+        if min(zeros, ones) == 0 or zeros + ones < np.count_nonzero(~second.missing()):
             return False
     elif second.suspicion or second.ordered or len(second.used()) != 2:
         return False

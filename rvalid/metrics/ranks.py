@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rvalid.arrays import Floats
+from rvalid.arrays import Floats, Ints, Mask
 from rvalid.metrics.cases import Cases, running, sums
 
 
@@ -25,21 +25,30 @@ def area(cases: Cases) -> Floats:
 def plain_area(cases: Cases) -> tuple[float, float]:
     """The area and DeLong's standard error for one set of independent cases, without tracking which is which."""
     is_event = cases.actual == 1
-    events, others = (np.sort(cases.predicted[np.flatnonzero(members)]) for members in (is_event, ~is_event))
-    m, n = len(events), len(others)
+    m = int(np.count_nonzero(is_event))
+    n = len(is_event) - m
     if min(m, n) == 0:
         return np.nan, np.nan
-    below = np.searchsorted(others, events)
-    tied = np.flatnonzero(others.take(below, mode="clip") == events)
-    through = below.copy()
-    through[tied] = np.searchsorted(others, events[tied], side="right")
+    below, through = _others_below(cases.predicted, is_event)
     # Twice the number of the other class that lies below each case, with a tie counting half.
-    of_events = below + through
-    of_others = np.cumsum(np.bincount(below, minlength=n + 1) + np.bincount(through, minlength=n + 1))[:n]
+    of_others = np.bincount(below, minlength=n + 1)[:n]
+    of_others += np.bincount(through, minlength=n + 1)[:n]
+    np.cumsum(of_others, out=of_others)
+    of_events = np.add(below, through, out=below)
     estimate = int(of_events.sum()) / (2 * m * n)
     if min(m, n) == 1:
         return estimate, np.nan
     return estimate, float(np.sqrt(of_events.var(ddof=1) / (4 * n * n * m) + of_others.var(ddof=1) / (4 * m * m * n)))
+
+
+def _others_below(scores: Floats, is_event: Mask) -> tuple[Ints, Ints]:
+    """For the events in rising order, how many of the other cases score less, and how many score no more."""
+    events, others = (np.sort(scores[np.flatnonzero(members)]) for members in (is_event, ~is_event))
+    below = np.searchsorted(others, events)
+    tied = np.flatnonzero(others.take(below, mode="clip") == events)
+    through = below.copy()
+    through[tied] = np.searchsorted(others, events[tied], side="right")
+    return below, through
 
 
 def area_influence(cases: Cases) -> Floats:

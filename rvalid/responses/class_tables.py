@@ -59,7 +59,7 @@ def levels_in(table: PredictionTable) -> tuple[str, ...]:
 def _may_be_labels(value: Value) -> bool:
     if isinstance(value, Factor):
         return True
-    return value.finite and value.kind != "logical" and not np.any(value.values % 1)
+    return value.finite and value.kind != "logical" and np.array_equal(value.values, np.rint(value.values))
 
 
 def _names(levels: Sequence[str], value: Value) -> bool:
