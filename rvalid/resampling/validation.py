@@ -141,15 +141,14 @@ def _fold_table(run: Run, record: Record, chooses: bool) -> pd.DataFrame:
 
 def _scores(run: Run, record: Record) -> dict[str, Any]:
     """Each fold's `n_test` and metrics, found a batch of folds at a time."""
-    columns = {"n_test": np.zeros(len(run.splits), np.int64)}
-    columns |= {metric.name: np.full(len(run.splits), np.nan) for metric in record.metrics}
+    columns: dict[str, Any] = {"n_test": np.empty(len(run.splits), np.int64)}
+    columns |= {metric.name: np.empty(len(run.splits)) for metric in record.metrics}
     for folds in run.splits.batches(_SCORED_AT_ONCE):
         assessment = run.in_folds(folds)
-        if len(assessment.row) == 0:
-            continue
-        scores = {"n_test": np.bincount(assessment.part, minlength=len(folds)), **assessment.by_fold(record.metrics)}
-        for name, values in scores.items():
-            columns[name][folds[0] : folds[-1] + 1] = values
+        scores: dict[str, Any] = assessment.by_fold(record.metrics) if len(assessment.row) else {}
+        scores["n_test"] = np.bincount(assessment.part, minlength=len(folds))
+        for name, column in columns.items():
+            column[folds[0] : folds[-1] + 1] = scores.get(name, np.nan)
     return columns
 
 

@@ -44,6 +44,15 @@ class Splits:
     def n_train(self) -> Ints:
         return self.n - self.n_test
 
+    @property
+    def tests_each_row_once(self) -> bool:
+        """Whether the folds are a single partition of the rows."""
+        if not self.complementary or len(self.test) != self.n:
+            return False
+        tested = np.zeros(self.n, bool)
+        tested[self.test] = True
+        return bool(tested.all())
+
     def test_rows(self, i: int) -> Ints:
         return self.test[self.bounds[i] : self.bounds[i + 1]]
 
@@ -73,13 +82,9 @@ class Splits:
         return np.asarray(values.sum() - np.bincount(self.owner, values[self.test], len(self)))
 
     def subset(self, folds: Ints) -> Self:
-        return replace(
-            self,
-            rep=self.rep[folds],
-            fold=self.fold[folds],
-            test=self.test[self.entries(folds)],
-            bounds=np.append(0, np.cumsum(self.n_test[folds])),
-        )
+        bounds = np.append(0, np.cumsum(self.n_test[folds]))
+        test = self.test[self.entries(folds)]
+        return replace(self, rep=self.rep[folds], fold=self.fold[folds], test=test, bounds=bounds)
 
     def lack_a_level(self, codes: Ints) -> Mask:
         """Which folds' training rows lack one of a factor's levels."""

@@ -9,7 +9,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.formula.design import Coded, Design, Variables, term_columns
 from rvalid.models.linear.linalg import blocks, grams_by_part, independent, lengths, triangle
 
-_WELL_CONDITIONED = 1e4
+WELL_CONDITIONED = 1e4
 _CLEARLY_ALIASED = 1e-13
 
 
@@ -61,7 +61,7 @@ def shared_basis(
     transform = np.eye(size)
     transform[0] -= shifts
     sizes = np.sqrt(np.diagonal(cross) + shifts * (2 * cross[0] + shifts * cross[0, 0]))
-    if np.diagonal(cross).min() > 1e-200 and condition(cross) < _WELL_CONDITIONED:
+    if np.diagonal(cross).min() > 1e-200 and condition(cross) < WELL_CONDITIONED:
         left = np.diagonal(np.linalg.cholesky(cross)) / sizes
         return Basis(columns, np.arange(size), transform, bounds, crosses, left.min() / tolerance)
     upper = triangle(columns, weights)

@@ -9,6 +9,7 @@ from rvalid.models.fold_results import FoldResults
 from rvalid.models.linear.layout import widest_factor
 from rvalid.models.linear.shortcuts.conditioning import DeclinedError
 from rvalid.models.linear.shortcuts.separately import solve_separately
+from rvalid.models.linear.shortcuts.streaming import solve_streaming
 from rvalid.models.linear.shortcuts.task import Answers, Task
 from rvalid.models.linear.shortcuts.together import solve_together
 from rvalid.models.notes import Note
@@ -27,6 +28,8 @@ def solve_folds(task: Task) -> FoldResults | str:
         is_wide = _is_quicker_separately(task)
         if is_wide:
             solve_separately(task, folds, answers)
+        elif len(folds) == len(task.splits):
+            solve_streaming(task, answers)
         if answers.eta is None:
             try:
                 solve_together(task, folds, answers)

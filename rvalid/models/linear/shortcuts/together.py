@@ -41,8 +41,8 @@ def solve_together(task: Task, folds: Ints, answers: Answers) -> None:
 def _fold_order(task: Task) -> Ints | None:
     """Where large folds test each row once, the rows are laid out fold after fold, which saves gathering them."""
     splits = task.splits
-    once = splits.complementary and len(splits.test) == splits.n and splits.rep[0] == splits.rep[-1]
-    return splits.test if once and task.want == "test" and splits.n_test.min() >= LARGE_FOLD else None
+    is_large = task.want == "test" and splits.n_test.min() >= LARGE_FOLD
+    return splits.test if is_large and splits.tests_each_row_once else None
 
 
 def fit_all_rows(task: Task, order: Ints | None = None, places: Ints | None = None) -> FullFit:
