@@ -71,6 +71,8 @@ class Model(AdvisesOnAttributes, ABC):
         return response.width
 
     def scale(self, response: Response) -> Scale:
+        if self.traits.only_calls and response.width == 1:
+            return response.scale
         return "scores" if self.traits.gives_scores else response.scale
 
     def phrase(self, setting: Setting) -> str:

@@ -14,6 +14,8 @@ class Traits:
     """Its own seed, which then replaces the sample's."""
     gives_scores: bool = False
     """Whether it classifies by the sign of a score, having no probabilities."""
+    only_calls: bool = False
+    """Whether it has no score either. Of two classes, its call then stands as a probability of 0 or 1."""
     flexible: bool = False
     """Whether it can follow its training rows so closely that in-sample figures mean little."""
     blurs_ties: bool = False
@@ -35,6 +37,7 @@ def common_traits(alternatives: Iterable[Traits]) -> Traits:
     return Traits(
         random=any(each.random for each in every),
         gives_scores=any(each.gives_scores for each in every),
+        only_calls=all(each.only_calls for each in every),
         flexible=any(each.flexible for each in every),
         blurs_ties=all(each.blurs_ties for each in every),
         has_coefficients=all(each.has_coefficients for each in every),

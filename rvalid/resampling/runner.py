@@ -127,7 +127,8 @@ class Runner:
     def _metrics(self) -> tuple[Metric, ...]:
         responses = [sample.response for sample in self.testing.prepared.samples]
         if self.options.metrics is None:
-            found = defaults(responses, not any(model.traits.gives_scores for model in self.models.values()))
+            scales = [model.scale(response) for model, response in zip(self.models.values(), responses, strict=True)]
+            found = defaults(responses, "scores" not in scales)
         else:
             found = resolve(self.options.metrics)
         if not all(responses[0].same_trials(response) for response in responses):

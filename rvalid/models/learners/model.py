@@ -82,9 +82,16 @@ class Learner(EstimatorModel):
 
         with guarded(self.estimator):
             gives_scores = is_classifier(self.estimator) and not nested.has_probabilities(self.estimator)
+            has_numbers = any(hasattr(self.estimator, name) for name in ("decision_function", "predict_proba"))
         linear = is_linear(self.estimator)
         flexible = not linear or nested.makes_features(self.estimator)
-        return replace(super().traits, gives_scores=gives_scores, has_coefficients=linear, flexible=flexible)
+        return replace(
+            super().traits,
+            gives_scores=gives_scores,
+            only_calls=gives_scores and not has_numbers,
+            has_coefficients=linear,
+            flexible=flexible,
+        )
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         from sklearn.base import is_classifier

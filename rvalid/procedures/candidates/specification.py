@@ -92,7 +92,7 @@ class Tuner(Model, HoldsCandidates):
         return next(filter(None, questions), "")
 
     def metric_for(self, response: Response) -> Metric:
-        return suited(self.metric or main_metric([response], not self.traits.gives_scores), response)
+        return suited(self.metric or main_metric([response], self.scale(response) != "scores"), response)
 
     def read(self, frame: pd.DataFrame) -> dict[str, Value]:
         check_names(self.settings, list(self.candidates.values()), frame.columns)

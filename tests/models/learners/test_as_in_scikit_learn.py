@@ -134,7 +134,7 @@ def test_scores_point_to_the_event(event):
 
 
 @pytest.mark.parametrize(
-    ("response", "name"), [("answer", "hard votes"), ("site", "pairs"), ("answer", "search of steps")]
+    ("response", "name"), [("site", "hard votes"), ("site", "pairs"), ("answer", "search of steps")]
 )
 def test_labels_and_scores_are_not_taken_for_probabilities(response, name):
     result = cv(learner(f"{response} ~ u + v", CLASSIFIERS[name]), DATA, folds=FOLDS)
@@ -207,3 +207,9 @@ def test_the_seed_reaches_everything_that_is_random(estimator):
     model = learner("y ~ m + arm + flag + site", estimator)
     first, again = (held_out(model, seed=1).predicted for _ in range(2))
     assert first.equals(again)
+
+
+def test_a_classifier_with_nothing_but_calls_is_scored_on_them():
+    votes = VotingClassifier([("a", GaussianNB()), ("b", DecisionTreeClassifier(random_state=1))])
+    result = cv(learner("hurricane ~ temp", votes), dataset("hurricanes"), k=2, seed=1)
+    np.testing.assert_allclose(result.brier, 1 - result.accuracy)
