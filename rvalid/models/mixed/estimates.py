@@ -156,7 +156,10 @@ def _solve_afresh(problem: Problem) -> Solution:
     first = problem.solve(identity)
     if not first.vanished.any():
         return first
-    second = problem.solve(_FAR_START * identity)
+    try:
+        second = problem.solve(_FAR_START * identity)
+    except RvalidError:  # So far away, a bounded link may leave no means in range.
+        return first
     return second if second.status == "converged" and second.deviance < first.deviance - 1e-4 else first
 
 

@@ -77,7 +77,10 @@ class GeneralisedProblem(Problem):
 
 
 class _Laplace:
-    """The deviance as a function of θ and then β. Each search for the modes starts from the last ones."""
+    """The deviance as a function of θ and then β.
+
+    Each search for the modes starts from the last ones, unless zeros fit better, as they do after a trial far away.
+    """
 
     def __init__(self, problem: GeneralisedProblem, spherical: Floats) -> None:
         self.problem = problem
@@ -127,11 +130,8 @@ class _Laplace:
     def _find_modes(self, factor: Floats, beta: Floats) -> tuple[float, Floats, Precision]:
         """Newton's method for the spherical effects. Returns the penalised deviance, η and the precision there."""
         problem, effects = self.problem, self.effects
-        spherical = self.spherical
-        value, eta = self._penalised(factor, beta, spherical)
-        if not np.isfinite(value):
-            spherical = np.zeros(effects.size)
-            value, eta = self._penalised(factor, beta, spherical)
+        starts = [(start, *self._penalised(factor, beta, start)) for start in (self.spherical, np.zeros(effects.size))]
+        spherical, value, eta = min(starts, key=lambda start: start[1])
         previous = np.inf
         for _ in range(_MAX_STEPS if np.isfinite(value) else 0):
             score, information = problem.working(eta)

@@ -135,3 +135,13 @@ def test_too_many_crossed_levels_are_refused():
     effects = RandomEffects([Block(own, 7_000, [np.ones((70_000, 1))]) for own in codes])
     with pytest.raises(RvalidError, match="7,000 random effects; the limit is 6,000"):
         Pattern(effects)
+
+
+def test_modes_left_by_a_trial_far_away_do_not_spoil_the_next():
+    rng = np.random.default_rng(6)
+    effects, weights = random_effects("single", rng), np.ones(N)
+    y = rng.poisson(2, N).astype(float)
+    problem = GeneralisedProblem(np.ones((1, N)), y, weights, np.zeros(N), effects, Pattern(effects), poisson)
+    point = np.append(effects.parameters(np.eye(effects.width)), 0.7)
+    fresh, spoilt = (_Laplace(problem, np.full(effects.size, mode)).objective(point)[0] for mode in (0.0, 40.0))
+    assert spoilt == pytest.approx(fresh)
