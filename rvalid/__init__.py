@@ -32,7 +32,7 @@ from rvalid.models.mixed.functions import glmer, lmer
 from rvalid.models.penalised.elastic_net import glmnet
 from rvalid.models.publications import published
 from rvalid.models.updating import update
-from rvalid.plots.calibration import plot_calibration
+from rvalid.plots.calibration_curves import plot_calibration
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.confusion_table import plot_confusion
 from rvalid.plots.decisions import plot_decision_curve
@@ -40,12 +40,12 @@ from rvalid.plots.diagnostics import plot_diagnostics
 from rvalid.plots.fits import plot_fit
 from rvalid.plots.folds import plot_folds, plot_oob
 from rvalid.plots.forecasts import plot_forecasts
+from rvalid.plots.instability import plot_stability
 from rvalid.plots.intervals import plot_comparison, plot_subgroups
 from rvalid.plots.ranking import plot_pr, plot_roc
 from rvalid.plots.reliance import plot_importance, plot_learning_curve
-from rvalid.plots.residuals import plot_residuals
+from rvalid.plots.residual_trends import plot_residuals
 from rvalid.plots.splits import plot_splits
-from rvalid.plots.stability import plot_stability
 from rvalid.procedures.chosen import inclusion, tuning
 from rvalid.procedures.imputation.filling import impute
 from rvalid.procedures.recalibration import recalibrate

@@ -12,16 +12,16 @@ import pandas as pd
 from rvalid.assess.studies import Study
 from rvalid.assess.tuned import searches
 from rvalid.errors import RvalidError, warn
-from rvalid.plots.calibration import plot_calibration
+from rvalid.plots.calibration_curves import plot_calibration
 from rvalid.plots.candidates import plot_tuning
 from rvalid.plots.canvas import DETACHED
 from rvalid.plots.decisions import plot_decision_curve
 from rvalid.plots.fits import plot_fit
 from rvalid.plots.folds import plot_oob
+from rvalid.plots.instability import plot_stability
 from rvalid.plots.intervals import draw_comparison, plot_subgroups
 from rvalid.plots.ranking import draw_roc, plot_roc, roc_series
-from rvalid.plots.residuals import plot_residuals
-from rvalid.plots.stability import plot_stability
+from rvalid.plots.residual_trends import plot_residuals
 from rvalid.reporting.documents import Picture
 from rvalid.reporting.prose import in_study, of_model
 from rvalid.reporting.subgroups import subgroup_metrics
