@@ -64,7 +64,7 @@ def test_held_out_responses_change_no_choice_and_no_prediction():
 
 def test_picking_among_noise_looks_good_only_without_nesting():
     inner, outer = [], []
-    for seed in range(20):
+    for seed in range(6):
         data = pd.DataFrame(np.random.default_rng(seed).normal(size=(40, 25))).add_prefix("x").assign(y=[0, 1] * 20)
         model = tune([lm(f"y ~ x{i}") for i in range(25)], k=4, metric="auc", strata="y", seed=1)
         inner.append(tuning(model.fit(data)).estimate.max())

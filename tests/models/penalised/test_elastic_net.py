@@ -30,6 +30,10 @@ def test_the_path_and_the_choice_are_those_of_cv_glmnet(case):
         same(path[column][case["shown"]], case[column], 1e-4)
     same(path.penalty[path.chosen], [case["min"]])
     same(coef(fit), case["at_min"], 1e-5)
+
+
+@pytest.mark.parametrize("case", CASES[:3])
+def test_the_one_standard_error_rule_is_that_of_cv_glmnet(case):
     same(tuning(fit_of(case, "lambda.1se")).query("chosen").penalty, [case["one_se"]])
 
 
