@@ -6,7 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from rvalid.arguments import choice, number, whole
+from rvalid.arguments import choice, data_may_come_second, number, whole
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family, as_family, gaussian
@@ -133,6 +133,7 @@ def glmnet(
     offset: str | None = None,
     env: Mapping[str, Any] | None = None,
 ) -> Fit: ...
+@data_may_come_second
 def glmnet(
     formula: str,
     family: Family | str = gaussian,
