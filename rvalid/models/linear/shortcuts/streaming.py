@@ -36,7 +36,7 @@ class Blocks:
 
     def _padded(self) -> Iterator[tuple[slice, Floats, int]]:
         """Each block overwrites the one before, and fills `count` places of it."""
-        step = 256 * max(4, CACHE // len(self.columns) // 256)
+        step = 256 * max(4, 2 * CACHE // len(self.columns) // 256)
         block = np.zeros((len(self.columns), step))
         for start in range(0, len(self.task.y), step):
             rows = slice(start, start + step)
