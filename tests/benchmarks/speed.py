@@ -5,10 +5,13 @@ Usage: python tests/benchmarks/speed.py [--cpu] [WORD ...]. It fails if a row is
 
 import argparse
 import importlib
+import os
+import platform
 import sys
 import time
 import tracemalloc
 import warnings
+from importlib.metadata import version
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -65,6 +68,12 @@ def print_table(rows, clock):
     return failed
 
 
+def setting(counts_cpu):
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pandas", "scikit-learn", "statsmodels"))
+    clock = "CPU times on one thread" if counts_cpu else f"elapsed times on {os.cpu_count()} cores"
+    return f"These are {clock}, with Python {platform.python_version()}, {packages}."
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the rows whose work holds one of these")
@@ -74,5 +83,6 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1 if options.cpu else None):
         failed = print_table(chosen, time.process_time if options.cpu else time.perf_counter)
+    print(f"\n{setting(options.cpu)}")
     if failed:
         sys.exit(f"Too slow or too large: {'; '.join(failed)}")

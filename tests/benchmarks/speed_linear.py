@@ -98,6 +98,31 @@ def against_refitting(n, formula, levels):
     return run, partial(run, method="refit")
 
 
+def wide_factor_with_an_empty_level(n, levels):
+    data = simulate(n, 3, True)[2].assign(site=pd.Categorical(np.random.default_rng(2).integers(levels, size=n)))
+    empty = data.assign(y=data.y.where(data.site != 0, 0))
+    return partial(cv, LOGISTIC, empty, seed=1), partial(cv, LOGISTIC, data, seed=1)
+
+
+def adjustment(n, p):
+    result = loocv(LINEAR, simulate(n, p, False)[2])
+    return partial(summary, result, adjust=True), partial(summary, result)
+
+
+def profile_intervals(n, p):
+    data = simulate(n, p, True)[2]
+    return partial(tidy, LOGISTIC.fit(data), conf_int=True), partial(LOGISTIC.fit, data)
+
+
+def nested_interval(n, p):
+    results = (cv(LINEAR, simulate(n, p, False)[2], seed=1, method=method) for method in ("auto", "refit"))
+    return [partial(summary, result, interval="nested") for result in results]
+
+
+def growth(n, p):
+    return [partial(cv, LOGISTIC, simulate(rows, p, True)[2], seed=1) for rows in (n, n // 10)]
+
+
 ROWS = [
     Row("lm, 10-fold, 1,000,000 × 20", "`Ridge`", partial(linear_kfold, 1_000_000, 20), 4),
     Row("lm, leave-one-out, 1,000,000 × 20", "`RidgeCV`", partial(linear_loo, 1_000_000, 20), 1),
@@ -141,4 +166,13 @@ ROWS = [
         '`method="refit"`',
         partial(against_refitting, 5_000, "y ~ ns(x0, 4) + site", 500),
     ),
+    Row(
+        "logistic, 10-fold, 20,000 rows, 500 sites of which one has no events",
+        "itself with events in all",
+        partial(wide_factor_with_an_empty_level, 20_000, 500),
+    ),
+    Row("`adjust=True` after lm's leave-one-out, 20,000 × 10", "`summary` without it", partial(adjustment, 20_000, 10)),
+    Row("profile intervals of a logistic fit, 2,000 × 100", "the fit", partial(profile_intervals, 2_000, 100)),
+    Row("nested interval, lm, 100 × 20", '`method="refit"`', partial(nested_interval, 100, 20)),
+    Row("logistic, 10-fold, 1,000,000 × 20", "itself on a tenth of the rows", partial(growth, 1_000_000, 20)),
 ]
