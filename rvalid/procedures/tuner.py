@@ -55,7 +55,7 @@ def tune(
     k, reps, threshold, seed, strata, n_jobs, errors
         As for `cv`, for the inner folds. `threshold`, `seed` and `errors` default to the outer run's.
     metric
-        By default `mse`, `deviance` for counts, or `log_loss` for classes.
+        By default `mse`, `deviance` for counts, `log_loss` for classes, or `brier` for survival times.
     maximize
         Whether more is better. Built-in metrics know, and a function is judged by its value on perfect predictions.
     rule

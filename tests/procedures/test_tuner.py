@@ -21,6 +21,24 @@ def test_the_table_is_the_candidates_own_cross_validation():
     assert tidy(fit).equals(tidy(DEGREES[chosen(fit)].fit(AUTO)))
 
 
+@pytest.mark.parametrize(
+    ("make", "formula", "measure"),
+    [
+        (coxph, "Surv(y, sick) ~ poly(u, d)", "brier"),
+        (multinom, "site ~ poly(u, d)", "log_loss"),
+        (polr, "dose ~ poly(u, d)", "log_loss"),
+        (glm_nb, "I(visits * m) ~ poly(u, d)", "deviance"),
+        (lmer, "y ~ poly(u, d) + (1 | site)", "mse"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
+def test_each_kind_of_model_is_tuned_by_its_own_metric(make, formula, measure):
+    table = tuning(tune(make(formula), {"d": [1, 2]}, k=2, seed=1, data=SAMPLE))
+    result = cv({d: make(formula, env={"d": d}) for d in (1, 2)}, SAMPLE, k=2, seed=1)
+    assert set(table.metric) == {measure}
+    same(table.estimate, summary(result, metrics=measure).estimate, 1e-5)
+
+
 def test_one_standard_error_takes_the_simplest_that_is_close():
     assert [chosen(tune(DEGREES, k="loo", rule=rule, data=AUTO)) for rule in ("best", "1se")] == [7, 2]
 
@@ -38,8 +56,9 @@ def test_a_grid_varies_arguments_estimator_parameters_and_names_in_the_formula()
     table = tuning(tune(model, {"d": [1, 2], "alpha": np.array([100, 0.01])}, k=3, seed=1, data=AUTO))
     assert table.candidate.tolist() == ["d=1, alpha=100.0", "d=1, alpha=0.01", "d=2, alpha=100.0", "d=2, alpha=0.01"]
     assert table.query("chosen")[["d", "alpha"]].iloc[0].tolist() == [2, 0.01]
-    forest = tune(random_forest("y ~ u + v", ntree=3), pd.DataFrame({"mtry": [2], "nodesize": [9]}), k=2, data=SAMPLE)
-    assert (forest.estimator.max_features, forest.estimator.min_samples_split) == (2, 9)
+    forest = random_forest("y ~ u + v", ntree=3, seed=1)
+    tuned = tune(forest, pd.DataFrame({"mtry": [2], "nodesize": [9]}), k=2, data=SAMPLE)
+    same(predict(tuned, SAMPLE), predict(update(forest, mtry=2, nodesize=9, data=SAMPLE), SAMPLE))
 
 
 def test_nested_cross_validation_tunes_within_each_outer_fold():
