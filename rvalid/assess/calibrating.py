@@ -21,6 +21,7 @@ from rvalid.resampling.validation import Validation, record_of
 _PURPOSE = "calibration"
 _MOST_BINS = 1000
 _CORRECTED_AT = 200
+_STEPS = 2000
 
 
 def calibration(
@@ -150,10 +151,17 @@ def _curve(view: Assessment, level: float) -> dict[str, Any]:
 
 
 def _corrected(record: Record, run: Run, event: Any, which: int, predicted: Floats) -> dict[str, Floats]:
-    """Harrell's correction: less the mean gap between a resample's curves on itself and on the original rows."""
+    """Harrell's correction: less the mean gap between a resample's curves on itself and on the original rows.
 
-    def curve_at(assessment: Assessment, x: Floats) -> Floats:
-        curve = smooth_of(_views(assessment.for_event(event))[which].counted().cases("all"))
+    For speed, the resamples' curves in a large table are drawn through rounded predictions.
+    """
+
+    def curve_at(assessment: Assessment, x: Floats, rounded: bool = True) -> Floats:
+        cases = _views(assessment.for_event(event))[which].counted().cases("all")
+        if rounded and len(cases.predicted) > _STEPS:
+            step = np.ptp(cases.predicted) / _STEPS or 1.0
+            cases = replace(cases, predicted=np.rint(cases.predicted / step) * step)
+        curve = smooth_of(cases)
         return np.interp(x, curve.anchors, curve.heights, left=np.nan, right=np.nan)
 
     grid = np.unique(np.quantile(predicted, np.linspace(0, 1, _CORRECTED_AT)))
@@ -164,5 +172,5 @@ def _corrected(record: Record, run: Run, event: Any, which: int, predicted: Floa
             original = everywhere.take(np.arange(i * n, (i + 1) * n))
             gaps.append(curve_at(original.take(np.repeat(np.arange(n), counts)), grid) - curve_at(original, grid))
     optimism = [defined_mean(column) for column in np.reshape(gaps, (-1, len(grid))).T]
-    apparent = curve_at(run.apparent, predicted)
+    apparent = curve_at(run.apparent, predicted, rounded=False)
     return {"apparent": apparent, "corrected": apparent - np.interp(predicted, grid, optimism)}

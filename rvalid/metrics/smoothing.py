@@ -15,6 +15,7 @@ from rvalid.metrics.cases import Cases
 
 _SPAN = 2 / 3
 _MOST_BINS = 500
+_BLOCK = 16_000  # Numbers in one block of kernels, so that it stays in the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,19 +96,27 @@ def smooth(predicted: Floats, actual: Floats, weights: Floats | None, count: flo
     totals = np.bincount(place, actual if weights is None else actual * weights)
     anchors = x[_anchors(x)]
     near = min(max(2, np.floor(_SPAN * count + 1e-7)), count)
-    heights, windows = [], []
-    for anchor, reach in zip(anchors, _reaches(x, weight * count / weight.sum(), near, anchors), strict=True):
-        inside = slice(np.searchsorted(x, anchor - reach), np.searchsorted(x, anchor + reach, side="right"))
-        distance = x[inside] - anchor
-        kernel = _tricube(distance, reach)
-        total = kernel @ weight[inside]
-        shift = (kernel * distance) @ weight[inside] / total
-        distance -= shift
-        spread = (kernel * distance**2) @ weight[inside] / total
-        steepness = 1 / spread if np.sqrt(spread) > 1e-3 * (x[-1] - x[0]) else 0.0
-        heights.append((kernel * (1 - shift * steepness * distance)) @ totals[inside] / total)
-        windows.append([reach, total, anchor + shift, steepness])
-    return Smooth(x, weight, place, anchors, np.array(heights), np.array(windows))
+    reaches = _reaches(x, weight * count / weight.sum(), near, anchors)
+    together = max(1, _BLOCK // len(x))
+    blocks = (slice(start, start + together) for start in range(0, len(anchors), together))
+    lines = np.vstack([_local_lines(x, weight, totals, anchors[block], reaches[block]) for block in blocks])
+    return Smooth(x, weight, place, anchors, lines[:, 0], lines[:, 1:])
+
+
+def _local_lines(x: Floats, weight: Floats, totals: Floats, anchors: Floats, reaches: Floats) -> Floats:
+    """For each anchor, the height of its line and then its row of `windows`."""
+    inside = slice(np.searchsorted(x, min(anchors - reaches)), np.searchsorted(x, max(anchors + reaches), side="right"))
+    distance = x[inside] - anchors[:, None]
+    kernel = _tricube(distance, reaches[:, None])
+    total = kernel @ weight[inside]
+    shift = (kernel * distance) @ weight[inside] / total
+    distance -= shift[:, None]
+    tilted = kernel * distance
+    spread = (tilted * distance) @ weight[inside] / total
+    has_slope = np.sqrt(spread) > 1e-3 * (x[-1] - x[0])
+    steepness = np.divide(1, spread, out=np.zeros(len(anchors)), where=has_slope)
+    heights = (kernel @ totals[inside] - shift * steepness * (tilted @ totals[inside])) / total
+    return np.column_stack([heights, reaches, total, anchors + shift, steepness])
 
 
 def smooth_of(cases: Cases) -> Smooth:
