@@ -93,13 +93,13 @@ def bootstrap_and_optimism(n, p):
 
 
 def against_refitting(n, formula, levels):
-    data = simulate(n, 3, False)[2].assign(site=pd.Categorical(np.random.default_rng(2).integers(levels, size=n)))
+    data = simulate(n, 3, False)[2].assign(site=pd.Categorical(np.arange(n) % levels))
     run = partial(cv, lm(formula), data, seed=1)
     return run, partial(run, method="refit")
 
 
 def wide_factor_with_an_empty_level(n, levels):
-    data = simulate(n, 3, True)[2].assign(site=pd.Categorical(np.random.default_rng(2).integers(levels, size=n)))
+    data = simulate(n, 3, True)[2].assign(site=pd.Categorical(np.arange(n) % levels))
     empty = data.assign(y=data.y.where(data.site != 0, 0))
     return partial(cv, LOGISTIC, empty, seed=1), partial(cv, LOGISTIC, data, seed=1)
 
