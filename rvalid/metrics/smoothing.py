@@ -93,7 +93,7 @@ def smooth(predicted: Floats, actual: Floats, weights: Floats | None, count: flo
     """The curve through some cases, which are `count` in number whatever their weights, all positive, add up to."""
     x, place = np.unique(predicted, return_inverse=True)
     weight = np.bincount(place, weights).astype(float)
-    totals = np.bincount(place, actual if weights is None else actual * weights)
+    totals = np.bincount(place, actual if weights is None else actual * weights).astype(float)
     anchors = x[_anchors(x)]
     near = min(max(2, np.floor(_SPAN * count + 1e-7)), count)
     reaches = _reaches(x, weight * count / weight.sum(), near, anchors)
