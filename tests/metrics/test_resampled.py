@@ -14,7 +14,7 @@ def squared_error(actual, predicted, weights=None):
 def test_a_users_metric_gets_scipys_percentile_interval():
     held = predictions(cv(lm("mpg ~ horsepower"), AUTO, seed=1))
     row = metric(held, lambda actual, predicted: np.mean(np.abs(actual - predicted) ** 3))
-    wanted = stats.bootstrap([np.abs(held.actual - held.predicted) ** 3], np.mean, method="percentile", rng=1)
+    wanted = stats.bootstrap([np.abs(held.actual - held.predicted) ** 3], np.mean, method="percentile", random_state=1)
     assert [row.conf_low, row.conf_high] == pytest.approx(wanted.confidence_interval, rel=0.03)
     assert row.interval == "bootstrap"
 

@@ -58,7 +58,7 @@ def test_an_events_apparent_value_and_comparison_are_its_own():
     inside = fitted(final_fit(RESULT))["north"]
     same(metric(RESULT, "auc", event="north").apparent, peer.roc_auc_score(SAMPLE.site == "north", inside))
     both = cv([multinom("site ~ u + v"), multinom("site ~ u")], SAMPLE, k=3, seed=1)
-    by_fold = TABLE.groupby("fold").apply(lambda fold: np.mean(((fold.actual == "north") - fold.prob_north) ** 2))
+    by_fold = (((TABLE.actual == "north") - TABLE.prob_north) ** 2).groupby(TABLE.fold).mean()
     assert np.isclose(compare(both, metric="brier", event="north").estimate, by_fold.mean()).any()
 
 
