@@ -1,9 +1,9 @@
 """Checks of scalar arguments, so that every function refuses them in the same words."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import wraps
 from numbers import Real
-from typing import Any, TypeVar, cast
+from typing import Any, SupportsFloat, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from rvalid.errors import RvalidError
 from rvalid.text import clip, quoted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+OneMetric = str | Callable[..., SupportsFloat] | Mapping[str, Callable[..., SupportsFloat]]
+"""A metric's name, a function f(actual, predicted), or a dict that names such a function."""
+Metrics = OneMetric | Iterable[OneMetric]
 
 
 def _is_number(value: Any) -> bool:

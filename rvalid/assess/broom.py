@@ -16,7 +16,7 @@ from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.reading import read_new
 from rvalid.formula.syntax import names_in
 from rvalid.formula.values.vectors import vector
-from rvalid.frames import as_frame
+from rvalid.frames import Data, as_frame
 from rvalid.models.abilities import (
     HasCoefficients,
     HasDiagnostics,
@@ -30,7 +30,7 @@ from rvalid.resampling.validation import Validation, record_of
 from rvalid.text import clip, quoted
 
 
-def coef(x: Any) -> Any:
+def coef(x: Fit | Validation) -> pd.Series | pd.DataFrame:
     """The coefficients of a fit, or of every fold of a result. In R: ``coef``.
 
     Parameters
@@ -176,7 +176,7 @@ def glance(fit: Fits, *fits: Fit) -> pd.DataFrame:
     return pd.DataFrame([{"model": label} | able(each, HasInference, "glance").glance() for label, each in named])
 
 
-def augment(fit: Fit, newdata: Any = None) -> pd.DataFrame:
+def augment(fit: Fit, newdata: Data | None = None) -> pd.DataFrame:
     """The rows that were fitted, with their fitted values and diagnostics. In R: ``broom::augment``.
 
     Parameters

@@ -1,6 +1,6 @@
 """Whether predictions can be taken at face value: the outcome beside the prediction, in bins or along a curve."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from rvalid.arguments import flag, fraction, number, whole
 from rvalid.arrays import Floats
-from rvalid.assess.sources import assessments_of, stack_assessed
+from rvalid.assess.sources import Source, Vectors, assessments_of, stack_assessed
 from rvalid.errors import RvalidError
 from rvalid.metrics.intervals import critical_for, defined_mean, effective_size, sandwich_error, wilson
 from rvalid.metrics.smoothing import smooth_of
@@ -25,10 +25,10 @@ _STEPS = 2000
 
 
 def calibration(
-    x: Any,
-    predicted: Any = None,
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
     *,
-    event: Any = None,
+    event: Hashable = None,
     bins: int | Sequence[float] = 10,
     level: float = 0.95,
     smooth: bool = False,

@@ -8,7 +8,7 @@ import pandas as pd
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.assess.saved_tables import columns_for_reading
-from rvalid.assess.sources import assessments_of, stack
+from rvalid.assess.sources import Source, assessments_of, stack
 from rvalid.errors import RvalidError
 from rvalid.models.abilities import HasResiduals
 from rvalid.models.model import Fit
@@ -16,7 +16,7 @@ from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.validation import Validation
 
 
-def predictions(x: Any) -> pd.DataFrame:
+def predictions(x: Source) -> pd.DataFrame:
     """The held-out predictions. In R: ``tune::collect_predictions``.
 
     This is the table to save: every verb reads it back, whole or filtered.
@@ -65,7 +65,7 @@ def _columns(assessment: Assessment, **more: Floats) -> dict[str, Any]:
     return columns | columns_for_reading(assessment, columns)
 
 
-def residuals(x: Any, type: str | None = None) -> pd.DataFrame:
+def residuals(x: Source, type: str | None = None) -> pd.DataFrame:
     """The predictions, with a `residual` column. In R: ``residuals``.
 
     Parameters

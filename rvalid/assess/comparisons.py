@@ -1,17 +1,18 @@
 """Paired comparisons of models that predicted the same rows."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import choice, fraction, optional_threshold
+from rvalid.arguments import OneMetric, choice, fraction, optional_threshold
 from rvalid.arrays import Ints
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
 from rvalid.assess.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
 from rvalid.assess.full import fold_changes
-from rvalid.assess.sources import assessments_and_metrics, assessments_of, require_every_class, stack
+from rvalid.assess.sources import Source, assessments_and_metrics, assessments_of, require_every_class, stack
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import main_metric, resolve_one
 from rvalid.metrics.intervals import critical, p_value
@@ -25,13 +26,13 @@ _TOGETHER = "as in cv({'a': a, 'b': b}, data)"
 
 
 def compare(
-    x: Any,
-    *others: Any,
-    reference: Any = None,
-    metric: Any = None,
+    x: Source,
+    *others: Source,
+    reference: Hashable = None,
+    metric: OneMetric | None = None,
     threshold: float | None = None,
     level: float = 0.95,
-    event: Any = None,
+    event: Hashable = None,
     interval: str = "naive",
 ) -> pd.DataFrame:
     """Each model less a reference model, with a paired test. In R: ``pROC::roc.test`` or ``caret::diff.resamples``.

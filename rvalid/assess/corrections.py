@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import fraction, optional_threshold
+from rvalid.arguments import Metrics, fraction, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.no_information import no_information_values
 from rvalid.assess.resampled import optimism_by_resample
@@ -19,7 +19,7 @@ from rvalid.resampling.validation import Validation, record_of
 
 
 def optimism(
-    x: Validation, *, metrics: Any = None, threshold: float | None = None, level: float = 0.95
+    x: Validation, *, metrics: Metrics | None = None, threshold: float | None = None, level: float = 0.95
 ) -> pd.DataFrame:
     """Bootstrap estimates of performance on new data. In R: ``rms::validate``.
 

@@ -11,7 +11,7 @@ from rvalid.models.abilities import HasLikelihood, LogLikelihood
 from rvalid.models.model import Fit
 
 
-def AIC(fit: Fits, *fits: Fit, k: float = 2) -> Any:
+def AIC(fit: Fits, *fits: Fit, k: float = 2) -> float | pd.DataFrame:
     """Akaike's information criterion: smaller is better. In R: ``AIC``.
 
     Parameters
@@ -31,7 +31,7 @@ def AIC(fit: Fits, *fits: Fit, k: float = 2) -> Any:
     return _criterion(fit, fits, "AIC", lambda likelihood: penalty * likelihood.parameters - 2 * likelihood.value)
 
 
-def BIC(fit: Fits, *fits: Fit) -> Any:
+def BIC(fit: Fits, *fits: Fit) -> float | pd.DataFrame:
     """Schwarz's criterion, whose penalty is the log of the rows, or of a Cox model's events. In R: ``BIC``.
 
     Parameters

@@ -1,5 +1,6 @@
 """A classifier across thresholds: its confusion table, ROC and precision-recall curves, and the best threshold."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,16 @@ import pandas as pd
 from rvalid.arguments import choice, number, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
-from rvalid.assess.sources import assessments_of, events_of, stack_assessed
+from rvalid.assess.sources import Source, Vectors, assessments_of, events_of, stack_assessed
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.intervals import population
 from rvalid.metrics.ranks import class_sizes
 from rvalid.resampling.assessment import Assessment
 
 
-def confusion(x: Any, predicted: Any = None, *, event: Any = None, threshold: float | None = None) -> pd.DataFrame:
+def confusion(
+    x: Source | Vectors, predicted: Vectors | None = None, *, event: Hashable = None, threshold: float | None = None
+) -> pd.DataFrame:
     """The confusion table, with a row for each pair of classes. In R: ``table(predicted, actual)``.
 
     Parameters
@@ -72,7 +75,9 @@ def _with_both_classes(x: Any, predicted: Any, event: Any, purpose: str) -> list
     return mixed
 
 
-def roc(x: Any, predicted: Any = None, *, event: Any = None, by: str | None = None) -> pd.DataFrame:
+def roc(
+    x: Source | Vectors, predicted: Vectors | None = None, *, event: Hashable = None, by: str | None = None
+) -> pd.DataFrame:
     """The ROC curve. In R: ``pROC::roc(direction = "<")``.
 
     Parameters
@@ -128,7 +133,7 @@ def _roc(view: Assessment, by_fold: bool) -> dict[str, Any]:
     return keys | {"threshold": np.insert(runs.score, heads, np.inf)} | rates
 
 
-def pr_curve(x: Any, predicted: Any = None, *, event: Any = None) -> pd.DataFrame:
+def pr_curve(x: Source | Vectors, predicted: Vectors | None = None, *, event: Hashable = None) -> pd.DataFrame:
     """The precision-recall curve, with a row for every distinct score. In R: ``yardstick::pr_curve``.
 
     Parameters
@@ -154,10 +159,10 @@ def pr_curve(x: Any, predicted: Any = None, *, event: Any = None) -> pd.DataFram
 
 
 def best_threshold(
-    x: Any,
-    predicted: Any = None,
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
     *,
-    event: Any = None,
+    event: Hashable = None,
     rule: str = "youden",
     at_least: float | None = None,
     cost_fp: float | None = None,

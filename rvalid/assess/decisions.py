@@ -1,21 +1,28 @@
 """What acting on predicted probabilities is worth."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rvalid.arguments import number
 from rvalid.arrays import Floats
-from rvalid.assess.sources import assessments_of, stack_assessed
+from rvalid.assess.sources import Source, Vectors, assessments_of, stack_assessed
 from rvalid.errors import RvalidError
 from rvalid.resampling.assessment import Assessment
 
 _PURPOSE = "decision_curve"
 
 
-def decision_curve(x: Any, predicted: Any = None, *, event: Any = None, thresholds: Any = None) -> pd.DataFrame:
+def decision_curve(
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
+    *,
+    event: Hashable = None,
+    thresholds: ArrayLike | None = None,
+) -> pd.DataFrame:
     """The net benefit of acting on the predictions (Vickers and Elkin 2006). In R: ``dcurves::dca``.
 
     Parameters

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import whole
+from rvalid.arguments import OneMetric, whole
 from rvalid.assess.foldwise import main_among
 from rvalid.assess.sources import stack
 from rvalid.errors import RvalidError, warn
@@ -14,6 +14,7 @@ from rvalid.frames import Data, PerRow
 from rvalid.metrics.catalogue import resolve_one
 from rvalid.metrics.intervals import defined_mean, naive_interval, pooled_estimate
 from rvalid.metrics.metric import Metric
+from rvalid.resampling.given_models import Models
 from rvalid.resampling.record import Record, Run
 from rvalid.resampling.runner import Options, Runner, runner_for
 from rvalid.resampling.schemes import Scheme
@@ -30,7 +31,7 @@ _MOST_SIZES = 100
 
 @keeping_filters()
 def learning_curve(
-    model: Any,
+    model: Models,
     data: Data | None = None,
     *,
     sizes: Sequence[float] | None = None,
@@ -39,7 +40,7 @@ def learning_curve(
     seed: int | None = None,
     strata: PerRow | None = None,
     groups: PerRow | None = None,
-    metric: Any = None,
+    metric: OneMetric | None = None,
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,

@@ -1,13 +1,13 @@
 """A metric pooled over subgroups by random-effects meta-analysis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import fraction, optional_threshold
-from rvalid.assess.sources import assessments_and_metrics, stack_assessed
+from rvalid.arguments import Metrics, fraction, optional_threshold
+from rvalid.assess.sources import Source, assessments_and_metrics, stack_assessed
 from rvalid.assess.subgroups import subgroup_table
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.intervals import critical
@@ -30,7 +30,13 @@ _SCALES = {
 
 
 def heterogeneity(
-    x: Any, *, by: str, metric: Any = None, threshold: float | None = None, level: float = 0.95, event: Any = None
+    x: Source,
+    *,
+    by: str,
+    metric: Metrics | None = None,
+    threshold: float | None = None,
+    level: float = 0.95,
+    event: Hashable = None,
 ) -> pd.DataFrame:
     """A metric pooled over subgroups, and how much it varies. In R: ``metafor::rma(method = "PM", test = "knha")``.
 

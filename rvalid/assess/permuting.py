@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import optional_threshold, whole
+from rvalid.arguments import OneMetric, optional_threshold, whole
 from rvalid.arrays import Ints
 from rvalid.assess.foldwise import one_metric
 from rvalid.assess.sources import assessments_of, stack
@@ -31,7 +30,9 @@ from rvalid.threads import keeping_filters, one_blas_thread
 
 
 @keeping_filters()
-def importance(x: Validation, *, metric: Any = None, times: int = 5, threshold: float | None = None) -> pd.DataFrame:
+def importance(
+    x: Validation, *, metric: OneMetric | None = None, times: int = 5, threshold: float | None = None
+) -> pd.DataFrame:
     """How much worse a held-out metric gets when each variable is permuted. In R: ``vip::vi_permute``.
 
     Every fold is fitted again, and predicts its test rows with one variable shuffled among all the tested rows.

@@ -1,7 +1,5 @@
 """Predictions from a fit."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,7 +9,7 @@ from rvalid.assess.sources import as_fit
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
-from rvalid.frames import as_frame
+from rvalid.frames import Data, as_frame
 from rvalid.models.abilities import HasIntervals, HasLink, HasOutOfBag
 from rvalid.models.model import Fit
 from rvalid.models.trained import Trained
@@ -22,14 +20,14 @@ from rvalid.responses.predicted import Predictions
 
 def predict(
     fit: Fit,
-    newdata: Any = None,
+    newdata: Data | None = None,
     type: str | None = None,
     *,
     interval: str | None = None,
     level: float = 0.95,
     se_fit: bool = False,
     random_effects: bool = True,
-) -> Any:
+) -> pd.Series | pd.DataFrame:
     """Predictions, with a row for each row of the data and NaN where a predictor is missing. In R: ``predict``.
 
     Parameters
@@ -86,7 +84,7 @@ def predict(
     return response.presented(everywhere, kind, frame.index)
 
 
-def fitted(fit: Fit) -> Any:
+def fitted(fit: Fit) -> pd.Series | pd.DataFrame:
     """The predicted means or probabilities of the rows that were fitted. In R: ``fitted``.
 
     Parameters

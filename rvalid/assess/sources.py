@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rvalid.arguments import check_class
 from rvalid.assess.frames_of_predictions import as_predictions, read_predictions
 from rvalid.errors import RvalidError, warn
-from rvalid.frames import row_labels
+from rvalid.frames import Data, row_labels
 from rvalid.metrics.catalogue import defaults, resolve, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.models.model import Fit, Model
@@ -16,6 +17,11 @@ from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.mishaps import unscored_weights
 from rvalid.resampling.validation import Validation, record_of, repeated
 from rvalid.text import listing
+
+Source = Validation | Fit | Data
+"""What has predictions: a result, a fit, or a table with `actual` and `predicted`."""
+Vectors = ArrayLike | Data
+"""Actual values, or predictions, which may have a column for each class."""
 
 
 def as_fit(fit: Any, verb: str) -> Fit:

@@ -1,20 +1,29 @@
 """The table of metrics, with their intervals."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import overload
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import choice, flag, fraction, optional_threshold, whole
+from rvalid.arguments import Metrics, choice, flag, fraction, optional_threshold, whole
 from rvalid.assess.adjustment import adjusted_estimates
 from rvalid.assess.cautions import warn_if_no_width, warn_if_pooled, warn_of_metrics
 from rvalid.assess.full import full_intervals
 from rvalid.assess.metric_tables import metric_table
 from rvalid.assess.nested import nested_intervals
 from rvalid.assess.printout import FitSummary
-from rvalid.assess.sources import assessments_and_metrics, assessments_of, require_every_class, stack_assessed
+from rvalid.assess.sources import (
+    Source,
+    Vectors,
+    assessments_and_metrics,
+    assessments_of,
+    require_every_class,
+    stack_assessed,
+)
 from rvalid.assess.subgroups import subgroup_table
 from rvalid.errors import RvalidError, warn
+from rvalid.frames import Data
 from rvalid.metrics.catalogue import METRICS, suited
 from rvalid.metrics.intervals import naive_interval, pooled_estimate
 from rvalid.models.abilities import HasInference
@@ -29,18 +38,44 @@ _OUT_OF_BAG = (
 )
 
 
+@overload
 def summary(
-    x: Any,
+    x: Validation | Data,
     *,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
     level: float = 0.95,
     interval: str = "naive",
     adjust: bool = False,
     nested_reps: int = 50,
-    event: Any = None,
+    event: Hashable = None,
     by: str | None = None,
-) -> Any:
+) -> pd.DataFrame: ...
+@overload
+def summary(
+    x: Fit,
+    *,
+    metrics: Metrics | None = None,
+    threshold: float | None = None,
+    level: float = 0.95,
+    interval: str = "naive",
+    adjust: bool = False,
+    nested_reps: int = 50,
+    event: Hashable = None,
+    by: str | None = None,
+) -> pd.DataFrame | FitSummary: ...
+def summary(
+    x: Source,
+    *,
+    metrics: Metrics | None = None,
+    threshold: float | None = None,
+    level: float = 0.95,
+    interval: str = "naive",
+    adjust: bool = False,
+    nested_reps: int = 50,
+    event: Hashable = None,
+    by: str | None = None,
+) -> pd.DataFrame | FitSummary:
     """Each metric's estimate and confidence interval. In R: ``tune::collect_metrics``, or ``summary`` of a fit.
 
     Parameters
@@ -133,7 +168,9 @@ def _apparent(assessment: Assessment, run: Run | None) -> Assessment | None:
         return None
 
 
-def auc(x: Any, predicted: Any = None, *, event: Any = None, level: float = 0.95) -> pd.DataFrame:
+def auc(
+    x: Source | Vectors, predicted: Vectors | None = None, *, event: Hashable = None, level: float = 0.95
+) -> pd.DataFrame:
     """The area under the ROC curve, with DeLong's interval. In R: ``pROC::ci.auc``.
 
     Higher scores always point to the event: a model worse than chance gets an area below 0.5.

@@ -1,7 +1,6 @@
 """A formula's model matrix, as a frame."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +14,10 @@ from rvalid.formula.reading import check_env, check_subtracted, doubts, read_col
 from rvalid.formula.syntax import deparse
 from rvalid.formula.terms import expand
 from rvalid.formula.values.columns import Table
-from rvalid.frames import as_frame
+from rvalid.frames import Data, as_frame
 
 
-def model_matrix(formula: str, data: Any, env: Mapping[str, Any] | None = None) -> pd.DataFrame:
+def model_matrix(formula: str, data: Data, env: Mapping[str, object] | None = None) -> pd.DataFrame:
     """The columns that a formula makes, in R's order and under R's names. In R: ``model.matrix``.
 
     Parameters

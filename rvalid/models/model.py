@@ -148,7 +148,7 @@ NullOf = Callable[[Specification, Family | None], Model | None]
 """From a formula and its family to the model of its intercept and offsets alone, if it has offsets."""
 
 
-def fit_or_specify(model: Model, data: Any) -> Any:
+def fit_or_specify(model: Model, data: Any) -> "Model | Fit":
     """As in R, a model given data is fitted at once."""
     return model if data is None else model.fit(data)
 

@@ -1,7 +1,6 @@
 """A fit made from a paper's coefficients."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
 
 import pandas as pd
 
@@ -20,8 +19,8 @@ def published(
     coefficients: Mapping[str, float] | pd.Series,
     family: Family | str = gaussian,
     *,
-    event: Any = None,
-    env: Mapping[str, Any] | None = None,
+    event: Hashable = None,
+    env: Mapping[str, object] | None = None,
     baseline_survival: float | None = None,
     horizon: float | None = None,
 ) -> Fit:

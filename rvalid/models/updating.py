@@ -1,7 +1,6 @@
 """A model or a fit with some of its arguments changed."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from rvalid.errors import RvalidError
 from rvalid.formula.writing import update_formula
@@ -11,7 +10,9 @@ from rvalid.models.term_tests import HasTerms
 from rvalid.text import clip
 
 
-def update(model: Model | Fit, formula: str | None = None, *, data: Data | None = None, **arguments: Any) -> Any:
+def update(
+    model: Model | Fit, formula: str | None = None, *, data: Data | None = None, **arguments: object
+) -> Model | Fit:
     """The same model with another formula, other data or other arguments. In R: ``update``.
 
     Parameters
@@ -48,8 +49,8 @@ def update(model: Model | Fit, formula: str | None = None, *, data: Data | None 
         model = model.model if formula is None else _as_chosen(model)
     if formula is not None:
         arguments["formula"] = update_formula(model.parts()[0].formula, formula, header)
-    if isinstance(arguments.get("env"), Mapping):
-        arguments["env"] = {**model.parts()[0].env, **arguments["env"]}
+    if isinstance(env := arguments.get("env"), Mapping):
+        arguments["env"] = {**model.parts()[0].env, **env}
     return fit_or_specify(model.with_arguments(arguments) if arguments else model, frame)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from rvalid.arguments import flag
 from rvalid.assess.calibrating import calibration
+from rvalid.assess.sources import Source, Vectors
 from rvalid.assess.trends import histogram
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, VERMILION, Look, canvas, finish, next_look, series
 from rvalid.plots.inputs import Series, by_event, model_series, timed
@@ -26,14 +27,14 @@ _BARS = 60
 
 
 def plot_calibration(
-    x: Any,
-    predicted: Any = None,
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
     *,
-    event: Any = None,
+    event: Hashable = None,
     bins: int | Sequence[float] = 10,
     level: float = 0.95,
     smooth: bool = True,
-    model: Any = None,
+    model: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the observed outcome against the prediction. In R: ``rms::val.prob``, ``plot(rms::calibrate(...))``.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.assess.choices import Choices
+from rvalid.assess.sources import Source
 from rvalid.assess.tuned import Search, searches
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GREY, VERMILION, canvas, finish, lines, named_ticks, next_look, series, whole_ticks
@@ -43,7 +45,7 @@ class _Scale:
         return (self.position[members], values) if self.setting else (values, self.position[members])
 
 
-def plot_tuning(x: Any, *, model: Any = None, ax: Axes | None = None) -> Axes:
+def plot_tuning(x: Source, *, model: Hashable = None, ax: Axes | None = None) -> Axes:
     """Draw each candidate's inner estimate and standard error, and ring the choice. In R: ``plot(caret::train(...))``.
 
     A grid's numeric setting is the horizontal axis, on a log scale if it is a penalty or spans a factor of 100; other

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from rvalid.assess.curves import confusion
 from rvalid.assess.estimates import overrules_threshold, threshold_in_use
+from rvalid.assess.sources import Source, Vectors
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import canvas, finish
 from rvalid.plots.inputs import Series, model_series
@@ -26,12 +28,12 @@ _MOST_UPRIGHT = 5
 
 
 def plot_confusion(
-    x: Any,
-    predicted: Any = None,
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
     *,
-    event: Any = None,
+    event: Hashable = None,
     threshold: float | None = None,
-    model: Any = None,
+    model: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each model's confusion table. In R: ``autoplot(yardstick::conf_mat(...), type = "heatmap")``.

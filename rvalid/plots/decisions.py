@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
 
 from rvalid.assess.decisions import decision_curve
+from rvalid.assess.sources import Source, Vectors
 from rvalid.plots.canvas import GUIDE, canvas, finish, next_look, series
 from rvalid.plots.inputs import by_event, model_series, timed
 from rvalid.plots.thinning import evenly
@@ -17,12 +21,12 @@ _MOST_MARKED = 12
 
 
 def plot_decision_curve(
-    x: Any,
-    predicted: Any = None,
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
     *,
-    event: Any = None,
-    thresholds: Any = None,
-    model: Any = None,
+    event: Hashable = None,
+    thresholds: ArrayLike | None = None,
+    model: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw net benefit against the threshold, beside treating all and treating none. In R: ``plot(dcurves::dca(...))``.

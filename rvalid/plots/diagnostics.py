@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rvalid.arrays import Floats
 from rvalid.assess.outlying import Diagnosis, diagnose
@@ -25,7 +26,7 @@ _NAMED = 3
 
 def plot_diagnostics(
     fit: Fit, which: int | Sequence[int] = (1, 2, 3, 5), *, ax: Axes | Sequence[Axes] | None = None
-) -> Any:
+) -> Axes | NDArray[np.object_]:
     """Draw the checks of a fit's residuals, naming the three most extreme rows in each. In R: ``plot(fit)``.
 
     As in R, a glm shows Pearson residuals against its linear predictor, and a half-normal plot of its deviance

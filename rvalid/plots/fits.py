@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from rvalid.arguments import fraction, optional_threshold
 from rvalid.arrays import Floats, Ints
 from rvalid.assess.estimates import threshold_in_use
 from rvalid.assess.profiles import Curve, Profile, profile
+from rvalid.assess.sources import Source
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import (
     BLUE,
@@ -45,12 +47,12 @@ _GOLDEN = 0.618034  # Its multiples spread evenly, with no random numbers.
 
 
 def plot_fit(
-    x: Any,
+    x: Source,
     *,
     against: str | None = None,
     threshold: float | None = None,
     level: float = 0.95,
-    model: Any = None,
+    model: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the response and the fitted curve, with the residuals between. In R: ``plot(y ~ x); abline(fit)``.

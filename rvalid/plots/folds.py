@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rvalid.arguments import optional_threshold
+from rvalid.arguments import OneMetric, optional_threshold
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
 from rvalid.assess.foldwise import fold_name, fold_scores, one_metric
 from rvalid.assess.growth import growth, single_trees, usual_error
-from rvalid.assess.sources import assessments_of
+from rvalid.assess.sources import Source, assessments_of
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, whole_ticks
 from rvalid.plots.inputs import named
@@ -25,7 +26,12 @@ _MOST_MARKED = 10
 
 
 def plot_folds(
-    x: Any, *, metric: Any = None, threshold: float | None = None, model: Any = None, ax: Axes | None = None
+    x: Source,
+    *,
+    metric: OneMetric | None = None,
+    threshold: float | None = None,
+    model: Hashable = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a metric in each fold, with a line at the pooled estimate. In R: ``dotplot(caret::resamples(...))``.
 
@@ -86,7 +92,12 @@ def _fold_axis(ax: Axes) -> None:
 
 
 def plot_oob(
-    x: Any, *, metric: Any = None, threshold: float | None = None, model: Any = None, ax: Axes | None = None
+    x: Source,
+    *,
+    metric: OneMetric | None = None,
+    threshold: float | None = None,
+    model: Hashable = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a forest's out-of-bag error against its number of trees. In R: ``plot(randomForest(...))``.
 

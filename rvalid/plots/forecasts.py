@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _MOST_MARKED = 200
 
 
-def plot_forecasts(x: Validation, *, time: str | None = None, model: Any = None, ax: Axes | None = None) -> Axes:
+def plot_forecasts(x: Validation, *, time: str | None = None, model: Hashable = None, ax: Axes | None = None) -> Axes:
     """Draw the response and its held-out predictions against time. In R: ``modeltime::plot_modeltime_forecast``.
 
     A line joins the predictions of one fold. Rows that share a time are averaged.

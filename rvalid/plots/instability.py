@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rvalid.assess.sources import Source
 from rvalid.assess.steadiness import stability
 from rvalid.assess.trends import binned_means
 from rvalid.plots.canvas import GUIDE, SQUARE, canvas, finish, lines, next_look, series
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def plot_stability(x: Any, *, level: float = 0.95, model: Any = None, ax: Axes | None = None) -> Axes:
+def plot_stability(x: Source, *, level: float = 0.95, model: Hashable = None, ax: Axes | None = None) -> Axes:
     """Draw the range of each row's predictions over the resamples' fits. In R: ``pminternal::prediction_stability``.
 
     This is Riley and Collins's (2023) instability plot. Each row is an upright line at its prediction from the fit to

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import optional_threshold
+from rvalid.arguments import OneMetric, optional_threshold
 from rvalid.assess.estimates import is_corrected, quoted_estimates
 from rvalid.assess.foldwise import one_metric, ranking_or_main_metric
 from rvalid.assess.meta_analysis import heterogeneity
-from rvalid.assess.sources import assessments_of
+from rvalid.assess.sources import Source, assessments_of
 from rvalid.assess.summaries import summary
 from rvalid.errors import RvalidError, warn
 from rvalid.plots.canvas import BLUE, GUIDE, Look, canvas, finish, named_ticks, next_look, series
@@ -29,13 +30,13 @@ _INCHES_A_LINE = 0.27
 
 
 def plot_comparison(
-    x: Any,
+    x: Source,
     *,
-    metric: Any = None,
+    metric: OneMetric | None = None,
     threshold: float | None = None,
     level: float = 0.95,
     interval: str = "naive",
-    event: Any = None,
+    event: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each model's estimate and its interval. In R: ``dotplot(caret::resamples(...))``.
@@ -83,14 +84,14 @@ def draw_comparison(table: pd.DataFrame, metric: Metric, level: float, corrected
 
 
 def plot_subgroups(
-    x: Any,
+    x: Source,
     *,
     by: str | None = None,
-    metric: Any = None,
+    metric: OneMetric | None = None,
     threshold: float | None = None,
     level: float = 0.95,
-    event: Any = None,
-    model: Any = None,
+    event: Hashable = None,
+    model: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a forest plot of a metric in each subgroup. In R: ``metafor::forest(fit, addpred = TRUE)``.
@@ -119,7 +120,7 @@ def plot_subgroups(
         assessments = assessments_of(x, event=event)
     pick([each.label for each in assessments], model)
     chosen = ranking_or_main_metric(x, assessments) if metric is None else one_metric(x, assessments, metric)
-    options = {"by": by, "threshold": threshold, "level": level, "event": event}
+    options: dict[str, Any] = {"by": by, "threshold": threshold, "level": level, "event": event}
     models = model_series(summary(x, metrics=[chosen], **options), x, None, event, model, classes=None)
     pooled = _pooled(x, chosen, options)
     table = pd.concat([each.table for each in models])
@@ -157,7 +158,7 @@ def plot_subgroups(
 def _pooled(x: Any, metric: Metric, options: dict[str, Any]) -> pd.DataFrame | None:
     try:
         with captured_warnings():  # The summary has given those that bear on the figure.
-            return heterogeneity(x, metric=[metric], **options)
+            return heterogeneity(x, metric=metric, **options)
     except RvalidError as error:
         warn(f"The figure has no pooled value. {error}")
         return None

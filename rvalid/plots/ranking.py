@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from rvalid.arguments import choice, fraction, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.curves import pr_curve, roc
 from rvalid.assess.estimates import area_and_interval, average_precision, threshold_in_use
+from rvalid.assess.sources import Source, Vectors
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
 from rvalid.plots.inputs import Series, by_event, model_series, timed
@@ -33,14 +34,14 @@ class FoldCurves(NamedTuple):
 
 
 def plot_roc(
-    x: Any,
-    predicted: Any = None,
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
     *,
-    event: Any = None,
+    event: Hashable = None,
     by: str | None = None,
     threshold: float | None = None,
     level: float = 0.95,
-    model: Any = None,
+    model: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each model's ROC curve, with its AUC and the line of chance. In R: ``plot(pROC::roc(...))``.
@@ -159,12 +160,12 @@ def _mark_threshold(ax: Axes, each: Series, across: str, up: str, threshold: flo
 
 
 def plot_pr(
-    x: Any,
-    predicted: Any = None,
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
     *,
-    event: Any = None,
+    event: Hashable = None,
     threshold: float | None = None,
-    model: Any = None,
+    model: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each model's precision-recall curve, with its average precision. In R: ``autoplot(pr_curve(...))``.

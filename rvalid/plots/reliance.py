@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def _models_in(table: Any, columns: list[str], refusal: str, model: Any) -> list
     return [(names(labels)[i], parts[i]) for i in pick(labels, model)]
 
 
-def plot_importance(x: pd.DataFrame, *, model: Any = None, ax: Axes | None = None) -> Axes:
+def plot_importance(x: pd.DataFrame, *, model: Hashable = None, ax: Axes | None = None) -> Axes:
     """Draw the 30 most important variables, each with one standard error either side. In R: ``vip::vip``.
 
     Parameters
@@ -67,7 +68,7 @@ def plot_importance(x: pd.DataFrame, *, model: Any = None, ax: Axes | None = Non
     return finish(ax, f"Worsening of {metric_name(table.metric.iloc[0])} when permuted (± 1 SE)", "", note)
 
 
-def plot_learning_curve(x: pd.DataFrame, *, model: Any = None, ax: Axes | None = None) -> Axes:
+def plot_learning_curve(x: pd.DataFrame, *, model: Hashable = None, ax: Axes | None = None) -> Axes:
     """Draw held-out and in-sample performance against the training rows. In R: ``caret::learning_curve_dat``.
 
     Parameters

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rvalid.assess.casewise import residuals
 from rvalid.assess.profiles import is_result, usual_residual
-from rvalid.assess.sources import assessments_of
+from rvalid.assess.sources import Source, Vectors, assessments_of
 from rvalid.assess.trends import binned_means
 from rvalid.plots.canvas import GUIDE, VERMILION, Look, canvas, dots, finish, next_look, series
 from rvalid.plots.inputs import Series, model_series
@@ -22,7 +23,12 @@ _RESIDUALS = {"response": "residual", "pearson": "Pearson residual"}
 
 
 def plot_residuals(
-    x: Any, predicted: Any = None, *, type: str | None = None, model: Any = None, ax: Axes | None = None
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
+    *,
+    type: str | None = None,
+    model: Hashable = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw residuals against predictions, with their means in bins to show a trend. In R: ``plot(fit, which = 1)``.
 

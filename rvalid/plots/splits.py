@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from rvalid.arrays import Ints
 from rvalid.assess.foldwise import fold_name
 from rvalid.assess.memberships import memberships
+from rvalid.assess.sources import Source
 from rvalid.plots.canvas import VERMILION, canvas, finish, named_ticks, whole_ticks
 from rvalid.plots.thinning import evenly, sampled
 
@@ -23,7 +25,7 @@ _DEALT = ("Not used", "Training", "", "", "Test")
 _DRAWN = ("", "Drawn once", "Drawn twice", "Three times or more", "Out of bag")
 
 
-def plot_splits(x: Any, *, model: Any = None, ax: Axes | None = None) -> Axes:
+def plot_splits(x: Source, *, model: Hashable = None, ax: Axes | None = None) -> Axes:
     """Draw which rows train and which test in each fold. In R: ``rsample::tidy(folds)`` with ``geom_tile``.
 
     Rows are in the data's order, or sorted by the run's `time` or `groups`. A separate test set follows the training

@@ -47,7 +47,7 @@ def hearts(model: Model) -> list[Model]:
     return [model]
 
 
-def wrapped(verb: str, given: Model | Fit, data: Data | None, wrap: Callable[[Model], Model]) -> Any:
+def wrapped(verb: str, given: Model | Fit, data: Data | None, wrap: Callable[[Model], Model]) -> Model | Fit:
     """A wrapper around a model. It is fitted if there are data, which a fit brings with it."""
     if isinstance(given, Fit):
         return wrap(given.model).fit(given.frame if data is None else data)

@@ -22,7 +22,7 @@ from rvalid.splits.partitions import check_k
 
 def tune(
     models: Model | Fit | Sequence[Model | Fit] | Mapping[Any, Model | Fit],
-    grid: Mapping[str, Any] | Iterable[Mapping[str, Any]] | pd.DataFrame | None = None,
+    grid: Mapping[str, object] | Iterable[Mapping[str, object]] | pd.DataFrame | None = None,
     *,
     data: Data | None = None,
     k: int | str = 10,
@@ -37,7 +37,7 @@ def tune(
     time: PerRow | bool | None = None,
     n_jobs: int | None = None,
     errors: str | None = None,
-) -> Any:
+) -> Model | Fit:
     """A model that picks among candidates by cross-validation, then refits the winner. In R: ``caret::train``.
 
     ``cv(tune(...), data)`` is nested cross-validation, and ``holdout(tune(...), data)`` uses the test rows once.

@@ -2,11 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-from rvalid.arguments import choice, fraction, optional_threshold, whole
+from rvalid.arguments import Metrics, choice, fraction, optional_threshold, whole
 from rvalid.assess.studies import Study, studies_of
 from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.frames import Data
@@ -35,9 +34,9 @@ def report(
     interval: str = "naive",
     digits: int = DIGITS,
     decimal: str = ".",
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
-    event: Any = None,
+    event: Hashable = None,
     by: str | None = None,
 ) -> Path:
     """Write a validation up as one self-contained HTML or Word file. In R: an R Markdown report.

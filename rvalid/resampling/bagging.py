@@ -1,14 +1,15 @@
 """Schemes that draw rows with replacement: the bootstrap, and a forest's out-of-bag rows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from rvalid.arguments import Metrics
 from rvalid.errors import RvalidError, warn
+from rvalid.frames import Data, PerRow
 from rvalid.models.fold_results import Want
 from rvalid.models.model import Fit
-from rvalid.resampling.given_models import named_models
+from rvalid.resampling.given_models import Models, named_models
 from rvalid.resampling.runner import Options, runner_for
 from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.validation import Validation
@@ -55,20 +56,20 @@ def _share(numerals: Numerals, tested: float) -> str:
 
 @keeping_filters()
 def bootstrap(
-    model: Any,
-    data: Any = None,
+    model: Models,
+    data: Data | None = None,
     times: int = 200,
     *,
     seed: int | None = None,
-    strata: Any = None,
-    groups: Any = None,
+    strata: PerRow | None = None,
+    groups: PerRow | None = None,
     method: str = "auto",
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "skip",
-    sampling_weights: Any = None,
+    sampling_weights: PerRow | None = None,
 ) -> Validation:
     """Fit bootstrap resamples, and score each on the rows that it left out. In R: ``rms::validate``.
 
@@ -117,16 +118,16 @@ def _pooled(splits: Splits) -> int | None:
 
 @keeping_filters()
 def oob(
-    forest: Any,
-    data: Any = None,
+    forest: Models,
+    data: Data | None = None,
     *,
     seed: int | None = None,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "raise",
-    sampling_weights: Any = None,
+    sampling_weights: PerRow | None = None,
 ) -> Validation:
     """Validate a random forest on its out-of-bag rows. In R: the OOB error that ``randomForest`` prints.
 

@@ -1,9 +1,9 @@
 """Cross-validation: k-fold, leave-one-out, given folds and folds in time."""
 
-from typing import Any
-
+from rvalid.arguments import Metrics
 from rvalid.errors import RvalidError
 from rvalid.frames import Data, PerRow
+from rvalid.resampling.given_models import Models
 from rvalid.resampling.own_folds import Folds, scheme_of
 from rvalid.resampling.runner import Options, runner_for
 from rvalid.resampling.schemes import Scheme
@@ -16,7 +16,7 @@ from rvalid.threads import keeping_filters
 
 @keeping_filters()
 def cv(
-    model: Any,
+    model: Models,
     data: Data | None = None,
     k: int | str = 10,
     *,
@@ -28,7 +28,7 @@ def cv(
     folds: Folds | None = None,
     like: str | None = None,
     method: str = "auto",
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -113,14 +113,14 @@ def _scheme(structure: Structure, splits: Splits, k: int | str, reps: int, like:
 
 
 def loocv(
-    model: Any,
+    model: Models,
     data: Data | None = None,
     *,
     seed: int | None = None,
     groups: PerRow | None = None,
     time: PerRow | None = None,
     method: str = "auto",
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,

@@ -1,5 +1,6 @@
 """The model that was validated, fitted to all the training rows."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rvalid.resampling.validation import Validation, record_of
 from rvalid.text import quoted
 
 
-def final_fit(x: Validation, model: Any = None) -> Fit:
+def final_fit(x: Validation, model: Hashable = None) -> Fit:
     """The validated model, fitted to all the training rows. In R: ``parsnip::fit`` after resampling.
 
     Parameters

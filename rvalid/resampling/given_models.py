@@ -1,7 +1,7 @@
 """The `model` argument of a scheme: one model or fit, or a list or a dict of them."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -9,6 +9,17 @@ from rvalid.errors import RvalidError
 from rvalid.models.model import Fit, Model
 from rvalid.models.statsmodels_reading import fit_of, is_statsmodels
 from rvalid.text import clip
+
+
+class StatsmodelsFit(Protocol):
+    """The results of a formula fit in statsmodels."""
+
+    @property
+    def params(self) -> pd.Series: ...
+
+
+OneModel = Model | Fit | StatsmodelsFit
+Models = OneModel | Sequence[OneModel] | Mapping[Any, OneModel]
 
 
 def by_label(model: Any) -> dict[Any, Model | Fit]:

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rvalid.arguments import Metrics
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import conform, to_value
 from rvalid.formula.values.vectors import as_factor
-from rvalid.frames import as_frame, column
+from rvalid.frames import Data, PerRow, as_frame, column
+from rvalid.resampling.given_models import Models
 from rvalid.resampling.runner import Options, Runner, runner_for
 from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.structure import as_labels, read_structure
@@ -47,21 +49,21 @@ class Holdout(Scheme):
 
 @keeping_filters()
 def holdout(
-    model: Any,
-    data: Any = None,
+    model: Models,
+    data: Data | None = None,
     prop: float = 0.75,
     *,
-    test: Any = None,
+    test: Data | None = None,
     seed: int | None = None,
-    strata: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    metrics: Any = None,
+    strata: PerRow | None = None,
+    groups: PerRow | None = None,
+    time: PerRow | None = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
     errors: str = "raise",
-    sampling_weights: Any = None,
+    sampling_weights: PerRow | None = None,
 ) -> Validation:
     """Train on some rows and test once on the others. In R: ``train <- sample(n, floor(prop * n))``.
 
@@ -97,7 +99,7 @@ def holdout(
     return runner.run(Holdout(splits=splits, description=description, manner="on a separate test set"))
 
 
-def _check_apart(runner: Runner, groups: str | None, time: str | None) -> None:
+def _check_apart(runner: Runner, groups: Any, time: Any) -> None:
     """A separate test set must keep the promises of `groups` and `time` too."""
     for role, name in (("groups", groups), ("time", time)):
         if name is None:
@@ -112,7 +114,13 @@ def _check_apart(runner: Runner, groups: str | None, time: str | None) -> None:
 
 
 def initial_split(
-    data: Any, prop: float = 0.75, *, seed: int | None = None, strata: Any = None, groups: Any = None, time: Any = None
+    data: Data,
+    prop: float = 0.75,
+    *,
+    seed: int | None = None,
+    strata: PerRow | None = None,
+    groups: PerRow | None = None,
+    time: PerRow | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Split a table into training and test rows. In R: ``rsample::initial_split``.
 

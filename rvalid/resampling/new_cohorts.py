@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from rvalid.arguments import Metrics
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import Table
@@ -70,7 +71,7 @@ def external(
     data: Data,
     *,
     groups: PerRow | None = None,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
     errors: str = "raise",
     sampling_weights: PerRow | None = None,

@@ -1,12 +1,12 @@
 """Forecasts from an origin that moves forward in time."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from rvalid.arguments import flag, whole
+from rvalid.arguments import Metrics, flag, whole
 from rvalid.frames import Data, PerRow
+from rvalid.resampling.given_models import Models
 from rvalid.resampling.runner import Options, runner_for
 from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.validation import Validation
@@ -36,7 +36,7 @@ class Rolling(Scheme):
 
 @keeping_filters()
 def rolling_origin(
-    model: Any,
+    model: Models,
     data: Data | None = None,
     *,
     time: PerRow | None = None,
@@ -47,7 +47,7 @@ def rolling_origin(
     cumulative: bool = True,
     seed: int | None = None,
     method: str = "auto",
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from rvalid.frames import Data
 from rvalid.tables.arrange import arrange
 from rvalid.tables.fields import as_frame, read_fields
 from rvalid.tables.formats.excel import excel
@@ -63,11 +63,11 @@ class Table:
 
 
 def kable(
-    frame: Any,
+    frame: Data,
     *,
-    digits: int | Mapping[Any, int] = DIGITS,
+    digits: int | Mapping[str, int] = DIGITS,
     caption: str | None = None,
-    labels: Mapping[Any, str] | None = None,
+    labels: Mapping[str, str] | None = None,
     notes: str | Sequence[str] | None = None,
     decimal: str = ".",
 ) -> Table:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 
@@ -145,7 +145,7 @@ def multinom(
     *,
     weights: PerRow | None = None,
     subset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Multinom: ...
 @overload
 def multinom(
@@ -154,7 +154,7 @@ def multinom(
     *,
     weights: PerRow | None = None,
     subset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 def multinom(
     formula: str,
@@ -162,7 +162,7 @@ def multinom(
     *,
     weights: PerRow | None = None,
     subset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Multinom | Fit:
     """A multinomial logistic regression, for classes with no order. In R: ``nnet::multinom``.
 
@@ -192,7 +192,7 @@ def polr(
     *,
     weights: PerRow | None = None,
     subset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Polr: ...
 @overload
 def polr(
@@ -201,7 +201,7 @@ def polr(
     *,
     weights: PerRow | None = None,
     subset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 def polr(
     formula: str,
@@ -209,7 +209,7 @@ def polr(
     *,
     weights: PerRow | None = None,
     subset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Polr | Fit:
     """A proportional-odds logistic regression, for ordered classes. In R: ``MASS::polr``.
 

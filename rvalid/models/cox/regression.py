@@ -17,7 +17,7 @@ from rvalid.models.cox.engine import CoxData, CoxSolution
 from rvalid.models.cox.strata import Strata
 from rvalid.models.cox.trained import TrainedCox, predictors
 from rvalid.models.formula_model import FormulaModel
-from rvalid.models.model import Fit, Setting, fit_or_specify
+from rvalid.models.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.notes import Note
 from rvalid.models.sample import Sample
 from rvalid.models.traits import Traits
@@ -139,7 +139,7 @@ def coxph(
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Cox: ...
 @overload
 def coxph(
@@ -150,7 +150,7 @@ def coxph(
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 def coxph(
     formula: str,
@@ -160,8 +160,8 @@ def coxph(
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Cox | Fit:
+    env: Mapping[str, object] | None = None,
+) -> Model | Fit:
     """A Cox proportional hazards model, with Efron's method for ties. In R: ``survival::coxph``.
 
     `predict` gives R's linear predictor, and with ``type="response"`` the risk of the event by the horizon, as from
@@ -186,5 +186,4 @@ def coxph(
     0.33
     """
     model = Cox(formula=formula, horizon=horizon, weights=weights, subset=subset, offset=offset, env=env or {})
-    fitted: Cox | Fit = fit_or_specify(model, data)
-    return fitted
+    return fit_or_specify(model, data)

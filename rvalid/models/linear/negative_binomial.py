@@ -11,6 +11,7 @@ from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.families import NegativeBinomial, poisson
 from rvalid.formula.values.vectors import Value
+from rvalid.frames import Data, PerRow
 from rvalid.models.abilities import LogLikelihood
 from rvalid.models.fold_results import FoldResults, Want
 from rvalid.models.formula_model import FormulaModel
@@ -19,7 +20,7 @@ from rvalid.models.linear.fitting import GLM_TOLERANCE, estimate
 from rvalid.models.linear.inference import likelihood_on
 from rvalid.models.linear.theta import estimate_theta, family_for, theta_std_error
 from rvalid.models.linear.trained import TrainedRegression
-from rvalid.models.model import Fit, Setting, fit_or_specify
+from rvalid.models.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.notes import Note
 from rvalid.models.sample import Sample
 from rvalid.models.traits import Traits
@@ -104,32 +105,32 @@ def glm_nb(
     data: None = None,
     *,
     link: str = "log",
-    weights: Any = None,
+    weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> NegativeBinomialRegression: ...
 @overload
 def glm_nb(
     formula: str,
-    data: Any,
+    data: Data,
     *,
     link: str = "log",
-    weights: Any = None,
+    weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 def glm_nb(
     formula: str,
-    data: Any = None,
+    data: Data | None = None,
     *,
     link: str = "log",
-    weights: Any = None,
+    weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
+    env: Mapping[str, object] | None = None,
+) -> Model | Fit:
     """A negative binomial regression, whose variance is mu + mu² / theta. In R: ``MASS::glm.nb``.
 
     Each fold estimates its own theta, and `glance` gives that of a fit. Predictions are scored by the Poisson

@@ -1,6 +1,6 @@
 """Linear and generalised linear models."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -8,6 +8,7 @@ from rvalid.arguments import data_may_come_second
 from rvalid.arrays import Floats
 from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.values.vectors import Value
+from rvalid.frames import Data, PerRow
 from rvalid.metrics.metric import Measure
 from rvalid.models.fold_results import FoldResults, Want
 from rvalid.models.formula_model import FormulaModel
@@ -16,7 +17,7 @@ from rvalid.models.linear.shortcuts.all_rows import mean_losses
 from rvalid.models.linear.shortcuts.folds import solve_folds
 from rvalid.models.linear.shortcuts.task import Task
 from rvalid.models.linear.trained import TrainedRegression
-from rvalid.models.model import Fit, Setting, fit_or_specify
+from rvalid.models.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.sample import Sample
 from rvalid.models.traits import Traits
 from rvalid.responses.by_family import check_event, family_response
@@ -81,30 +82,30 @@ def lm(
     formula: str,
     data: None = None,
     *,
-    weights: Any = None,
+    weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Regression: ...
 @overload
 def lm(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    weights: Any = None,
+    weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 def lm(
     formula: str,
-    data: Any = None,
+    data: Data | None = None,
     *,
-    weights: Any = None,
+    weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
+    env: Mapping[str, object] | None = None,
+) -> Model | Fit:
     """A linear model, fitted by least squares. In R: ``lm``.
 
     Parameters
@@ -137,36 +138,36 @@ def glm(
     family: Family | str = gaussian,
     data: None = None,
     *,
-    weights: Any = None,
-    event: Any = None,
+    weights: PerRow | None = None,
+    event: Hashable = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Regression: ...
 @overload
 def glm(
     formula: str,
     family: Family | str = gaussian,
-    data: Any = ...,
+    data: Data = ...,
     *,
-    weights: Any = None,
-    event: Any = None,
+    weights: PerRow | None = None,
+    event: Hashable = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 @data_may_come_second
 def glm(
     formula: str,
     family: Family | str = gaussian,
-    data: Any = None,
+    data: Data | None = None,
     *,
-    weights: Any = None,
-    event: Any = None,
+    weights: PerRow | None = None,
+    event: Hashable = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
+    env: Mapping[str, object] | None = None,
+) -> Model | Fit:
     """A generalised linear model. In R: ``glm``.
 
     Parameters

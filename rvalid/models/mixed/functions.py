@@ -1,14 +1,14 @@
 """`lmer` and `glmer`."""
 
-from collections.abc import Mapping
-from typing import Any, overload
+from collections.abc import Hashable, Mapping
+from typing import overload
 
 from rvalid.arguments import data_may_come_second
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.frames import Data, PerRow
 from rvalid.models.mixed.model import MixedModel, mixed_family
-from rvalid.models.model import Fit, fit_or_specify
+from rvalid.models.model import Fit, Model, fit_or_specify
 
 
 @overload
@@ -20,7 +20,7 @@ def lmer(
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> MixedModel: ...
 @overload
 def lmer(
@@ -31,7 +31,7 @@ def lmer(
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 def lmer(
     formula: str,
@@ -41,8 +41,8 @@ def lmer(
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
+    env: Mapping[str, object] | None = None,
+) -> Model | Fit:
     """A linear mixed model. In R: ``lme4::lmer``.
 
     A cluster seen in training is predicted with its random effects, and a new one with effects of 0. So `cv`
@@ -78,10 +78,10 @@ def glmer(
     data: None = None,
     *,
     weights: PerRow | None = None,
-    event: Any = None,
+    event: Hashable = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> MixedModel: ...
 @overload
 def glmer(
@@ -90,10 +90,10 @@ def glmer(
     data: Data,
     *,
     weights: PerRow | None = None,
-    event: Any = None,
+    event: Hashable = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 @data_may_come_second
 def glmer(
@@ -102,11 +102,11 @@ def glmer(
     data: Data | None = None,
     *,
     weights: PerRow | None = None,
-    event: Any = None,
+    event: Hashable = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
+    env: Mapping[str, object] | None = None,
+) -> Model | Fit:
     """A generalised linear mixed model, fitted by Laplace's approximation. In R: ``lme4::glmer``.
 
     Parameters

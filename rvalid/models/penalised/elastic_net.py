@@ -115,7 +115,7 @@ def glmnet(
     event: object = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> ElasticNet: ...
 @overload
 def glmnet(
@@ -131,7 +131,7 @@ def glmnet(
     event: object = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
+    env: Mapping[str, object] | None = None,
 ) -> Fit: ...
 @data_may_come_second
 def glmnet(
@@ -147,8 +147,8 @@ def glmnet(
     event: object = None,
     subset: str | None = None,
     offset: str | None = None,
-    env: Mapping[str, Any] | None = None,
-) -> Any:
+    env: Mapping[str, object] | None = None,
+) -> Model | Fit:
     """The lasso, ridge regression or an elastic net, with its penalty chosen by cross-validation. In R: ``cv.glmnet``.
 
     The penalty falls on the standardised columns of the model matrix, of which there may be more than rows. The

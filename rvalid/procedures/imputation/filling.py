@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from rvalid.arguments import choice, flag, whole
 from rvalid.formula.syntax import Name, Node
@@ -156,7 +155,7 @@ def impute(
     indicator: bool = False,
     seed: int | None = None,
     data: Data | None = None,
-) -> Any:
+) -> Model | Fit:
     """A model that fills the gaps in its predictors from its training rows. In R: ``recipes::step_impute_*``, ``mice``.
 
     ``cv(impute(...), data)`` therefore keeps the incomplete rows, and no test row informs another. A row that lacks

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -157,7 +156,7 @@ class BackTransformed(Wrapped):
         return (*self.inner.caveats, f"The coefficients are those of the model of {self.transformed}.")
 
 
-def original_scale(model: Model | Fit, *, smearing: bool = True, data: Data | None = None) -> Any:
+def original_scale(model: Model | Fit, *, smearing: bool = True, data: Data | None = None) -> Model | Fit:
     """A model of ``log(y)``, ``sqrt(y)`` or the like that predicts `y`, and so can be compared with a model of `y`.
 
     In R: ``exp(predict(fit, new)) * mean(exp(resid(fit)))``, or ``Hmisc::smearingEst``.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
@@ -128,7 +128,7 @@ def step(
     direction: str | None = None,
     k: float | str = 2,
     data: Data | None = None,
-) -> Any:
+) -> Model | Fit:
     """Stepwise selection of a model's terms by the AIC. In R: ``step``.
 
     The result is a model, so ``cv(step(...), data)`` selects afresh in every fold, and `inclusion` shows how often
