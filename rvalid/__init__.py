@@ -62,7 +62,7 @@ from rvalid.resampling.rolling import rolling_origin
 from rvalid.resampling.validation import Validation
 from rvalid.tables.table import kable
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AIC",
