@@ -84,7 +84,8 @@ def _failure(job: Job, refit: Refit, label: str) -> RvalidError:
     where = name_folds(job.splits, [refit.fold])
     if label:
         where += f" of {clip(label)!r}"
-    return RvalidError(f"In {where}: {refit.failure} errors='skip' leaves out what fails.")
+    advice = " errors='skip' leaves out what fails."
+    return RvalidError(f"In {where}: {refit.failure.removesuffix(advice)}{advice}")
 
 
 def _store(results: FoldResults, splits: Splits, refit: Refit) -> None:
