@@ -66,6 +66,10 @@ class Model(AdvisesOnAttributes, ABC):
     def traits(self) -> Traits:
         return Traits()
 
+    def earlier_fits(self) -> Sequence["Fit"]:
+        """The fits that it builds on and never refits, whose rows therefore cannot test it."""
+        return []
+
     def width(self, response: Response) -> int:
         """The columns of one prediction."""
         return response.width

@@ -35,7 +35,7 @@ class Published(FormulaModel):
 
     @property
     def traits(self) -> Traits:
-        return Traits(has_coefficients=True, family=self.family)
+        return Traits(is_fixed=True, has_coefficients=True, family=self.family)
 
     def kind(self, setting: Setting) -> str:
         return f"a published equation ({self.family.words} family, {self.family.link} link)"

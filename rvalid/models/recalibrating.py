@@ -1,14 +1,20 @@
 """The ability of a model that is no glm to be recalibrated."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
 
+from rvalid.formula.values.columns import Table
 from rvalid.models.model import Model
 
 
 class HasOwnRecalibration(ABC):
-    intercept_words: ClassVar[str] = "intercept"
-    """What is estimated afresh even if the slope is kept, in a sentence."""
+    @property
+    def intercept_words(self) -> str:
+        """What is estimated afresh even if the slope is kept, in a sentence."""
+        return "intercept"
+
+    def completed(self, table: Table) -> Table:
+        """New rows, with any gaps filled in the columns that `recalibration` adds."""
+        return table
 
     @abstractmethod
     def recalibration(self, formula: str) -> Model:

@@ -20,6 +20,8 @@ class Traits:
     """Whether it can follow its training rows so closely that in-sample figures mean little."""
     blurs_ties: bool = False
     """Whether predictions that are equal in truth can differ by its solver's rounding."""
+    is_fixed: bool = False
+    """Whether it learns nothing from the response, as a published equation does not."""
     has_coefficients: bool = False
     has_out_of_bag: bool = False
     trees: int = 0

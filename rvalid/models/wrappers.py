@@ -11,7 +11,7 @@ from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.models.abilities import HasRandomEffects
-from rvalid.models.model import Model, NullOf, Setting
+from rvalid.models.model import Fit, Model, NullOf, Setting
 from rvalid.models.notes import Note
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
@@ -39,6 +39,9 @@ class Wrapper(Model):
     @property
     def traits(self) -> Traits:
         return self.inner.traits
+
+    def earlier_fits(self) -> Sequence[Fit]:
+        return self.inner.earlier_fits()
 
     def phrase(self, setting: Setting) -> str:
         return self.inner.phrase(setting)

@@ -86,6 +86,9 @@ class Recalibration(Model):
     def traits(self) -> Traits:
         return self.regression.traits
 
+    def earlier_fits(self) -> Sequence[Fit]:
+        return [self.original, *self.original.model.earlier_fits()]
+
     def parts(self) -> Sequence[Specification]:
         original, first = self.original, self.original.model.parts()[0]
         names = dict.fromkeys(name for node in original.trained.needs() for name in names_in(node))
@@ -136,7 +139,10 @@ class Recalibration(Model):
             if not self.original.model.traits.gives_scores:
                 low, high = self.family.mean_range
                 eta = self.family.curve.apply(np.clip(eta, low + _EDGE, high - _EDGE))
-        return Table({**trained.inputs(table).columns, _PREDICTOR: Numbers(eta)}, table.n, ())
+        inputs = trained.inputs(table)
+        if own := trained.final.can(HasOwnRecalibration):
+            inputs = own.completed(inputs)
+        return Table({**inputs.columns, _PREDICTOR: Numbers(eta)}, table.n, ())
 
     def train(self, sample: Sample) -> Trained:
         scores = self.scores(self.conformed(sample.table))
@@ -193,7 +199,7 @@ def recalibrate(fit: Fit, data: Data | None = None, *, method: str = "slope") ->
         The new population. Without it the result is a specification.
     method
         ``"slope"`` estimates an intercept and a slope, and ``"intercept"`` keeps the slope at 1. A Cox model
-        gets a new baseline hazard, in each of its strata, in place of an intercept.
+        gets a new baseline hazard, in each of its strata, in place of an intercept, and a `glm_nb` a new theta.
 
     Examples
     --------

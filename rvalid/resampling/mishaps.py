@@ -36,7 +36,7 @@ def unscored_weights(model: Model, sample: Sample) -> list[str]:
 
 def refitted(fits: Sequence[Fit], frame: pd.DataFrame, rows: Ints) -> list[str]:
     """A fit is only a model to a scheme, which may surprise those who pass it other data."""
-    if all(_has_own_rows(fit, frame, rows) for fit in fits):
+    if all(fit.model.traits.is_fixed or _has_own_rows(fit, frame, rows) for fit in fits):
         return []
     return [
         "The fit was made on other data. This refits its model on the data given here, and so says nothing of the "

@@ -19,17 +19,13 @@ from rvalid.models.sample import Sample
 from rvalid.models.trained import Trained
 from rvalid.models.wrappers import Wrapped, Wrapper
 from rvalid.resampling.given_models import by_label
+from rvalid.resampling.overlap import already_seen
 from rvalid.resampling.runner import Options, Rows, Runner
 from rvalid.resampling.schemes import Scheme
 from rvalid.resampling.validation import Validation
 from rvalid.splits.folds import Splits, whole_sample
-from rvalid.text import Numerals, clip
+from rvalid.text import Numerals
 from rvalid.threads import keeping_filters
-
-_OWN_ROWS = (
-    "These are the data that {} was fitted to, so the figures are in-sample and flatter it. Give external other "
-    "rows, or use cv."
-)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -111,7 +107,7 @@ def external(
     if errors == "raise":
         for each, sample in zip(fits.values(), tested.samples, strict=True):
             _check_levels(each, sample.table)
-    cautions = [_OWN_ROWS.format(clip(repr(label))) for label, each in fits.items() if each.frame.equals(frame)]
+    cautions = already_seen([made for each in fits.values() for made in (each, *each.model.earlier_fits())], frame)
     developed = Prepared([each.sample for each in fits.values()], tested.rows, 0, [])
     models = {label: _Frozen(inner=each.model, given=each) for label, each in fits.items()}
     runner = Runner(dict(models), Rows(frame, developed), Rows(frame, tested), options, {"groups": groups}, cautions)

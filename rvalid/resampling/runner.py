@@ -15,6 +15,7 @@ from rvalid.models.preparation import Prepared, prepare, prepare_test
 from rvalid.resampling import mishaps
 from rvalid.resampling.given_models import named_models
 from rvalid.resampling.loop import run_folds
+from rvalid.resampling.overlap import already_seen
 from rvalid.resampling.record import Record, Run
 from rvalid.resampling.refits import Job
 from rvalid.resampling.schemes import Scheme
@@ -76,10 +77,13 @@ def runner_for(model: Any, data: Any, options: Options, test: Any = None, **stru
     frame = _frame_for(fits, data)
     training = Rows(frame, prepare(list(models.values()), frame))
     cautions = mishaps.refitted(fits, frame, training.used)
+    earlier = [fit for each in models.values() for fit in each.earlier_fits()]
     if test is None:
+        cautions += already_seen(earlier, frame)
         cautions += [_LEAK.format(name) for name in training.prepared.learned_responses]
         return Runner(models, training, training, options, structure, cautions)
     test_frame = own_frame(test, "test")
+    cautions += already_seen(earlier, test_frame)
     tested = prepare_test(list(models.values()), training.prepared.samples, test_frame, "test")
     return Runner(models, training, Rows(test_frame, tested), options, structure, cautions)
 

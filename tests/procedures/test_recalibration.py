@@ -5,6 +5,7 @@ from sklearn.svm import SVC
 from rvalid import *
 from tests.reference import same
 from tests.reference.cohorts import COHORTS, FIT, FORMULA, NEW, OLD
+from tests.reference.survival import PATIENTS
 
 
 @pytest.mark.parametrize("fit", [FIT, published(FORMULA, COHORTS["coefficients"], binomial)])
@@ -35,3 +36,18 @@ def test_the_method_can_be_tuned():
 def test_it_needs_a_fit():
     with pytest.raises(RvalidError, match="needs a fit"):
         recalibrate(FIT.model, NEW)
+
+
+def test_overdispersed_counts_get_a_negative_binomial_regression():
+    fit = glm_nb("horsepower ~ acceleration", OLD)
+    by_hand = glm_nb("horsepower ~ lp", NEW.assign(lp=predict(fit, NEW)))
+    same(tidy(recalibrate(fit, NEW))[["estimate", "std_error"]], tidy(by_hand)[["estimate", "std_error"]].to_numpy())
+
+
+def test_a_cox_model_of_several_imputations_keeps_its_strata():
+    model = coxph("Surv(time, status) ~ age + strata(stage)")
+    old, new = PATIENTS[::2], PATIENTS[1::2]
+    fit = impute(model, m=2, seed=1, data=old)
+    same(coef(recalibrate(fit, new)), coef(recalibrate(model.fit(old), new)).to_numpy())
+    with_gaps = new.assign(stage=new.stage.mask(new.index < 10))
+    assert predict(recalibrate(fit, with_gaps), type="response").notna().sum() == len(new)

@@ -55,7 +55,7 @@ class PublishedCox(Published):
 
     @property
     def traits(self) -> Traits:
-        return Traits(has_coefficients=True)
+        return Traits(is_fixed=True, has_coefficients=True)
 
     def kind(self, setting: Setting) -> str:
         return f"a published Cox model (baseline survival {setting.numerals.number(self.baseline_survival)})"
@@ -88,7 +88,9 @@ class PublishedCox(Published):
 class _TrainedCoxEquation(TrainedEquation, HasOwnRecalibration):
     model: PublishedCox
 
-    intercept_words = "baseline hazard"
+    @property
+    def intercept_words(self) -> str:
+        return "baseline hazard"
 
     def recalibration(self, formula: str) -> Model:
         return Cox(formula=formula, horizon=self.model.horizon)

@@ -67,7 +67,9 @@ class TrainedCox(
     strata: Strata
     solution: CoxSolution
 
-    intercept_words = "baseline hazard"
+    @property
+    def intercept_words(self) -> str:
+        return "baseline hazard"
 
     def _rows(self, table: Table) -> _Rows:
         variables = self.design.variables(table)

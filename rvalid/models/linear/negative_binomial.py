@@ -22,6 +22,7 @@ from rvalid.models.linear.theta import estimate_theta, family_for, theta_std_err
 from rvalid.models.linear.trained import TrainedRegression
 from rvalid.models.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.notes import Note
+from rvalid.models.recalibrating import HasOwnRecalibration
 from rvalid.models.sample import Sample
 from rvalid.models.traits import Traits
 from rvalid.responses.by_family import check_event, family_response
@@ -78,10 +79,13 @@ class NegativeBinomialRegression(FormulaModel):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedNegativeBinomial(TrainedRegression):
+class TrainedNegativeBinomial(TrainedRegression, HasOwnRecalibration):
     """As in MASS, the coefficients' standard errors and intervals take theta as known."""
 
     theta: float
+
+    def recalibration(self, formula: str) -> Model:
+        return NegativeBinomialRegression(formula=formula, link=self.family.link)
 
     def log_likelihood(self) -> LogLikelihood:
         likelihood = super().log_likelihood()

@@ -13,7 +13,7 @@ from rvalid.formula.values.vectors import Value
 from rvalid.metrics.catalogue import main_metric, suited
 from rvalid.metrics.metric import Metric
 from rvalid.models.inner_folds import inner_structure
-from rvalid.models.model import Model, NullOf, Setting
+from rvalid.models.model import Fit, Model, NullOf, Setting
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
 from rvalid.models.trained import Choice
@@ -77,6 +77,9 @@ class Tuner(Model, HoldsCandidates):
 
     def parts(self) -> Sequence[Specification]:
         return [part for model in self.candidates.values() for part in model.parts()]
+
+    def earlier_fits(self) -> Sequence[Fit]:
+        return [fit for model in self.candidates.values() for fit in model.earlier_fits()]
 
     def with_candidates(self, candidates: Mapping[Any, Model]) -> Self:
         return replace(self, candidates=candidates)

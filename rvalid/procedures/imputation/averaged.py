@@ -15,7 +15,9 @@ from rvalid.families import Family
 from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
 from rvalid.models.abilities import HasCoefficients, HasInference, HasLink, HasRandomEffects
+from rvalid.models.model import Model
 from rvalid.models.printing import coefficient_lines
+from rvalid.models.recalibrating import HasOwnRecalibration
 from rvalid.models.sample import Sample
 from rvalid.models.trained import Ability, Choice, Trained
 from rvalid.models.wrappers import without_random_effects
@@ -23,7 +25,7 @@ from rvalid.procedures.imputation.rubin import pool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Averaged(Trained, HasCoefficients, HasInference, HasLink, HasRandomEffects):
+class Averaged(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibration, HasRandomEffects):
     """It has an ability if its fits do. A term that selection dropped from one of them counts as exactly 0 there."""
 
     fits: Sequence[Trained]
@@ -68,6 +70,16 @@ class Averaged(Trained, HasCoefficients, HasInference, HasLink, HasRandomEffects
     @property
     def caveats(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(caveat for fit in self.fits for caveat in fit.caveats))
+
+    @property
+    def intercept_words(self) -> str:
+        return self._each(HasOwnRecalibration)[0].intercept_words
+
+    def recalibration(self, formula: str) -> Model:
+        return self._each(HasOwnRecalibration)[0].recalibration(formula)
+
+    def completed(self, table: Table) -> Table:
+        return self.fits[0].inputs(table)
 
     def fixed_part(self, within: Sample | None = None) -> Self:
         return replace(self, fits=[without_random_effects(fit, within) or fit for fit in self.fits])
