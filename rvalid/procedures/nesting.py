@@ -50,6 +50,10 @@ def hearts(model: Model) -> list[Model]:
 def wrapped(verb: str, given: Model | Fit, data: Data | None, wrap: Callable[[Model], Model]) -> Model | Fit:
     """A wrapper around a model. It is fitted if there are data, which a fit brings with it."""
     if isinstance(given, Fit):
+        if data is None and not given.sample.table.n:
+            raise RvalidError(
+                f"A published model has no rows for {verb} to learn from. Give it some, as in {verb}(fit, data=cohort)."
+            )
         return wrap(given.model).fit(given.frame if data is None else data)
     if not isinstance(given, Model):
         found = f"the text {clip(given)!r}" if isinstance(given, str) else f"a {type(given).__name__}"

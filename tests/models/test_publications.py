@@ -74,3 +74,14 @@ def test_a_level_that_no_row_has_is_remarked():
 def test_it_has_no_rows_of_its_own(verb):
     with pytest.raises(RvalidError, match="no rows of its own"):
         verb(published("mpg ~ year", {"(Intercept)": 0, "year": 1}))
+
+
+def test_an_equation_for_a_logarithm_is_scored_on_the_original_scale():
+    score = published("log10(mpg) ~ weight", {"(Intercept)": 1.8, "weight": -0.00015})
+    table = predictions(external(original_scale(score, smearing=False), NEW))
+    same(table.predicted, 10 ** (1.8 - 0.00015 * NEW.weight.to_numpy()))
+    same(table.actual, NEW.mpg.to_numpy())
+    with pytest.raises(RvalidError, match="no residuals to smear over"):
+        original_scale(score)
+    with pytest.raises(RvalidError, match="no rows for impute to learn from"):
+        impute(score)

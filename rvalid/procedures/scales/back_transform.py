@@ -42,7 +42,8 @@ class OriginalScale(Wrapper):
 
     @property
     def traits(self) -> Traits:
-        return replace(self.inner.traits, family=None, has_out_of_bag=False)
+        inner = self.inner.traits
+        return replace(inner, is_fixed=inner.is_fixed and not self.smearing, family=None, has_out_of_bag=False)
 
     @property
     def _transformed(self) -> str:
@@ -187,7 +188,26 @@ def original_scale(model: Model | Fit, *, smearing: bool = True, data: Data | No
             return inner
         return OriginalScale(inner=inner, smearing=smearing)
 
+    if isinstance(model, Fit) and data is None and not model.sample.table.n:
+        return _published_on_scale(model, scaled(model.model))
     return wrapped("original_scale", model, data, scaled)
+
+
+def _published_on_scale(fit: Fit, model: Model) -> Fit:
+    """The inverse function alone needs no rows."""
+    if not isinstance(model, OriginalScale) or model is fit.model:
+        return fit
+    if model.smearing:
+        raise RvalidError(
+            "A published model has no residuals to smear over. Use smearing=False, or give it rows with data=."
+        )
+    part = fit.model.parts()[0]
+    inverse = _inverse(part)
+    trained = BackTransformed.around(
+        fit.trained, inverse=inverse, errors=NO_ERRORS, new_cluster_errors=None, transformed=deparse(_response(part))
+    )
+    response = replace(fit.sample.response, name=deparse(inverse.original))
+    return replace(fit, model=model, sample=replace(fit.sample, response=response), trained=trained)
 
 
 def _transformation(part: Specification) -> str:
