@@ -51,7 +51,8 @@ def confusion(
 
 
 def _confusion(assessment: Assessment, threshold: float | None) -> dict[str, Any]:
-    cells, classes = assessment.response.confusion_cells(), assessment.response.classes
+    cells = assessment.response.confusion_cells()
+    classes = assessment.response.classes or (0, 1)  # An lm of zeros and ones names none.
     cases = assessment.cases("all", threshold)
     size = len(classes)
     table = np.bincount(size * cases.called.astype(int) + cases.actual.astype(int), cases.weight, size**2)

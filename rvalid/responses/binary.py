@@ -78,10 +78,6 @@ class Binary(Response):
         kept = np.flatnonzero(copies > 0)
         return kept // 2, replace(self, values=1.0 - kept % 2, trials=None), copies[kept]
 
-    def confusion_cells(self) -> dict[str, list[Any]]:
-        outcomes = ["true positive", "false positive", "true negative", "false negative"]
-        return {"predicted": [1, 1, 0, 0], "actual": [1, 0, 0, 1], "outcome": outcomes}
-
     def event_views(self, weights: Floats, purpose: str) -> list[EventView]:
         return [EventView(None, self)]
 

@@ -49,7 +49,9 @@ class Numeric(Response):
         return self if self.family == other.family else Numeric(name=self.name, values=self.values)
 
     def confusion_cells(self) -> dict[str, list[Any]]:
-        raise RvalidError(f"confusion {self.objection('binary')}")
+        if objection := self.objection("binary"):
+            raise RvalidError(f"confusion {objection}")
+        return super().confusion_cells()
 
     def event_views(self, weights: Floats, purpose: str) -> list[EventView]:
         if objection := self.objection("binary"):

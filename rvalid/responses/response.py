@@ -141,7 +141,9 @@ class Response(ABC):
 
     def objection(self, kind: str) -> str:
         """Why a metric or a verb for that kind of response cannot serve, as the end of a sentence, or nothing."""
-        return "" if kind == self.kind else f"is for a {kind} response, but {clip(self.name)!r} is a {self.kind} one."
+        if kind == self.kind:
+            return ""
+        return f"is for {_with_article(kind)} response, but {clip(self.name)!r} is {_with_article(self.kind)} one."
 
     def is_event(self, event: Any) -> bool:
         """Whether a user's `event` names the class that is predicted."""
@@ -190,7 +192,8 @@ class Response(ABC):
 
     def confusion_cells(self) -> dict[str, list[Any]]:
         """The rows of a confusion table: the positions `predicted` and `actual`, and any further columns."""
-        raise RvalidError(f"confusion needs classes, and {clip(self.name)!r} is a {self.kind} response.")
+        outcomes = ["true positive", "false positive", "true negative", "false negative"]
+        return {"predicted": [1, 1, 0, 0], "actual": [1, 0, 0, 1], "outcome": outcomes}
 
     @abstractmethod
     def event_views(self, weights: Floats, purpose: str) -> list[EventView]:
@@ -242,3 +245,7 @@ def common_kind(responses: Iterable[Response]) -> type[Response] | None:
         if issubclass(kind, Response) and kind.default_metrics and all(isinstance(each, kind) for each in others):
             return kind
     return None
+
+
+def _with_article(word: str) -> str:
+    return f"an {word}" if word[0] in "aeiou" else f"a {word}"

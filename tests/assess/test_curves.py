@@ -79,3 +79,10 @@ def test_the_best_threshold_is_the_best_of_all(options, merit):
 def test_a_rule_and_its_options_go_together(options):
     with pytest.raises(RvalidError, match="with rule="):
         best_threshold(SICK, TIED, **options)
+
+
+def test_a_linear_model_of_zeros_and_ones_has_a_confusion_table():
+    fit = lm("y ~ x", {"y": [0, 0, 1, 0, 1, 1, 1], "x": [1, 2, 3, 4, 5, 6, 7]})
+    table = confusion(fit, threshold=0.5)
+    assert table.n.tolist() == [3, 1, 2, 1]
+    assert table.actual.tolist() == [1, 0, 0, 1]
