@@ -9,7 +9,7 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.censoring.kaplan_meier import KaplanMeier
 from rvalid.censoring.risk_sets import merge_near_ties
-from rvalid.errors import RvalidError
+from rvalid.errors import RvalidError, warn
 from rvalid.formula.functions.memory import Memory
 from rvalid.formula.functions.survival import SurvivalTimes, surv
 from rvalid.formula.values.columns import to_value
@@ -114,14 +114,16 @@ class Survival(Response):
         is_status = isinstance(table.actual, Factor) or np.isin(table.actual.values, (0, 1, 2)).all()
         if is_dated or not is_status:  # Forecasts also have a time and a horizon.
             return None
-        if absent := int(time.missing().sum()):
-            raise RvalidError(f"The column 'time' is missing in {counted(absent, 'row')}. Drop those rows.")
-        status = _status_in(table)
+        if sign := _sign_of_forecasts(table, time):
+            warn(
+                f"Ignored 'time' and 'horizon', which look like those of forecasts: {sign}. Censored times must be "
+                "numbers, with one horizon in the same units for each 'model'."
+            )
+            return None
         try:
-            times = surv(Memory({}, "", {}), time, status)
+            response = survival_response("Surv(time, actual)", _times_in(table, time), _horizon_in(table))
         except RvalidError as error:
-            raise RvalidError(f"In Surv(time, actual): {str(error).rstrip('.')}.") from error
-        response = survival_response("Surv(time, actual)", times, _horizon_in(table))
+            raise RvalidError(f"{error} If the table is not of censored times, drop its column 'horizon'.") from error
         predictions = Predictions.given(predicted_numbers(table.predicted), "probabilities")
         return replace(response, trials=table.trials), predictions
 
@@ -148,6 +150,30 @@ def survival_response(name: str, value: Value, horizon: float | None) -> Surviva
             "Choose a later horizon, in the same units as the times."
         )
     return Survival(name=name, values=happened, time=time, status=status, horizon=horizon, caution=caution)
+
+
+def _sign_of_forecasts(table: PredictionTable, time: Value) -> str:
+    """Why the columns `time` and `horizon` cannot be those of follow-up, or nothing."""
+    if isinstance(time, Factor):
+        return "" if time.suspicion else "the times are text"
+    horizon = to_value(column(table.frame, "horizon").dropna().drop_duplicates(), "horizon")
+    if isinstance(horizon, Factor):
+        return "" if horizon.suspicion else "the horizon is text"
+    if table.is_saved:
+        return ""
+    if len(horizon.values) > 1:
+        return "the horizon varies"
+    return "the horizon comes before every time" if (horizon.values < np.nanmin(time.values)).any() else ""
+
+
+def _times_in(table: PredictionTable, time: Value) -> Value:
+    if absent := int(time.missing().sum()):
+        raise RvalidError(f"The column 'time' is missing in {counted(absent, 'row')}. Drop those rows.")
+    status = _status_in(table)
+    try:
+        return surv(Memory({}, "", {}), time, status)
+    except RvalidError as error:
+        raise RvalidError(f"In Surv(time, actual): {str(error).rstrip('.')}.") from error
 
 
 def _status_in(table: PredictionTable) -> Value:

@@ -58,9 +58,9 @@ def test_a_table_made_elsewhere_may_code_its_columns_in_the_usual_ways(columns, 
         ({"actual": PATIENTS.index % 3}, "holds 0, 1 and 2"),
         ({"actual": PATIENTS.status.map({0: "lost", 1: "died"})}, "Name the event"),
         ({"horizon": 365}, "past the follow-up"),
-        ({"horizon": "1 year"}, "'horizon' must be a time .* not '1 year'"),
+        ({"horizon": "1,5"}, "'horizon' must be a time .* not '1,5'"),
         ({"horizon": np.nan}, "'horizon' must be a time"),
-        ({"horizon": PATIENTS.copies}, "'horizon' varies"),
+        ({"horizon": PATIENTS.copies, "model": "a", "rep": 1, "fold": 1, "row": range(120)}, "'horizon' varies"),
     ],
 )
 def test_a_table_that_cannot_be_scored_says_why(columns, message):
@@ -78,6 +78,21 @@ def test_a_table_that_cannot_be_scored_says_why(columns, message):
 )
 def test_forecasts_and_other_models_rows_are_not_survival_times(columns, first):
     assert summary(GUESSES.assign(**columns)).metric[0] == first
+
+
+@pytest.mark.parametrize(
+    ("columns", "sign"),
+    [
+        ({"horizon": PATIENTS.copies}, "the horizon varies"),
+        ({"horizon": "next week"}, "the horizon is text"),
+        ({"time": ["spring", "autumn"] * 60}, "the times are text"),
+        ({"time": range(1900, 2020), "horizon": 1}, "before every time"),
+    ],
+)
+def test_forecasts_of_an_event_are_scored_as_two_classes(columns, sign):
+    with pytest.warns(RvalidWarning, match=sign):
+        found = auc(GUESSES.assign(**columns))
+    same(found.estimate, auc(GUESSES.actual, GUESSES.predicted).estimate)
 
 
 def test_a_horizon_before_every_event_warns():
