@@ -26,6 +26,8 @@ _TELLING_PAIRS = [
     {"term", "share"},
     *({"metric", name} for name in _BESIDE_METRIC),
 ]
+# These have rvalid's meaning only beside another column. Elsewhere 'low' may be a price, and 'share' of a market.
+_PARTNERS = {"low": "mean_change", "high": "mean_change", "share": "term"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ def read_fields(frame: pd.DataFrame) -> list[Field]:
     if not _is_ours(set(names)):
         return fields
     settings = _settings(names)
-    return [_with_role(field, settings, axis_name) for field in fields]
+    namesakes = {name for name, partner in _PARTNERS.items() if partner not in names}
+    return [field if field.key in namesakes else _with_role(field, settings, axis_name) for field in fields]
 
 
 def _titles(levels: Iterable[Hashable]) -> tuple[str, ...]:

@@ -138,6 +138,11 @@ def test_a_users_data_is_left_as_typed():
     }
 
 
+def test_a_users_columns_beside_an_estimate_keep_their_names():
+    frame = pd.DataFrame({"estimate": [1.5], "share": 0.5, "low": 1, "high": 2})
+    assert list(shown(frame)) == ["Estimate", "share", "low", "high"]
+
+
 @pytest.mark.parametrize(("event", "other"), [("Yes", "no"), (1, 0), (True, False)])
 def test_confusion_is_two_by_two(event, other):
     assert shown(confusion(event, other)) == {
