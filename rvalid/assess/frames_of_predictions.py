@@ -21,6 +21,7 @@ from rvalid.responses.kinds import read_response, restored
 from rvalid.responses.numbers import numeric_response
 from rvalid.responses.response import PredictionTable
 from rvalid.text import clip, counted, quoted
+from rvalid.threads import captured_warnings
 
 _COLUMNS = (
     "model",
@@ -57,8 +58,8 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
     """An assessment for each model in a frame."""
     frame = restored(with_labels_restored(frame))
     actual, predicted = (to_value(column(frame, name), name) for name in ("actual", "predicted"))
-    frame = _without_namesakes(frame)
-    is_saved = {"model", "rep", "fold", "row"} <= set(frame.columns)
+    has_own_columns = {"rep", "fold", "row"} <= set(frame.columns)
+    is_saved = has_own_columns and "model" in frame.columns
     keys = [frame[name] for name in ("model", "rep") if name in frame.columns]
     if keys and "row" not in frame.columns:
         frame = frame.assign(row=frame.groupby(keys, dropna=False, sort=False).cumcount().to_numpy())
@@ -71,6 +72,8 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
         kept = np.flatnonzero(~absent)
         frame, actual, predicted = frame.iloc[kept], actual.take(kept), predicted.take(kept)
         labels = None if labels is None else labels[kept]
+    if not has_own_columns:
+        frame = _without_namesakes(PredictionTable(frame, actual, predicted, None, event, classes))
     if "model" not in frame.columns:
         table = PredictionTable(frame, actual, predicted, _trials(frame), event, classes, saved_settings(frame))
         return [replace(_one_model(_UNNAMED, table, labels), positions=kept)]
@@ -88,19 +91,33 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
     return found
 
 
-def _without_namesakes(frame: pd.DataFrame) -> pd.DataFrame:
+def _without_namesakes(table: PredictionTable) -> pd.DataFrame:
     """In a table of the user's own, `weight` may be kilograms and `group` a treatment."""
+    frame = table.frame
     special = [name for name in ("weight", "group") if name in frame.columns]
-    others = [name for name in frame.columns if name not in _COLUMNS and not name.startswith((PREFIX, "prob_"))]
-    if set(others) == {"time", "horizon"}:
-        return frame
-    if special and others and not {"rep", "fold", "row"} <= set(frame.columns):
+    if special and _has_other_columns(table):
         warn(
             f"Ignored {quoted(special)}, which in a table with other columns may mean anything. To have 'weight' "
             "count cases or 'group' cluster the errors, pass only those columns with 'actual' and 'predicted'."
         )
         return frame.drop(columns=special)
     return frame
+
+
+def _has_other_columns(table: PredictionTable) -> bool:
+    """Whether there is a column that `predictions` would not write for this kind of response."""
+    frame = table.frame
+    others = {name for name in frame.columns if name not in _COLUMNS and not name.startswith(PREFIX)}
+    if not others:
+        return False
+    if "model" in frame.columns:
+        first = np.flatnonzero(pd.factorize(column(frame, "model"), use_na_sentinel=False)[0] == 0)
+        table = replace(
+            table, frame=frame.iloc[first], actual=table.actual.take(first), predicted=table.predicted.take(first)
+        )
+    with captured_warnings():
+        response, predictions = read_response(table)
+    return not others <= response.saved_columns(predictions).keys()
 
 
 def _numbers(frame: pd.DataFrame, name: str) -> Floats:

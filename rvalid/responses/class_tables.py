@@ -65,7 +65,9 @@ def _may_be_labels(value: Value) -> bool:
 def _names(levels: Sequence[str], value: Value) -> bool:
     """Whether the levels are of this column, as those of 'prob_glm' and 'prob_forest' are not."""
     labels = as_factor(value.take(slice(200))).used()
-    return len(levels) >= 3 and any(position_of(label, levels) is not None for label in labels)
+    named = [position_of(label, levels) is not None for label in labels]
+    # Numbers may be in 'prob_1', 'prob_2' and 'prob_3' by chance.
+    return len(levels) >= 3 and (all(named) if isinstance(value, Numbers) else any(named))
 
 
 def _in_declared_order(levels: tuple[str, ...], actual: Value) -> tuple[str, ...]:

@@ -98,10 +98,16 @@ def test_zeros_and_ones_are_binary_unless_the_metrics_are_numeric():
     same(summary(frame, metrics="mae").estimate, [0.35])
 
 
-def test_a_column_of_the_users_own_is_not_taken_for_weights():
-    frame = pd.DataFrame({"actual": SAMPLE.sick, "predicted": SAMPLE.u, "weight": SAMPLE.trials, "age": 1})
+@pytest.mark.parametrize("others", [{"age": 1}, {"prob_glm": 0.5}, {"time": pd.Timestamp("2020"), "horizon": 1}])
+def test_a_column_of_the_users_own_is_not_taken_for_weights(others):
+    frame = pd.DataFrame({"actual": SAMPLE.sick, "predicted": SAMPLE.u, "weight": SAMPLE.trials, **others})
     with pytest.warns(RvalidWarning, match="Ignored 'weight'"):
         assert auc(frame).equals(auc(SAMPLE.sick, SAMPLE.u))
+
+
+def test_numbered_models_probabilities_are_not_taken_for_classes():
+    frame = {"actual": [0, 1, 1], "predicted": [0, 1, 0], "prob_1": [0.2] * 3, "prob_2": [0.4] * 3, "prob_3": [0.9] * 3}
+    assert confusion(frame).n.tolist() == [1, 0, 1, 1]
 
 
 def test_missing_values_are_dropped_with_a_warning():
