@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rvalid.arrays import Floats
 from rvalid.errors import warn
-from rvalid.metrics.covariance import fold_covariance
 from rvalid.metrics.intervals import defined_mean, method_for, pooled_estimate
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.widened import Scoring, scoring_luck
@@ -67,13 +65,13 @@ def on_pooled_cases(assessment: Assessment, base: Assessment, metric: Metric, th
 
 
 def full_test(
-    assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None, changes: Floats
+    assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None, training_variance: float
 ) -> Difference:
-    """The pooled difference with its full variance. `changes` are the model's D(k, l) less the reference's."""
+    """The pooled difference with its full variance. `training_variance` is that of the difference."""
     untested, scoring = _pooled(assessment, base, metric, threshold)
     if scoring is None:
         return untested
-    variance = scoring.variance + fold_covariance(changes)
+    variance = scoring.variance + training_variance
     df = scoring.degrees_of_freedom(variance)
     return untested._replace(std_error=np.sqrt(variance), df=df, method=method_for(scoring.cases, "full"))
 

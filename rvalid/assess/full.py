@@ -9,7 +9,7 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.assess.fold_pairs import AT_ONCE, PairFits, pair_fits
 from rvalid.errors import RvalidError
-from rvalid.metrics.covariance import FEWEST_FOLDS, fold_covariance, shortfall_bias
+from rvalid.metrics.covariance import FEWEST_FOLDS, fold_covariance, overstatement, shortfall_bias
 from rvalid.metrics.intervals import Interval, pooled_estimate
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.widened import scoring_luck, widened_interval
@@ -30,15 +30,29 @@ def full_intervals(
 ) -> dict[str, Interval]:
     """An interval for each metric."""
     cases = run.assessment().pooled(threshold)
-    # A forest's out-of-bag run has one training set, of all the rows.
-    trained_share = float(run.job.splits.n_train.mean()) / run.job.splits.n if record.scheme.partitions else 1.0
     found = {}
     for metric, changes in zip(metrics, fold_changes(record, run, metrics, threshold), strict=True):
         estimate = pooled_estimate(metric, cases)
-        centres = [estimate, estimate - shortfall_bias(changes, trained_share)]
+        centres = [estimate, estimate - shortfall_bias(changes, _trained_share(record, run))]
         scoring = scoring_luck(metric, cases)
-        found[metric.name] = widened_interval(metric, scoring, fold_covariance(changes), centres, level, "full")
+        training = training_variance(record, run, metric, changes)
+        found[metric.name] = widened_interval(metric, scoring, training, centres, level, "full")
     return found
+
+
+def training_variance(record: Record, run: Run, metric: Metric, changes: Floats) -> float:
+    """What the covariance between folds adds to the variance of a metric, or of a difference in it."""
+    covariance = fold_covariance(changes)
+    if metric.uses == "threshold" or metric.pooling_biases:
+        # These are far from linear in a fold's effect, and in simulation they need the whole of it.
+        return covariance
+    return covariance / overstatement(changes.shape[1], _trained_share(record, run))
+
+
+def _trained_share(record: Record, run: Run) -> float:
+    if not record.scheme.partitions:  # A forest's out-of-bag run has one training set, of all the rows.
+        return 1.0
+    return float(run.job.splits.n_train.mean()) / run.job.splits.n
 
 
 def fold_changes(record: Record, run: Run, metrics: tuple[Metric, ...], threshold: float | None) -> Floats:

@@ -33,6 +33,15 @@ def _in_one_partition(changes: Floats) -> float:
     return float(np.sum(symmetric**2) * (k - 1) / (k - 3) - np.sum(skew**2) * k / (k - 2))
 
 
+def overstatement(k: int, trained_share: float) -> float:
+    """How many times too large `fold_covariance` is, for fits that each have that share of the rows.
+
+    A fold is one of k − 1 in a fit, but once centred, D(k, l) shows its effect as one of k − 2. That alone gives
+    (k − 1)² / (k − 2)². The covariance is then taken to vary as 1 / rows.
+    """
+    return trained_share * k * (k - 1) / (k - 2) ** 2
+
+
 def shortfall_bias(changes: Floats, trained_share: float) -> float:
     """What a metric owes to each fit's having only that share of the rows, if it varies as 1 / rows."""
     partitions, k, _ = changes.shape

@@ -50,10 +50,10 @@ def test_the_variance_adds_the_covariance_of_fits_made_by_hand():
     result = cv(models, data, k=5, seed=1, metrics="r_squared")
     added = summary(result, interval="full").std_error ** 2 - summary(result).std_error ** 2
     assert added[1] > 0.001
-    same(added, [fold_covariance(few), fold_covariance(every)])
+    same(added, [fold_covariance(few) * 9 / 16, fold_covariance(every) * 9 / 16])
     as_one_test_set = compare(predictions(result).drop(columns="fold"), metric="r_squared").iloc[1]
     row = compare(result, metric="r_squared", interval="full").iloc[1]
-    same(row.std_error**2 - as_one_test_set.std_error**2, fold_covariance(every - few))
+    same(row.std_error**2 - as_one_test_set.std_error**2, fold_covariance(every - few) * 9 / 16)
     same(row.difference, summary(result).estimate.diff()[1])
     assert row.method == "full"
 

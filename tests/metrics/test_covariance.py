@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rvalid.metrics.covariance import fold_covariance, shortfall_bias
+from rvalid.metrics.covariance import fold_covariance, overstatement, shortfall_bias
 
 
 @pytest.mark.parametrize("k", [4, 5, 10])
@@ -12,6 +12,17 @@ def test_it_is_unbiased_whatever_the_rows_and_columns_add(k):
     changes += 5 + 10 * rng.normal(size=(3000, k, 1)) + 10 * rng.normal(size=(3000, 1, k))
     changes[:, range(k), range(k)] = 0
     assert fold_covariance(changes) == pytest.approx(k * (k - 1), rel=0.07)
+
+
+@pytest.mark.parametrize("k", [5, 10])
+def test_without_its_overstatement_it_completes_the_variance_of_a_linear_score(k):
+    """Each fold is one normal row, whose score is its product with the mean of the rows trained on."""
+    rows = np.random.default_rng(k).normal(size=(6000, k, 1))
+    others = rows.sum(axis=1, keepdims=True) - rows
+    scores = rows * others / (k - 1)
+    changes = (rows * (others - rows.swapaxes(1, 2)) / (k - 2) - scores) / k * (1 - np.eye(k))
+    missing = scores.mean(axis=1).var() - scores.var() / k
+    assert fold_covariance(changes) / overstatement(k, (k - 1) / k) == pytest.approx(missing, rel=0.15)
 
 
 def test_it_is_never_negative():
