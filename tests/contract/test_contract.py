@@ -55,7 +55,8 @@ def call_each(names, x):
     """Each may refuse, but only with a message."""
     for name in names:
         with suppress(RvalidError):
-            repr(getattr(rvalid, name, repr)(x))
+            answer = getattr(rvalid, name)(x)
+            assert isinstance(answer, pd.DataFrame) or repr(answer)
         plt.close("all")
 
 
