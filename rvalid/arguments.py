@@ -1,6 +1,6 @@
 """Checks of scalar arguments, so that every function refuses them in the same words."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import wraps
 from numbers import Real
 from typing import Any, SupportsFloat, TypeVar, cast
@@ -64,6 +64,12 @@ def check_class(name: str, value: Any) -> None:
     """Refuse a column or a list where one class is meant."""
     if not isinstance(value, str) and hasattr(value, "__len__"):
         raise RvalidError(f"{name} must be one class, such as 1 or 'yes', not a {type(value).__name__} of values.")
+
+
+def check_model_name(value: Any) -> None:
+    """Refuse a column or a list where the argument `model` picks one of several."""
+    if not isinstance(value, Hashable):
+        raise RvalidError(f"model must be one name from the column 'model', not a {type(value).__name__}.")
 
 
 def flag(name: str, value: Any) -> bool:

@@ -40,3 +40,20 @@ def test_a_method_is_told_its_function():
         _ = summary(fit).r_squared
     with pytest.raises(RvalidError, match=r"summary\(result\)"):
         cv(fit).summary()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda fit, column: plot_fit(fit, model=column),
+        lambda fit, column: plot_residuals(fit, model=column),
+        lambda fit, column: final_fit(cv(fit, k=2, seed=1), model=column),
+        lambda fit, column: cv(fit, folds=[1, 2] * 34, reps=column),
+        lambda fit, column: coxph("Surv(year, major > 0) ~ temp", env=column),
+        lambda fit, column: published("major ~ temp", {"(Intercept)": 0, "temp": 1}, gaussian, env=column),
+    ],
+)
+def test_a_column_is_refused_where_one_value_is_meant(call):
+    seasons = dataset("seasons")
+    with pytest.raises(RvalidError, match=r"(model|reps|env) must be"):
+        call(lm("storms ~ temp", seasons), seasons.temp)

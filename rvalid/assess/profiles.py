@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rvalid.arguments import check_model_name
 from rvalid.arrays import Floats, Ints
 from rvalid.assess.sources import assessments_of
 from rvalid.errors import RvalidError
@@ -79,6 +80,7 @@ class _Source(NamedTuple):
 
 
 def _source(x: Any, model: Any) -> _Source:
+    check_model_name(model)
     if isinstance(x, Fit):
         if model is not None and model != x.model.label:
             raise RvalidError(f"There is no model {clip(repr(model))}. A fit has only one, so leave model= out.")

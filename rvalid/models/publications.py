@@ -53,9 +53,15 @@ def published(
         if family != gaussian or event is not None:
             raise RvalidError("A Surv response makes a Cox model, which takes no family or event.")
         return PublishedCox(
-            formula=formula, coefficients=given, env=env or {}, baseline_survival=baseline_survival, horizon=horizon
+            formula=formula,
+            coefficients=given,
+            env={} if env is None else env,
+            baseline_survival=baseline_survival,
+            horizon=horizon,
         ).as_fit()
     if baseline_survival is not None or horizon is not None:
         raise RvalidError("baseline_survival and horizon are for a Cox model, whose response is Surv(time, status).")
     check_event(event, family)
-    return Published(formula=formula, coefficients=given, family=family, event=event, env=env or {}).as_fit()
+    return Published(
+        formula=formula, coefficients=given, family=family, event=event, env={} if env is None else env
+    ).as_fit()

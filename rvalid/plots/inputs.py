@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from rvalid.arguments import check_model_name
 from rvalid.assess.sources import assessments_of
 from rvalid.errors import RvalidError
 from rvalid.plots.labels import names, plain
@@ -49,6 +50,7 @@ class Series:
 
 def pick(labels: Sequence[Any], model: Any) -> list[int]:
     """The place of the model named, or of every model."""
+    check_model_name(model)
     places = [i for i, label in enumerate(labels) if model is None or label == model]
     if not places:
         raise RvalidError(f"There is no model {clip(repr(model))}. Pass model= as {quoted(labels, last='or')}.")

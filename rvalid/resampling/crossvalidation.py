@@ -1,6 +1,6 @@
 """Cross-validation: k-fold, leave-one-out, given folds and folds in time."""
 
-from rvalid.arguments import Metrics
+from rvalid.arguments import Metrics, whole
 from rvalid.errors import RvalidError
 from rvalid.frames import Data, PerRow
 from rvalid.resampling.given_models import Models
@@ -87,7 +87,9 @@ def cv(
     0.927859
     """
     check_k(k)
-    if folds is not None and (k != 10 or reps != 1 or any(other is not None for other in (strata, like))):
+    if folds is not None and (
+        k != 10 or whole("reps", reps, 1) != 1 or any(other is not None for other in (strata, like))
+    ):
         raise RvalidError("folds fixes the split, so it cannot be combined with k, reps, strata or like.")
     options = Options(seed, metrics, threshold, n_jobs, progress, errors, method, sampling_weights)
     runner = runner_for(model, data, options, strata=strata, groups=groups, time=time)

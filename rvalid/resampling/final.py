@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rvalid.arguments import check_model_name
 from rvalid.errors import RvalidError
 from rvalid.models.model import Fit
 from rvalid.resampling.record import Record, Run
@@ -38,6 +39,7 @@ def final_fit(x: Validation, model: Hashable = None) -> Fit:
 
 def choose_run(record: Record, model: Any) -> Run:
     """The run of the model named, or of the only model."""
+    check_model_name(model)
     matches = [run for run in record.runs if model is None or run.label == model]
     if len(matches) != 1:
         problem = "There are several models" if model is None else f"There is no model {model!r}"

@@ -185,5 +185,7 @@ def coxph(
     >>> predict(fit, {"age": [60], "stage": ["II"]}, type="response").round(2).item()
     0.33
     """
-    model = Cox(formula=formula, horizon=horizon, weights=weights, subset=subset, offset=offset, env=env or {})
+    model = Cox(
+        formula=formula, horizon=horizon, weights=weights, subset=subset, offset=offset, env={} if env is None else env
+    )
     return fit_or_specify(model, data)
