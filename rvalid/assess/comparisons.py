@@ -11,7 +11,7 @@ from rvalid.arguments import OneMetric, choice, fraction, optional_threshold
 from rvalid.arrays import Ints
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
 from rvalid.assess.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
-from rvalid.assess.full import fold_changes, training_variance
+from rvalid.assess.full import fold_effects, training_variance
 from rvalid.assess.sources import Source, assessments_and_metrics, assessments_of, require_every_class, stack
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import main_metric, resolve_one
@@ -89,7 +89,7 @@ def compare(
     if is_full:
         record = record_of(x, "interval='full'")
         require_every_class(assessments, "interval='full'")
-        changes = [fold_changes(record, run, (chosen,), threshold)[0] for run in record.runs]
+        changes = [fold_effects(record, run, (chosen,), threshold)[0].changes for run in record.runs]
         added = [training_variance(record, record.runs[place], chosen, own - changes[place]) for own in changes]
         tests = [full_test(each, base, chosen, threshold, more) for each, more in zip(aligned, added, strict=True)]
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,7 +11,7 @@ from rvalid.arrays import Floats
 from rvalid.assess.fold_pairs import AT_ONCE, PairFits, pair_fits
 from rvalid.errors import RvalidError
 from rvalid.metrics.covariance import FEWEST_FOLDS, fold_covariance, overstatement, shortfall_bias
-from rvalid.metrics.intervals import Interval, pooled_estimate
+from rvalid.metrics.intervals import Interval, defined_mean, pooled_estimate
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.widened import scoring_luck, widened_interval
 from rvalid.resampling.record import Record, Run
@@ -25,15 +26,31 @@ _MOST_MISSING = 0.2
 _REFITS: WeakKeyDictionary[Run, list[PairFits]] = WeakKeyDictionary()
 
 
+class FoldEffects(NamedTuple):
+    """What the fits without pairs of folds show of one metric, in each partition.
+
+    `changes` is D(k, l): the pooled metric's change when fold k's model also lacks fold l. `unpooled` is the mean
+    value of each pair's fit on its own two folds, for a metric of ranks, and otherwise NaN.
+    """
+
+    changes: Floats
+    unpooled: Floats
+
+
 def full_intervals(
     record: Record, run: Run, metrics: tuple[Metric, ...], threshold: float | None, level: float
 ) -> dict[str, Interval]:
     """An interval for each metric."""
     cases = run.assessment().pooled(threshold)
     found = {}
-    for metric, changes in zip(metrics, fold_changes(record, run, metrics, threshold), strict=True):
+    for metric, (changes, unpooled) in zip(metrics, fold_effects(record, run, metrics, threshold), strict=True):
         estimate = pooled_estimate(metric, cases)
-        centres = [estimate, estimate - shortfall_bias(changes, _trained_share(record, run))]
+        k = changes.shape[1]
+        centres = [
+            estimate,
+            estimate - shortfall_bias(changes, _trained_share(record, run)),
+            defined_mean(unpooled) - shortfall_bias(changes, (k - 2) / k),
+        ]
         scoring = scoring_luck(metric, cases)
         training = training_variance(record, run, metric, changes)
         found[metric.name] = widened_interval(metric, scoring, training, centres, level, "full")
@@ -55,27 +72,25 @@ def _trained_share(record: Record, run: Run) -> float:
     return float(run.job.splits.n_train.mean()) / run.job.splits.n
 
 
-def fold_changes(record: Record, run: Run, metrics: tuple[Metric, ...], threshold: float | None) -> Floats:
-    """D(k, l) for each metric and partition: the pooled metric's change when fold k's model also lacks fold l.
-
-    There are no partitions where one fit is scored on rows that trained nothing.
-    """
+def fold_effects(record: Record, run: Run, metrics: tuple[Metric, ...], threshold: float | None) -> list[FoldEffects]:
+    """Those of each metric. There are no partitions where one fit is scored on rows that trained nothing."""
     scheme = record.scheme
     if scheme.measures_optimism:
         raise RvalidError("interval='full' is not for the bootstrap. optimism(result) gives its intervals.")
     if scheme.trains_once and not scheme.draws_rows:
-        return np.zeros((len(metrics), 0, FEWEST_FOLDS, FEWEST_FOLDS))
+        return [FoldEffects(np.zeros((0, FEWEST_FOLDS, FEWEST_FOLDS)), np.zeros(0))] * len(metrics)
     if not (scheme.partitions or scheme.trains_once):
         raise RvalidError(
             f"interval='full' needs folds that each train on all the other rows, not {scheme.description}. "
             "Leave interval out."
         )
-    by_partition = [
-        _changes(fits, partition, metrics, threshold)
-        for fits in _fits(record, run)
-        for partition in range(len(fits.assessment.reps) // fits.k)
-    ]
-    return np.stack(by_partition, axis=1)
+    changes = []
+    unpooled = []
+    for fits in _fits(record, run):
+        for partition in range(len(fits.assessment.reps) // fits.k):
+            changes.append(_changes(fits, partition, metrics, threshold))
+            unpooled.append([_unpooled(fits, partition, metric) for metric in metrics])
+    return [FoldEffects(*each) for each in zip(np.stack(changes, axis=1), np.transpose(unpooled), strict=True)]
 
 
 def _fits(record: Record, run: Run) -> Iterable[PairFits]:
@@ -135,3 +150,15 @@ def _changes(fits: PairFits, partition: int, metrics: tuple[Metric, ...], thresh
     with np.errstate(invalid="ignore"):
         changes = values - values[:, :1, :1]
     return np.where(np.isfinite(changes), changes, 0)
+
+
+def _unpooled(fits: PairFits, partition: int, metric: Metric) -> float:
+    """Pooling ranks the predictions of different fits against each other, which biases a metric of ranks down."""
+    if metric.uses != "ranks":
+        return np.nan
+    other = fits.assessment.part
+    entries = np.flatnonzero((fits.own // fits.k == partition) & (fits.own != other))
+    low, high = np.sort([fits.own[entries], other[entries]], axis=0)
+    pairs, part = np.unique(low * fits.k + high, return_inverse=True)
+    by_pair = replace(fits.assessment.take(entries), part=part, reps=np.ones(len(pairs), int), folds=None)
+    return defined_mean(metric(by_pair.cases("fold")))

@@ -74,7 +74,7 @@ def _variance_of_variance(cases: Cases, influence: Floats) -> float:
 def widened_interval(
     metric: Metric, scoring: Scoring, training_variance: float, centres: Sequence[float], level: float, method: str
 ) -> Interval:
-    """The bounds that reach furthest, of those about each centre. A biased estimate has a second, corrected one."""
+    """The bounds that reach furthest, of those about each centre. A biased estimate has corrected ones too."""
     variance = scoring.variance + training_variance
     if not np.isfinite(variance + centres[0]):
         return Interval()

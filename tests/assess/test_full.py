@@ -136,6 +136,14 @@ def test_a_metric_with_bounds_of_its_own_keeps_their_shape():
     same(full.conf_low[1] * full.conf_high[1], full.estimate[1] ** 2)
 
 
+def test_the_bounds_of_an_auc_reach_past_the_bias_of_pooling():
+    """With no predictor the true AUC is a half, but leaving out an event lowers its prediction."""
+    with pytest.warns(RvalidWarning):
+        row = metric(loocv(glm("sick ~ 1", binomial), SAMPLE), "auc", interval="full")
+    assert row.estimate == 0
+    assert row.conf_high > 0.5
+
+
 def test_a_level_of_two_rows_does_not_stop_it():
     data = SAMPLE.assign(site=["rare", "rare", *SAMPLE.site[2:]])
     assert metric(cv(lm("y ~ u + site"), data, seed=1), "mse", interval="full").interval == "full"
