@@ -1,139 +1,171 @@
-"""How often each interval holds the truth, and how often `compare` finds a difference that is not there.
+"""How often each interval holds the truth, and how often `compare` finds a difference, real or not.
 
-Usage: python tests/benchmarks/intervals.py [DATA_SETS], by default 500 for each row. Every data set has its own seed.
-The truth is the value, on 20,000 fresh rows, of the model fitted to all the training rows.
+Every data set has its own seed. The truth is the value, on 40 times as many fresh rows, of the final fit.
 """
 
-import sys
+import argparse
+import re
 import warnings
-from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from interval_settings import COVERAGE, EQUAL_MODELS, NESTED, OPTIMISM, UNEQUAL_MODELS, Linear, Logistic
 from joblib import Parallel, delayed
+from scipy.stats import norm
 
 from rvalid import *
-
-LINEAR = ["mse", "rmse", "mae", "r_squared"]
-LOGISTIC = ["log_loss", "accuracy", "auc", "f1", "calibration_slope"]
-
-
-@dataclass
-class Setting:
-    """Two predictors have the coefficient `signal`. A group shares an effect, and half its predictors' variance."""
-
-    binary: bool
-    n: int
-    p: int
-    signal: float
-    group_size: int = 0
-    scheme: object = cv
-    options: dict = field(default_factory=dict)
-    nested: bool = False
-
-    def draw(self, rng, n):
-        x, shared = rng.normal(size=(n, self.p)), 0
-        team = np.arange(n) // (self.group_size or 1)
-        if self.group_size:
-            x = (x + rng.normal(size=(n, self.p))[team]) / np.sqrt(2)
-            shared = rng.normal(size=n)[team]
-        eta = self.signal * (x[:, 0] + x[:, 1]) + shared
-        y = (rng.random(n) < 1 / (1 + np.exp(-eta))).astype(int) if self.binary else eta + rng.normal(size=n)
-        return pd.DataFrame(x).add_prefix("x").assign(y=y, team=team)
-
-    def model(self, terms):
-        return glm(f"y ~ {terms}", binomial) if self.binary else lm(f"y ~ {terms}")
+from rvalid.assess.resampled import optimism_by_resample
+from rvalid.resampling.everywhere import on_all_rows
+from rvalid.resampling.validation import record_of
 
 
-GROUPS, REPEATS, BOOTSTRAP = {"groups": "team"}, {"reps": 10}, {"times": 100}
-COVERAGE = {
-    "linear, 100 × 20 noise, 10-fold": Setting(False, 100, 20, 0, nested=True),
-    "linear, 500 × 5, 10-fold": Setting(False, 500, 5, 1, nested=True),
-    "linear, 500 × 5, 10 × 10-fold": Setting(False, 500, 5, 1, options=REPEATS),
-    "linear, 500 × 5, holdout": Setting(False, 500, 5, 1, scheme=holdout),
-    "linear, 500 × 5, bootstrap": Setting(False, 500, 5, 1, scheme=bootstrap, options=BOOTSTRAP),
-    "linear, 50 groups of 10, `groups`": Setting(False, 500, 5, 1, 10, options=GROUPS, nested=True),
-    "linear, 50 groups of 10, ignored": Setting(False, 500, 5, 1, 10),
-    "logistic, 100 × 10, 10-fold": Setting(True, 100, 10, 0.7, nested=True),
-    "logistic, 500 × 5, 10-fold": Setting(True, 500, 5, 0.7),
-    "logistic, 500 × 5, 10 × 10-fold": Setting(True, 500, 5, 0.7, options=REPEATS),
-    "logistic, 500 × 5, holdout": Setting(True, 500, 5, 0.7, scheme=holdout),
-    "logistic, 500 × 5, bootstrap": Setting(True, 500, 5, 0.7, scheme=bootstrap, options=BOOTSTRAP),
-    "logistic, 50 groups of 10, `groups`": Setting(True, 500, 5, 0.7, 10, options=GROUPS),
-    "logistic, 50 groups of 10, ignored": Setting(True, 500, 5, 0.7, 10),
-}
-SCHEMES = {
-    "10-fold": {},
-    "10 × 10-fold": {"options": REPEATS},
-    "leave-one-out": {"scheme": loocv},
-    "holdout": {"scheme": holdout},
-    "bootstrap": {"scheme": bootstrap, "options": BOOTSTRAP},
-    "10-fold, 20 groups, `groups`": {"group_size": 10, "options": GROUPS},
-    "holdout, 20 groups, `groups`": {"group_size": 10, "scheme": holdout, "options": GROUPS},
-    "10-fold, 20 groups, ignored": {"group_size": 10},
-}
+def validate(setting, seed):
+    """A result on a new data set, and each metric's true value."""
+    rng = np.random.default_rng(seed)
+    population = setting.population
+    metrics = list(setting.metrics or population.metrics)
+    data = population.draw(rng, setting.n)
+    result = setting.scheme(setting.model or population.model(), data, seed=seed, metrics=metrics, **setting.options)
+    fresh = population.draw(rng, 40 * setting.n)
+    weights = setting.options.get("sampling_weights")
+    truth = external(final_fit(result), fresh, metrics=metrics, sampling_weights=weights)
+    return result, truth.iloc[0]
 
 
-def covers(setting, seed):
-    """For each metric whether the naive interval holds the truth; for the first, the same of the nested one."""
-    rng, metrics = np.random.default_rng(seed), LOGISTIC if setting.binary else LINEAR
-    result = setting.scheme(setting.model(". - team"), setting.draw(rng, setting.n), seed=seed, **setting.options)
-    fresh = setting.draw(rng, 20_000)
-    predicted = predict(final_fit(result), fresh, "response")
-    truth = summary({"actual": fresh.y, "predicted": predicted}, metrics=metrics).estimate
-    naive = summary(result, metrics=metrics)
-    found = dict(zip(metrics, truth.between(naive.conf_low, naive.conf_high), strict=True))
-    if setting.nested:
-        nested = summary(result, metrics=metrics[0], interval="nested").iloc[0]
-        found |= {"nested": nested.conf_low <= truth[0] <= nested.conf_high}
-        found |= {"wide": nested.conf_high - nested.conf_low, "narrow": naive.conf_high[0] - naive.conf_low[0]}
+def judge(method, metrics, low, high, truth):
+    """A record for each metric. One that is undefined in this data set, and so has no bounds, is left out."""
+    return [
+        {"metric": metric, "method": method, "hit": below <= truth[metric] <= above, "width": above - below}
+        for metric, below, above in zip(metrics, low, high, strict=True)
+        if not np.isnan([below, above, truth[metric]]).any()
+    ]
+
+
+def covers(setting, seed, intervals=("naive", "full")):
+    result, truth = validate(setting, seed)
+    found = []
+    for interval in intervals:
+        table = summary(result, interval=interval)
+        found += judge(interval, table.metric, table.conf_low, table.conf_high, truth)
     return found
 
 
-def rejects(setting, seed):
-    """The two models use different predictors that are equally good."""
-    models = {"a": setting.model("x0"), "b": setting.model("x1")}
-    result = setting.scheme(models, setting.draw(np.random.default_rng(seed), setting.n), seed=seed, **setting.options)
-    metrics = ["log_loss", "auc"] if setting.binary else ["mse"]
-    return {name: compare(result, metric=name).p_value[1] < 0.05 for name in metrics}
+def nested_covers(setting, seed):
+    return covers(setting, seed, ("naive", "nested"))
+
+
+def optimism_covers(setting, seed):
+    result, truth = validate(setting, seed)
+    table = optimism(result)
+    below, above = rms_reach(result)
+    return [
+        *judge("rms", table.metric, table.corrected - below, table.corrected + above, truth),
+        *judge("rvalid", table.metric, table.conf_low, table.conf_high, truth),
+    ]
+
+
+def rms_reach(result):
+    """How far the limits of rms::validate lie from the corrected value (Harrell 2025)."""
+    record = record_of(result, "This")
+    (run,) = record.runs
+    gaps = optimism_by_resample(record, run, record.metrics, None)
+    on_original = np.full(gaps.shape, np.nan)
+    for folds, everywhere in on_all_rows(record, run):
+        cases = everywhere.cases("fold")
+        on_original[:, folds] = [metric(cases) for metric in record.metrics]
+    spread = gaps - 0.25 * on_original
+    spread -= np.nanmean(spread, axis=1, keepdims=True)
+    return [
+        norm.ppf(0.975) * np.sqrt(np.nansum(spread**2 * side, axis=1) / np.maximum(side.sum(axis=1) - 1, 1))
+        for side in (spread >= 0, spread <= 0)
+    ]
+
+
+def rejects(comparison, seed):
+    found = []
+    for kind, metrics in ((Linear, ["mse"]), (Logistic, ["log_loss", "auc"])):
+        rng = np.random.default_rng(comparison.first_seed + seed)
+        population = kind(10, 0.7, group_size=comparison.group_size)
+        data = population.draw(rng, 200)
+        data["x1"] += comparison.handicap * rng.normal(size=len(data))
+        models = {terms: population.model(terms) for terms in comparison.terms}
+        result = cv(models, data, seed=seed, metrics=metrics, **comparison.options)
+        for metric in metrics:
+            for interval in ("naive", "full"):
+                p_value = compare(result, metric=metric, interval=interval).p_value[1]
+                found.append({"metric": metric, "method": interval, "hit": p_value < 0.05})
+    return found
 
 
 def quietly(trial, setting, seed):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RvalidWarning)
-        return trial(setting, seed)
+        return [{"seed": seed, **record} for record in trial(setting, seed)]
 
 
-def rates(trial, setting, data_sets):
-    return pd.DataFrame(Parallel(-1)(delayed(quietly)(trial, setting, seed) for seed in range(data_sets))).mean()
+def records_of(trial, setting, name, options):
+    """The records of all a setting's data sets. Those already saved are not made again."""
+    path = options.save and options.save / f"{name}.csv"
+    records = pd.read_csv(path).to_dict("records") if path and path.exists() else []
+    seeds = set(range(options.data_sets or setting.data_sets)) - {record["seed"] for record in records}
+    for found in Parallel(options.jobs)(delayed(quietly)(trial, setting, seed) for seed in sorted(seeds)):
+        records += found
+    records = pd.DataFrame(records)
+    if path:
+        records.to_csv(path, index=False)
+    return records
 
 
-def row(*cells):
-    print("|", " | ".join(f"{cell:.1%}" if isinstance(cell, float) else cell for cell in cells), "|", flush=True)
+def markdown(table):
+    rows = [[table.index.name or "", *table.columns], ["---"] * (table.shape[1] + 1), *table.itertuples()]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
+def tabulate(title, trial, settings, options):
+    """Print a row for each setting, with the first method's percentage and then the second's in each cell."""
+    rows = {}
+    rates = []
+    for name, setting in settings.items():
+        if not re.search(options.only, f"{title}, {name}"):
+            continue
+        records = records_of(trial, setting, f"{title}, {name}", options)
+        cells = records.groupby(["metric", "method"], sort=False)
+        rate = 100 * cells.hit.mean().unstack(sort=False)
+        rows[name] = {"data sets": records.seed.nunique()}
+        if "width" in records:
+            width = cells.width.median().unstack(sort=False)
+            rows[name]["width"] = f"{(width.iloc[:, 1] / width.iloc[:, 0]).median():.2f}×"
+        shown = {metric: f"{first:.3g} → {second:.3g}" for metric, (first, second) in rate.iterrows()}
+        if "other" in title:  # These rows have few metrics in common.
+            shown = {"coverage": "; ".join(f"{metric} {cell}" for metric, cell in shown.items())}
+        rows[name] |= shown
+        rates.append(rate)
+    if rows:
+        table = pd.DataFrame(rows.values(), pd.Index(rows, name="setting")).fillna("")
+        print(f"\n{title}\n\n{markdown(table)}", flush=True)
+    return rates
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="run the rows whose 'title, name' matches this regular expression")
+    parser.add_argument("--data-sets", type=int, help="the number for every row, in place of its own")
+    parser.add_argument("--jobs", type=int, default=1, help="processes")
+    parser.add_argument("--save", type=Path, help="a folder that keeps each row's records, from which a run resumes")
+    options = parser.parse_args()
+    if options.save:
+        options.save.mkdir(parents=True, exist_ok=True)
+    for name, trial, tables in (("full", covers, COVERAGE), ("optimism", optimism_covers, OPTIMISM)):
+        rates = []
+        for kind, settings in tables.items():
+            rates += tabulate(f"{name}, {kind}", trial, settings, options)
+        if rates:
+            print(f"\nAll cells of {name}\n\n{markdown(pd.concat(rates).describe().round(1))}")
+    tabulate("nested", nested_covers, NESTED, options)
+    tabulate("compare, equal models", rejects, EQUAL_MODELS, options)
+    tabulate("compare, unequal models", rejects, UNEQUAL_MODELS, options)
 
 
 if __name__ == "__main__":
-    data_sets, nested = int(sys.argv[1]) if len(sys.argv) > 1 else 500, {}
-    for binary, metrics in ((False, LINEAR), (True, LOGISTIC)):
-        print("\nCoverage of naive 95% intervals")
-        row("setting", *metrics)
-        for name, setting in COVERAGE.items():
-            if setting.binary == binary:
-                found = rates(covers, setting, data_sets)
-                row(name, *found[metrics])
-                nested |= {name: (found[metrics[0]], found)} if setting.nested else {}
-    print("\nNested 95% intervals, for mse or log_loss")
-    row("setting", "naive", "nested", "width against naive")
-    for name, (naive, found) in nested.items():
-        row(name, naive, found.nested, f"{found.wide / found.narrow:.2f}×")
-    print("\nFalse positives of compare at the 5% level, 200 rows")
-    row("scheme", "mse", "log_loss", "auc")
-    for name, scheme in SCHEMES.items():
-        row(
-            name,
-            *(
-                rate
-                for binary in (False, True)
-                for rate in rates(rejects, Setting(binary, 200, 2, 0.7, **scheme), data_sets)
-            ),
-        )
+    main()
