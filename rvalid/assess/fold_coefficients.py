@@ -6,7 +6,7 @@ import pandas as pd
 
 from rvalid.assess.sources import stack
 from rvalid.errors import RvalidError, warn
-from rvalid.models.abilities import HasCoefficients
+from rvalid.models.abilities import HasCoefficients, HasRandomEffects
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Record, Run
 from rvalid.text import quoted
@@ -50,7 +50,14 @@ def bootstrap_intervals(record: Record, level: float) -> pd.DataFrame:
 
 def _intervals(record: Record, run: Run, level: float) -> pd.DataFrame:
     of_folds = _of_folds(record, run)
-    linear = run.model.train(run.training()[1]).can(HasCoefficients)
+    sample = run.training()[1]
+    trained = run.model.train(sample)
+    if trained.can(HasRandomEffects) and sample.groups is None:
+        warn(
+            "The bootstrap drew rows and kept the same clusters, so these intervals leave out the variation between "
+            "clusters and can be far too narrow. Draw whole clusters, with bootstrap(..., groups=)."
+        )
+    linear = trained.can(HasCoefficients)
     assert linear is not None
     whole = linear.coefficients()
     resampled = of_folds.groupby(list(whole.index.names), observed=True).estimate

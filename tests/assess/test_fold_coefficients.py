@@ -26,3 +26,9 @@ def test_a_coefficient_that_some_resamples_lack_warns():
 def test_the_folds_of_cv_give_no_intervals():
     with pytest.raises(RvalidError, match=r"tidy\(final_fit\(result\)\)"):
         tidy(cv(lm("y ~ u"), SAMPLE, seed=1))
+
+
+def test_a_mixed_models_intervals_need_whole_clusters():
+    result = bootstrap(lmer("mpg ~ weight + (1 | year)"), dataset("auto"), times=2, seed=1)
+    with pytest.warns(RvalidWarning, match="leave out the variation between clusters"):
+        tidy(result)
