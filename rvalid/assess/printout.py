@@ -26,7 +26,7 @@ class FitSummary(AdvisesOnAttributes):
 
     def __repr__(self) -> str:
         fit, response = self._fit, self._fit.sample.response
-        header = ["Call:", repr(getattr(fit.trained.final, "model", fit.model))]
+        header = ["Call:", repr(getattr(self._inference, "model", fit.model))]
         if response.event is not None:
             header.append(f"{response.headline(None)} (against {response.classes[0]!r})")
         deleted = [f"  ({counted(fit.dropped, 'observation')} deleted due to missingness)"] if fit.dropped else []

@@ -51,3 +51,7 @@ def test_a_cox_model_of_several_imputations_keeps_its_strata():
     same(coef(recalibrate(fit, new)), coef(recalibrate(model.fit(old), new)).to_numpy())
     with_gaps = new.assign(stage=new.stage.mask(new.index < 10))
     assert predict(recalibrate(fit, with_gaps), type="response").notna().sum() == len(new)
+
+
+def test_the_summary_is_headed_by_the_regression_that_it_shows():
+    assert repr(summary(recalibrate(FIT, NEW))).startswith("Call:\nglm('frugal ~ lp'")
