@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from rvalid.assess.sources import stack
-from rvalid.errors import RvalidError
+from rvalid.errors import RvalidError, warn
 from rvalid.models.model import Fit, Model
 from rvalid.models.trained import Choice
 from rvalid.resampling.validation import record_of
+from rvalid.text import clip, counted
 
 
 def _choices(x: Any, verb: str) -> Iterator[tuple[Any, dict[str, int], Sequence[Choice]]]:
@@ -81,13 +82,24 @@ def inclusion(x: Fit | pd.DataFrame) -> pd.DataFrame:
     offered: dict[Any, dict[str, None]] = {}
     kept: Counter[tuple[Any, str]] = Counter()
     trainings: Counter[Any] = Counter()
+    unselected: Counter[Any] = Counter()
     for label, _, choices in _choices(x, "inclusion"):
         if selections := [made for made in choices if made.offered]:
             offered.setdefault(label, {}).update(dict.fromkeys(selections[0].offered))
             kept.update((label, term) for term in selections[-1].kept)
             trainings[label] += 1
+        else:
+            unselected[label] += 1
     if not offered:
-        raise RvalidError("inclusion needs a model that selects its terms, by step or glmnet. There is none here.")
+        raise RvalidError(
+            "inclusion needs a model that selects its terms, by step or glmnet. There is none here, or tune chose none."
+        )
+    for label in offered:
+        if unselected[label]:
+            warn(
+                f"In {counted(unselected[label], 'fold')} of {clip(str(label))!r} tune chose a candidate that selects "
+                f"no terms, so the shares are those of the other {trainings[label]:,}."
+            )
     return stack(
         (label, {"term": list(terms), "share": [kept[label, term] / trainings[label] for term in terms]})
         for label, terms in offered.items()

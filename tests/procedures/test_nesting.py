@@ -70,3 +70,10 @@ def test_a_whole_procedure_is_bootstrapped_and_reported(model, words, tmp_path, 
     assert corrected.corrected > corrected.apparent
     text = report(result, tmp_path / "report.html").read_text(encoding="utf-8")
     assert all(word in text for word in words)
+
+
+def test_inclusion_says_when_tune_chose_a_model_that_selects_nothing():
+    candidates = {"selected": step(lm("mpg ~ weight + year")), "plain": lm("mpg ~ weight + I(year^2)")}
+    result = cv(tune(candidates, k=2), AUTO[::10], k=4, seed=3)
+    with pytest.warns(RvalidWarning, match="tune chose a candidate that selects no terms"):
+        assert inclusion(result).share.tolist() == [1, 1]
