@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats, Mask
+from rvalid.arrays import Floats, Ints, Mask
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
@@ -72,6 +72,10 @@ class Specification(ABC):
 
     def terms(self, header: tuple[str, ...]) -> Terms:
         return expand(self.full_formula, header, self.specials)
+
+    def groupings(self, table: Table) -> list[Ints]:
+        """For each factor by which the model clusters the rows, their codes, from 0 and with none unused."""
+        return []
 
     def other_variables(self, header: tuple[str, ...]) -> dict[str, Node]:
         """Variables that the model needs in every row but that make no columns, such as a grouping factor."""

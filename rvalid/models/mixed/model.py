@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from rvalid.arguments import flag
-from rvalid.arrays import Floats
+from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.parser import parse_formula
@@ -17,6 +17,7 @@ from rvalid.formula.values.vectors import Value
 from rvalid.models.formula_model import FormulaModel
 from rvalid.models.mixed.design import learn_random, with_copies_apart
 from rvalid.models.mixed.estimates import Estimates, Inputs, Roots, estimate
+from rvalid.models.mixed.grouping import learn_grouping
 from rvalid.models.mixed.identifiability import constant_within
 from rvalid.models.mixed.question import question_answered
 from rvalid.models.mixed.terms import RandomTerm, random_terms
@@ -110,6 +111,9 @@ class MixedModel(FormulaModel):
                     variables[label] = node
             variables |= term.factors
         return variables
+
+    def groupings(self, table: Table) -> list[Ints]:
+        return [learn_grouping(term.factors, table, None, self.env)[0] for term in self.random_terms(table.header)]
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         return family_response(name, value, self.family, self.event, weights)

@@ -111,7 +111,9 @@ class Imputing(Wrapper):
     def _imputations(self, columns: list[Column], sample: Sample) -> list[Imputation]:
         values = read(sample.table, columns)
         if self.m > 1:
-            return by_draws(columns, values, response_columns(self.inner, sample), self.m, self._seed(sample))
+            groupings = [codes for part in self.inner.parts() for codes in part.groupings(sample.table)]
+            response = response_columns(self.inner, sample)
+            return by_draws(columns, values, response, self.m, self._seed(sample), groupings)
         learn = by_regression if self.method == "regression" else by_typical
         return [learn(columns, values)]
 

@@ -4,12 +4,14 @@ Values are held as a row for each column, with NaN for a gap.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
+from rvalid.procedures.imputation.clusters import cluster_means, cluster_values, owning_clusters
 from rvalid.procedures.imputation.columns import Column, with_typical
 from rvalid.procedures.imputation.regressions import Regression, regress
 
@@ -74,6 +76,20 @@ class _Matrix:
             others = others[np.argsort(-strength, kind="stable")[:most]]
         return others, regress(self._columns[j], seen[others], self.values[j, rows], random)
 
+    def draw_for_clusters(self, j: int, given: Floats, codes: Ints, random: np.random.Generator) -> Floats:
+        """One value of column j for each cluster: that which its rows were `given`, or else a draw from a regression
+        on the clusters' means, as by mice's 2lonly methods."""
+        own = cluster_values(given, codes)
+        lacking = np.isnan(own)
+        if lacking.any():
+            clusters = copy(self)
+            clusters.predictors = cluster_means(self.predictors, codes)
+            clusters.values = np.tile(own, (len(self.values), 1))
+            used, regression = clusters.regress(j, ~lacking, random)
+            x = clusters.predictors[np.ix_(used, lacking)]
+            own[lacking] = regression.draw(x, random.uniform(1e-12, 1, x.shape[1]))
+        return own
+
 
 def _sweeps(gaps: Mask) -> range:
     """If no row has two gaps, the last sweep alone gives what all would."""
@@ -124,11 +140,14 @@ def by_regression(columns: Sequence[Column], values: Floats) -> Imputation:
     return Imputation(completed, Chain(columns, completed, ~np.isnan(values)))
 
 
-def by_draws(columns: Sequence[Column], values: Floats, response: Floats, m: int, seed: int) -> list[Imputation]:
+def by_draws(
+    columns: Sequence[Column], values: Floats, response: Floats, m: int, seed: int, groupings: Sequence[Ints] = ()
+) -> list[Imputation]:
     """Multiple imputation by chained equations. `response` has a row for each column that stands for the response.
 
     Training rows are drawn given their response, without which the coefficients would shrink towards 0. Other rows
     are drawn from regressions that lack it, at evenly spaced quantiles, whose average varies less than chance ones.
+    A column that is constant within the clusters of one of the `groupings` stays so in the training rows.
     """
     random = np.random.default_rng(seed % 2**32)
     spread = response.std(axis=1, keepdims=True)
@@ -137,7 +156,7 @@ def by_draws(columns: Sequence[Column], values: Floats, response: Floats, m: int
     uniforms = random.permuted(quantiles, axis=2)
     imputations = []
     for i in range(m):
-        completed = _complete(columns, values, helpers, random)
+        completed = _complete(columns, values, helpers, random, groupings)
         imputations.append(
             Imputation(completed, Chain(columns, completed, np.ones(values.shape, bool), uniforms[..., i]))
         )
@@ -145,13 +164,21 @@ def by_draws(columns: Sequence[Column], values: Floats, response: Floats, m: int
 
 
 def _complete(
-    columns: Sequence[Column], values: Floats, helpers: Floats | None, random: np.random.Generator | None
+    columns: Sequence[Column],
+    values: Floats,
+    helpers: Floats | None,
+    random: np.random.Generator | None,
+    groupings: Sequence[Ints] = (),
 ) -> Floats:
     gaps = np.isnan(values)
     gappy = np.flatnonzero(gaps.any(axis=1)).tolist()
     matrix = _Matrix(columns, values, helpers)
+    owners = {j: owning_clusters(values[j], groupings) for j in gappy}
     for _ in range(_SWEEPS if len(gappy) > 1 else 1):
         for j in gappy:
+            if random is not None and (codes := owners[j]) is not None:
+                matrix.put(j, gaps[j], matrix.draw_for_clusters(j, values[j], codes, random)[codes[gaps[j]]])
+                continue
             used, regression = matrix.regress(j, ~gaps[j], random)
             x = matrix.predictors[np.ix_(used, gaps[j])]
             if random is None:
