@@ -166,7 +166,8 @@ def _aligned(assessment: Assessment, base: Assessment) -> Assessment:
     mine = assessment.response.take(assessment.row[my_order])
     theirs = base.response.take(base.row[their_order])
     if not mine.same_values(theirs):
-        raise RvalidError(f"{pair} have different actual values on the same rows, so their errors cannot be compared.")
+        problem = f"{pair} have different actual values on the same rows, so their errors cannot be compared."
+        raise RvalidError(f"{problem} {mine.matching_advice}".strip())
     if not mine.same_trials(theirs):
         raise RvalidError(f"{pair} have different weights on the same rows, so their errors cannot be compared.")
     entries = np.empty(len(base.row), int)

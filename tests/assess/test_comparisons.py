@@ -106,3 +106,10 @@ def test_it_needs_two_models_and_a_known_reference():
         compare(cv(MODELS["u"], SAMPLE))
     with pytest.raises(RvalidError, match="reference must be 'u' or 'uv'"):
         compare(cv(MODELS, SAMPLE), reference="w")
+
+
+@pytest.mark.filterwarnings("ignore:The models predict different responses")
+def test_models_on_two_scales_are_pointed_to_original_scale():
+    result = cv([lm("mpg ~ weight"), lm("log(mpg) ~ weight")], dataset("auto"), seed=1)
+    with pytest.raises(RvalidError, match="original_scale"):
+        compare(result)
