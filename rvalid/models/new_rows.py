@@ -1,5 +1,8 @@
 """Other rows than a fit's own, read and coded as its own were."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -24,16 +27,31 @@ def response_node(fit: Fit) -> Node:
     return node
 
 
-def replayed_response(fit: Fit, frame: pd.DataFrame) -> Value:
-    """The response of new rows. What it learns, as `y > median(y)` does, comes from the fit's rows."""
-    node, env = response_node(fit), fit.model.parts()[0].env
-    learned = Evaluator(fit.sample.whole_table, env, {})
+def learned_by_response(fit: Fit) -> dict[str, Any]:
+    """What the response took from the fit's rows, as `y > median(y)` takes the median."""
+    part = fit.model.parts()[0]
+    evaluator = Evaluator(fit.sample.whole_table, part.env, part.response_store())
     if fit.sample.table.n:
-        learned.variable(node)
+        evaluator.variable(response_node(fit))
+    return evaluator.store
+
+
+def never_filled(fit: Fit) -> dict[str, Node]:
+    """The offsets and grouping factors that the fit uses, which no imputation fills."""
+    used = set(map(deparse, fit.trained.needs()))
+    parts = (replace(part, accepts_gaps=True) for part in fit.model.parts())
+    nodes = (node for part in parts for node in part.never_filled(fit.sample.table.header).values())
+    return {deparse(node): node for node in nodes if deparse(node) in used}
+
+
+def replayed_response(fit: Fit, frame: pd.DataFrame) -> Value:
+    """The response of new rows, with what it learned from the fit's."""
+    node, env = response_node(fit), fit.model.parts()[0].env
+    if fit.sample.table.n:
         table = read_new(frame, fit.sample.table, [node])
     else:
         table = Table(read_columns([node], frame, env), len(frame), ())
-    return Evaluator(table, env, learned.store, new_rows=True).variable(node)
+    return Evaluator(table, env, learned_by_response(fit), new_rows=True).variable(node)
 
 
 def coded_response(fit: Fit, value: Value, weights: Floats | None) -> Response:
@@ -74,8 +92,9 @@ def _trials(fit: Fit, frame: pd.DataFrame) -> Numbers | None:
 
 def _variables(fit: Fit, table: Table) -> list[tuple[str, Value]]:
     """The values without which the fit cannot predict a row."""
-    if all(part.accepts_gaps for part in fit.model.parts()):
-        return []
     final = fit.trained.final
+    if all(part.accepts_gaps for part in fit.model.parts()):
+        evaluator = Evaluator(table, final.design.env, dict(final.design.store), new_rows=True)
+        return [(label, evaluator.variable(node)) for label, node in never_filled(fit).items()]
     evaluator = Evaluator(fit.trained.inputs(table), final.design.env, dict(final.design.store), new_rows=True)
     return [(deparse(node), evaluator.variable(node)) for node in final.needs()]

@@ -87,9 +87,12 @@ def _evaluate(part: Specification, table: Table, learned: Design | None = None) 
         variables = {label: replay.variable(node) for label, node in terms.variables.items()}
     beside = Evaluator(predictors, part.env, design.store, new_rows=learned is not None)
     others = {label: beside.variable(node) for label, node in part.other_variables(table.header).items()}
+    known = part.response_store()
+    design.store.update(known)
     evaluator = Evaluator(table, part.env, design.store, new_rows=learned is not None)
     response = evaluator.variable(terms.response)
-    learns = any(_is_summary(design.store[call]) for call, effect in evaluator.effects.items() if effect != "levels")
+    calls = [call for call, effect in evaluator.effects.items() if effect != "levels" and call not in known]
+    learns = any(_is_summary(design.store[call]) for call in calls)
     return _Evaluated(part, table, variables, others, design, deparse(terms.response), response, learns)
 
 

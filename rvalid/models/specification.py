@@ -81,6 +81,15 @@ class Specification(ABC):
         """Variables that the model needs in every row but that make no columns, such as a grouping factor."""
         return {}
 
+    def never_filled(self, header: tuple[str, ...]) -> dict[str, Node]:
+        """What a row must have even if the model accepts gaps: its offsets and the other variables."""
+        terms = self.terms(header)
+        return {label: terms.variables[label] for label in terms.offsets} | self.other_variables(header)
+
+    def response_store(self) -> dict[str, Any]:
+        """What the response, such as `y > median(y)`, has already learned from other rows and must keep."""
+        return {}
+
     def variables(self, header: tuple[str, ...]) -> dict[str, Node]:
         """All that the predictions depend on, offsets included."""
         return self.terms(header).variables | self.other_variables(header)
@@ -105,7 +114,7 @@ class Specification(ABC):
         """The response of a table's rows, none of which lacks it."""
         node = self.terms(table.header).response
         assert node is not None
-        value = Evaluator(table, self.env, {}).variable(node)
+        value = Evaluator(table, self.env, self.response_store()).variable(node)
         return self.code_response(deparse(node), value, self.prior_weights(table))
 
     def selected(self, frame: pd.DataFrame) -> Mask | None:

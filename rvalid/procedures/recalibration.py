@@ -11,7 +11,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.assess.sources import as_fit
 from rvalid.errors import RvalidError
 from rvalid.families import Family
-from rvalid.formula.syntax import Name, deparse, names_in
+from rvalid.formula.syntax import Name, Node, deparse, names_in
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table, conform
 from rvalid.formula.values.vectors import Numbers, Value
@@ -19,7 +19,7 @@ from rvalid.frames import Data
 from rvalid.models.abilities import HasCoefficients, HasInference, HasLikelihood, HasLink, HasResiduals
 from rvalid.models.linear.regression import Regression
 from rvalid.models.model import Fit, Model, Setting
-from rvalid.models.new_rows import coded_response, response_node
+from rvalid.models.new_rows import coded_response, learned_by_response, never_filled, response_node
 from rvalid.models.recalibrating import HasOwnRecalibration
 from rvalid.models.sample import Sample
 from rvalid.models.specification import Specification
@@ -46,6 +46,12 @@ class _Inputs(Specification):
         """The columns make no terms here, so a factor may have a single level."""
         terms = super().terms(header)
         return replace(terms, terms=(), strata=tuple(terms.variables))
+
+    def other_variables(self, header: tuple[str, ...]) -> dict[str, Node]:
+        return never_filled(self.original)
+
+    def response_store(self) -> dict[str, Any]:
+        return learned_by_response(self.original)
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         return coded_response(self.original, value, weights)
@@ -93,7 +99,8 @@ class Recalibration(Model):
         original, first = self.original, self.original.model.parts()[0]
         names = dict.fromkeys(name for node in original.trained.needs() for name in names_in(node))
         known = original.sample.table.columns if original.sample.table.n else set(names) - set(first.env)
-        columns = [deparse(Name(name)) for name in names if name in known]
+        required = {name for node in never_filled(original).values() for name in names_in(node)}
+        columns = [deparse(Name(name)) for name in names if name in known and name not in required]
         inputs = _Inputs(
             formula=f"{deparse(response_node(original))} ~ {' + '.join(['1', *columns])}",
             env=first.env,

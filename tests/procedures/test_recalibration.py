@@ -55,3 +55,18 @@ def test_a_cox_model_of_several_imputations_keeps_its_strata():
 
 def test_the_summary_is_headed_by_the_regression_that_it_shows():
     assert repr(summary(recalibrate(FIT, NEW))).startswith("Call:\nglm('frugal ~ lp'")
+
+
+def test_a_response_keeps_the_median_of_the_development_data():
+    fit = glm("I(mpg > median(mpg)) ~ weight", binomial, OLD)
+    later = NEW.assign(mpg=NEW.mpg + 4)
+    wanted = (later.mpg > OLD.mpg.median()).to_numpy()
+    same(predictions(cv(recalibrate(fit), later, k=2, seed=1)).sort_values("row").actual, wanted)
+    same(predictions(external(recalibrate(fit, later[::2]), later[1::2])).actual, wanted[1::2])
+
+
+@pytest.mark.parametrize("use", [external, recalibrate])
+def test_imputation_does_not_keep_a_new_row_that_lacks_its_offset(use):
+    fit = impute(glm("horsepower ~ acceleration + offset(log(weight))", poisson, OLD))
+    with pytest.warns(RvalidWarning, match="Dropped 5 of 196 rows"):
+        use(fit, NEW.assign(weight=NEW.weight.mask(NEW.index < 10)))
