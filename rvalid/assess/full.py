@@ -53,7 +53,7 @@ def full_intervals(
         ]
         scoring = scoring_luck(metric, cases)
         training = training_variance(record, run, metric, changes)
-        found[metric.name] = widened_interval(metric, scoring, training, centres, level, "full")
+        found[metric.name] = widened_interval(metric, scoring, training, centres, level, "full", _is_one_fit(record))
     return found
 
 
@@ -64,6 +64,10 @@ def training_variance(record: Record, run: Run, metric: Metric, changes: Floats)
         # These are far from linear in a fold's effect, and in simulation they need the whole of it.
         return covariance
     return covariance / overstatement(changes.shape[1], _trained_share(record, run))
+
+
+def _is_one_fit(record: Record) -> bool:
+    return record.scheme.trains_once and not record.scheme.draws_rows
 
 
 def _trained_share(record: Record, run: Run) -> float:
@@ -77,7 +81,7 @@ def fold_effects(record: Record, run: Run, metrics: tuple[Metric, ...], threshol
     scheme = record.scheme
     if scheme.measures_optimism:
         raise RvalidError("interval='full' is not for the bootstrap. optimism(result) gives its intervals.")
-    if scheme.trains_once and not scheme.draws_rows:
+    if _is_one_fit(record):
         return [FoldEffects(np.zeros((0, FEWEST_FOLDS, FEWEST_FOLDS)), np.zeros(0))] * len(metrics)
     if not (scheme.partitions or scheme.trains_once):
         raise RvalidError(

@@ -72,9 +72,18 @@ def _variance_of_variance(cases: Cases, influence: Floats) -> float:
 
 
 def widened_interval(
-    metric: Metric, scoring: Scoring, training_variance: float, centres: Sequence[float], level: float, method: str
+    metric: Metric,
+    scoring: Scoring,
+    training_variance: float,
+    centres: Sequence[float],
+    level: float,
+    method: str,
+    one_fit: bool = False,
 ) -> Interval:
-    """The bounds that reach furthest, of those about each centre. A biased estimate has corrected ones too."""
+    """The bounds that reach furthest, of those about each centre. A biased estimate has corrected ones too.
+
+    `one_fit` says that the predictions are those of the very fit whose true value is sought.
+    """
     variance = scoring.variance + training_variance
     if not np.isfinite(variance + centres[0]):
         return Interval()
@@ -93,7 +102,7 @@ def widened_interval(
         ends = [_wilson_bounds(metric, centre, worth, quantile) for centre in usable]
     elif np.isfinite(metric.limits).any():
         ends = [_log_bounds(metric, centre, half) for centre in usable]
-    elif metric.needs_spread:
+    elif metric.needs_spread and not one_fit:
         ends = [_slope_bounds(centre, half, quantile**2 * scoring.variance) for centre in usable]
     else:
         ends = [centre + _BOTH_WAYS * half for centre in usable]

@@ -113,6 +113,8 @@ def test_leave_one_out_and_out_of_bag_runs_are_served():
 def test_a_holdout_gains_no_variance_and_a_proportion_keeps_wilsons_bounds():
     result = holdout(RISK, SAMPLE, 0.4, seed=1)
     same(metric(result, "brier", interval="full").std_error, metric(result, "brier").std_error)
+    slope = metric(result, "calibration_slope", interval="full")
+    same(slope.conf_high - slope.estimate, slope.estimate - slope.conf_low)
     row = metric(result, "accuracy", interval="full")
     wilson = stats.binomtest(round(row.estimate * row.n), row.n).proportion_ci(method="wilson")
     np.testing.assert_allclose(row[BOUNDS].astype(float), wilson, atol=0.004)
