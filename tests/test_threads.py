@@ -27,7 +27,11 @@ def test_runs_in_threads_leave_warnings_and_blas_alone():
         assert [library["num_threads"] for library in threadpool_info()] == threads
 
 
-@pytest.mark.parametrize("scheme", [cv, lambda model, data, **more: external(model.fit(SAMPLE), data, **more)])
+def scored_elsewhere(model, data, **more):
+    return external(model.fit(SAMPLE.assign(u=SAMPLE.u + 0.005)), data, **more)
+
+
+@pytest.mark.parametrize("scheme", [cv, scored_elsewhere])
 def test_changing_the_callers_arrays_changes_no_result(scheme):
     values = SAMPLE[["sick", "u", "v"]].to_numpy(float, copy=True)
     labels, groups, weights = np.arange(70), np.arange(70) % 10, np.arange(1.0, 71)

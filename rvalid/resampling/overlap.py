@@ -34,7 +34,13 @@ def _shared_rows(fit: Fit, frame: pd.DataFrame) -> int:
     names = [name for name in fit.sample.table.columns if name in fit.frame.columns and name in frame.columns]
     if not names:
         return 0
-    own = pd.util.hash_pandas_object(fit.frame[names].take(fit.rows), index=False)
-    shared = int(np.sum(pd.util.hash_pandas_object(frame[names], index=False).isin(own)))
+    own = _hashes(fit.frame[names].take(fit.rows))
+    shared = int(np.sum(_hashes(frame[names]).isin(own)))
     by_chance = len(frame) * (own.duplicated(keep=False).sum() + _SPARE_REPEATS) / len(own)
     return shared if shared > 2 * by_chance + _SPARE_MATCHES or fit.frame.equals(frame) else 0
+
+
+def _hashes(frame: pd.DataFrame) -> pd.Series:
+    """A number for each row, the same whether whole numbers are held as integers or not."""
+    as_floats = dict.fromkeys(frame.select_dtypes(["number", "bool"], exclude="timedelta"), float)
+    return pd.util.hash_pandas_object(frame.astype(as_floats), index=False)

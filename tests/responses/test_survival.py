@@ -128,7 +128,8 @@ def test_a_bin_whose_follow_up_ran_out_has_no_observed_risk():
 
 
 def test_a_model_with_no_predictors_predicts_the_kaplan_meier_risk():
-    result = external(MODEL.fit(PATIENTS), PATIENTS[::-1])
+    with pytest.warns(RvalidWarning, match="in-sample"):
+        result = external(MODEL.fit(PATIENTS), PATIENTS[::-1])
     risk = R["guess"]["risk"][0]
     found = baseline(result._record.runs[0], result._record.metrics)
     same([found["brier"], found["oe_ratio"], found["concordance"]], [risk * (1 - risk), 1, 0.5])

@@ -13,7 +13,8 @@ PAPER = published(FORMULA, coef(FIT), baseline_survival=BASELINE, horizon=HORIZO
 
 def test_a_fits_coefficients_and_baseline_survival_give_its_risks():
     same(predict(PAPER, PATIENTS, "response"), predict(FIT, PATIENTS, "response"))
-    same(summary(external(PAPER, PATIENTS[60:])).estimate, summary(external(FIT, PATIENTS[60:])).estimate)
+    older = PATIENTS[60:].assign(age=PATIENTS.age + 0.5)
+    same(summary(external(PAPER, older)).estimate, summary(external(FIT, older)).estimate)
     assert coef(PAPER).equals(coef(FIT))
 
 

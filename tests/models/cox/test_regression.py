@@ -110,4 +110,6 @@ def test_an_extreme_patient_still_counts_in_the_calibration_slope():
     risk = predict(fit, cohort, "response")
     assert 1 - 1e-15 < risk[0] < 1
     of_everyone = coxph("Surv(time, status) ~ log(-log1p(-risk))", cohort.assign(risk=risk))
-    same(summary(external(fit, cohort), metrics="calibration_slope").estimate, coef(of_everyone), 1e-6)
+    with pytest.warns(RvalidWarning, match="119 of these 120 rows"):
+        result = external(fit, cohort)
+    same(summary(result, metrics="calibration_slope").estimate, coef(of_everyone), 1e-6)
