@@ -84,7 +84,9 @@ class Cox(FormulaModel):
         solution = CoxSolution(self._data(sample, times, design, variables, stratum))
         notes = _fitting_notes(solution, design.names[1:])
         if len(short := _short_of_follow_up(times, stratum)):
-            notes.append(Note("short follow-up", strata.labels(variables, stratum, short), _SHORT_FOLLOW_UP))
+            named = strata.labels(variables, stratum, short)
+            message = _SHORT_FOLLOW_UP if named else _SHORT_FOLLOW_UP.replace(" for {details}", "")
+            notes.append(Note("short follow-up", named, message))
         return TrainedCox(
             design=design,
             notes=notes,

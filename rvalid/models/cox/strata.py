@@ -33,7 +33,7 @@ class Strata:
     def labels(self, variables: Variables, by_row: Ints, wanted: Ints) -> tuple[str, ...]:
         """The names of the strata that have the `wanted` codes in some rows."""
         if not self.design.terms.strata:
-            return ("all the training rows",)
+            return ()
         codes, first = np.unique(by_row, return_index=True)
         rows = first[np.searchsorted(codes, wanted)]
         parts = [labels_of(variables[label].take(rows)) for label in self.design.terms.strata]
