@@ -38,6 +38,7 @@ class Classes(Response):
     has_threshold = False
     needs_probabilities = ("probabilities", "ranks")
     null_words = "the shares of the classes"
+    matching_advice = "Give every model the same classes, in the same order."
 
     @property
     def width(self) -> int:
@@ -66,9 +67,14 @@ class Classes(Response):
         return not isinstance(self.classes[0], str) and list(self.classes) == sorted(self.classes)
 
     def same_values(self, other: Response) -> bool:
-        if not isinstance(other, Classes):
+        if not isinstance(other, Classes) or set(self.levels) != set(other.levels):
             return False
         return np.array_equal(np.array(self.levels)[self.positions], np.array(other.levels)[other.positions])
+
+    def as_predictions_of(self, other: Response, predictions: Predictions) -> Predictions:
+        order = np.array([self.levels.index(level) for level in other.levels])
+        called = None if predictions.called is None else np.argsort(order)[predictions.called]
+        return replace(predictions, values=predictions.values[:, order], called=called)
 
     def shared_with(self, other: Response) -> Response | None:
         if self.levels != other.levels or not self.same_values(other):

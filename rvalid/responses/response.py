@@ -159,6 +159,10 @@ class Response(ABC):
         """Whether errors in predicting the two can be compared."""
         return bool(np.allclose(self.values, other.values, rtol=1e-12, atol=0))
 
+    def as_predictions_of(self, other: "Response", predictions: Predictions) -> Predictions:
+        """Its predictions, laid out for a response of the same values whose classes may be in another order."""
+        return predictions
+
     def same_trials(self, other: "Response") -> bool:
         """Whether each row counts as the same number of cases."""
         if self.trials is None or other.trials is None:

@@ -113,6 +113,12 @@ def test_models_that_order_the_classes_differently_are_compared():
     same(*summary(cv(models, SAMPLE, k=3, seed=1), metrics="log_loss").estimate)
 
 
+def test_predictions_can_be_laid_out_in_another_order_of_the_classes():
+    mine, other = (multinom(f"{y} ~ u", SAMPLE) for y in ("site", "relevel(factor(site), 'South')"))
+    moved = mine.sample.response.as_predictions_of(other.sample.response, mine.in_sample())
+    same(moved.values, other.in_sample().values, 1e-6)
+
+
 def test_classes_that_differ_by_case_are_pointed_out():
     with pytest.warns(RvalidWarning, match="differ only by case"):
         multinom("answer ~ u", SAMPLE.assign(answer=SAMPLE.answer.mask(SAMPLE.m == 1, "yes")))
