@@ -172,7 +172,8 @@ def _aligned(assessment: Assessment, base: Assessment) -> Assessment:
         raise RvalidError(f"{pair} have different weights on the same rows, so their errors cannot be compared.")
     entries = np.empty(len(base.row), int)
     entries[their_order] = my_order
-    return replace(base, predictions=assessment.predictions.take(entries), threshold=assessment.threshold, trees=None)
+    predictions = mine.as_predictions_of(theirs, assessment.predictions.take(entries))
+    return replace(base, predictions=predictions, threshold=assessment.threshold, trees=None)
 
 
 def _warn_if_signs_differ(pair: str, metric: Metric, test: Difference, pooled: float) -> None:

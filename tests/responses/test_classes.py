@@ -109,8 +109,10 @@ def test_a_metric_of_ones_own_gets_positions_and_a_matrix():
 
 
 def test_models_that_order_the_classes_differently_are_compared():
-    models = [multinom("site ~ u"), multinom("relevel(factor(site), 'north') ~ u")]
-    same(*summary(cv(models, SAMPLE, k=3, seed=1), metrics="log_loss").estimate)
+    models = [multinom("site ~ u"), multinom("relevel(factor(site), 'South') ~ u")]
+    result = cv(models, SAMPLE, k=3, seed=1)
+    same(*summary(result, metrics="log_loss").estimate)
+    assert compare(result).difference.abs().max() < 1e-6
 
 
 def test_predictions_can_be_laid_out_in_another_order_of_the_classes():
