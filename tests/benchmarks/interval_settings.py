@@ -116,7 +116,7 @@ class Times(Linear):
 
 @dataclass
 class Setting:
-    """n rows of a population. `model` and `metrics` replace the population's own. Slow settings get fewer data sets."""
+    """n rows of a population. `model` and `metrics` replace the population's own. Quick settings get more data sets."""
 
     population: object
     n: int
@@ -124,7 +124,7 @@ class Setting:
     scheme: Callable = cv
     model: object = None
     metrics: object = None
-    data_sets: int = 200
+    data_sets: int = 100
 
 
 def median_error(actual, predicted):
@@ -145,21 +145,22 @@ VOTED = ("brier", "accuracy", "f1", "auc")
 
 COVERAGE = {
     "linear": {
-        "50 × 5": Setting(Linear(5, 0.7), 50),
-        "100 × 20, noise": Setting(Linear(20, 0), 100),
-        "100 × 10, weak": Setting(Linear(10, 0.2), 100),
-        "100 × 5, heavy tails": Setting(Linear(5, 1, heavy_tails=True), 100),
+        "50 × 5": Setting(Linear(5, 0.7), 50, data_sets=300),
+        "100 × 20, noise": Setting(Linear(20, 0), 100, data_sets=300),
+        "100 × 10, weak": Setting(Linear(10, 0.2), 100, data_sets=300),
+        "100 × 5, heavy tails": Setting(Linear(5, 1, heavy_tails=True), 100, data_sets=300),
         "200 × 60": Setting(Linear(60, 1), 200, data_sets=200),
-        "500 × 5": Setting(Linear(5, 1), 500),
-        "100 × 20, 2-fold": Setting(Linear(20, 0.7), 100, {"k": 2}),
-        "100 × 20, 10 × 10-fold": Setting(Linear(20, 0.7), 100, REPEATS),
-        "100 × 20, leave-one-out": Setting(Linear(20, 0.7), 100, scheme=loocv),
-        "200 × 5, holdout": Setting(Linear(5, 1), 200, scheme=holdout),
-        "200 × 5, 20 groups": Setting(Linear(5, 1, group_size=10), 200, GROUPS),
-        "200 × 5, 20 groups, ignored": Setting(Linear(5, 1, group_size=10), 200, data_sets=200),
-        "100 × 10, sampling weights": Setting(Linear(10, 0.7, unequal=True), 100, {"sampling_weights": "weight"}),
-        "60 × 10, tuned, 5-fold": Setting(Linear(10, 0.3), 60, FIVE, model=TUNED, data_sets=100),
-        "60 × 5, forest, 5-fold": Setting(Linear(5, 0.7), 60, FIVE, model=FOREST, data_sets=100),
+        "500 × 5": Setting(Linear(5, 1), 500, data_sets=300),
+        "100 × 20, 2-fold": Setting(Linear(20, 0.7), 100, {"k": 2}, data_sets=300),
+        "100 × 20, 10 × 10-fold": Setting(Linear(20, 0.7), 100, REPEATS, data_sets=300),
+        "100 × 20, leave-one-out": Setting(Linear(20, 0.7), 100, scheme=loocv, data_sets=300),
+        "200 × 5, holdout": Setting(Linear(5, 1), 200, scheme=holdout, data_sets=200),
+        "200 × 5, 20 groups": Setting(Linear(5, 1, group_size=10), 200, GROUPS, data_sets=200),
+        "100 × 10, sampling weights": Setting(
+            Linear(10, 0.7, unequal=True), 100, {"sampling_weights": "weight"}, data_sets=200
+        ),
+        "60 × 10, tuned, 5-fold": Setting(Linear(10, 0.3), 60, FIVE, model=TUNED),
+        "60 × 5, forest, 5-fold": Setting(Linear(5, 0.7), 60, FIVE, model=FOREST),
     },
     "logistic": {
         "50 × 5": Setting(Logistic(5, 0.8), 50),
@@ -167,12 +168,12 @@ COVERAGE = {
         "100 × 3, strong": Setting(Logistic(3, 1.8), 100),
         "150 × 5, weak": Setting(Logistic(5, 0.25), 150),
         "300 × 5, 8% events, strata": Setting(Logistic(5, 0.7, intercept=-2.8), 300, {"strata": "y"}),
-        "500 × 5": Setting(Logistic(5, 0.7), 500, data_sets=200),
+        "500 × 5": Setting(Logistic(5, 0.7), 500),
         "100 × 10, 10 × 10-fold": Setting(Logistic(10, 0.7), 100, REPEATS),
         "100 × 10, leave-one-out": Setting(Logistic(10, 0.7), 100, scheme=loocv),
-        "200 × 5, holdout": Setting(Logistic(5, 0.7), 200, scheme=holdout),
+        "200 × 5, holdout": Setting(Logistic(5, 0.7), 200, scheme=holdout, data_sets=200),
         "200 × 5, 20 groups": Setting(Logistic(5, 0.7, group_size=10), 200, GROUPS),
-        "80 × 5, forest, 5-fold": Setting(Logistic(5, 1), 80, FIVE, model=FOREST, metrics=VOTED, data_sets=100),
+        "80 × 5, forest, 5-fold": Setting(Logistic(5, 1), 80, FIVE, model=FOREST, metrics=VOTED),
     },
     "other metrics": {
         "logistic, 150 × 10, calls": Setting(
@@ -186,23 +187,24 @@ COVERAGE = {
             metrics=("average_precision", "calibration_intercept", "oe_ratio", "scaled_brier", "nagelkerke_r2"),
         ),
         "logistic, 150 × 10, distances": Setting(
-            Logistic(10, 0.7, intercept=-0.8), 150, metrics=("ici", "e90", "emax"), data_sets=100
+            Logistic(10, 0.7, intercept=-0.8), 150, metrics=("ici", "e90", "emax")
         ),
         "linear, 100 × 10": Setting(Linear(10, 0.7, intercept=8), 100, metrics=("rmse", "mape", "oe_ratio")),
-        "linear, 100 × 20, own": Setting(Linear(20, 0.7), 100, metrics=(own_mse, median_error), data_sets=150),
+        "linear, 100 × 20, own": Setting(Linear(20, 0.7), 100, metrics=(own_mse, median_error)),
     },
     "other responses": {
-        "negative binomial, 100 × 10": Setting(Counts(10, 0.4, intercept=1), 100, FIVE, data_sets=200),
-        "three classes, 120 × 6": Setting(Classes(6, 0.6), 120, FIVE, data_sets=200),
-        "ordered classes, 100 × 10": Setting(Ordered(10, 0.7), 100, FIVE, data_sets=200),
-        "survival, 100 × 10": Setting(Times(10, 0.5), 100, FIVE, data_sets=200),
-        "survival, 200 × 5, 20 groups": Setting(Times(5, 0.5, group_size=10), 200, FIVE | GROUPS, data_sets=200),
+        "negative binomial, 100 × 10": Setting(Counts(10, 0.4, intercept=1), 100, FIVE),
+        "three classes, 120 × 6": Setting(Classes(6, 0.6), 120, FIVE),
+        "ordered classes, 100 × 10": Setting(Ordered(10, 0.7), 100, FIVE),
+        "survival, 100 × 10": Setting(Times(10, 0.5), 100, FIVE),
     },
 }
 
+IGNORED_GROUPS = {"linear, 200 × 5, 20 groups": Setting(Linear(5, 1, group_size=10), 200, data_sets=200)}
+
 NESTED = {
-    "linear, 100 × 20, noise": Setting(Linear(20, 0), 100, metrics=["mse"], data_sets=150),
-    "logistic, 100 × 10": Setting(Logistic(10, 0.7), 100, metrics=["log_loss"], data_sets=150),
+    "linear, 100 × 20, noise": Setting(Linear(20, 0), 100, metrics=["mse"]),
+    "logistic, 100 × 10": Setting(Logistic(10, 0.7), 100, metrics=["log_loss"]),
 }
 
 
@@ -217,21 +219,21 @@ OPTIMISM = {
         "100 × 5, heavy tails": resampled(Linear(5, 1, heavy_tails=True), 100),
         "300 × 5": resampled(Linear(5, 1), 300),
         "200 × 5, 20 groups": Setting(Linear(5, 1, group_size=10), 200, {"times": 100, **GROUPS}, bootstrap),
-        "60 × 10, tuned": resampled(Linear(10, 0.3), 60, 25, model=TUNED, data_sets=100),
-        "60 × 5, forest": resampled(Linear(5, 0.7), 60, 25, model=FOREST, data_sets=100),
+        "60 × 10, tuned": resampled(Linear(10, 0.3), 60, 25, model=TUNED),
+        "60 × 5, forest": resampled(Linear(5, 0.7), 60, 25, model=FOREST),
     },
     "logistic": {
-        "50 × 5": resampled(Logistic(5, 0.8), 50, data_sets=200),
-        "100 × 10": resampled(Logistic(10, 0.7), 100, data_sets=200),
-        "150 × 5, weak": resampled(Logistic(5, 0.25), 150, data_sets=200),
-        "300 × 5, 8% events": resampled(Logistic(5, 0.7, intercept=-2.8), 300, 50, data_sets=200),
-        "80 × 5, forest": resampled(Logistic(5, 1), 80, 25, model=FOREST, metrics=VOTED, data_sets=100),
+        "50 × 5": resampled(Logistic(5, 0.8), 50),
+        "100 × 10": resampled(Logistic(10, 0.7), 100),
+        "150 × 5, weak": resampled(Logistic(5, 0.25), 150),
+        "300 × 5, 8% events": resampled(Logistic(5, 0.7, intercept=-2.8), 300, 50),
+        "80 × 5, forest": resampled(Logistic(5, 1), 80, 25, model=FOREST, metrics=VOTED),
     },
     "other responses": {
-        "negative binomial, 100 × 10": resampled(Counts(10, 0.4, intercept=1), 100, 40, data_sets=150),
-        "three classes, 120 × 6": resampled(Classes(6, 0.6), 120, 40, data_sets=150),
-        "ordered classes, 100 × 10": resampled(Ordered(10, 0.7), 100, 40, data_sets=150),
-        "survival, 100 × 10": resampled(Times(10, 0.5), 100, 40, data_sets=150),
+        "negative binomial, 100 × 10": resampled(Counts(10, 0.4, intercept=1), 100, 40),
+        "three classes, 120 × 6": resampled(Classes(6, 0.6), 120, 40, data_sets=200),
+        "ordered classes, 100 × 10": resampled(Ordered(10, 0.7), 100, 40),
+        "survival, 100 × 10": resampled(Times(10, 0.5), 100, 40),
     },
 }
 
@@ -248,13 +250,15 @@ class Comparison:
     terms: tuple = ("x0", "x1")
     group_size: int = 1
     handicap: float = 0
-    data_sets: int = 200
+    data_sets: int = 100
 
 
 EQUAL_MODELS = {
-    "10-fold": Comparison(0),
-    "10-fold, 20 groups": Comparison(10_000, GROUPS, group_size=10),
-    "10-fold, five predictors each": Comparison(20_000, terms=("x0 + x2 + x3 + x4 + x5", "x1 + x6 + x7 + x8 + x9")),
+    "10-fold": Comparison(0, data_sets=500),
+    "10-fold, 20 groups": Comparison(10_000, GROUPS, group_size=10, data_sets=200),
+    "10-fold, five predictors each": Comparison(
+        20_000, terms=("x0 + x2 + x3 + x4 + x5", "x1 + x6 + x7 + x8 + x9"), data_sets=200
+    ),
     "10 × 10-fold": Comparison(30_000, REPEATS),
     "leave-one-out": Comparison(40_000, {"k": "loo"}),
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from interval_settings import COVERAGE, EQUAL_MODELS, NESTED, OPTIMISM, UNEQUAL_MODELS, Linear, Logistic
+from interval_settings import COVERAGE, EQUAL_MODELS, IGNORED_GROUPS, NESTED, OPTIMISM, UNEQUAL_MODELS, Linear, Logistic
 from joblib import Parallel, delayed
 from scipy.stats import norm
 
@@ -162,6 +162,7 @@ def main():
             rates += tabulate(f"{name}, {kind}", trial, settings, options)
         if rates:
             print(f"\nAll cells of {name}\n\n{markdown(pd.concat(rates).describe().round(1))}")
+    tabulate("ignored groups", covers, IGNORED_GROUPS, options)
     tabulate("nested", nested_covers, NESTED, options)
     tabulate("compare, equal models", rejects, EQUAL_MODELS, options)
     tabulate("compare, unequal models", rejects, UNEQUAL_MODELS, options)
