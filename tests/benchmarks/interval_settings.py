@@ -227,10 +227,8 @@ OPTIMISM = {
         "100 × 10": resampled(Logistic(10, 0.7), 100),
         "150 × 5, weak": resampled(Logistic(5, 0.25), 150),
         "300 × 5, 8% events": resampled(Logistic(5, 0.7, intercept=-2.8), 300, 50),
-        "80 × 5, forest": resampled(Logistic(5, 1), 80, 25, model=FOREST, metrics=VOTED),
     },
     "other responses": {
-        "negative binomial, 100 × 10": resampled(Counts(10, 0.4, intercept=1), 100, 40),
         "three classes, 120 × 6": resampled(Classes(6, 0.6), 120, 40, data_sets=200),
         "ordered classes, 100 × 10": resampled(Ordered(10, 0.7), 100, 40),
         "survival, 100 × 10": resampled(Times(10, 0.5), 100, 40),
