@@ -7,7 +7,7 @@ import pandas as pd
 
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import to_value
-from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
+from rvalid.formula.values.vectors import Factor, Numbers, as_factor
 from rvalid.frames import as_frame, as_vector, check_same_order
 from rvalid.responses.binary import binary_response
 from rvalid.text import quoted
@@ -31,7 +31,7 @@ def paired(actual: Any, predicted: Any, event: Any) -> pd.DataFrame:
         check_same_order(truth.index, given.index, "actual and predicted")
     if isinstance(given, pd.DataFrame):
         columns = _by_class(truth, given, hasattr(predicted, "columns"), event)
-    elif _look_swapped(to_value(truth, "actual"), to_value(given, "predicted")):
+    elif _look_swapped(truth, given):
         raise RvalidError(_SWAPPED)
     else:
         columns = {"predicted": given.array}
@@ -43,8 +43,11 @@ def _has_columns(values: Any) -> bool:
     return len(shape) == 2 and shape[1] > 1
 
 
-def _look_swapped(first: Value, second: Value) -> bool:
+def _look_swapped(truth: pd.Series, given: pd.Series) -> bool:
     """Whether the first holds scores, and the second two classes that are not among them."""
+    if given.dtype.kind == "f" and given.head(100).nunique() > 2:
+        return False
+    first, second = to_value(truth, "actual"), to_value(given, "predicted")
     if isinstance(first, Factor):
         return False
     if isinstance(second, Numbers):

@@ -62,5 +62,7 @@ def called_positions(predicted: Value, levels: tuple[str, ...]) -> Floats | None
         first, second = (float(_AS_NUMBERS.get(level, level)) for level in levels)
     except ValueError:
         return None
+    if predicted.values[0] not in (first, second):
+        return None
     is_second = predicted.values == second
     return is_second.astype(float) if np.all(is_second | (predicted.values == first)) else None
