@@ -61,13 +61,16 @@ def optimism(
         left_out = assessment.pooled(threshold)
         unrelated = no_information_values(chosen, fitted)
         gaps = optimism_by_resample(record, run, chosen, threshold)
-        rows = [_row(metric, fitted, left_out, unrelated[i], gaps[i], level) for i, metric in enumerate(chosen)]
+        flexible = run.model.traits.flexible
+        rows = [
+            _row(metric, fitted, left_out, unrelated[i], gaps[i], level, flexible) for i, metric in enumerate(chosen)
+        ]
         tables.append((run.label, pd.DataFrame(rows)))
     return stack(tables, level)
 
 
 def _row(
-    metric: Metric, fitted: Cases, left_out: Cases, no_information: float, gaps: Floats, level: float
+    metric: Metric, fitted: Cases, left_out: Cases, no_information: float, gaps: Floats, level: float, flexible: bool
 ) -> dict[str, Any]:
     n = population(fitted)
     apparent = pooled_estimate(metric, fitted)
@@ -77,7 +80,10 @@ def _row(
         oob *= n / population(left_out)
     boot632 = 0.368 * apparent + 0.632 * oob
     boot632plus = boot632 + _plus(metric, apparent, oob, no_information)
-    interval = _interval(metric, left_out, gaps, [apparent - gap, boot632plus], level)
+    centres = [apparent - gap, boot632plus]
+    if flexible:  # Even .632+ is too hopeful for a forest, so the truth lies between it and the out-of-bag value.
+        centres.append(oob)
+    interval = _interval(metric, left_out, gaps, centres, level)
     used = int(np.sum(~np.isnan(gaps)))
     return {
         "metric": metric.name,

@@ -59,3 +59,9 @@ def test_with_many_rows_the_bounds_are_near_those_of_rms():
 def test_it_needs_a_bootstrap():
     with pytest.raises(RvalidError, match="needs the result of bootstrap"):
         optimism(cv(lm("y ~ u"), SAMPLE))
+
+
+def test_the_bounds_of_a_flexible_model_surround_its_out_of_bag_value():
+    result = bootstrap(random_forest("mpg ~ weight", ntree=5), dataset("auto"), times=5, seed=1)
+    row, out_of_bag = optimism(result, metrics="mse").iloc[0], summary(result, metrics="mse").iloc[0]
+    assert row.conf_low < row.corrected < row.boot632plus < out_of_bag.conf_high < row.conf_high

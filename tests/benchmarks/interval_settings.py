@@ -220,13 +220,14 @@ OPTIMISM = {
         "300 × 5": resampled(Linear(5, 1), 300),
         "200 × 5, 20 groups": Setting(Linear(5, 1, group_size=10), 200, {"times": 100, **GROUPS}, bootstrap),
         "60 × 10, tuned": resampled(Linear(10, 0.3), 60, 25, model=TUNED),
-        "60 × 5, forest": resampled(Linear(5, 0.7), 60, 25, model=FOREST),
+        "60 × 5, forest": resampled(Linear(5, 0.7), 60, 25, model=FOREST, data_sets=200),
     },
     "logistic": {
         "50 × 5": resampled(Logistic(5, 0.8), 50),
         "100 × 10": resampled(Logistic(10, 0.7), 100),
         "150 × 5, weak": resampled(Logistic(5, 0.25), 150),
         "300 × 5, 8% events": resampled(Logistic(5, 0.7, intercept=-2.8), 300, 50),
+        "80 × 5, forest": resampled(Logistic(5, 1), 80, 25, model=FOREST, metrics=VOTED),
     },
     "other responses": {
         "three classes, 120 × 6": resampled(Classes(6, 0.6), 120, 40, data_sets=200),
