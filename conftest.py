@@ -8,6 +8,9 @@ import pytest
 import rvalid
 
 os.environ["MPLBACKEND"] = "Agg"
+# The tests' matrices are small, and the threads of parallel workers would only wait for one another.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
