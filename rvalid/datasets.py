@@ -1,6 +1,5 @@
 """The example tables."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +16,7 @@ def dataset(name: str) -> pd.DataFrame:
         ``"hurricanes"``: Atlantic hurricanes and sea temperature by two-month period, 1950–2017.
         ``"seasons"``: the same by year. ``"auto"``: fuel use of 392 cars, as in ISLR.
         ``"patients"``: simulated survival times of 600 patients.
-        The columns and credits are in ``data/README.md``.
+        The columns and credits are in ``rvalid/data/README.md``.
 
     Examples
     --------
@@ -25,7 +24,4 @@ def dataset(name: str) -> pd.DataFrame:
     (408, 6)
     """
     choice("name", name, ["hurricanes", "seasons", "auto", "patients"])
-    # Installing maps data/ to rvalid.data. A checkout that is merely on the path has it beside the package.
-    installed = find_spec("rvalid.data")
-    folder = Path(installed.origin).parent if installed and installed.origin else Path(__file__).parents[1] / "data"
-    return pd.read_csv(folder / f"{name}.csv")
+    return pd.read_csv(Path(__file__).with_name("data") / f"{name}.csv")

@@ -17,8 +17,8 @@ def test_heavy_libraries_load_only_when_needed():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n[]\n"
 
 
-def test_no_module_shares_a_name_with_a_public_function():
-    modules = {module.name.rpartition(".")[2] for module in pkgutil.walk_packages(rvalid.__path__, "rvalid.")}
+def test_no_top_module_is_hidden_by_a_public_function():
+    modules = {module.name for module in pkgutil.iter_modules(rvalid.__path__)}
     assert not modules & set(rvalid.__all__)
 
 

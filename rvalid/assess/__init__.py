@@ -1,1 +1,1 @@
-"""The verbs: from fits and held-out predictions to tidy frames."""
+"""The verbs on predictions: summary, compare, roc and the like."""

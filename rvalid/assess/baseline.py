@@ -12,10 +12,10 @@ from rvalid.families import Family
 from rvalid.formula.syntax import deparse
 from rvalid.formula.values.vectors import Numbers
 from rvalid.metrics.metric import Metric
+from rvalid.models.base.model import Model
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.specification import Specification
 from rvalid.models.linear.regression import Regression
-from rvalid.models.model import Model
-from rvalid.models.sample import Sample
-from rvalid.models.specification import Specification
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.record import Run

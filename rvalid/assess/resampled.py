@@ -5,7 +5,7 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
-from rvalid.resampling.everywhere import on_all_rows
+from rvalid.resampling.all_rows import on_all_rows
 from rvalid.resampling.record import Record, Run
 
 

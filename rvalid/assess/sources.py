@@ -1,6 +1,6 @@
 """Whatever a verb is given, as an `Assessment` for each model: a result, a fit, a frame or two vectors."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,26 +10,18 @@ from rvalid.arguments import check_class
 from rvalid.assess.frames_of_predictions import as_predictions, read_predictions
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import Data, row_labels
-from rvalid.metrics.catalogue import defaults, resolve, suited_to_all
+from rvalid.metrics.catalogue import defaults, main_metric, resolve, resolve_one, suited_to_all
 from rvalid.metrics.metric import Metric
-from rvalid.models.model import Fit, Model
+from rvalid.models.base.model import Fit, Model
 from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.mishaps import unscored_weights
-from rvalid.resampling.validation import Validation, record_of, repeated
+from rvalid.resampling.run_warnings import unscored_weights
+from rvalid.resampling.validation import Validation, record_of, stack
 from rvalid.text import listing
 
 Source = Validation | Fit | Data
 """What has predictions: a result, a fit, or a table with `actual` and `predicted`."""
 Vectors = ArrayLike | Data
 """Actual values, or predictions, which may have a column for each class."""
-
-
-def as_fit(fit: Any, verb: str) -> Fit:
-    """Refuse anything but a fit, saying how to get one."""
-    if isinstance(fit, Fit):
-        return fit
-    remedy = "Give the model its data, or call .fit(data)." if isinstance(fit, Model) else "For a result use final_fit."
-    raise RvalidError(f"{verb} needs a fit, such as lm('y ~ x', data), not {type(fit).__name__}. {remedy}")
 
 
 def assessments_of(
@@ -104,18 +96,6 @@ def _wants_classes(metrics: tuple[Metric, ...]) -> bool | None:
     return uses != {"values"} if uses else None
 
 
-def stack(tables: Iterable[tuple[Any, Mapping[str, Any]]], level: float | None = None) -> pd.DataFrame:
-    """One frame from each model's label and columns."""
-    frames = []
-    for label, columns in tables:
-        frames.append(pd.DataFrame(columns))
-        frames[-1].insert(0, "model", repeated(label, len(frames[-1])))
-    result = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
-    if level is not None:
-        result.attrs["level"] = level
-    return result
-
-
 def stack_assessed(tables: Iterable[tuple[Assessment, Mapping[str, Any]]], level: float | None = None) -> pd.DataFrame:
     """As `stack`, with an `event` column if the tables are of several events, and remarks on what was predicted."""
     tables = list(tables)
@@ -129,3 +109,35 @@ def stack_assessed(tables: Iterable[tuple[Assessment, Mapping[str, Any]]], level
     if timings := dict.fromkeys(each.response.timing for each, _ in tables if each.response.timing):
         result.attrs["notes"] = (f"The predictions are risks of the event {listing(timings, last='or')}.",)
     return result
+
+
+def _own_metrics(x: Any) -> tuple[Metric, ...]:
+    return record_of(x, "This").metrics if isinstance(x, Validation) else ()
+
+
+def _have_probabilities(assessments: list[Assessment]) -> bool:
+    return all(each.are_probabilities for each in assessments)
+
+
+def main_among(metrics: Sequence[Metric], assessments: list[Assessment]) -> Metric:
+    """The usual metric for choosing a model, unless some metrics are given that lack it: then their first."""
+    usual = main_metric([each.response for each in assessments], _have_probabilities(assessments))
+    if not metrics:
+        return usual
+    return next((metric for metric in metrics if metric.name == usual.name), metrics[0])
+
+
+def one_metric(x: Any, assessments: list[Assessment], metric: Any) -> Metric:
+    """The metric named, which may be one of the run's own, or else the main one."""
+    own = _own_metrics(x)
+    found = main_among(own, assessments) if metric is None else resolve_one(metric, own)
+    (found,) = suited_to_all([found], [each.response for each in assessments])
+    for assessment in assessments:
+        assessment.require([found])
+    return found
+
+
+def ranking_or_main_metric(x: Any, assessments: list[Assessment]) -> Metric:
+    """The measure of discrimination that clinical papers lead with, if the run or its response has one."""
+    metrics = _own_metrics(x) or defaults([each.response for each in assessments], _have_probabilities(assessments))
+    return one_metric(x, assessments, next((metric for metric in metrics if metric.uses == "ranks"), None))

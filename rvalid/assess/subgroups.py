@@ -18,7 +18,7 @@ from rvalid.formula.values.misreads import twins, without_escape
 from rvalid.formula.values.vectors import Factor
 from rvalid.frames import as_frame, column
 from rvalid.metrics.metric import Metric
-from rvalid.models.model import Fit
+from rvalid.models.base.model import Fit
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.validation import Validation, record_of
 from rvalid.text import clip, counted, quoted

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.metrics import rates
+from rvalid.metrics import two_by_two
 from rvalid.metrics.cases import Cases
 
 
@@ -57,7 +57,7 @@ def influence(statistic: Statistic, cases: Cases) -> Floats:
     return np.asarray(on_diagonal + of.called[cases.called, cases.part] + of.actual[actual, cases.part])
 
 
-def macro(rate: rates.Rate) -> Statistic:
+def macro(rate: two_by_two.Rate) -> Statistic:
     """A rate's mean over the classes for which it is defined, as in yardstick."""
 
     def statistic(table: Margins) -> Any:
@@ -71,7 +71,7 @@ def macro(rate: rates.Rate) -> Statistic:
 def f1(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
     """As in yardstick, a class has no F1 unless it has both a precision and a recall."""
     has_both = ((tp + fp).real > 0) & ((tp + fn).real > 0)
-    return np.where(has_both, rates.f1(tp, fp, tn, fn), np.nan)
+    return np.where(has_both, two_by_two.f1(tp, fp, tn, fn), np.nan)
 
 
 def _shares(table: Margins) -> Margins:

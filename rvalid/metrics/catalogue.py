@@ -8,7 +8,7 @@ from rvalid.errors import RvalidError
 from rvalid.metrics import for_classes, for_numbers, for_survival, for_two_classes
 from rvalid.metrics.losses import deviance_family
 from rvalid.metrics.metric import Metric
-from rvalid.metrics.own import own_metric
+from rvalid.metrics.user_defined import own_metric
 from rvalid.responses.numbers import Numeric
 from rvalid.responses.response import Response, common_kind
 from rvalid.text import clip, listing, suggestion

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.metrics import agreement, class_probabilities, losses, ranks, rates
+from rvalid.metrics import agreement, class_probabilities, losses, ranks, two_by_two
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Measure, Metric, mean_loss, with_influence
-from rvalid.metrics.rates import FN, FP, TN, TP
+from rvalid.metrics.two_by_two import FN, FP, TN, TP
 
 
 def _every_case(cases: Cases) -> Floats:
@@ -34,7 +34,7 @@ def _of_table(name: str, label: str, statistic: agreement.Statistic, least: floa
     )
 
 
-def _macro(name: str, label: str, rate: rates.Rate) -> Metric:
+def _macro(name: str, label: str, rate: two_by_two.Rate) -> Metric:
     return _of_table(name, label, agreement.macro(rate))
 
 
@@ -49,13 +49,13 @@ def _deviance(cases: Cases) -> Floats:
 METRICS = [
     _proportion("accuracy", "Accuracy", losses.correct, ideal=1),
     _proportion("error_rate", "Error rate", losses.wrong, ideal=0),
-    _macro("precision", "Precision", rates.share((TP,), (TP, FP))),
-    _macro("recall", "Recall", rates.share((TP,), (TP, FN))),
-    _macro("sensitivity", "Sensitivity", rates.share((TP,), (TP, FN))),
-    _macro("specificity", "Specificity", rates.share((TN,), (TN, FP))),
-    _macro("npv", "NPV", rates.share((TN,), (TN, FN))),
+    _macro("precision", "Precision", two_by_two.share((TP,), (TP, FP))),
+    _macro("recall", "Recall", two_by_two.share((TP,), (TP, FN))),
+    _macro("sensitivity", "Sensitivity", two_by_two.share((TP,), (TP, FN))),
+    _macro("specificity", "Specificity", two_by_two.share((TN,), (TN, FP))),
+    _macro("npv", "NPV", two_by_two.share((TN,), (TN, FN))),
     _macro("f1", "F1", agreement.f1),
-    _macro("balanced_accuracy", "Balanced accuracy", rates.balanced_accuracy),
+    _macro("balanced_accuracy", "Balanced accuracy", two_by_two.balanced_accuracy),
     _of_table("kappa", "Kappa", agreement.kappa, least=-1),
     _of_table("mcc", "MCC", agreement.mcc, least=-1),
     _ranking(

@@ -6,29 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from rvalid.metrics import gains, losses, ranks, rates, recalibration
+from rvalid.metrics import gains, losses, ranks, recalibration, two_by_two
 from rvalid.metrics.metric import Metric, mean_loss, with_influence
 from rvalid.metrics.miscalibration import Distance
-from rvalid.metrics.rates import FN, FP, TN, TP
+from rvalid.metrics.two_by_two import FN, FP, TN, TP
 
 _ALL_CELLS = (TP, FP, TN, FN)
 
 
-def _rate(name: str, label: str, rate: rates.Rate, least: float = 0) -> Metric:
+def _rate(name: str, label: str, rate: two_by_two.Rate, least: float = 0) -> Metric:
     return Metric(
         name=name,
         label=label,
         suits="binary",
         uses="threshold",
         measure=lambda cases: rate(*cases.table),
-        influence=partial(rates.influence, rate),
+        influence=partial(two_by_two.influence, rate),
         ideal=1,
         limits=(least, 1),
     )
 
 
 def _proportion(name: str, label: str, hits: tuple[int, ...], among: tuple[int, ...], **more: Any) -> Metric:
-    rate = _rate(name, label, rates.share(hits, among))
+    rate = _rate(name, label, two_by_two.share(hits, among))
     return replace(rate, interval="wilson", among=lambda cases: np.isin(cases.cell, among) * 1.0, **more)
 
 
@@ -55,10 +55,10 @@ METRICS = [
     _proportion("sensitivity", "Sensitivity", (TP,), (TP, FN)),
     _proportion("specificity", "Specificity", (TN,), (TN, FP)),
     _proportion("npv", "NPV", (TN,), (TN, FN)),
-    _rate("f1", "F1", rates.f1),
-    _rate("balanced_accuracy", "Balanced accuracy", rates.balanced_accuracy),
-    _rate("kappa", "Kappa", rates.kappa, least=-1),
-    _rate("mcc", "MCC", rates.mcc, least=-1),
+    _rate("f1", "F1", two_by_two.f1),
+    _rate("balanced_accuracy", "Balanced accuracy", two_by_two.balanced_accuracy),
+    _rate("kappa", "Kappa", two_by_two.kappa, least=-1),
+    _rate("mcc", "MCC", two_by_two.mcc, least=-1),
     _ranking(
         "auc",
         "AUC",

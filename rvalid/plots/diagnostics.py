@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rvalid.arrays import Floats
-from rvalid.assess.outlying import Diagnosis, diagnose
 from rvalid.errors import RvalidError
-from rvalid.models.model import Fit
+from rvalid.figure_data.diagnostics import Diagnosis, diagnose
+from rvalid.models.base.model import Fit
 from rvalid.plots.canvas import BLUE, GREY, GUIDE, VERMILION, canvas, dots, finish, lines
 from rvalid.plots.labels import AS_TYPED, plain
 from rvalid.plots.thinning import cloud, thinned

@@ -9,10 +9,10 @@ import numpy as np
 
 from rvalid.arguments import fraction, optional_threshold
 from rvalid.arrays import Floats, Ints
-from rvalid.assess.estimates import threshold_in_use
-from rvalid.assess.profiles import Curve, Profile, profile
 from rvalid.assess.sources import Source
 from rvalid.errors import RvalidError
+from rvalid.figure_data.fitted_curves import Curve, Profile, profile
+from rvalid.figure_data.quoted_estimates import threshold_in_use
 from rvalid.plots.canvas import (
     BLUE,
     GREY,

@@ -9,10 +9,10 @@ import numpy as np
 
 from rvalid.arguments import OneMetric, optional_threshold
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
-from rvalid.assess.foldwise import fold_name, fold_scores, one_metric
-from rvalid.assess.growth import growth, single_trees, usual_error
-from rvalid.assess.sources import Source, assessments_of
+from rvalid.assess.sources import Source, assessments_of, one_metric
 from rvalid.errors import RvalidError
+from rvalid.figure_data.error_by_trees import growth, single_trees, usual_error
+from rvalid.figure_data.fold_scores import fold_name, fold_scores
 from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, whole_ticks
 from rvalid.plots.inputs import named
 from rvalid.plots.labels import with_score, written

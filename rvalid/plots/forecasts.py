@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.assess.timelines import forecasts, observed, time_axis
 from rvalid.errors import RvalidError
+from rvalid.figure_data.forecasts import forecasts, observed, time_axis
 from rvalid.plots.canvas import GREY, Look, canvas, date_ticks, finish, named_ticks, next_look, series
 from rvalid.plots.inputs import pick
 from rvalid.plots.labels import event_of, names, response_of

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rvalid.arrays import Ints
-from rvalid.assess.foldwise import fold_name
-from rvalid.assess.memberships import memberships
 from rvalid.assess.sources import Source
+from rvalid.figure_data.fold_scores import fold_name
+from rvalid.figure_data.splits import memberships
 from rvalid.plots.canvas import VERMILION, canvas, finish, named_ticks, whole_ticks
 from rvalid.plots.thinning import evenly, sampled
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from rvalid.assess.sources import stack
 from rvalid.errors import RvalidError, warn
-from rvalid.models.model import Fit, Model
-from rvalid.models.trained import Choice
-from rvalid.resampling.validation import record_of
+from rvalid.models.base.model import Fit, Model
+from rvalid.models.base.trained import Choice
+from rvalid.resampling.validation import record_of, stack
 from rvalid.text import clip, counted
 
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from rvalid.errors import RvalidError
 from rvalid.frames import Data
-from rvalid.models.model import Fit, Model, fit_or_specify
-from rvalid.models.wrappers import Wrapper
+from rvalid.models.base.model import Fit, Model, fit_or_specify
+from rvalid.models.base.wrappers import Wrapper
 from rvalid.text import clip
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from rvalid.assess.final_models import FinalModel, final_models
-from rvalid.assess.studies import Study
 from rvalid.errors import warn
+from rvalid.report_data.final_models import FinalModel, final_models
+from rvalid.report_data.studies import Study
 from rvalid.reporting.findings import MOST_SIDE_BY_SIDE, Beside, Finding, with_intervals
 from rvalid.reporting.prose import percentage
 from rvalid.tables.candidates import short_names

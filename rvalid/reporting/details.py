@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rvalid.assess.curves import confusion
-from rvalid.assess.estimates import overrules_threshold, threshold_in_use
-from rvalid.assess.foldwise import fold_spread, fold_table
-from rvalid.assess.growth import growth, usual_error
-from rvalid.assess.studies import Study
-from rvalid.assess.tuned import searches
+from rvalid.figure_data.error_by_trees import growth, usual_error
+from rvalid.figure_data.fold_scores import fold_spread, fold_table
+from rvalid.figure_data.quoted_estimates import overrules_threshold, threshold_in_use
+from rvalid.figure_data.tuning import searches
 from rvalid.procedures.chosen import inclusion
+from rvalid.report_data.studies import Study
 from rvalid.reporting.findings import Beside, Finding
 from rvalid.reporting.prose import in_study, model_name, of_model
 from rvalid.text import Numerals

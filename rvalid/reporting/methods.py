@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 import rvalid
-from rvalid.assess.estimates import threshold_in_use
-from rvalid.assess.samples import Size, are_apart, development_sizes, validation_sizes
-from rvalid.assess.studies import Study
+from rvalid.figure_data.quoted_estimates import threshold_in_use
+from rvalid.report_data.sample_sizes import Size, are_apart, development_sizes, validation_sizes
+from rvalid.report_data.studies import Study
 from rvalid.reporting.prose import in_study, percentage
 from rvalid.text import Numerals, named, series_of
 

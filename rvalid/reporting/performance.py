@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rvalid.assess.comparisons import compare
-from rvalid.assess.samples import Size, are_apart, development_sizes, validation_sizes
-from rvalid.assess.studies import Study
+from rvalid.assess.compare import compare
 from rvalid.errors import RvalidError, warn
+from rvalid.report_data.sample_sizes import Size, are_apart, development_sizes, validation_sizes
+from rvalid.report_data.studies import Study
 from rvalid.reporting.findings import MOST_SIDE_BY_SIDE, Beside, Finding, with_intervals
 from rvalid.reporting.prose import in_study, model_name, percentage
 from rvalid.text import Numerals, named, series_of

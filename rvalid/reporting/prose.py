@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rvalid.assess.studies import Study
+from rvalid.report_data.studies import Study
 from rvalid.text import Numerals, named
 
 

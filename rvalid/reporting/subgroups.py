@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rvalid.assess.meta_analysis import heterogeneity
-from rvalid.assess.studies import Study
-from rvalid.assess.summaries import summary
+from rvalid.assess.heterogeneity import heterogeneity
+from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError, warn
+from rvalid.report_data.studies import Study
 from rvalid.reporting.findings import MOST_SIDE_BY_SIDE, Beside, Finding, with_intervals
 from rvalid.reporting.prose import in_study, percentage
 from rvalid.text import Numerals, named

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import pandas as pd
 
 from rvalid.errors import RvalidError
-from rvalid.models.model import Fit, Model
-from rvalid.models.statsmodels_reading import fit_of, is_statsmodels
+from rvalid.models.base.model import Fit, Model
+from rvalid.models.statsmodels.reading import fit_of, is_statsmodels
 from rvalid.text import clip
 
 

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from rvalid.metrics.intervals import pooled_estimate
-from rvalid.resampling.mishaps import weights_stay_out
 from rvalid.resampling.record import Record
+from rvalid.resampling.run_warnings import weights_stay_out
 from rvalid.resampling.scarcity import scarcity
 from rvalid.text import counted, listing
 

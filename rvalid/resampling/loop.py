@@ -10,8 +10,8 @@ import pandas as pd
 
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
-from rvalid.models.fold_results import FoldResults
-from rvalid.models.notes import Note
+from rvalid.models.base.fold_results import FoldResults
+from rvalid.models.base.notes import Note
 from rvalid.resampling.progress import progress_bar
 from rvalid.resampling.refits import Job, Refit
 from rvalid.resampling.ties import restore_ties

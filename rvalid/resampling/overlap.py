@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from rvalid.models.model import Fit
+from rvalid.models.base.model import Fit
 from rvalid.text import clip
 
 _SPARE_REPEATS = 3

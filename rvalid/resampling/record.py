@@ -9,13 +9,13 @@ import pandas as pd
 
 from rvalid.arrays import Ints
 from rvalid.metrics.metric import Metric
-from rvalid.models.fold_results import FoldResults
-from rvalid.models.model import Model
-from rvalid.models.sample import Sample
-from rvalid.models.wrappers import as_for_new_groups
+from rvalid.models.base.fold_results import FoldResults
+from rvalid.models.base.model import Model
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.wrappers import as_for_new_groups
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.refits import Job
-from rvalid.resampling.schemes import Scheme
+from rvalid.resampling.scheme import Scheme
 from rvalid.resampling.ties import restore_ties
 from rvalid.responses.predicted import Predictions
 from rvalid.splits.folds import Splits

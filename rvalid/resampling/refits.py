@@ -11,13 +11,13 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, UnseenLevelError
-from rvalid.models.abilities import HasCoefficients, HasOutOfBag
-from rvalid.models.fold_results import Trees, Want
-from rvalid.models.model import Model
-from rvalid.models.notes import Note
-from rvalid.models.sample import Sample
-from rvalid.models.trained import Choice, Trained
-from rvalid.models.wrappers import as_for_new_groups
+from rvalid.models.base.abilities import HasCoefficients, HasOutOfBag
+from rvalid.models.base.fold_results import Trees, Want
+from rvalid.models.base.model import Model
+from rvalid.models.base.notes import Note
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Choice, Trained
+from rvalid.models.base.wrappers import as_for_new_groups
 from rvalid.responses.predicted import Predictions, Scale
 from rvalid.rng import derive_seed
 from rvalid.splits.folds import Splits

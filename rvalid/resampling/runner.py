@@ -10,15 +10,15 @@ from rvalid.errors import RvalidError, warn
 from rvalid.frames import own_frame, per_row, row_labels
 from rvalid.metrics.catalogue import defaults, resolve, suited_to_all
 from rvalid.metrics.metric import Metric
-from rvalid.models.model import Fit, Model
-from rvalid.models.preparation import Prepared, prepare, prepare_test
-from rvalid.resampling import mishaps
+from rvalid.models.base.model import Fit, Model
+from rvalid.models.base.preparation import Prepared, prepare, prepare_test
+from rvalid.resampling import run_warnings
 from rvalid.resampling.given_models import named_models
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.overlap import already_seen
 from rvalid.resampling.record import Record, Run
 from rvalid.resampling.refits import Job
-from rvalid.resampling.schemes import Scheme
+from rvalid.resampling.scheme import Scheme
 from rvalid.resampling.structure import read_structure, sampling_weights_at
 from rvalid.resampling.validation import Validation, tabulate_folds
 from rvalid.rng import resolve_seed
@@ -76,7 +76,7 @@ def runner_for(model: Any, data: Any, options: Options, test: Any = None, **stru
     models, fits = named_models(model)
     frame = _frame_for(fits, data)
     training = Rows(frame, prepare(list(models.values()), frame))
-    cautions = mishaps.refitted(fits, frame, training.used)
+    cautions = run_warnings.refitted(fits, frame, training.used)
     earlier = [fit for each in models.values() for fit in each.earlier_fits()]
     if test is None:
         cautions += already_seen(earlier, frame)
@@ -144,11 +144,13 @@ class Runner:
     def run(self, scheme: Scheme) -> Validation:
         """Run every model on the same splits, and warn once about each thing that went amiss."""
         runs = [self._run_model(i, scheme) for i in range(len(self.models))]
-        skips = [*mishaps.share_skips(runs), *mishaps.never_out_of_bag(runs)]
+        skips = [*run_warnings.share_skips(runs), *run_warnings.never_out_of_bag(runs)]
         for run in runs:
             run.by_fold().require(self.metrics)
-        weights = [message for run in runs for message in mishaps.unscored_weights(run.model, run.tested)]
-        said = tuple(dict.fromkeys([*mishaps.different_responses(runs), *weights, *mishaps.noted(runs), *skips]))
+        weights = [message for run in runs for message in run_warnings.unscored_weights(run.model, run.tested)]
+        said = tuple(
+            dict.fromkeys([*run_warnings.different_responses(runs), *weights, *run_warnings.noted(runs), *skips])
+        )
         for message in said:
             warn(message)
         record = Record(

@@ -2,6 +2,7 @@
 
 import html
 import pickle
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from rvalid.errors import RvalidError
 from rvalid.habits import refuse_method_of_result
-from rvalid.models.trained import chosen_in_words
+from rvalid.models.base.trained import chosen_in_words
 from rvalid.resampling.heading import heading, pooled_estimates
 from rvalid.resampling.record import Record, Run
 
@@ -185,3 +186,15 @@ _PARTIAL = (
     "This table of folds was filtered, copied or changed, so it no longer stands for a whole run. Pass the result "
     "itself, or filter predictions(result) and pass that."
 )
+
+
+def stack(tables: Iterable[tuple[Any, Mapping[str, Any]]], level: float | None = None) -> pd.DataFrame:
+    """One frame from each model's label and columns."""
+    frames = []
+    for label, columns in tables:
+        frames.append(pd.DataFrame(columns))
+        frames[-1].insert(0, "model", repeated(label, len(frames[-1])))
+    result = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+    if level is not None:
+        result.attrs["level"] = level
+    return result

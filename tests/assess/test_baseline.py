@@ -5,7 +5,7 @@ import pytest
 
 import rvalid as rv
 from rvalid.assess.baseline import baseline
-from rvalid.assess.trends import binned_means
+from rvalid.figure_data.binning import binned_means
 
 DATA = rv.dataset("seasons").assign(decade=lambda data: data.year // 10)
 SCHEMES = [

@@ -16,7 +16,7 @@ from scipy.stats import norm
 
 from rvalid import *
 from rvalid.assess.resampled import optimism_by_resample
-from rvalid.resampling.everywhere import on_all_rows
+from rvalid.resampling.all_rows import on_all_rows
 from rvalid.resampling.validation import record_of
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rvalid.models.formula_model import FormulaModel
-from rvalid.models.trained import Trained
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.trained import Trained
 from rvalid.responses.numbers import numeric_response
 
 

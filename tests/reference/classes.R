@@ -7,7 +7,7 @@ options(warn = -1)
 
 d <- read.csv("sample.csv", stringsAsFactors = TRUE)
 d$dose <- ordered(d$dose, c("low", "mid", "high"))
-auto <- read.csv("../../data/auto.csv")
+auto <- read.csv("../../rvalid/data/auto.csv")
 out <- list()
 
 train <- function(model, formula, data, weights) {

@@ -1,7 +1,7 @@
 # Writes cohorts.json: what R gives for external validation, smooth calibration, subgroups and stability.
 # Run it in this folder: Rscript cohorts.R
 # It needs R 4.5 with jsonlite, metafor, pROC, rms and yardstick.
-auto <- read.csv("../../data/auto.csv")
+auto <- read.csv("../../rvalid/data/auto.csv")
 auto$frugal <- as.integer(auto$mpg > 24)
 old <- auto[seq(1, 392, 2), ]
 new <- auto[seq(2, 392, 2), ]

@@ -23,8 +23,8 @@ for (name in c("Petal.Width", "two words", "durée", "class", "log")) d[[name]] 
 write.csv(d, "sample.csv", row.names = FALSE, na = "")
 d$dose <- ordered(d$dose, c("low", "mid", "high"))
 d$answer <- factor(d$answer)
-storms <- read.csv("../../data/hurricanes.csv")
-auto <- read.csv("../../data/auto.csv")
+storms <- read.csv("../../rvalid/data/hurricanes.csv")
+auto <- read.csv("../../rvalid/data/auto.csv")
 out <- list()
 
 # A weighted sum that changes if any value or its place does.

@@ -12,14 +12,14 @@ from rvalid.formula.terms import Terms
 from rvalid.formula.values.collation import sort_key
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.frames import Data, PerRow
-from rvalid.models.absent_classes import absent_classes
+from rvalid.models.base.absent_classes import absent_classes
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Fit, Setting
+from rvalid.models.base.notes import Note
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.traits import Traits
 from rvalid.models.categorical.engine import Solution, fit_multinomial, fit_ordinal
 from rvalid.models.categorical.trained import TrainedMultinom, TrainedPolr
-from rvalid.models.formula_model import FormulaModel
-from rvalid.models.model import Fit, Setting
-from rvalid.models.notes import Note
-from rvalid.models.sample import Sample
-from rvalid.models.traits import Traits
 from rvalid.responses.binary import is_classes
 from rvalid.responses.classes import class_response
 from rvalid.responses.response import Response

@@ -11,16 +11,16 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.values.columns import Table
 from rvalid.metrics.intervals import critical, p_value
-from rvalid.models.abilities import HasCoefficients, HasInference, LogLikelihood
+from rvalid.models.base.abilities import HasCoefficients, HasInference, LogLikelihood
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.printing import coefficient_lines, together
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.term_tests import HasTerms
+from rvalid.models.base.trained import Trained
 from rvalid.models.categorical.engine import Solution
 from rvalid.models.categorical.multinomial import log_probabilities
 from rvalid.models.categorical.ordinal import probabilities
 from rvalid.models.categorical.profiles import slope_limits
-from rvalid.models.formula_model import FormulaModel
-from rvalid.models.printing import coefficient_lines, together
-from rvalid.models.sample import Sample
-from rvalid.models.term_tests import HasTerms
-from rvalid.models.trained import Trained
 from rvalid.responses.response import Response
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.censoring.concordance import Concordance
-from rvalid.models.abilities import LogLikelihood
+from rvalid.models.base.abilities import LogLikelihood
+from rvalid.models.base.printing import coefficient_lines, grid, p_text, together
 from rvalid.models.cox.engine import CoxSolution
-from rvalid.models.printing import coefficient_lines, grid, p_text, together
 
 _TESTS = {"log": "Likelihood ratio test", "wald": "Wald test", "sc": "Score (logrank) test"}
 

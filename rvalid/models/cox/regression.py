@@ -13,14 +13,14 @@ from rvalid.formula.design import Design, Variables
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.notes import Note
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.traits import Traits
 from rvalid.models.cox.engine import CoxData, CoxSolution
 from rvalid.models.cox.strata import Strata
 from rvalid.models.cox.trained import TrainedCox, predictors
-from rvalid.models.formula_model import FormulaModel
-from rvalid.models.model import Fit, Model, Setting, fit_or_specify
-from rvalid.models.notes import Note
-from rvalid.models.sample import Sample
-from rvalid.models.traits import Traits
 from rvalid.responses.response import Response
 from rvalid.responses.survival import Survival, survival_response
 

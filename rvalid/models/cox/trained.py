@@ -13,7 +13,7 @@ from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.columns import Table
 from rvalid.metrics.intervals import critical, p_value
-from rvalid.models.abilities import (
+from rvalid.models.base.abilities import (
     HasCoefficients,
     HasDiagnostics,
     HasInference,
@@ -22,16 +22,16 @@ from rvalid.models.abilities import (
     HasResiduals,
     LogLikelihood,
 )
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Model
+from rvalid.models.base.recalibrating import HasOwnRecalibration
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.term_tests import HasTerms
+from rvalid.models.base.trained import Trained
 from rvalid.models.cox import inference
 from rvalid.models.cox.engine import CoxSolution
 from rvalid.models.cox.strata import Strata
-from rvalid.models.formula_model import FormulaModel
 from rvalid.models.linear.linalg import combine
-from rvalid.models.model import Model
-from rvalid.models.recalibrating import HasOwnRecalibration
-from rvalid.models.sample import Sample
-from rvalid.models.term_tests import HasTerms
-from rvalid.models.trained import Trained
 from rvalid.text import Numerals
 
 

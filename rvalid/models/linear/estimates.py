@@ -9,10 +9,10 @@ from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
 from rvalid.formula.design import Variables
 from rvalid.formula.values.columns import Table
-from rvalid.models.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Trained
 from rvalid.models.linear.linalg import combine, triangle
-from rvalid.models.sample import Sample
-from rvalid.models.trained import Trained
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,14 +12,14 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.formula.design import Design, Variables
-from rvalid.models.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.notes import Note
+from rvalid.models.base.sample import Sample
 from rvalid.models.linear import engine
 from rvalid.models.linear.layout import Layout, widest_factor
 from rvalid.models.linear.likelihood import Likelihood, Solution
 from rvalid.models.linear.linalg import independent, lengths, triangle
 from rvalid.models.linear.solver import Found, find_maximum
-from rvalid.models.notes import Note
-from rvalid.models.sample import Sample
 
 LM_TOLERANCE = 1e-7
 GLM_TOLERANCE = 1e-11

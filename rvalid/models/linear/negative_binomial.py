@@ -12,19 +12,19 @@ from rvalid.arrays import Floats
 from rvalid.families import NegativeBinomial, poisson
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
-from rvalid.models.abilities import LogLikelihood
-from rvalid.models.fold_results import FoldResults, Want
-from rvalid.models.formula_model import FormulaModel
+from rvalid.models.base.abilities import LogLikelihood
+from rvalid.models.base.fold_results import FoldResults, Want
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.notes import Note
+from rvalid.models.base.recalibrating import HasOwnRecalibration
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.traits import Traits
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.fitting import GLM_TOLERANCE, estimate
 from rvalid.models.linear.inference import likelihood_on
 from rvalid.models.linear.theta import estimate_theta, family_for, theta_std_error
 from rvalid.models.linear.trained import TrainedRegression
-from rvalid.models.model import Fit, Model, Setting, fit_or_specify
-from rvalid.models.notes import Note
-from rvalid.models.recalibrating import HasOwnRecalibration
-from rvalid.models.sample import Sample
-from rvalid.models.traits import Traits
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import Splits

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rvalid.models.base.printing import p_text, quartiles, together
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.inference import residuals_of
-from rvalid.models.printing import p_text, quartiles, together
 
 
 def residual_lines(fit: Estimates) -> list[str]:

@@ -10,16 +10,16 @@ from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
 from rvalid.metrics.metric import Measure
-from rvalid.models.fold_results import FoldResults, Want
-from rvalid.models.formula_model import FormulaModel
+from rvalid.models.base.fold_results import FoldResults, Want
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.traits import Traits
 from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE, estimate
 from rvalid.models.linear.shortcuts.all_rows import mean_losses
 from rvalid.models.linear.shortcuts.folds import solve_folds
 from rvalid.models.linear.shortcuts.task import Task
 from rvalid.models.linear.trained import TrainedRegression
-from rvalid.models.model import Fit, Model, Setting, fit_or_specify
-from rvalid.models.sample import Sample
-from rvalid.models.traits import Traits
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import Splits

@@ -6,12 +6,12 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import warn
+from rvalid.models.base.notes import Note, describe
+from rvalid.models.base.term_tests import Deviance
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE
 from rvalid.models.linear.inference import deviance, likelihood_on
 from rvalid.models.linear.linalg import independent, lengths, triangle
-from rvalid.models.notes import Note, describe
-from rvalid.models.term_tests import Deviance
 
 
 def deviances(fit: Estimates, subsets: Sequence[Ints]) -> list[Deviance]:

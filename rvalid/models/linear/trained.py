@@ -12,7 +12,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import Table
 from rvalid.metrics.intervals import critical, p_value
-from rvalid.models.abilities import (
+from rvalid.models.base.abilities import (
     HasCoefficients,
     HasDiagnostics,
     HasInference,
@@ -21,11 +21,11 @@ from rvalid.models.abilities import (
     HasResiduals,
     LogLikelihood,
 )
+from rvalid.models.base.printing import coefficient_lines
+from rvalid.models.base.term_tests import Deviance, HasDeviance
 from rvalid.models.linear import inference, printout, submodels
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.profiles import confidence_limits
-from rvalid.models.printing import coefficient_lines
-from rvalid.models.term_tests import Deviance, HasDeviance
 from rvalid.text import counted, quoted
 
 

@@ -7,8 +7,8 @@ from rvalid.arguments import data_may_come_second
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.frames import Data, PerRow
+from rvalid.models.base.model import Fit, Model, fit_or_specify
 from rvalid.models.mixed.model import MixedModel, mixed_family
-from rvalid.models.model import Fit, Model, fit_or_specify
 
 
 @overload

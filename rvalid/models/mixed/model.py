@@ -14,7 +14,11 @@ from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import Chain, Node, is_bar, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
-from rvalid.models.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Setting
+from rvalid.models.base.notes import Note
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.traits import Traits
 from rvalid.models.mixed.design import learn_random, with_copies_apart
 from rvalid.models.mixed.estimates import Estimates, Inputs, Roots, estimate
 from rvalid.models.mixed.grouping import learn_grouping
@@ -22,10 +26,6 @@ from rvalid.models.mixed.identifiability import constant_within
 from rvalid.models.mixed.question import question_answered
 from rvalid.models.mixed.terms import RandomTerm, random_terms
 from rvalid.models.mixed.trained import TrainedMixed
-from rvalid.models.model import Setting
-from rvalid.models.notes import Note
-from rvalid.models.sample import Sample
-from rvalid.models.traits import Traits
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import Splits

@@ -10,17 +10,17 @@ from rvalid.families import Family
 from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
 from rvalid.metrics.intervals import critical
-from rvalid.models.abilities import (
+from rvalid.models.base.abilities import (
     HasIntervals,
     HasLink,
 )
-from rvalid.models.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Trained
 from rvalid.models.linear.linalg import combine
 from rvalid.models.mixed import uncertainty
 from rvalid.models.mixed.design import RandomDesign, TermRows
 from rvalid.models.mixed.estimates import Estimates
-from rvalid.models.sample import Sample
-from rvalid.models.trained import Trained
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rvalid.models.base.printing import grid, together
 from rvalid.models.mixed.components import components
 from rvalid.models.mixed.estimates import Estimates, Inputs
-from rvalid.models.printing import grid, together
 
 _MOST_CORRELATED = 12
 

@@ -11,7 +11,7 @@ import pandas as pd
 from rvalid.arrays import Floats
 from rvalid.errors import warn
 from rvalid.metrics.intervals import critical, p_value
-from rvalid.models.abilities import (
+from rvalid.models.base.abilities import (
     HasCoefficients,
     HasDiagnostics,
     HasInference,
@@ -20,15 +20,15 @@ from rvalid.models.abilities import (
     HasResiduals,
     LogLikelihood,
 )
+from rvalid.models.base.printing import coefficient_lines, quartiles
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.term_tests import HasVariances
 from rvalid.models.linear.inference import family_residuals
 from rvalid.models.linear.linalg import combine
 from rvalid.models.mixed import limits, printout, uncertainty
 from rvalid.models.mixed.components import mode_table, parameter_table
 from rvalid.models.mixed.identifiability import has_ridge
 from rvalid.models.mixed.predictor import MixedPredictor
-from rvalid.models.printing import coefficient_lines, quartiles
-from rvalid.models.sample import Sample
-from rvalid.models.term_tests import HasVariances
 from rvalid.text import quoted
 
 _UNDETERMINED = (

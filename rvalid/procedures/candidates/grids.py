@@ -12,7 +12,7 @@ import pandas as pd
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import names_in
-from rvalid.models.model import Model
+from rvalid.models.base.model import Model
 from rvalid.text import clip
 
 Settings = dict[str, Any]

@@ -5,7 +5,7 @@ from itertools import pairwise
 from numbers import Real
 from typing import Any
 
-from rvalid.models.model import Model
+from rvalid.models.base.model import Model
 
 _SIMPLER_WHEN_LARGER = {
     "alpha",

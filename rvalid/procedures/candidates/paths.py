@@ -8,10 +8,10 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.formula.values.columns import Table
-from rvalid.models.model import Model
-from rvalid.models.sample import Sample
-from rvalid.models.trained import Trained
-from rvalid.models.wrappers import Wrapper
+from rvalid.models.base.model import Model
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Trained
+from rvalid.models.base.wrappers import Wrapper
 from rvalid.responses.predicted import Predictions
 from rvalid.responses.response import Response
 

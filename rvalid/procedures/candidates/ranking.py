@@ -10,7 +10,7 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.metrics.intervals import defined_sd, naive_interval, pooled_estimate
 from rvalid.metrics.metric import Metric
-from rvalid.models.notes import Note
+from rvalid.models.base.notes import Note
 from rvalid.resampling.assessment import Assessment
 
 _UNDEFINED = "Tuning{where} passed over {details}, for which the metric is undefined."

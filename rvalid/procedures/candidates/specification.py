@@ -12,13 +12,13 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.metrics.catalogue import main_metric, suited
 from rvalid.metrics.metric import Metric
-from rvalid.models.inner_folds import inner_structure
-from rvalid.models.model import Fit, Model, NullOf, Setting
-from rvalid.models.sample import Sample
-from rvalid.models.specification import Specification
-from rvalid.models.trained import Choice
-from rvalid.models.traits import Traits, common_traits
-from rvalid.models.wrappers import Wrapped
+from rvalid.models.base.inner_folds import inner_structure
+from rvalid.models.base.model import Fit, Model, NullOf, Setting
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.specification import Specification
+from rvalid.models.base.trained import Choice
+from rvalid.models.base.traits import Traits, common_traits
+from rvalid.models.base.wrappers import Wrapped
 from rvalid.procedures.candidates.grids import Settings, check_names, value_text
 from rvalid.procedures.candidates.ranking import Ranking, rank
 from rvalid.procedures.candidates.trials import try_candidates

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError
-from rvalid.models.model import Model
-from rvalid.models.notes import Note
-from rvalid.models.sample import Sample
+from rvalid.models.base.model import Model
+from rvalid.models.base.notes import Note
+from rvalid.models.base.sample import Sample
 from rvalid.procedures.candidates.paths import SideBySide, by_path
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.loop import run_folds

@@ -14,13 +14,13 @@ from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
 from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
-from rvalid.models.abilities import HasCoefficients, HasInference, HasLink, HasRandomEffects
-from rvalid.models.model import Model
-from rvalid.models.printing import coefficient_lines
-from rvalid.models.recalibrating import HasOwnRecalibration
-from rvalid.models.sample import Sample
-from rvalid.models.trained import Ability, Choice, Trained
-from rvalid.models.wrappers import without_random_effects
+from rvalid.models.base.abilities import HasCoefficients, HasInference, HasLink, HasRandomEffects
+from rvalid.models.base.model import Model
+from rvalid.models.base.printing import coefficient_lines
+from rvalid.models.base.recalibrating import HasOwnRecalibration
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Ability, Choice, Trained
+from rvalid.models.base.wrappers import without_random_effects
 from rvalid.procedures.imputation.rubin import pool
 
 

@@ -7,9 +7,9 @@ from rvalid.errors import RvalidError
 from rvalid.formula.syntax import Name, Node, deparse, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Numbers
-from rvalid.models.formula_model import FormulaModel
-from rvalid.models.model import Model
-from rvalid.models.wrappers import Wrapped
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Model
+from rvalid.models.base.wrappers import Wrapped
 from rvalid.procedures.nesting import RewritesFormula, at_heart
 from rvalid.text import clip
 

@@ -6,8 +6,8 @@ from rvalid.arrays import Floats
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.functions.survival import SurvivalTimes
 from rvalid.formula.values.vectors import Factor, vector
-from rvalid.models.model import Model
-from rvalid.models.sample import Sample
+from rvalid.models.base.model import Model
+from rvalid.models.base.sample import Sample
 from rvalid.procedures.nesting import hearts
 
 

@@ -3,7 +3,7 @@ from functools import partial
 import statsmodels.formula.api as smf
 
 from rvalid import *
-from rvalid.models.statsmodels_reading import fit_of
+from rvalid.models.statsmodels.reading import fit_of
 from tests.contract import DATA, ModelCase, SchemeCase
 
 MODELS = [ModelCase("statsmodels", fit_of(smf.ols("y ~ center(x) + kind", DATA).fit()).model)]

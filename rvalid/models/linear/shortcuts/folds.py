@@ -5,14 +5,14 @@ import pandas as pd
 
 from rvalid.arrays import Ints
 from rvalid.formula.values.vectors import Factor
-from rvalid.models.fold_results import FoldResults
+from rvalid.models.base.fold_results import FoldResults
+from rvalid.models.base.notes import Note
 from rvalid.models.linear.layout import widest_factor
 from rvalid.models.linear.shortcuts.conditioning import DeclinedError
 from rvalid.models.linear.shortcuts.separately import solve_separately
 from rvalid.models.linear.shortcuts.streaming import solve_streaming
 from rvalid.models.linear.shortcuts.task import Answers, Task
 from rvalid.models.linear.shortcuts.together import solve_together
-from rvalid.models.notes import Note
 from rvalid.responses.predicted import Predictions
 
 _COST_OF_A_SEPARATE_FOLD = 1500

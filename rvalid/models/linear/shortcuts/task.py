@@ -11,7 +11,7 @@ from rvalid.arrays import Floats, Mask
 from rvalid.families import Family
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.columns import Table
-from rvalid.models.fold_results import Want
+from rvalid.models.base.fold_results import Want
 from rvalid.splits.folds import Splits
 
 

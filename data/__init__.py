@@ -1,1 +1,0 @@
-"""The example tables, installed as rvalid.data."""

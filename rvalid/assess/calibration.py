@@ -1,0 +1,176 @@
+"""Whether predictions can be taken at face value: the outcome beside the prediction, in bins or along a curve."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arguments import flag, fraction, number, whole
+from rvalid.arrays import Floats
+from rvalid.assess.sources import Source, Vectors, assessments_of, stack_assessed
+from rvalid.errors import RvalidError
+from rvalid.metrics.intervals import critical_for, defined_mean, effective_size, sandwich_error, wilson
+from rvalid.metrics.smoothing import smooth_of
+from rvalid.resampling.all_rows import on_all_rows
+from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.record import Record, Run
+from rvalid.resampling.validation import Validation, record_of
+
+_PURPOSE = "calibration"
+_MOST_BINS = 1000
+_CORRECTED_AT = 200
+_STEPS = 2000
+
+
+def calibration(
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
+    *,
+    event: Hashable = None,
+    bins: int | Sequence[float] = 10,
+    level: float = 0.95,
+    smooth: bool = False,
+) -> pd.DataFrame:
+    """The mean outcome beside the prediction, in bins or along a curve. In R: ``rms::val.prob``, ``rms::calibrate``.
+
+    Parameters
+    ----------
+    x, predicted, event
+        As for `roc`. The predictions are probabilities, or those of a numeric response.
+    bins
+        The predictions are cut at this many quantiles; equal predictions share a bin, so there may be fewer. Or the
+        edges of the bins, each of which includes its upper edge.
+    level
+        The confidence level of the interval for `actual`, which in a bin of probabilities is Wilson's.
+    smooth
+        Give R's ``lowess(predicted, actual, iter = 0)`` at each distinct prediction, with a pointwise band. After
+        `bootstrap` it adds the `apparent` curve, and that curve `corrected` for optimism.
+
+    Examples
+    --------
+    >>> calibration([0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.3, 0.6, 0.7, 0.8], bins=2).round(2)
+           model  bin  n  predicted  actual  conf_low  conf_high
+    0  predicted    1  3        0.2    0.33      0.06       0.79
+    1  predicted    2  3        0.7    0.67      0.21       0.94
+    """
+    cutting = _check_bins(bins)
+    level = fraction("level", level)
+    smooth = flag("smooth", smooth)
+    record = record_of(x, _PURPOSE) if isinstance(x, Validation) else None
+    tables = []
+    for place, assessment in enumerate(assessments_of(x, predicted, event)):
+        for which, view in enumerate(_views(assessment)):
+            table = _curve(view, level) if smooth else _bins(assessment, which, cutting, level)
+            if smooth and record and record.scheme.measures_optimism:
+                table |= _corrected(record, record.runs[place], event, which, table["predicted"])
+            tables.append((view, table))
+    return stack_assessed(tables, level)
+
+
+def _check_bins(bins: Any) -> int | Floats:
+    if np.ndim(bins) == 0:
+        return whole("bins", bins, 1, _MOST_BINS)
+    if not 2 <= len(bins) <= _MOST_BINS + 1:
+        raise RvalidError(f"bins must be a number, or from 2 to {_MOST_BINS + 1:,} edges, not {len(bins):,}.")
+    edges = np.array([number("Each edge in bins", edge) for edge in bins])
+    if not np.all(edges[1:] > edges[:-1]):
+        raise RvalidError("The edges in bins must rise, as in bins=[0, 0.1, 0.2, 1].")
+    return edges
+
+
+def _views(assessment: Assessment) -> list[Assessment]:
+    """A numeric response as it is, and any other as its events."""
+    if assessment.response.scale == "responses":
+        if np.isinf(assessment.predicted).any():
+            raise RvalidError("calibration needs finite predictions, but some are infinite.")
+        return [assessment]
+    assessment.require_probabilities(_PURPOSE)
+    return assessment.as_events(_PURPOSE)
+
+
+def _cuts(assessment: Assessment, cutting: int | Floats) -> Floats:
+    """The edges between bins."""
+    cases = assessment.cases("all")
+    if not isinstance(cutting, int):
+        low, high = cases.predicted.min(), cases.predicted.max()
+        if low < cutting[0] or high > cutting[-1]:
+            raise RvalidError(
+                f"The edges in bins run from {cutting[0]:g} to {cutting[-1]:g}, but the predictions from {low:.4g} to "
+                f"{high:.4g}. Add edges that take them all in."
+            )
+        return cutting[1:-1]
+    # R's default quantile, of a sample in which each case stands as often as its copies say.
+    order = np.argsort(cases.predicted)
+    ends = np.arange(1, len(order) + 1) if cases.copies is None else np.cumsum(cases.copies[order])
+    ranks = np.floor((ends[-1] - 1) * np.arange(1, cutting) / cutting + 1e-9)
+    return np.asarray(cases.predicted[order[np.searchsorted(ends, ranks, side="right")]])
+
+
+def _bins(assessment: Assessment, which: int, cutting: int | Floats, level: float) -> dict[str, Any]:
+    view = _views(assessment)[which]
+    cuts = _cuts(view, cutting)
+    everything = view.pooled()
+    bin_of_entry, bin_of_case = np.searchsorted(cuts, view.predicted), np.searchsorted(cuts, everything.predicted)
+    rows = []
+    for place, code in enumerate(np.unique(bin_of_case), 1):
+        # The view is made again within the bin, so that censoring is allowed for there.
+        members = replace(assessment.take(bin_of_entry == code), reps=np.ones_like(assessment.reps), trees=None)
+        n = everything.count(bin_of_case == code)
+        labels = {"bin": place if isinstance(cutting, int) else code + 1, "n": n if view.rows_repeat else round(n)}
+        predicted = members.predicting(view.predicted[bin_of_entry == code]).cases("all")
+        mean = {"predicted": predicted.mean(predicted.predicted)[0]}
+        rows.append(labels | mean | _mean_outcome(_views(members)[which], n, level))
+    return dict(pd.DataFrame(rows).items())
+
+
+def _mean_outcome(view: Assessment, n: float, level: float) -> dict[str, float]:
+    cases = view.pooled()
+    with np.errstate(all="ignore"):
+        mean = float(cases.mean(cases.actual)[0])
+        error = sandwich_error(cases, (cases.actual - mean) / cases.size[0])
+    if np.isnan(mean) or (cases.cluster is not None and cases.clusters < 2):
+        return {"actual": mean, "conf_low": np.nan, "conf_high": np.nan}
+    critical = critical_for(cases, level)
+    low, high = mean - critical * error, mean + critical * error
+    if view.response.scale == "probabilities":
+        low, high = wilson(mean, effective_size(cases, n, mean, error), critical)
+    return {"actual": mean, "conf_low": low, "conf_high": high}
+
+
+def _curve(view: Assessment, level: float) -> dict[str, Any]:
+    cases = view.counted().pooled()
+    curve = smooth_of(cases)
+    enough = cases.n > 2 and (cases.cluster is None or cases.clusters > 1)
+    half = critical_for(cases, level) * curve.std_errors(cases) if enough else np.nan
+    low, high = curve.fitted - half, curve.fitted + half
+    if view.response.scale == "probabilities":  # The curve itself is R's, which may stray outside.
+        low, high = np.minimum(np.maximum(low, 0), curve.fitted), np.maximum(np.minimum(high, 1), curve.fitted)
+    return {"predicted": curve.x, "actual": curve.fitted, "conf_low": low, "conf_high": high}
+
+
+def _corrected(record: Record, run: Run, event: Any, which: int, predicted: Floats) -> dict[str, Floats]:
+    """Harrell's correction: less the mean gap between a resample's curves on itself and on the original rows.
+
+    For speed, the resamples' curves in a large table are drawn through rounded predictions.
+    """
+
+    def curve_at(assessment: Assessment, x: Floats, rounded: bool = True) -> Floats:
+        cases = _views(assessment.for_event(event))[which].counted().cases("all")
+        if rounded and len(cases.predicted) > _STEPS:
+            step = np.ptp(cases.predicted) / _STEPS or 1.0
+            cases = replace(cases, predicted=np.rint(cases.predicted / step) * step)
+        curve = smooth_of(cases)
+        return np.interp(x, curve.anchors, curve.heights, left=np.nan, right=np.nan)
+
+    grid = np.unique(np.quantile(predicted, np.linspace(0, 1, _CORRECTED_AT)))
+    n = run.job.splits.n
+    gaps = []
+    for folds, everywhere in on_all_rows(record, run):
+        for i, counts in enumerate(run.job.splits.counts(folds)):
+            original = everywhere.take(np.arange(i * n, (i + 1) * n))
+            gaps.append(curve_at(original.take(np.repeat(np.arange(n), counts)), grid) - curve_at(original, grid))
+    optimism = [defined_mean(column) for column in np.reshape(gaps, (-1, len(grid))).T]
+    apparent = curve_at(run.apparent, predicted, rounded=False)
+    return {"apparent": apparent, "corrected": apparent - np.interp(predicted, grid, optimism)}

@@ -1,0 +1,204 @@
+"""Paired comparisons of models that predicted the same rows."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arguments import OneMetric, choice, fraction, optional_threshold
+from rvalid.arrays import Ints
+from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
+from rvalid.assess.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
+from rvalid.assess.full import fold_effects, training_variance
+from rvalid.assess.sources import Source, assessments_and_metrics, assessments_of, require_every_class
+from rvalid.errors import RvalidError, warn
+from rvalid.metrics.catalogue import main_metric, resolve_one
+from rvalid.metrics.intervals import critical, p_value
+from rvalid.metrics.metric import Metric
+from rvalid.models.base.model import Fit, Model
+from rvalid.resampling.assessment import Assessment
+from rvalid.resampling.validation import record_of, stack
+from rvalid.text import clip, quoted
+
+_TOGETHER = "as in cv({'a': a, 'b': b}, data)"
+
+
+def compare(
+    x: Source,
+    *others: Source,
+    reference: Hashable = None,
+    metric: OneMetric | None = None,
+    threshold: float | None = None,
+    level: float = 0.95,
+    event: Hashable = None,
+    interval: str = "naive",
+) -> pd.DataFrame:
+    """Each model less a reference model, with a paired test. In R: ``pROC::roc.test`` or ``caret::diff.resamples``.
+
+    Over several folds the test is Nadeau and Bengio's corrected t on the folds' differences, and `estimate` is the
+    mean over folds. On one test set it is DeLong's test for the AUC, the paired t test for a mean of casewise
+    losses, and the delta method otherwise.
+
+    Parameters
+    ----------
+    x
+        A result with several models, or a frame with `model`, `row`, `actual` and `predicted`.
+    others
+        Refused, with advice: models are compared within one result.
+    reference
+        The model to subtract. By default the first.
+    metric
+        By default `mse`, `deviance` for counts, or `log_loss` for classes; `auc` where there are only scores.
+    threshold, level, event
+        As for `summary`.
+    interval
+        ``"full"`` tests the pooled difference, with the variance of the full interval of `summary`. On one set of
+        folds it finds real differences more often than the corrected t, at the price of up to 165 fits a model.
+
+    Returns
+    -------
+    DataFrame
+        `method` names the test. `pooled_difference` is the difference between the estimates of `summary`, which
+        pools the predictions. It can be far from a mean over small folds, and a warning says if their signs differ.
+
+    Examples
+    --------
+    >>> models = {"line": lm("mpg ~ horsepower"), "curve": lm("mpg ~ poly(horsepower, 2)")}
+    >>> compare(cv(models, dataset("auto"), seed=1)).difference.round(1).tolist()
+    [0.0, -5.0]
+    """
+    _refuse_separate_models(x, others)
+    level = fraction("level", level)
+    threshold = optional_threshold(threshold)
+    is_full = choice("interval", interval, ["naive", "full"]) == "full"
+    if metric is None:
+        metric = _default_metric(assessments_of(x, event=event))
+    assessments, metrics = assessments_and_metrics(x, metric, event)
+    chosen = resolve_one(metrics)
+    place = _place_of(reference, assessments)
+    base = assessments[place]
+    aligned = [_aligned(each, base) for each in assessments]
+    by_folds = not is_full and folds_can_be_scored(base, chosen, threshold)
+    if chosen.uses == "threshold":
+        warn_if_scores(assessments, threshold)
+    if chosen.pooling_biases and not by_folds:
+        warn_if_pooled(assessments, chosen.label)
+
+    if is_full:
+        record = record_of(x, "interval='full'")
+        require_every_class(assessments, "interval='full'")
+        changes = [fold_effects(record, run, (chosen,), threshold)[0].changes for run in record.runs]
+        added = [training_variance(record, record.runs[place], chosen, own - changes[place]) for own in changes]
+        tests = [full_test(each, base, chosen, threshold, more) for each, more in zip(aligned, added, strict=True)]
+    else:
+        test = corrected_t if by_folds else on_pooled_cases
+        tests = [test(each, base, chosen, threshold) for each in aligned]
+
+    of_base = base.estimate(chosen, threshold)
+    tables = []
+    for assessment, found in zip(assessments, tests, strict=True):
+        pooled = assessment.estimate(chosen, threshold) - of_base
+        _warn_if_signs_differ(_pair(assessment, base), chosen, found, pooled)
+        columns = _columns(found._replace(std_error=np.nan) if assessment is base else found, level)
+        table = {"reference": [base.label], "metric": chosen.name, **columns, "pooled_difference": pooled}
+        tables.append((assessment.label, table))
+    return stack(tables, level)
+
+
+def _refuse_separate_models(x: Any, others: tuple[Any, ...]) -> None:
+    members = [x]
+    if isinstance(x, dict):
+        members = list(x.values())
+    elif isinstance(x, list | tuple):
+        members = list(x)
+    if any(isinstance(each, Fit | Model) for each in [*members, *others]):
+        raise RvalidError(
+            "compare takes a validation of several models, not the models themselves: write "
+            "compare(cv({'a': fit1, 'b': fit2}, data)). To test nested fits on their training rows, use "
+            "anova(fit1, fit2)."
+        )
+    if others or any(isinstance(each, pd.DataFrame) for each in members if each is not x):
+        raise RvalidError(
+            f"compare takes one result, and its options by name. Validate the models together, {_TOGETHER}, or for "
+            "results on the same folds pass pd.concat([predictions(a), predictions(b)])."
+        )
+
+
+def _default_metric(assessments: list[Assessment]) -> Metric:
+    return main_metric([each.response for each in assessments], all(each.are_probabilities for each in assessments))
+
+
+def _place_of(reference: Any, assessments: list[Assessment]) -> int:
+    labels = [each.label for each in assessments]
+    if len(labels) < 2:
+        raise RvalidError(f"compare needs two or more models. Validate a dict of them together, {_TOGETHER}.")
+    if reference is None:
+        return 0
+    if reference not in labels:
+        raise RvalidError(f"reference must be {quoted(labels, last='or')}, not {clip(repr(reference))}.")
+    return labels.index(reference)
+
+
+def _pair(assessment: Assessment, base: Assessment) -> str:
+    return f"{clip(str(assessment.label))!r} and {clip(str(base.label))!r}"
+
+
+def _keys(assessment: Assessment, row: Ints) -> Ints:
+    """The repeat, the fold and the row of each prediction."""
+    folds = assessment.reps if assessment.folds is None else assessment.folds
+    return np.array([assessment.reps[assessment.part], folds[assessment.part], row])
+
+
+def _aligned(assessment: Assessment, base: Assessment) -> Assessment:
+    """A model's predictions in the reference's order, provided that rows, folds and actual values all agree."""
+    pair = _pair(assessment, base)
+    my_keys = _keys(assessment, base.labels.get_indexer(assessment.labels)[assessment.row])
+    their_keys = _keys(base, base.row)
+    my_order = np.lexsort(my_keys)
+    their_order = np.lexsort(their_keys)
+    if not np.array_equal(my_keys[:, my_order], their_keys[:, their_order]):
+        raise RvalidError(
+            f"{pair} were not tested on the same rows and folds, so they cannot be paired. Validate them together, "
+            f"{_TOGETHER}; for oob, grow enough trees to score every row."
+        )
+    mine = assessment.response.take(assessment.row[my_order])
+    theirs = base.response.take(base.row[their_order])
+    if not mine.same_values(theirs):
+        problem = f"{pair} have different actual values on the same rows, so their errors cannot be compared."
+        raise RvalidError(f"{problem} {mine.matching_advice}".strip())
+    if not mine.same_trials(theirs):
+        raise RvalidError(f"{pair} have different weights on the same rows, so their errors cannot be compared.")
+    entries = np.empty(len(base.row), int)
+    entries[their_order] = my_order
+    predictions = mine.as_predictions_of(theirs, assessment.predictions.take(entries))
+    return replace(base, predictions=predictions, threshold=assessment.threshold, trees=None)
+
+
+def _warn_if_signs_differ(pair: str, metric: Metric, test: Difference, pooled: float) -> None:
+    rounding = 1e-9 * abs(test.estimate)
+    if test.difference * pooled < 0 and min(abs(test.difference), abs(pooled)) > rounding:
+        warn(
+            f"The difference in {metric.name} between {pair} is {test.difference:.3g} as a mean over folds, but "
+            f"{pooled:.3g} for the pooled predictions, so compare and summary favour different models. "
+            "interval='full' tests the pooled difference."
+        )
+
+
+def _columns(test: Difference, level: float) -> dict[str, Any]:
+    half = critical(level, test.df) * test.std_error
+    if test.difference == 0 and test.std_error == 0:
+        chance = 1.0
+    else:
+        with np.errstate(all="ignore"):
+            chance = p_value(np.float64(test.difference) / test.std_error, test.df)
+    return {
+        "estimate": test.estimate,
+        "difference": test.difference,
+        "std_error": test.std_error,
+        "conf_low": test.difference - half,
+        "conf_high": test.difference + half,
+        "p_value": chance,
+        "method": test.method,
+    }

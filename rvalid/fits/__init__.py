@@ -1,0 +1,1 @@
+"""The verbs on a fit: tidy, predict, anova and the like."""

@@ -1,0 +1,165 @@
+"""Predictions from a fit."""
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arguments import choice, flag, fraction
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError, warn
+from rvalid.fits.given_fits import as_fit
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import UnseenLevelError
+from rvalid.frames import Data, as_frame
+from rvalid.models.base.abilities import HasIntervals, HasLink, HasOutOfBag
+from rvalid.models.base.model import Fit
+from rvalid.models.base.trained import Trained
+from rvalid.models.base.wrappers import without_random_effects
+from rvalid.resampling.refits import trees_of
+from rvalid.responses.predicted import Predictions
+
+
+def predict(
+    fit: Fit,
+    newdata: Data | None = None,
+    type: str | None = None,
+    *,
+    interval: str | None = None,
+    level: float = 0.95,
+    se_fit: bool = False,
+    random_effects: bool = True,
+) -> pd.Series | pd.DataFrame:
+    """Predictions, with a row for each row of the data and NaN where a predictor is missing. In R: ``predict``.
+
+    Parameters
+    ----------
+    fit
+        Any fit.
+    newdata
+        By default the data of the fit. As in R, a forest then gives its out-of-bag predictions.
+    type
+        ``"link"``, which is a glm's default as in R; ``"response"``, the mean or the event's probability; or
+        ``"class"``, the likeliest class.
+    interval, level
+        ``"confidence"`` for the mean of an lm or a glm, or ``"prediction"`` for a new response of an lm. The
+        result is then a frame of `fit`, `lwr` and `upr`.
+    se_fit
+        Give a frame of `fit` and its standard error, `se_fit`.
+    random_effects
+        False predicts from a mixed model's fixed effects alone, as ``re.form = NA`` does.
+
+    Examples
+    --------
+    >>> predict(lm("mpg ~ horsepower", dataset("auto")), {"horsepower": [98]}, interval="prediction").round(2)
+         fit    lwr    upr
+    0  24.47  14.81  34.12
+    """
+    fit = as_fit(fit, "predict")
+    trained = fit.trained if flag("random_effects", random_effects) else _fixed_part(fit.trained)
+    response = fit.sample.response
+    linked = trained.can(HasLink)
+    kinds = ("link", *response.prediction_types) if linked else response.prediction_types
+    kind = kinds[0] if type is None else choice("type", type, kinds)
+    interval = "none" if interval is None else choice("interval", interval, ["none", "confidence", "prediction"])
+    if newdata is None:
+        frame = fit.frame
+        table, rows = _own_rows(fit)
+    else:
+        frame = as_frame(newdata, "newdata")
+        table = _read(fit, frame, trained)
+        rows = np.arange(len(frame))
+        for message in trained.doubts(table):
+            warn(message)
+    if flag("se_fit", se_fit) or interval != "none":
+        columns = _with_uncertainty(trained, table, kind, interval, fraction("level", level), se_fit)
+        return pd.DataFrame({name: _spread(values, rows, len(frame)) for name, values in columns.items()}, frame.index)
+    if linked and kind == "link":
+        return pd.Series(_spread(linked.link(trained.inputs(table)), rows, len(frame)), frame.index, name="predicted")
+    scale = fit.model.scale(response)
+    if newdata is None and trained.can(HasOutOfBag) is not None:
+        found = trees_of(trained, fit.sample.table, scale).pooled()
+        rows = fit.rows
+    else:
+        found = Predictions.of(trained.predict(table), scale, trained.classify(table))
+    everywhere = Predictions.blank(len(frame), found.values.shape[1], scale).filled(rows, found)
+    return response.presented(everywhere, kind, frame.index)
+
+
+def fitted(fit: Fit) -> pd.Series | pd.DataFrame:
+    """The predicted means or probabilities of the rows that were fitted. In R: ``fitted``.
+
+    Parameters
+    ----------
+    fit
+        Any fit. Unlike `predict`, this leaves out the rows that were dropped. As in R, a Cox model gives its
+        linear predictor.
+
+    Examples
+    --------
+    >>> fitted(lm("mpg ~ horsepower", dataset("auto"))).head(2).round(2).tolist()
+    [19.42, 13.89]
+    """
+    linked = as_fit(fit, "fitted").trained.can(HasLink)
+    own = linked.fitted_link() if linked else None
+    if own is not None:
+        return pd.Series(own, fit.frame.index[fit.rows], name="predicted")
+    return predict(fit, type="response").iloc[fit.rows]
+
+
+def _read(fit: Fit, frame: pd.DataFrame, trained: Trained) -> Table:
+    try:
+        return fit.read(frame, trained)
+    except RvalidError as error:
+        if (fixed := without_random_effects(trained)) is None:
+            raise
+        fit.read(frame, fixed)  # If this fails too, the remedy below is none.
+        raise RvalidError(f"{error} To predict for no cluster in particular, pass random_effects=False.") from None
+
+
+def _fixed_part(trained: Trained) -> Trained:
+    fixed = without_random_effects(trained)
+    if fixed is None:
+        raise RvalidError("random_effects=False is for the fit of lmer or glmer. Leave it out.")
+    return fixed
+
+
+def _with_uncertainty(
+    trained: Trained, table: Table, kind: str, interval: str, level: float, se_fit: bool
+) -> dict[str, Floats]:
+    bounded = trained.can(HasIntervals)
+    if bounded is None or kind not in ("link", "response"):
+        argument = "se_fit=" if se_fit else "interval="
+        raise RvalidError(f"{argument} needs a fit such as that of an lm or a glm, and a numeric type of prediction.")
+    inputs = trained.inputs(table)
+    on_link = kind == "link"
+    if interval != "none":
+        columns = bounded.intervals(inputs, interval, level, on_link)
+    elif on_link and (linked := trained.can(HasLink)):
+        columns = {"fit": linked.link(inputs)}
+    else:
+        columns = {"fit": trained.predict(table)}
+    if se_fit:
+        columns["se_fit"] = bounded.std_errors(inputs, on_link)
+    return columns
+
+
+def _own_rows(fit: Fit) -> tuple[Table, Ints]:
+    """The fit's own rows. One that was dropped, and has a level that no fitted row has, is left out."""
+    whole = fit.sample.whole_table
+    if whole.n != len(fit.frame):
+        return fit.sample.table, fit.rows
+    table = whole
+    rows = np.arange(whole.n)
+    while len(rows) > len(fit.rows):
+        try:
+            fit.trained.final.design.variables(fit.trained.inputs(table))
+            break
+        except UnseenLevelError as error:
+            rows = rows[~error.rows]
+            table = whole.take(rows)
+    return table, rows
+
+
+def _spread(values: Floats, rows: Ints, n: int) -> Floats:
+    full = np.full(n, np.nan)
+    full[rows] = values
+    return full

@@ -1,0 +1,66 @@
+"""Whether fits can be tested against one another."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError, warn
+from rvalid.fits.given_fits import both
+from rvalid.models.base.term_tests import HasTerms
+
+_ELSE = "Compare them by cv and compare, or by AIC."
+_TOLERANCE = 1e-6
+
+
+def check_nested(fits: Sequence[tuple[Any, HasTerms]]) -> None:
+    """Refuse likelihoods of different things, and warn where neither of two neighbours lies within the other."""
+    for (first, a), (second, b) in pairwise(fits):
+        names = both(first, second)
+        if not a.sample.response.same_values(b.sample.response):
+            raise RvalidError(f"{names} model different responses, or have their rows in another order.")
+        if not _same_distribution(a, b):
+            raise RvalidError(f"{names} differ in their distribution or link, so no test can compare them. {_ELSE}")
+        if not np.array_equal(_weights(a), _weights(b)):
+            raise RvalidError(f"{names} have different weights, so no test can compare them.")
+        if set(a.design.terms.strata) != set(b.design.terms.strata):
+            raise RvalidError(f"{names} have different strata, so their partial likelihoods cannot be compared.")
+        if not (_lies_within(a, b) or _lies_within(b, a)):
+            warn(f"Neither of {names} is a special case of the other, so their test does not hold. {_ELSE}")
+
+
+def _same_distribution(a: HasTerms, b: HasTerms) -> bool:
+    """Models that have no family must be made by one function."""
+    family = a.model.traits.family
+    return family == b.model.traits.family and (family is not None or type(a.model) is type(b.model))
+
+
+def _weights(fit: HasTerms) -> Floats:
+    weights = fit.model.fitting_weights(fit.sample)
+    return np.ones(fit.sample.table.n) if weights is None else weights
+
+
+def _lies_within(small: HasTerms, large: HasTerms) -> bool:
+    """Whether the larger's columns can make the smaller's, as those of ns(x, 4) can make x."""
+    if not {bar.group for bar in small.design.terms.bars} <= {bar.group for bar in large.design.terms.bars}:
+        return False
+    inner, inner_offset = _columns(small)
+    outer, outer_offset = _columns(large)
+    wanted = _unit_length(np.vstack([inner, inner_offset - outer_offset])).T
+    basis = _unit_length(outer).T
+    left = wanted - basis @ np.linalg.lstsq(basis, wanted, rcond=None)[0]
+    return bool(np.linalg.norm(left, axis=0).max() < _TOLERANCE)
+
+
+def _columns(fit: HasTerms) -> tuple[Floats, Floats]:
+    variables, design = fit.model.learn(fit.sample)
+    n = fit.sample.table.n
+    offset = design.offset(variables, n)
+    return design.columns(variables, n), np.zeros(n) if offset is None else offset
+
+
+def _unit_length(columns: Floats) -> Floats:
+    sizes = np.linalg.norm(columns, axis=1, keepdims=True)
+    return np.asarray(columns / np.where(sizes > 0, sizes, 1))

@@ -1,0 +1,1 @@
+"""The protocol that every model follows, and the code that models share."""

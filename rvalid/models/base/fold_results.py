@@ -1,0 +1,52 @@
+"""What a list of folds yields, whether from a model's shortcut or from refitting."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats, Ints, Mask
+from rvalid.models.base.notes import Note
+from rvalid.models.base.trained import Choice
+from rvalid.responses.predicted import Predictions
+from rvalid.splits.folds import Splits
+
+Want = Literal["test", "everywhere", "coefficients", "out_of_bag"]
+"""What is asked of each fold: predictions for its test rows, or for all rows as well; its coefficients; or what its
+trees predict for the rows that they never drew."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """A forest's trees as folds, with a prediction for each entry of `splits.test`."""
+
+    splits: Splits
+    predictions: Predictions
+
+    def pooled(self) -> Predictions:
+        """Each row's mean over the trees that never drew it. It is not made if every tree did."""
+        rows, n = self.splits.test, self.splits.n
+        totals = np.column_stack([np.bincount(rows, column, n) for column in self.predictions.values.T])
+        with np.errstate(invalid="ignore"):
+            return Predictions.of(totals / np.bincount(rows, minlength=n)[:, None], self.predictions.scale)
+
+
+@dataclass(eq=False)
+class FoldResults:
+    """`exact` marks the folds that a shortcut solved, and `reason` says why it did not solve all.
+
+    `predictions` has a row for each entry of the splits' `test`, and `everywhere` one for every row, fold after
+    fold. `coefficients` is indexed by fold. `apparent` comes from the fit to all rows, if that was made anyway.
+    """
+
+    exact: Mask
+    predictions: Predictions
+    everywhere: Predictions | None = None
+    coefficients: pd.DataFrame | None = None
+    apparent: Floats | None = None
+    notes: list[tuple[Note, Ints]] = field(default_factory=list)
+    reason: str = ""
+    failures: dict[int, str] = field(default_factory=dict)
+    choices: dict[int, tuple[Choice, ...]] = field(default_factory=dict)
+    trees: Trees | None = None

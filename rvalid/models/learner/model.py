@@ -1,0 +1,251 @@
+"""The specification that `learner` makes, and its training."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple, Protocol, Self, overload
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rvalid.arguments import flag
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError
+from rvalid.formula.design import Design, Variables
+from rvalid.formula.parser import parse_formula
+from rvalid.formula.syntax import names_in
+from rvalid.formula.values.vectors import Value
+from rvalid.frames import Data, PerRow
+from rvalid.models.base.estimators import EstimatorModel, guarded, training_notes
+from rvalid.models.base.model import Fit, Setting
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.traits import Traits
+from rvalid.models.learner import inputs, nested
+from rvalid.models.learner.trained import TrainedLearner, TrainedLinearLearner, has_named_coefficients, is_linear
+from rvalid.responses.classes import class_response
+from rvalid.responses.numbers import numeric_response
+from rvalid.responses.response import Response
+from rvalid.text import clip, suggestion
+
+
+class Estimator(Protocol):
+    """A regressor, a classifier or a pipeline, as scikit-learn defines them."""
+
+    def get_params(self, deep: bool = True) -> Mapping[str, object]: ...
+
+
+class _Attempt(NamedTuple):
+    estimator: Any
+    warnings: list[Warning]
+    columns: list[str]
+    labels: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Learner(EstimatorModel):
+    """The specification that `learner` makes."""
+
+    estimator: Any
+    encode: bool = True
+
+    def __post_init__(self) -> None:
+        from sklearn.base import ClusterMixin, DensityMixin, OutlierMixin, clone
+
+        super().__post_init__()
+        if not nested.is_estimator(self.estimator) or not nested.will_predict(self.estimator):
+            raise RvalidError(
+                f"estimator must be a scikit-learn estimator, such as Ridge(), not {clip(repr(self.estimator))}."
+            )
+        if isinstance(last := nested.last_step(self.estimator), ClusterMixin | DensityMixin | OutlierMixin):
+            raise RvalidError(f"{type(last).__name__} never looks at the response. Use a regressor or a classifier.")
+        object.__setattr__(self, "estimator", clone(self.estimator))
+        if not flag("encode", self.encode):
+            object.__setattr__(self, "accepts_gaps", True)
+
+    def __repr__(self) -> str:
+        if self.encode:
+            return self.describe("learner", self._written)
+        return self.describe("learner", self._written, "encode=False")
+
+    @property
+    def _written(self) -> str:
+        return " ".join(repr(self.estimator).split())
+
+    def kind(self, setting: Setting) -> str:
+        return f"the estimator {self._written}"
+
+    @cached_property
+    def traits(self) -> Traits:
+        from sklearn.base import is_classifier
+
+        with guarded(self.estimator):
+            gives_scores = is_classifier(self.estimator) and not nested.has_probabilities(self.estimator)
+            has_numbers = any(hasattr(self.estimator, name) for name in ("decision_function", "predict_proba"))
+        linear = is_linear(self.estimator)
+        flexible = not linear or nested.makes_features(self.estimator)
+        return replace(
+            super().traits,
+            gives_scores=gives_scores,
+            only_calls=gives_scores and not has_numbers,
+            has_coefficients=linear,
+            flexible=flexible,
+        )
+
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
+        from sklearn.base import is_classifier
+
+        if is_classifier(self.estimator):
+            return class_response(name, value, self.event)
+        if self.event is not None:
+            raise RvalidError(f"event= names a class, but {type(self.estimator).__name__} is not a classifier.")
+        return numeric_response(name, value)
+
+    def learn(self, sample: Sample) -> tuple[Variables, Design]:
+        return super().learn(sample) if self.encode else inputs.learn_unencoded(self, sample)
+
+    def train(self, sample: Sample) -> TrainedLearner:
+        variables, design = self.learn(sample)
+        features = inputs.model_matrix_of if self.encode else inputs.variables_of
+        fitted = self._first_that_fits(features(design, variables, sample.table.n), sample)
+        seen = np.unique(sample.response.values).astype(np.intp) if sample.response.levels else np.arange(0)
+        kind = TrainedLearner
+        classes = sample.response.classes
+        if self.traits.has_coefficients and has_named_coefficients(fitted.estimator, fitted.columns, len(classes)):
+            kind = TrainedLinearLearner
+        return kind(
+            design=design,
+            notes=training_notes(sample, fitted.warnings),
+            model=self,
+            estimator=fitted.estimator,
+            features=features,
+            columns=fitted.columns,
+            takes_gaps=not self.encode,
+            classes=classes,
+            labels=fitted.labels,
+            present=seen[np.argsort(fitted.labels[seen])],
+        )
+
+    def _first_that_fits(self, frame: pd.DataFrame, sample: Sample) -> _Attempt:
+        """Fit with the user's own names and labels, or failing that with plainer ones."""
+        spellings = inputs.spellings(list(frame.columns), self.estimator)
+        codings = inputs.codings(sample.response, self.estimator)
+        refusals = []
+        for names, labels in product(spellings, codings):
+            try:
+                fitted = self._fit(frame.set_axis(names, axis=1), sample, labels)
+            except Exception as refusal:  # Each library has errors of its own.
+                refusals.append(refusal)
+                continue
+            # A search scored by "f1" only warns that no class is called 1, and then takes its first candidate.
+            if labels is codings[-1] or not any("pos_label=1" in str(warning) for warning in fitted.warnings):
+                return fitted
+        raise refusals[0]
+
+    def _fit(self, frame: pd.DataFrame, sample: Sample, labels: NDArray[Any]) -> _Attempt:
+        estimator = nested.seeded(self.estimator, self.seed_for(sample))
+        values = sample.response.values
+        options = nested.groups_argument(estimator, sample.groups)
+        if (weights := self.sample_weights(sample)) is not None:
+            options[nested.weights_argument(estimator)] = weights.copy()
+        with guarded(estimator) as caught:
+            estimator.fit(frame, labels[values.astype(np.intp)] if len(labels) else values.copy(), **options)
+        return _Attempt(estimator, caught, list(frame.columns), labels)
+
+    def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
+        """A parameter of the estimator goes to the estimator, even if the formula has the same name."""
+        from sklearn.base import clone
+
+        parameters = self.estimator.get_params()
+        in_formula = names_in(parse_formula(arguments.get("formula", self.formula)).predictors)
+        settings = {name: value for name, value in arguments.items() if str(name).split("__")[0] in parameters}
+        others = {name: value for name, value in arguments.items() if name not in settings}
+        for name in others:
+            if name not in in_formula and not hasattr(self, str(name)):
+                steps = [each for each in parameters if each.endswith(f"__{name}")]
+                hint = f" Did you mean {steps[0]!r}?" if steps else suggestion(str(name), [*parameters, *in_formula])
+                raise RvalidError(f"{name!r} is neither an argument of the model nor a name in its formula.{hint}")
+        changed = super().with_arguments(others)
+        with guarded(self.estimator):
+            estimator = clone(changed.estimator).set_params(**clone(settings, safe=False))
+        return replace(changed, estimator=estimator)
+
+
+@overload
+def learner(
+    formula: str,
+    estimator: Estimator,
+    data: None = None,
+    *,
+    event: object = None,
+    seed: int | None = None,
+    env: Mapping[str, object] | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
+    encode: bool = True,
+) -> Learner: ...
+@overload
+def learner(
+    formula: str,
+    estimator: Estimator,
+    data: Data,
+    *,
+    event: object = None,
+    seed: int | None = None,
+    env: Mapping[str, object] | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
+    encode: bool = True,
+) -> Fit: ...
+def learner(
+    formula: str,
+    estimator: Estimator,
+    data: Data | None = None,
+    *,
+    event: object = None,
+    seed: int | None = None,
+    env: Mapping[str, object] | None = None,
+    weights: PerRow | None = None,
+    subset: str | None = None,
+    encode: bool = True,
+) -> Learner | Fit:
+    """Any scikit-learn estimator behind a formula. In R: ``caret::train`` or a parsnip model.
+
+    A classifier sees the classes under their own labels, and its own ``predict`` decides among them unless a
+    `threshold` is given. A linear estimator has `coef`.
+
+    Parameters
+    ----------
+    formula, data, env, subset
+        As for `lm`.
+    estimator
+        A regressor, a classifier or a pipeline. It is copied, never changed.
+    event
+        Of two classes, the one whose probability is predicted. By default 1, True or the second level.
+    seed
+        Fills every ``random_state`` that is None. By default it comes from the seed of the validation.
+    weights
+        As for `lm`. They become the ``sample_weight`` of the estimator, or of a pipeline's last step.
+    encode
+        By default the estimator gets the model matrix of the complete rows, without the intercept, as a DataFrame.
+        With False it gets the formula's variables as they are, with their text and their gaps.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> result = cv(learner("mpg ~ scale(horsepower) + scale(weight)", Ridge(alpha=1.0)), dataset("auto"), seed=1)
+    >>> summary(result, metrics="rmse").estimate.round(1).item()
+    4.3
+    """
+    model = Learner(
+        formula=formula,
+        estimator=estimator,
+        event=event,
+        seed=seed,
+        env={} if env is None else env,
+        weights=weights,
+        subset=subset,
+        encode=encode,
+    )
+    return model if data is None else model.fit(data)

@@ -1,0 +1,1 @@
+"""Models made from a paper's coefficients."""

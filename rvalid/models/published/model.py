@@ -1,0 +1,91 @@
+"""A model whose coefficients are given, and its fit, which has no rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats
+from rvalid.families import Family, gaussian
+from rvalid.formula.reading import read_columns
+from rvalid.formula.syntax import deparse
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Value
+from rvalid.models.base.abilities import HasCoefficients, HasLink
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Fit, Setting
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Trained
+from rvalid.models.base.traits import Traits
+from rvalid.models.published.coefficients import Equation, read_equation
+from rvalid.responses.by_family import family_response, no_rows
+from rvalid.responses.response import Response
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Published(FormulaModel):
+    """Training changes nothing. A subclass for another response writes `code_response`, `no_rows` and `mean`."""
+
+    coefficients: Any
+    family: Family = gaussian
+
+    def __repr__(self) -> str:
+        return self.describe("published", f"family={self.family!r}")
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(is_fixed=True, has_coefficients=True, family=self.family)
+
+    def kind(self, setting: Setting) -> str:
+        return f"a published equation ({self.family.words} family, {self.family.link} link)"
+
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
+        return family_response(name, value, self.family, self.event, weights)
+
+    def no_rows(self, name: str) -> Response:
+        """The kind of response that it predicts."""
+        return no_rows(name, self.family)
+
+    def mean(self, eta: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.family.curve.inverse(eta))
+
+    def train(self, sample: Sample) -> Trained:
+        equation = read_equation(self.terms(()), self.env, self.coefficients)
+        return TrainedEquation(design=equation.design, model=self, equation=equation)
+
+    def as_fit(self) -> Fit:
+        node = self.terms(()).response
+        assert node is not None
+        sample = Sample(Table({}, 0, ()), self.no_rows(deparse(node)))
+        return _PublishedFit(self, pd.DataFrame(), np.arange(0), sample, self.train(sample))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedEquation(Trained, HasCoefficients, HasLink):
+    model: Published
+    equation: Equation
+
+    def coefficients(self) -> pd.Series:
+        return self.equation.coefficients.copy()
+
+    def link(self, table: Table) -> Floats:
+        return self.equation.linear_predictor(table)
+
+    def predict(self, table: Table) -> Floats:
+        return self.model.mean(self.link(table))
+
+    def doubts(self, table: Table) -> list[str]:
+        self.link(table)  # It refuses coefficients that do not match these rows, which is more than a doubt.
+        return self.equation.unused_levels(table)
+
+
+class _PublishedFit(Fit):
+    """It has no rows, so new columns keep the types that they come with."""
+
+    def read(self, frame: pd.DataFrame, trained: Trained | None = None) -> Table:
+        return Table(read_columns(self.trained.needs(), frame, self.trained.design.env), len(frame), ())
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace(", fitted to 0 rows", "", 1)

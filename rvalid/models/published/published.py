@@ -1,0 +1,67 @@
+"""A fit made from a paper's coefficients."""
+
+from collections.abc import Hashable, Mapping
+
+import pandas as pd
+
+from rvalid.errors import RvalidError
+from rvalid.families import Family, as_family, gaussian
+from rvalid.formula.parser import parse_formula
+from rvalid.formula.syntax import is_call
+from rvalid.models.base.model import Fit
+from rvalid.models.published.cox import PublishedCox
+from rvalid.models.published.model import Published
+from rvalid.responses.by_family import check_event
+
+
+def published(
+    formula: str,
+    coefficients: Mapping[str, float] | pd.Series,
+    family: Family | str = gaussian,
+    *,
+    event: Hashable = None,
+    env: Mapping[str, object] | None = None,
+    baseline_survival: float | None = None,
+    horizon: float | None = None,
+) -> Fit:
+    """A fit from a paper's coefficients, for `predict`, `external` and `recalibrate`. In R: ``predRupdate``.
+
+    Parameters
+    ----------
+    formula
+        The paper's terms, with the response as the new data will name it. A term that learns from data, such as
+        ``scale(age)``, is refused: write the paper's own numbers into it.
+    coefficients
+        By R's names for the columns, such as ``"(Intercept)"``, ``"sexmale"`` or ``"age:sexmale"``. A factor's one
+        level without a coefficient is its reference. A coefficient that is missing or spare is refused.
+    family, event, env
+        As for `glm`.
+    baseline_survival, horizon
+        For a Cox model, whose response is ``Surv(time, status)``: the chance of no event by the horizon, where the
+        linear predictor is 0. If the paper subtracts a mean from that, give minus the mean as ``"(Intercept)"``.
+
+    Examples
+    --------
+    >>> score = published("hurricane ~ temp", {"(Intercept)": -37, "temp": 1.75}, binomial)
+    >>> summary(external(score, dataset("hurricanes")), metrics="oe_ratio").estimate.round(2).item()
+    0.94
+    """
+    family = as_family(family)
+    given = coefficients.copy() if isinstance(coefficients, dict | pd.Series) else coefficients
+    response = parse_formula(formula).response
+    if response is not None and is_call(response, "Surv"):
+        if family != gaussian or event is not None:
+            raise RvalidError("A Surv response makes a Cox model, which takes no family or event.")
+        return PublishedCox(
+            formula=formula,
+            coefficients=given,
+            env={} if env is None else env,
+            baseline_survival=baseline_survival,
+            horizon=horizon,
+        ).as_fit()
+    if baseline_survival is not None or horizon is not None:
+        raise RvalidError("baseline_survival and horizon are for a Cox model, whose response is Surv(time, status).")
+    check_event(event, family)
+    return Published(
+        formula=formula, coefficients=given, family=family, event=event, env={} if env is None else env
+    ).as_fit()

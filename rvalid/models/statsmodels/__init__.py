@@ -1,0 +1,1 @@
+"""A statsmodels formula fit as a model."""

@@ -1,0 +1,142 @@
+"""A statsmodels formula fit as a model, which statsmodels fits again with patsy's meaning of the formula."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError
+from rvalid.families import Family
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Factor, Value
+from rvalid.models.base.abilities import HasCoefficients
+from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.model import Setting
+from rvalid.models.base.notes import Note
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Trained
+from rvalid.models.base.traits import Traits
+from rvalid.responses.by_family import family_response
+from rvalid.responses.response import Response
+from rvalid.threads import captured_warnings
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class StatsmodelsModel(FormulaModel):
+    """`formula` is in R's syntax, and only says what to read: the response, and the columns that `written` uses.
+
+    `names` has the caller's functions and constants that `written` uses. `shifts` names the columns behind `offset`
+    and `exposure`. `originals` has each categorical column's values as they were, on an index of R's labels for them.
+    """
+
+    written: str
+    names: Mapping[str, Any]
+    engine: Any
+    arguments: Mapping[str, Any]
+    fit_arguments: Mapping[str, Any]
+    shifts: Mapping[str, str]
+    weights_argument: str
+    originals: Mapping[str, pd.Series]
+    family: Family
+
+    def __repr__(self) -> str:
+        return f"{self.engine.__name__}.from_formula({self.written!r})"
+
+    @property
+    def label(self) -> str:
+        return self.written
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(blurs_ties=True, has_coefficients=True, libraries=("statsmodels",))
+
+    def phrase(self, setting: Setting) -> str:
+        details = [f"statsmodels' {self.engine.__name__} with the formula {self.written}"]
+        if family := self.arguments.get("family"):
+            details.append(f"the {type(family).__name__} family and the {type(family.link).__name__} link")
+        if "q" in self.fit_arguments:
+            details.append(f"at the quantile {self.fit_arguments['q']}")
+        details += [f"the {argument} {name}" for argument, name in self.shifts.items()]
+        if self.weights is not None:
+            details.append(f"the weights {self.weights}")
+        return ", ".join(details)
+
+    def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
+        raise RvalidError("The formula and arguments of a statsmodels fit cannot be changed here. Use lm or glm.")
+
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
+        return family_response(name, value, self.family, self.event, weights)
+
+    def as_frame(self, table: Table) -> pd.DataFrame:
+        """The columns in the types that patsy first saw."""
+        return pd.DataFrame({name: self._column(name, value) for name, value in table.columns.items()}, range(table.n))
+
+    def _column(self, name: str, value: Value) -> Any:
+        if isinstance(value, Factor):
+            return self.originals[name].reindex(value.levels).array.take(value.codes, allow_fill=True)
+        if value.kind == "date":
+            return pd.to_datetime(value.values, unit="D")
+        if value.finite and value.kind in ("integer", "logical"):
+            return value.values.astype(int if value.kind == "integer" else bool)
+        return value.values
+
+    def shifts_in(self, frame: pd.DataFrame) -> dict[str, Any]:
+        return {argument: frame[name].to_numpy(float) for argument, name in self.shifts.items()}
+
+    def train(self, sample: Sample) -> "TrainedStatsmodels":
+        from patsy import EvalEnvironment, dmatrices
+
+        design = self.learn(sample)[1]
+        frame = self.as_frame(sample.table)
+        per_row = self.shifts_in(frame)
+        if self.weights is not None:
+            per_row[self.weights_argument] = self.prior_weights(sample.table)
+        with _guarded() as caught:
+            y, x = dmatrices(self.written, frame, EvalEnvironment([self.names]), "raise", "dataframe")
+            results = self.engine(y, x, **self.arguments, **per_row).fit(**self.fit_arguments)
+        said = tuple(dict.fromkeys(str(item).strip().split("\n")[0] for item in caught))
+        notes = [Note("statsmodels", said, "statsmodels warned{where}: {details}.")] if said else []
+        return TrainedStatsmodels(design=design, notes=notes, model=self, statsmodels=results, columns=x.design_info)
+
+
+@contextmanager
+def _guarded() -> Iterator[list[Warning]]:
+    """Collect statsmodels' warnings, and make its complaints about the data errors of the package."""
+    from patsy import PatsyError
+
+    with captured_warnings() as caught:
+        try:
+            yield caught
+        except (ValueError, PatsyError) as error:
+            cause = str(error.__cause__ or error.__context__ or error).strip().split("\n")[0]
+            raise RvalidError(f"statsmodels failed: {cause.rstrip('.')}.") from error
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedStatsmodels(Trained, HasCoefficients):
+    model: StatsmodelsModel
+    statsmodels: Any
+    columns: Any
+    """patsy's record of how it made the model matrix."""
+
+    def coefficients(self) -> pd.Series:
+        return self.statsmodels.params.rename("estimate").rename_axis("term")
+
+    def predict(self, table: Table) -> Floats:
+        from patsy import NAAction, build_design_matrices
+
+        missing = np.zeros(table.n, bool)
+        for value in self.design.variables(table).values():  # This refuses a level that training never saw.
+            missing |= value.missing()
+        predicted = np.full(table.n, np.nan)
+        if missing.all():
+            return predicted
+        frame = self.model.as_frame(table.take(np.flatnonzero(~missing)))
+        with _guarded():
+            (x,) = build_design_matrices([self.columns], frame, NAAction(NA_types=[]))
+            predicted[~missing] = self.statsmodels.predict(x, **self.model.shifts_in(frame))
+        return predicted

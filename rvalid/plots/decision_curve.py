@@ -1,0 +1,64 @@
+"""The benefit of acting on predicted probabilities."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from rvalid.assess.decision_curve import decision_curve
+from rvalid.assess.sources import Source, Vectors
+from rvalid.plots.canvas import GUIDE, canvas, finish, next_look, series
+from rvalid.plots.inputs import by_event, model_series, timed
+from rvalid.plots.thinning import evenly
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_THRESHOLDS = 1000
+_MOST_MARKED = 12
+
+
+def plot_decision_curve(
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
+    *,
+    event: Hashable = None,
+    thresholds: ArrayLike | None = None,
+    model: Hashable = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw net benefit against the threshold, beside treating all and treating none. In R: ``plot(dcurves::dca(...))``.
+
+    The vertical axis stops a little below zero, since any strategy there is worse than treating no one.
+
+    Parameters
+    ----------
+    x, predicted, event, thresholds
+        As for `decision_curve`.
+    model, ax
+        As for `plot_roc`.
+
+    Examples
+    --------
+    >>> result = cv(glm("hurricane ~ temp", binomial), dataset("hurricanes"), k=4, seed=1)
+    >>> plot_decision_curve(result, thresholds=[0.1, 0.2, 0.3, 0.4, 0.5]).get_ylabel()
+    'Net benefit'
+    """
+    benefits = decision_curve(x, predicted, event=event, thresholds=thresholds)
+    drawn = by_event(model_series(benefits, x, predicted, event, model))
+    tables = [each.table.sort_values("threshold").iloc[evenly(len(each.table), _MOST_THRESHOLDS)] for each in drawn]
+    marked = len(tables[0]) <= _MOST_MARKED
+    ax = canvas(ax)
+    for each, table in zip(drawn, tables, strict=True):
+        look = next_look(ax)
+        marker = look.marker if marked else ""
+        series(ax, table.threshold, table.net_benefit, look, marker=marker, label=each.label or "Model")
+    for treat_all in dict.fromkeys(tuple(table.treat_all) for table in tables):
+        ax.plot(tables[0].threshold, treat_all, marker="x" if marked else "", label="Treat all", **GUIDE)
+    ax.axhline(0, linestyle=":", label="Treat none", **GUIDE)
+    best = max(table.net_benefit.max() for table in tables)
+    if ax.dataLim.y1 > 0:
+        ax.set_ylim(min(-0.15 * ax.dataLim.y1, 1.1 * best), 1.08 * ax.dataLim.y1)
+    return finish(ax, timed("Threshold probability", drawn), "Net benefit", corner="upper right")

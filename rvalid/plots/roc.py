@@ -1,0 +1,198 @@
+"""A classifier across thresholds: ROC and precision-recall curves."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arguments import choice, fraction, optional_threshold
+from rvalid.arrays import Floats
+from rvalid.assess.curves import pr_curve, roc
+from rvalid.assess.sources import Source, Vectors
+from rvalid.errors import RvalidError
+from rvalid.figure_data.quoted_estimates import area_and_interval, average_precision, threshold_in_use
+from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
+from rvalid.plots.inputs import Series, by_event, model_series, timed
+from rvalid.plots.labels import percent, with_score, written
+from rvalid.plots.thinning import evenly, path, sampled
+from rvalid.threads import captured_warnings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_FOLDS = 50
+
+
+class FoldCurves(NamedTuple):
+    """The curves to draw, out of a `total` number of folds."""
+
+    curves: list[Floats]
+    total: int
+
+
+def plot_roc(
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
+    *,
+    event: Hashable = None,
+    by: str | None = None,
+    threshold: float | None = None,
+    level: float = 0.95,
+    model: Hashable = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each model's ROC curve, with its AUC and the line of chance. In R: ``plot(pROC::roc(...))``.
+
+    Three or more classes get a curve each, against the rest. For survival times the event is one by the horizon.
+
+    Parameters
+    ----------
+    x, predicted, event
+        As for `roc`.
+    by
+        ``"fold"`` adds a thin curve for each fold that has both classes, or for 50 of them evenly spaced.
+    threshold
+        The threshold to mark. By default the run's, or 0.5 for probabilities, and none for other scores.
+    level
+        The confidence level of the AUC's interval.
+    model
+        The one model to draw, by its name in the `model` column. By default all of them.
+    ax
+        The matplotlib Axes to draw on. By default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        Save it with ``ax.figure.savefig("roc.pdf")``.
+
+    Examples
+    --------
+    >>> result = cv(glm("hurricane ~ temp", binomial), dataset("hurricanes"), k=4, seed=1)
+    >>> plot_roc(result, by="fold").get_ylabel()
+    'Sensitivity'
+    """
+    threshold = optional_threshold(threshold)
+    level = fraction("level", level)
+    if by is not None:
+        choice("by", by, ["fold"])
+    drawn = roc_series(x, predicted, event, model)
+    folds = []
+    if by is not None:
+        with captured_warnings():  # The pooled curve has given them.
+            by_fold = roc(x, predicted, event=event, by=by)
+        folds = [_fold_curves(each.rows_of(by_fold)) for each in drawn]
+    labels = [with_score(each.label, _area(each, level)) for each in drawn]
+    return draw_roc(drawn, labels, threshold, ax, folds)
+
+
+def roc_series(x: Any, predicted: Any, event: Any, model: Any) -> list[Series]:
+    return by_event(model_series(roc(x, predicted, event=event), x, predicted, event, model))
+
+
+def draw_roc(
+    drawn: list[Series], labels: list[str], threshold: float | None, ax: Any, folds: Sequence[FoldCurves] = ()
+) -> Axes:
+    ax = canvas(ax, *SQUARE)
+    alone = len(drawn) == 1
+    for i, each in enumerate(drawn):
+        look = next_look(ax)
+        fpr, sensitivity = _vertices(each.table, "fpr", "sensitivity").T
+        series(ax, fpr, sensitivity, look, marker="", label=labels[i])
+        if folds:
+            label = "Single folds" if alone else ""
+            lines(ax, folds[i].curves, color=look.color, linestyle=[look.linestyle], alpha=0.4, label=label)
+        elif alone:
+            ax.fill_between(fpr, sensitivity, color=look.color, alpha=0.12, linewidth=0)
+        _mark_threshold(ax, each, "fpr", "sensitivity", threshold, look)
+    ax.plot([0, 1], [0, 1], linestyle=":", label="Chance", **GUIDE)
+    unit_square(ax)
+    note = sampled(len(folds[0].curves), folds[0].total, "folds") if folds else ""
+    return finish(ax, "1 − specificity", timed("Sensitivity", drawn), note, "lower right")
+
+
+def _area(each: Series, level: float) -> str:
+    estimate, low, high = area_and_interval(each.assessment, level)
+    if low < high:
+        return f"AUC {written(estimate)} ({percent(level)} CI {written(low)}, {written(high)})"
+    return f"AUC {written(estimate)}"
+
+
+def _vertices(table: pd.DataFrame, across: str, up: str, steps: int = 1000) -> Floats:
+    points = table[[across, up]].to_numpy()
+    return np.asarray(points[path(points[:, 0], points[:, 1], steps)])
+
+
+def _fold_starts(table: pd.DataFrame) -> Any:
+    return np.flatnonzero((table[["rep", "fold"]].diff() != 0).any(axis=1))
+
+
+def _fold_curves(table: pd.DataFrame) -> FoldCurves:
+    defined = table.dropna(subset=["fpr", "sensitivity"])
+    if defined.empty:
+        raise RvalidError("No fold has both classes, so none has an ROC curve. Leave by= out, or use larger folds.")
+    bounds = np.append(_fold_starts(defined), len(defined))
+    parts = (defined.iloc[bounds[i] : bounds[i + 1]] for i in evenly(len(bounds) - 1, _MOST_FOLDS))
+    return FoldCurves([_vertices(part, "fpr", "sensitivity", 150) for part in parts], len(_fold_starts(table)))
+
+
+def _has_usual_threshold(each: Series) -> bool:
+    """Whether the classes are called at a threshold that the user has no need to give."""
+    assessment = each.assessment
+    if assessment.event is not None or threshold_in_use(assessment, None) is None:
+        return False
+    return assessment.threshold is not None or assessment.predictions.scale == "scores" or assessment.are_probabilities
+
+
+def _mark_threshold(ax: Axes, each: Series, across: str, up: str, threshold: float | None, look: Look) -> None:
+    """The point of the curve at which the threshold puts the model."""
+    if threshold is None and not _has_usual_threshold(each):
+        return
+    cut = each.assessment.cut(threshold)
+    reached = each.table[each.table.threshold >= cut]
+    if reached.empty:
+        return
+    style: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 1.5}
+    ax.plot(reached[across].iloc[-1], reached[up].iloc[-1], "o", color=look.color, zorder=3, **style)
+    ax.plot([], [], "o", color=GREY, label=f"Threshold {cut:.4g}", **style)
+
+
+def plot_pr(
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
+    *,
+    event: Hashable = None,
+    threshold: float | None = None,
+    model: Hashable = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each model's precision-recall curve, with its average precision. In R: ``autoplot(pr_curve(...))``.
+
+    The curve is drawn in steps, whose area is the average precision. Chance is the event rate.
+
+    Parameters
+    ----------
+    x, predicted, event, threshold, model, ax
+        As for `plot_roc`.
+
+    Examples
+    --------
+    >>> plot_pr([0, 0, 1, 0, 1, 1], [0.1, 0.2, 0.3, 0.6, 0.7, 0.8]).get_legend().get_texts()[0].get_text()
+    'Average precision 0.917'
+    """
+    threshold = optional_threshold(threshold)
+    drawn = by_event(model_series(pr_curve(x, predicted, event=event), x, predicted, event, model))
+    ax = canvas(ax, *SQUARE)
+    for each in drawn:
+        look = next_look(ax)
+        label = with_score(each.label, f"Average precision {written(average_precision(each.assessment))}")
+        recall, precision = _vertices(each.table, "recall", "precision").T
+        steps = np.append(0, recall), np.append(precision[0], precision)
+        series(ax, *steps, look, marker="", drawstyle="steps-pre", label=label)
+        _mark_threshold(ax, each, "recall", "precision", threshold, look)
+    for rate in dict.fromkeys(each.table.precision.iloc[-1] for each in drawn):
+        ax.plot([0, 1], [rate, rate], linestyle=":", label="Chance", **GUIDE)
+    unit_square(ax)
+    return finish(ax, timed("Recall", drawn), "Precision", corner="lower left")

@@ -1,0 +1,195 @@
+"""Imputation as a model, so that every fold fills its gaps from its own training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rvalid.arguments import choice, flag, whole
+from rvalid.formula.syntax import Name, Node
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Factor
+from rvalid.frames import Data
+from rvalid.models.base.model import Fit, Model, Setting
+from rvalid.models.base.preparation import may_have_gaps
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.specification import Specification
+from rvalid.models.base.trained import Trained
+from rvalid.models.base.traits import Traits
+from rvalid.models.base.wrappers import Wrapped, Wrapper
+from rvalid.procedures.imputation.averaged import Averaged
+from rvalid.procedures.imputation.columns import Column, learn_columns, read, written
+from rvalid.procedures.imputation.imputers import Imputation, Imputer, by_draws, by_regression, by_typical
+from rvalid.procedures.imputation.indicators import Flagged, indicators_for, with_flags, with_indicator_terms
+from rvalid.procedures.imputation.outcome import response_columns
+from rvalid.procedures.nesting import wrapped
+from rvalid.rng import derive_seed, resolve_seed
+
+_MOST_IMPUTATIONS = 1000
+_METHODS = {
+    "median": "the median or the commonest level",
+    "regression": "chained regressions on the other predictors",
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Imputing(Wrapper):
+    """The specification that `impute` makes."""
+
+    method: str
+    m: int
+    indicator: bool
+    own_seed: int | None
+
+    def __post_init__(self) -> None:
+        choice("method", self.method, _METHODS)
+        object.__setattr__(self, "m", whole("m", self.m, 1, _MOST_IMPUTATIONS))
+        flag("indicator", self.indicator)
+
+    def __repr__(self) -> str:
+        how = f"m={self.m}" if self.m > 1 else f"method={self.method!r}"
+        return f"impute({self.inner!r}, {how}{', indicator=True' if self.indicator else ''})"
+
+    @property
+    def traits(self) -> Traits:
+        inner = self.inner.traits
+        if self.m == 1:
+            return inner
+        return replace(inner, random=True, seed=self.own_seed, has_out_of_bag=False)
+
+    def parts(self) -> Sequence[Specification]:
+        return [replace(part, accepts_gaps=True) for part in self.inner.parts()]
+
+    def steps(self, setting: Setting) -> list[str]:
+        filling = f"Missing predictors were filled by {_METHODS[self.method]}, learned from {setting.training_set}."
+        if self.m > 1:
+            filling = (
+                f"Missing predictors were imputed {self.m} times by chained equations, learned from "
+                f"{setting.training_set}, and the {self.m} fits' predictions were averaged. The response helped to "
+                "impute training rows, and never test rows."
+            )
+        if self.indicator:
+            filling += " Each predictor with gaps also got an indicator of being missing."
+        return [filling, *self.inner.steps(setting)]
+
+    def shares_path(self, other: Model) -> bool:
+        if not isinstance(other, Imputing) or not self.inner.shares_path(other.inner):
+            return False
+        return all(getattr(self, name) == getattr(other, name) for name in ("method", "m", "indicator", "own_seed"))
+
+    def train(self, sample: Sample) -> Trained:
+        return self.train_path([self], sample)[0]
+
+    def train_path(self, models: Sequence[Model], sample: Sample) -> list[Trained]:
+        table = sample.table
+        formulas = [part.terms(table.header) for part in self.inner.parts()]
+        names = dict.fromkeys(name for terms in formulas for name in may_have_gaps(terms) if _is_fillable(table, name))
+        columns = learn_columns(table, names, [node for terms in formulas for node in terms.variables.values()])
+        indicators = indicators_for(table, names) if self.indicator else {}
+        inners = [
+            with_indicator_terms(model.inner, indicators, table.header)
+            for model in models
+            if isinstance(model, Imputing)
+        ]
+        flagged = with_flags(table, indicators)
+        by_imputation = []
+        for i, (completed, imputer) in enumerate(self._imputations(columns, sample)):
+            # A seed for each, so that the inner folds or the trees differ between imputations too.
+            seed = sample.seed if self.m == 1 else derive_seed(self._seed(sample), i + 1)
+            filled = replace(sample, table=written(flagged, columns, completed), context=None, seed=seed)
+            fits = inners[0].train_path(inners, filled)
+            by_imputation.append(
+                [Filled.around(fit, columns=columns, imputer=imputer, is_alone=self.m == 1) for fit in fits]
+            )
+        return [self._combined(fits, indicators) for fits in zip(*by_imputation, strict=True)]
+
+    def _combined(self, fits: Sequence[Trained], indicators: dict[str, str]) -> Trained:
+        trained = fits[0] if self.m == 1 else Averaged.of(fits, self.inner.traits.family)
+        return Flagged.around(trained, indicators=indicators) if indicators else trained
+
+    def _seed(self, sample: Sample) -> int:
+        return resolve_seed(sample.seed if self.own_seed is None else self.own_seed)
+
+    def _imputations(self, columns: list[Column], sample: Sample) -> list[Imputation]:
+        values = read(sample.table, columns)
+        if self.m > 1:
+            groupings = [codes for part in self.inner.parts() for codes in part.groupings(sample.table)]
+            response = response_columns(self.inner, sample)
+            return by_draws(columns, values, response, self.m, self._seed(sample), groupings)
+        learn = by_regression if self.method == "regression" else by_typical
+        return [learn(columns, values)]
+
+
+def _is_fillable(table: Table, name: str) -> bool:
+    value = table.columns.get(name)
+    return value is not None and (isinstance(value, Factor) or value.values.ndim == 1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Filled(Wrapped):
+    """A model trained on one imputation, with the imputer that fills new rows for it."""
+
+    columns: Sequence[Column]
+    imputer: Imputer
+    is_alone: bool
+
+    def passed_on(self, table: Table) -> Table:
+        return written(table, self.columns, self.imputer.fill(read(table, self.columns)))
+
+    def needs(self) -> list[Node]:
+        helpers = [Name(column.name) for column in self.columns] if self.imputer.uses_others else []
+        return [*self.inner.needs(), *helpers]
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        if not self.is_alone or not any(column.has_gaps for column in self.columns):
+            return self.inner.caveats
+        single = (
+            "Missing predictors were filled once. The standard errors, intervals and p-values treat those values as "
+            "observed; impute(..., m=20) allows for their uncertainty."
+        )
+        return (single, *self.inner.caveats)
+
+
+def impute(
+    model: Model | Fit,
+    *,
+    method: str = "median",
+    m: int = 1,
+    indicator: bool = False,
+    seed: int | None = None,
+    data: Data | None = None,
+) -> Model | Fit:
+    """A model that fills the gaps in its predictors from its training rows. In R: ``recipes::step_impute_*``, ``mice``.
+
+    ``cv(impute(...), data)`` therefore keeps the incomplete rows, and no test row informs another. A row that lacks
+    its response, weight or offset is still dropped.
+
+    Parameters
+    ----------
+    model
+        Any model. A fit gives a fit, to all the rows of its data.
+    method
+        ``"median"``, which gives a factor its commonest level; or ``"regression"``, by which each column in turn is
+        predicted from the formula's other columns.
+    m
+        Above 1, that many imputations are drawn by chained equations, whatever the `method`. Their fits' predictions
+        are averaged, and `tidy` pools them by Rubin's rules. The response helps to impute training rows only.
+    indicator
+        Whether a column `x` with gaps in the training rows adds a term `x_missing` to the model.
+    seed
+        For the draws. By default it follows from the validation's seed.
+    data
+        If given, the result is a fit.
+
+    Examples
+    --------
+    >>> cars = dataset("auto")
+    >>> cars["weight"] = cars.weight.mask(cars.index % 10 == 0)
+    >>> cv(impute(lm("mpg ~ weight + year")), cars, seed=1).n_test.sum().item()
+    392
+    """
+    own_seed = None if seed is None else resolve_seed(seed)
+
+    def imputing(inner: Model) -> Model:
+        return Imputing(inner=inner, method=method, m=m, indicator=indicator, own_seed=own_seed)
+
+    return wrapped("impute", model, data, imputing)

@@ -1,0 +1,1 @@
+"""The numbers that a report gives, beyond those of the verbs."""

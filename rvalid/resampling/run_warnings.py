@@ -1,0 +1,109 @@
+"""What went amiss in a run, as one message for each kind of thing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Ints
+from rvalid.errors import RvalidError
+from rvalid.models.base.model import Fit, Model
+from rvalid.models.base.notes import Note, describe
+from rvalid.models.base.sample import Sample
+from rvalid.resampling.loop import name_folds
+from rvalid.resampling.record import Run
+from rvalid.text import clip, counted, quoted
+
+
+def weights_stay_out(model: Model, sample: Sample) -> bool:
+    """Whether the model's fit weights the rows unequally, while the metrics count them alike."""
+    if sample.sampling_weights is not None or sample.response.needs_weights:
+        return False
+    given = (part.prior_weights(sample.table) for part in model.parts())
+    return any(weights is not None and np.ptp(weights) > 0 for weights in given)
+
+
+def unscored_weights(model: Model, sample: Sample) -> list[str]:
+    """The weights of a model of classes often count cases, and then every figure is wrong without them."""
+    if not sample.response.classes or not weights_stay_out(model, sample):
+        return []
+    return [
+        "The model's weights enter its fit, but the metrics count every row once. If a row stands for several "
+        "cases, repeat it, as in data.loc[data.index.repeat(data.n)], or in a glm use cbind(events, others) ~ ...; "
+        "if the rows are a weighted sample, validate with sampling_weights= as well."
+    ]
+
+
+def refitted(fits: Sequence[Fit], frame: pd.DataFrame, rows: Ints) -> list[str]:
+    """A fit is only a model to a scheme, which may surprise those who pass it other data."""
+    if all(fit.model.traits.is_fixed or _has_own_rows(fit, frame, rows) for fit in fits):
+        return []
+    return [
+        "The fit was made on other data. This refits its model on the data given here, and so says nothing of the "
+        "fit's own coefficients. To score the fit as it is, use external(fit, data); to refit without this warning, "
+        "pass fit.model."
+    ]
+
+
+def _has_own_rows(fit: Fit, frame: pd.DataFrame, rows: Ints) -> bool:
+    if fit.frame is frame:
+        return True
+    names = [name for name in fit.sample.table.columns if name in fit.frame.columns and name in frame.columns]
+    own, given = fit.frame[names].reset_index(drop=True), frame[names].reset_index(drop=True)
+    return bool(
+        own.equals(given) or own.take(fit.rows).reset_index(drop=True).equals(given.take(rows).reset_index(drop=True))
+    )
+
+
+def share_skips(runs: Sequence[Run]) -> list[str]:
+    """What one model could not predict is left out for all, so that they stay on the same rows."""
+    failures = {i: failure for run in reversed(runs) for i, failure in run.results.failures.items()}
+    if not failures:
+        return []
+    splits, first = runs[0].job.splits, min(failures)
+    made = np.all([run.results.predictions.made for run in runs], axis=0)
+    cause = f"In {name_folds(splits, [first])}: {failures[first]}"
+    if not made.any():
+        raise RvalidError(f"No row could be predicted. {cause}")
+    for run in runs:
+        run.results.predictions.made[:] = made
+    return [
+        f"{len(failures):,} of {counted(len(splits), runs[0].scheme.unit)} failed in whole or part "
+        f"({name_folds(splits, sorted(failures))}), so {np.sum(~made):,} of {counted(len(made), 'prediction')} were "
+        f"skipped. {cause}"
+    ]
+
+
+def never_out_of_bag(runs: Sequence[Run]) -> list[str]:
+    messages = []
+    for made in (run.results.predictions.made for run in runs if run.results.trees):
+        if not made.any():
+            raise RvalidError("No row was ever out of bag. Raise ntree, or use more rows.")
+        if not made.all():
+            messages.append(
+                f"{counted(int(np.sum(~made)), 'row')} never fell out of bag and went unscored. Raise ntree."
+            )
+    return messages
+
+
+def different_responses(runs: Sequence[Run]) -> list[str]:
+    first, *others = (run.tested.response for run in runs)
+    if all(first.same_values(other) for other in others):
+        return []
+    names = quoted(dict.fromkeys(response.name for response in (first, *others)))
+    problem = f"The models predict different responses or events ({names}), so their errors cannot be compared."
+    return [f"{problem} {first.matching_advice}".strip()]
+
+
+def noted(runs: Sequence[Run]) -> list[str]:
+    """The notes of all the fits, with the folds and models that made them."""
+    by_kind: dict[str, tuple[list[Note], list[str]]] = {}
+    for run in runs:
+        made = sorted((item for item in run.results.notes if len(item[1])), key=lambda item: item[1][0])
+        for kind in sorted({note.kind for note, _ in made}):
+            notes, places = by_kind.setdefault(kind, ([], []))
+            notes += [note for note, _ in made if note.kind == kind]
+            folds = np.unique(np.concatenate([folds for note, folds in made if note.kind == kind]))
+            place = name_folds(run.job.splits, folds)
+            places.append(f"{place} of {clip(str(run.label))!r}" if len(runs) > 1 else place)
+    return [describe(notes, places) for notes, places in by_kind.values()]

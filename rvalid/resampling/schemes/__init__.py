@@ -1,0 +1,1 @@
+"""The schemes of validation, a file for each."""

@@ -1,0 +1,73 @@
+"""The argument `folds`: a label for each row, pairs of positions, or a scikit-learn splitter."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rvalid.errors import RvalidError
+from rvalid.frames import PerRow, per_row
+from rvalid.resampling.runner import Runner
+from rvalid.resampling.scheme import Scheme
+from rvalid.resampling.structure import labels_at
+from rvalid.splits.folds import Splits
+from rvalid.splits.own_pairs import from_given_pairs, holds_pairs
+from rvalid.splits.partitions import given
+from rvalid.text import counted
+from rvalid.threads import captured_warnings
+
+
+@runtime_checkable
+class Splitter(Protocol):
+    """As in scikit-learn."""
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterable[Any]: ...
+
+
+Folds = PerRow | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
+
+
+def scheme_of(folds: Any, runner: Runner) -> Scheme:
+    frame = runner.training.frame
+    used = runner.training.used
+    if isinstance(folds, type):
+        raise RvalidError(f"folds must be a splitter, not its class. Call it, as in {folds.__name__}(5).")
+    if isinstance(folds, Splitter) and not isinstance(folds, str):
+        unseeded = getattr(folds, "shuffle", True) and getattr(folds, "random_state", 0) is None
+        if unseeded:
+            folds = copy.copy(folds)
+            folds.random_state = runner.options.seed % 2**32
+        splits = from_given_pairs(_split(folds, runner), frame.index, used, runner.structure)
+        return _scheme(splits, f"{counted(len(splits), 'fold')} from {type(folds).__name__}", unseeded)
+    if holds_pairs(folds):
+        splits = from_given_pairs(folds, frame.index, used, runner.structure)
+    elif runner.structure.time is None:
+        splits = given(labels_at(frame, used, folds, "folds"), runner.structure.groups)
+    else:
+        raise RvalidError("Folds given as labels train on later rows too, so they cannot be combined with time.")
+    return _scheme(splits, counted(len(splits), "given fold"), False)
+
+
+def _scheme(splits: Splits, folds: str, random: bool) -> Scheme:
+    description = f"cross-validation on {folds}"
+    return Scheme(splits=splits, description=description, random=random, partitions=splits.complementary)
+
+
+def _split(splitter: Splitter, runner: Runner) -> Iterator[Any]:
+    """The splitter sees every row, since it may hold values of its own for each, such as coordinates."""
+    frame = runner.training.frame
+    response = runner.training.prepared.samples[0].response
+    y = np.full(len(frame), pd.Series(response.values).mode()[0])
+    y[runner.training.used] = response.values
+    groups = None
+    if "groups" in runner.given:
+        groups = pd.factorize(per_row(frame, runner.given["groups"], "groups"), sort=True)[0]
+    try:
+        with captured_warnings():  # One that ignores groups says so, but its folds are checked against them anyway.
+            pairs = iter(splitter.split(frame, y, groups))
+        yield from pairs
+    except ValueError as error:
+        raise RvalidError(f"{type(splitter).__name__} failed: {str(error).rstrip('.')}.") from error

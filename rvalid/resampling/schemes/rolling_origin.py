@@ -1,0 +1,99 @@
+"""Forecasts from an origin that moves forward in time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rvalid.arguments import Metrics, flag, whole
+from rvalid.frames import Data, PerRow
+from rvalid.resampling.given_models import Models
+from rvalid.resampling.runner import Options, runner_for
+from rvalid.resampling.scheme import Scheme
+from rvalid.resampling.validation import Validation
+from rvalid.splits.partitions import Window, rolling, time_ranks
+from rvalid.text import Numerals, counted
+from rvalid.threads import keeping_filters
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rolling(Scheme):
+    """`step` is what the window counts: a "time" or a "row"."""
+
+    window: Window
+    step: str
+
+    def sentence(self, numerals: Numerals, tested: float) -> str:
+        window = self.window
+        after = f", after a gap of {counted(window.gap, self.step)}" if window.gap else ""
+        kept = "kept all earlier rows" if window.cumulative else "kept its length"
+        return numerals.within(
+            f"Performance was estimated from {counted(len(self.splits), 'rolling origin')}. The first fit used the "
+            f"first {counted(window.initial, self.step)}, and each fit was tested on the next "
+            f"{counted(window.assess, self.step)}{after}. The origin moved by {counted(window.skip + 1, self.step)}, "
+            f"and the training set {kept}."
+        )
+
+
+@keeping_filters()
+def rolling_origin(
+    model: Models,
+    data: Data | None = None,
+    *,
+    time: PerRow | None = None,
+    initial: int,
+    assess: int = 1,
+    skip: int = 0,
+    gap: int = 0,
+    cumulative: bool = True,
+    seed: int | None = None,
+    method: str = "auto",
+    metrics: Metrics | None = None,
+    threshold: float | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    errors: str = "raise",
+    sampling_weights: PerRow | None = None,
+) -> Validation:
+    """Train on the past, test on what came next, and move on. In R: ``rsample::rolling_origin``.
+
+    Parameters
+    ----------
+    time
+        A column name, or a value for each row. The arguments below count its distinct values, among the complete
+        rows. Without it they count those rows, in their order.
+    initial
+        How many the first fold trains on.
+    assess
+        How many each fold tests.
+    skip
+        How many origins to pass over between folds. With ``skip=assess - 1`` no row is tested twice.
+    gap
+        How many to leave unused between training and test, as when outcomes take time to be known.
+    cumulative
+        Whether the training set grows, or keeps its first length.
+    model, data, seed, method, metrics, threshold, n_jobs, progress, errors, sampling_weights
+        As for `cv`.
+
+    Examples
+    --------
+    >>> result = rolling_origin(lm("hurricanes ~ temp"), dataset("seasons"), initial=38, assess=10, skip=9)
+    >>> result.n_train.tolist()
+    [38, 48, 58]
+    """
+    window = Window(
+        initial=whole("initial", initial, 1),
+        assess=whole("assess", assess, 1),
+        skip=whole("skip", skip, 0),
+        gap=whole("gap", gap, 0),
+        cumulative=flag("cumulative", cumulative),
+    )
+    options = Options(seed, metrics, threshold, n_jobs, progress, errors, method, sampling_weights)
+    runner = runner_for(model, data, options, time=time)
+    step = "time"
+    if time is None:
+        step = "row"
+        # A model that splits its training rows again must keep their order too.
+        runner.structure = replace(runner.structure, time=np.arange(runner.structure.n))
+    splits = rolling(time_ranks(runner.structure), window, step)
+    description = f"rolling-origin validation, with {counted(len(splits), 'fold')}"
+    return runner.run(Rolling(splits=splits, description=description, window=window, step=step))
