@@ -11,6 +11,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.formula.design import Design, evaluate, lay_out
 from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
+from rvalid.models.base.clusters import is_nested
 from rvalid.models.mixed.effects import combinations
 from rvalid.models.mixed.grouping import Grouping, learn_grouping
 from rvalid.models.mixed.terms import RandomTerm, check_width
@@ -43,7 +44,7 @@ class RandomDesign:
         return tuple(
             name
             for name, grouping in self.groupings.items()
-            if _is_nested(learn_grouping(grouping.factors, table, None, grouping.env)[0], groups)
+            if is_nested(learn_grouping(grouping.factors, table, None, grouping.env)[0], groups)
         )
 
     def rows(self, table: Table) -> list[TermRows]:
@@ -96,12 +97,8 @@ def with_copies_apart(terms: list[TermRows], groups: Ints, source: Ints) -> list
     copy = pd.Series(source).groupby(source).cumcount().to_numpy()
     apart = []
     for term in terms:
-        if _is_nested(term.codes, groups):
+        if is_nested(term.codes, groups):
             codes, examples = combinations([copy, term.codes])
             term = term._replace(codes=codes, n_levels=len(examples))
         apart.append(term)
     return apart
-
-
-def _is_nested(codes: Ints, groups: Ints) -> bool:
-    return len(combinations([codes, groups])[1]) == int(codes.max()) + 1

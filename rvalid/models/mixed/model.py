@@ -14,6 +14,7 @@ from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import Chain, Node, is_bar, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
+from rvalid.models.base.clusters import HasClusters
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Setting
 from rvalid.models.base.notes import Note
@@ -59,7 +60,7 @@ def mixed_family(given: Any) -> Family:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class MixedModel(FormulaModel):
+class MixedModel(FormulaModel, HasClusters):
     """The specification of an `lmer`, whose family is gaussian, or of a `glmer`. The search begins at `start`."""
 
     specials = ("|",)
@@ -113,7 +114,11 @@ class MixedModel(FormulaModel):
         return variables
 
     def groupings(self, table: Table) -> list[Ints]:
-        return [learn_grouping(term.factors, table, None, self.env)[0] for term in self.random_terms(table.header)]
+        return list(self.clusters(table).values())
+
+    def clusters(self, table: Table) -> dict[str, Ints]:
+        terms = self.random_terms(table.header)
+        return {term.group: learn_grouping(term.factors, table, None, self.env)[0] for term in terms}
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         return family_response(name, value, self.family, self.event, weights)
