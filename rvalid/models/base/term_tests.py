@@ -1,4 +1,4 @@
-"""The abilities behind `anova`, `drop1` and `vif`."""
+"""The abilities behind `anova`, `drop1`, `step` and `vif`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,12 +14,30 @@ from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.sample import Sample
 
 
+class HasKnownFamily(ABC):
+    """A model that is a glm on its design's columns, with no parameter of the family to estimate."""
+
+    @property
+    @abstractmethod
+    def distribution(self) -> Family: ...
+
+    @property
+    @abstractmethod
+    def tolerance(self) -> float:
+        """The share of a column's length that the earlier ones must leave, or it is aliased."""
+
+
 class HasTerms(HasLikelihood, ABC):
     """A fit by maximum likelihood that keeps its model and sample, so that it can be made again with fewer terms."""
 
     design: Design
     model: FormulaModel
     sample: Sample
+
+    @property
+    def has_robust_variance(self) -> bool:
+        """Whether its weights make the likelihood a pseudo-likelihood, whose ratios are not chi-squared."""
+        return False
 
 
 class HasVariances(HasTerms):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
@@ -62,6 +63,11 @@ class Trained(ABC):
         """Predictions for the training rows."""
         return self.predict(sample.table)
 
+    def pooled(self, fits: Sequence["Trained"], table: Table) -> Floats:
+        """One prediction from fits of this kind to several imputations: where it can be, that of their mean
+        coefficients."""
+        return np.asarray(np.mean([fit.predict(table) for fit in fits], axis=0))
+
     def needs(self) -> list[Node]:
         """The expressions whose columns new rows must have."""
         return list(self.design.terms.variables.values())
@@ -74,6 +80,15 @@ class Trained(ABC):
     def caveats(self) -> tuple[str, ...]:
         """What a reader of its standard errors and p-values should know."""
         return ()
+
+    @property
+    def why_no_inference(self) -> str:
+        """If its standard errors, tests and intervals would be wrong, and so are withheld: the cause and the remedy."""
+        return ""
+
+    def why_not(self, ability: type) -> str:
+        """The cause and the remedy, if a wrapper takes away an ability that the model within it has."""
+        return ""
 
     @property
     def final(self) -> "Trained":
