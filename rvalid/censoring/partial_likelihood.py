@@ -94,7 +94,3 @@ class PartialLikelihood:
         at_own_time = (events.by_set(means) / np.maximum(events.tied, 1))[..., events.sets.of_case]
         exposure = columns * self.expected - self.relative_risk * events.while_at_risk(self.hazard * means)
         return np.asarray(events.happened * (columns - at_own_time) - exposure)
-
-    def baseline_hazard(self, horizon: float) -> Floats:
-        """Each stratum's cumulative hazard by the horizon, at a linear predictor of 0."""
-        return self.events.by_stratum(self.hazard * (self.events.sets.time[self.events.set] <= horizon))

@@ -76,6 +76,11 @@ class RiskSets:
         return group_sums(by_set, self.stratum, self.strata)
 
     @cached_property
+    def last_times(self) -> Floats:
+        """Where the follow-up of each stratum ends. Every stratum must have a case."""
+        return self.time[np.searchsorted(self.stratum, np.arange(self.strata), side="right") - 1]
+
+    @cached_property
     def _spans(self) -> list[slice]:
         """The strata that have several sets. Each is summed apart, or a large one's rounding would swamp the next."""
         edges = np.searchsorted(self.stratum, np.arange(self.strata + 1))

@@ -1,4 +1,4 @@
-"""The metrics of a survival response. Concordance and the slope use all follow-up; the others stop at the horizon."""
+"""The metrics of a survival response. Harrell's concordance uses all follow-up; the others stop at the horizon."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -69,11 +69,19 @@ def _observed_over_expected(cases: Cases) -> tuple[Floats, Floats]:
 
 
 def _slope(cases: Cases) -> tuple[Floats, Floats]:
-    """The Cox coefficient of the risk's complementary log-log, which a risk of exactly 0 or 1 lacks."""
-    usable = (cases.predicted > 0) & (cases.predicted < 1)
-    cloglog = np.log(-np.log1p(-np.where(usable, cases.predicted, 0.5)))
+    """The Cox coefficient of the risk's complementary log-log, with follow-up censored at the horizon.
+
+    A risk of exactly 0 or 1 has none. If it proved wrong the slope is undefined, and otherwise it plays no part.
+    """
+    times, risk = _times(cases), cases.predicted
+    usable = (risk > 0) & (risk < 1)
+    cloglog = np.log(-np.log1p(-np.where(usable, risk, 0.5)))
     weight = usable * (1.0 if cases.weight is None else cases.weight)
-    slopes, influence = cox_slopes(Events(cases.once(_risk_sets), _times(cases).status, weight), cloglog)
+    sets = RiskSets.of(np.minimum(times.time, times.horizon), cases.part, cases.parts)
+    slopes, influence = cox_slopes(Events(sets, times.values, weight), cloglog)
+    if not usable.all():
+        is_wrong = ~usable & (risk != times.values) & (cases.once(_kaplan_meier).censoring_weights > 0)
+        slopes = np.where(cases.total(is_wrong) > 0, np.nan, slopes)
     return slopes, np.where(usable, influence, 0)
 
 

@@ -52,6 +52,14 @@ class Survival(Response):
         return f"by time {self.horizon:g}"
 
     @property
+    def horizons(self) -> tuple[float, ...]:
+        return (self.horizon,)
+
+    @property
+    def prediction_types(self) -> tuple[str, ...]:
+        return ("response", "lp", "risk")
+
+    @property
     def by_horizon(self) -> Binary:
         """Whether the event was seen by the horizon, which needs censoring weights to stand for all the cases."""
         return Binary(name=self.name, values=self.values, trials=self.trials, levels=("0", "1"))
@@ -98,7 +106,7 @@ class Survival(Response):
         return (
             f"Each prediction was the risk of the event by time {numerals.number(self.horizon)}. Measures at that "
             "horizon weighted each case by the inverse of its Kaplan–Meier probability of remaining uncensored. "
-            "Concordance (Harrell's) and the calibration slope use all follow-up."
+            "The calibration slope was censored at the horizon, and Harrell's concordance used all follow-up."
         )
 
     def saved_columns(self, predictions: Predictions) -> dict[str, Any]:
@@ -129,27 +137,31 @@ class Survival(Response):
 
 
 def survival_response(name: str, value: Value, horizon: float | None) -> Survival:
-    """With no `horizon`, it is the median time."""
     if not isinstance(value, SurvivalTimes):
         raise RvalidError(f"The response must be written Surv(time, status), but it is {clip(name)!r}.")
     time, status = merge_near_ties(value.time), value.status
     if not status.any():
         raise RvalidError(f"{clip(name)} has no events: every time is censored. Check how the status is coded.")
     if horizon is None:
-        horizon = float(np.median(time))
+        horizon = _default_horizon(time, status)
     if horizon > value.time.max():
         raise RvalidError(
             f"The horizon of {horizon:g} is past the follow-up of {clip(name)}, which ends at {time.max():g}. "
             "Choose an earlier horizon, in the same units as the times."
         )
     happened = status * (time <= horizon)
-    caution = ""
     if not happened.any():
-        caution = (
-            f"No event comes by the horizon of {horizon:g}: the first is at {time[status == 1].min():g}. "
-            "Choose a later horizon, in the same units as the times."
+        raise RvalidError(
+            f"No event comes by the horizon of {horizon:g}: the first of {clip(name)} is at "
+            f"{time[status == 1].min():g}. Give the times and the horizon in the same units, or choose a later horizon."
         )
-    return Survival(name=name, values=happened, time=time, status=status, horizon=horizon, caution=caution)
+    return Survival(name=name, values=happened, time=time, status=status, horizon=horizon)
+
+
+def _default_horizon(time: Floats, status: Floats) -> float:
+    """The median time, or if no event comes by then, the median time of the events."""
+    median, of_events = np.median(time), time[status == 1]
+    return float(median if of_events.min() <= median else np.median(of_events))
 
 
 def _sign_of_forecasts(table: PredictionTable, time: Value) -> str:

@@ -53,9 +53,10 @@ def test_the_risk_is_known_unless_follow_up_ran_out(time, status, risk):
 
 
 def test_the_slope_and_its_robust_error_are_rs():
-    slope, influence = cox_slopes(Events(RiskSets.of(TIME), STATUS), CLOGLOG)
+    sets, status = RiskSets.of(np.minimum(TIME, HORIZON)), STATUS * (TIME <= HORIZON)
+    slope, influence = cox_slopes(Events(sets, status), CLOGLOG)
     same([slope[0], np.linalg.norm(influence)], R["guess"]["calibration_slope"], 1e-7)
-    same(cox_slopes(Events(RiskSets.of(TIME), STATUS, WEIGHT), CLOGLOG)[0][0], R["weighted"]["calibration_slope"], 1e-7)
+    same(cox_slopes(Events(sets, status, WEIGHT), CLOGLOG)[0][0], R["weighted"]["calibration_slope"], 1e-7)
 
 
 def test_a_slope_is_undefined_for_a_perfect_ordering_or_a_constant():

@@ -80,6 +80,14 @@ def test_the_values_by_chance_are_those_of_every_outcome_paired_with_every_risk(
             same(metric(unrelated, each.name).estimate, each.chance)
 
 
+@pytest.mark.filterwarnings("ignore:The calibration intercept and slope")
+def test_a_certain_risk_leaves_the_slope_undefined_only_if_it_was_wrong():
+    died = GUESSES.index == GUESSES.query("actual == 1 and time < horizon").index[0]
+    right, wrong = (GUESSES.assign(predicted=GUESSES.predicted.mask(died, risk)) for risk in (1, 0))
+    same(metric(right, "calibration_slope").estimate, metric(GUESSES[~died], "calibration_slope").estimate)
+    assert np.isnan(metric(wrong, "calibration_slope").estimate)
+
+
 def test_a_users_metric_gets_the_times_and_the_status():
     found = metric(GUESSES, lambda actual, predicted: predicted @ (actual.time * actual.status))
     same(found.estimate, PATIENTS.guess @ (PATIENTS.time * PATIENTS.status))

@@ -63,7 +63,7 @@ scores <- function(rows, p) {
   weighted <- riskRegression::Score(list(as.matrix(p)), Surv(time, status) ~ 1, rows, times = horizon, null.model = FALSE)
   pairs <- concordance(y ~ p, reverse = TRUE)
   curve <- summary(survfit(y ~ 1), times = horizon)
-  slope <- coxph(y ~ log(-log1p(-p)), robust = TRUE)
+  slope <- coxph(Surv(pmin(time, horizon), status * (time <= horizon)) ~ log(-log1p(-p)), rows, robust = TRUE)
   list(
     concordance = c(pairs$concordance, sqrt(pairs$var)), auc = unlist(weighted$AUC$score[, c("AUC", "se")]),
     brier = unlist(weighted$Brier$score[, c("Brier", "se")]), risk = c(1 - curve$surv, curve$std.err),
@@ -75,7 +75,7 @@ out$guess_untied <- scores(transform(d, time = exact), d$guess)
 out$weighted <- list(
   concordance = concordance(Surv(time, status) ~ guess, d, weights = wt, reverse = TRUE)$concordance,
   risk = 1 - summary(survfit(Surv(time, status) ~ 1, d, weights = wt), times = horizon)$surv,
-  calibration_slope = unname(coef(coxph(Surv(time, status) ~ log(-log1p(-guess)), d, weights = wt)))
+  calibration_slope = unname(coef(coxph(Surv(pmin(time, horizon), status * (time <= horizon)) ~ log(-log1p(-guess)), d, weights = wt)))
 )
 
 observed <- function(rows) 1 - summary(survfit(Surv(time, status) ~ 1, rows), times = horizon, extend = TRUE)$surv

@@ -95,9 +95,16 @@ def test_forecasts_of_an_event_are_scored_as_two_classes(columns, sign):
     same(found.estimate, auc(GUESSES.actual, GUESSES.predicted).estimate)
 
 
-def test_a_horizon_before_every_event_warns():
-    with pytest.warns(RvalidWarning, match="No event comes by the horizon of 0.5: the first is at 1"):
+def test_a_horizon_before_every_event_is_refused():
+    with pytest.raises(RvalidError, match=r"No event comes by the horizon of 0.5: the first .* is at 1\."):
         coxph(FORMULA, PATIENTS, horizon=0.5)
+    with pytest.raises(RvalidError, match="same units"):
+        external(MODEL.fit(PATIENTS[:60]), PATIENTS[60:].assign(time=PATIENTS.time * 30))
+
+
+def test_the_default_horizon_has_events_before_it():
+    late = PATIENTS.assign(status=PATIENTS.status * (PATIENTS.time > 20))
+    assert f"by time {late.time[late.status == 1].median():g}" in repr(coxph(FORMULA, late))
 
 
 def test_the_roc_curve_has_riskregressions_area():

@@ -142,17 +142,6 @@ class CoxSolution:
     def _centres(self) -> tuple[Floats, Floats]:
         return self.data.stratum_means(self.data.columns[self.kept]), self.data.stratum_means(self.data.offset)
 
-    def risk(self, columns: Floats, offset: Floats, stratum: Ints, horizon: float) -> Floats:
-        """The chance of the event by the horizon, as from R's survfit."""
-        with np.errstate(divide="ignore", over="ignore"):
-            log_baseline = np.log(self.likelihood.baseline_hazard(horizon))
-            return risk_from(np.exp(log_baseline[stratum] + self.linear(columns, offset, stratum)))
-
-
-def risk_from(hazard: Floats) -> Floats:
-    """The risk for a cumulative hazard. It is never rounded up to 1, which a calibration slope would leave out."""
-    return np.asarray(np.minimum(-np.expm1(-hazard), np.nextafter(1, 0)))
-
 
 def _orthonormalise(data: CoxData) -> tuple[Ints, Floats]:
     """The columns that are not aliased, and the matrix that makes them orthonormal.

@@ -29,10 +29,6 @@ _MONOTONE = (
     "standard error means nothing. Merge rare levels or drop terms."
 )
 _UNCONVERGED = "The Cox model did not converge{where}, so its coefficients and risks may be wrong. Try fewer terms."
-_SHORT_FOLLOW_UP = (
-    "Follow-up ends before the horizon{where} for {details}, so the risk there is that by the last time seen, and is "
-    "too low. Choose an earlier horizon."
-)
 
 
 def checked_horizon(horizon: Any) -> float:
@@ -83,10 +79,6 @@ class Cox(FormulaModel):
         stratum = strata.of(variables, len(times))
         solution = CoxSolution(self._data(sample, times, design, variables, stratum))
         notes = _fitting_notes(solution, design.names[1:])
-        if len(short := _short_of_follow_up(times, stratum)):
-            named = strata.labels(variables, stratum, short)
-            message = _SHORT_FOLLOW_UP if named else _SHORT_FOLLOW_UP.replace(" for {details}", "")
-            notes.append(Note("short follow-up", named, message))
         return TrainedCox(
             design=design,
             notes=notes,
@@ -124,14 +116,6 @@ def _fitting_notes(solution: CoxSolution, names: tuple[str, ...]) -> list[Note]:
     return notes
 
 
-def _short_of_follow_up(times: Survival, stratum: Ints) -> Ints:
-    """The strata whose last time is censored, and comes before the horizon."""
-    last = np.zeros(stratum.max() + 1)
-    np.maximum.at(last, stratum, times.time)
-    is_last = times.time == last[stratum]
-    return np.unique(stratum[is_last & (times.status == 0) & (times.time < times.horizon)])
-
-
 @overload
 def coxph(
     formula: str,
@@ -166,8 +150,8 @@ def coxph(
 ) -> Model | Fit:
     """A Cox proportional hazards model, with Efron's method for ties. In R: ``survival::coxph``.
 
-    `predict` gives R's linear predictor, and with ``type="response"`` the risk of the event by the horizon, as from
-    ``survfit``. That risk is what is validated.
+    `predict` gives R's linear predictor, and with ``type="response"`` the chance of the event by the horizon, as from
+    ``survfit``. That chance is what is validated. As in R, ``type="risk"`` is a hazard ratio.
 
     Parameters
     ----------

@@ -1,5 +1,6 @@
 """A trained Cox model, with all that the verbs may ask of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import pandas as pd
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats, Ints
+from rvalid.censoring.baseline import BaselineHazard, risk_from
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.columns import Table
@@ -79,7 +81,21 @@ class TrainedCox(
         return _Rows(columns, np.where(is_complete, offset, np.nan), stratum)
 
     def predict(self, table: Table) -> Floats:
-        return self.solution.risk(*self._rows(table), self.horizon)
+        return self._risk(self._rows(table))
+
+    @cached_property
+    def baseline(self) -> BaselineHazard:
+        """On the scale of `solution.linear`."""
+        return BaselineHazard.of(self.solution.likelihood, self.strata.names)
+
+    def _risk(self, rows: _Rows) -> Floats:
+        return self.baseline.risk(self.solution.linear(*rows), rows.stratum, [self.horizon])
+
+    def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
+        """By the mean log of the cumulative hazard, which is linear in the coefficients."""
+        with np.errstate(divide="ignore"):
+            log_hazards = np.log(-np.log1p(-np.array([fit.predict(table) for fit in fits])))
+        return risk_from(np.exp(log_hazards.mean(axis=0)))
 
     def link(self, table: Table) -> Floats:
         return self._link(self._rows(table))
@@ -169,7 +185,7 @@ class TrainedCox(
         if self.design.terms.strata:
             return "Each stratum has its own baseline survival."
         zeros = np.zeros((len(self.design.names) - 1, 1))
-        risk = float(self.solution.risk(zeros, np.zeros(1), np.zeros(1, int), self.horizon)[0])
+        risk = float(self._risk(_Rows(zeros, np.zeros(1), np.zeros(1, int)))[0])
         if not 1e-12 < risk < 1 - 1e-12:
             return "Centre the predictors to get a baseline survival that can be written down."
         decimals = 3 - int(np.floor(np.log10(min(risk, 1 - risk))))
@@ -181,6 +197,10 @@ class TrainedCox(
     def covariance(self) -> pd.DataFrame:
         names = self.coefficients().index[self.solution.kept].tolist()
         return pd.DataFrame(self.solution.covariance, names, names)
+
+    @property
+    def has_robust_variance(self) -> bool:
+        return self.solution.is_robust
 
     def log_likelihood(self) -> LogLikelihood:
         """As in R, BIC counts the events."""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rvalid.arguments import number
 from rvalid.arrays import Floats
+from rvalid.censoring.baseline import risk_from
 from rvalid.errors import RvalidError
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.vectors import Value
@@ -17,7 +18,6 @@ from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
-from rvalid.models.cox.engine import risk_from
 from rvalid.models.cox.regression import Cox, checked_horizon
 from rvalid.models.published.coefficients import INTERCEPT, read_equation
 from rvalid.models.published.model import Published, TrainedEquation

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
+from rvalid.censoring.baseline import BaselineHazard
 from rvalid.models.cox.engine import CoxData, CoxSolution
 from tests.reference import digest, same
 from tests.reference.survival import HORIZON, PATIENTS, R
@@ -21,6 +22,11 @@ def solve(columns, time="time", weight=None, offset=None, strata=False):
     return CoxSolution(data)
 
 
+def risks(fit):
+    linear = fit.linear(fit.data.columns, fit.data.offset, fit.data.stratum)
+    return BaselineHazard.of(fit.likelihood).risk(linear, fit.data.stratum, [HORIZON])
+
+
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -37,12 +43,11 @@ def solve(columns, time="time", weight=None, offset=None, strata=False):
 def test_a_fit_is_rs(name, options):
     wanted = R["fits"][name]
     fit = solve(PATIENTS[wanted["terms"]].T, **options)
-    data = fit.data
     same(fit.beta, wanted["estimate"], 1e-6)
     same(np.sqrt(np.diag(fit.covariance)), wanted["std_error"], 1e-5)
     same([fit.null_log_lik, fit.log_lik], wanted["log_lik"])
     same([fit.tests()["Wald"], fit.tests()["score"]], [wanted["wald"], wanted["score"]], 1e-6)
-    same(fit.risk(data.columns, data.offset, data.stratum, HORIZON)[:6], wanted["risk"])
+    same(risks(fit)[:6], wanted["risk"])
     same(digest(fit.likelihood.martingale_residuals), wanted["martingale"])
     assert fit.is_monotone == (name == "monotone")
 
@@ -68,7 +73,7 @@ def test_large_and_small_units_change_nothing():
 def test_a_predictor_that_orders_the_events_perfectly_is_monotone_and_still_predicts():
     fit = solve([-PATIENTS.exact], time="exact")
     assert fit.is_monotone
-    assert np.isfinite(fit.risk(fit.data.columns, fit.data.offset, fit.data.stratum, HORIZON)).all()
+    assert np.isfinite(risks(fit)).all()
 
 
 def test_a_model_may_have_no_columns():

@@ -69,11 +69,16 @@ def test_a_coefficient_that_cannot_be_estimated_warns(terms, message):
         coxph(f"Surv(time, status) ~ {terms}", PATIENTS)
 
 
-def test_a_stratum_whose_follow_up_ends_before_the_horizon_warns():
+@pytest.mark.parametrize("last_status", [0, 1])
+def test_a_stratum_whose_follow_up_ends_before_the_horizon_has_no_risk(last_status):
     cut_short = (PATIENTS.site == "west") & (PATIENTS.time > 8)
-    data = PATIENTS.assign(time=PATIENTS.time.mask(cut_short, 8), status=PATIENTS.status.mask(cut_short, 0))
-    with pytest.warns(RvalidWarning, match="Follow-up ends before the horizon for 'west'"):
-        coxph(f"{FORMULA} + strata(site)", data, horizon=HORIZON)
+    data = PATIENTS.assign(time=PATIENTS.time.mask(cut_short, 8), status=PATIENTS.status.mask(cut_short, last_status))
+    fit = coxph(f"{FORMULA} + strata(site)", data, horizon=HORIZON)
+    assert predict(fit).notna().all()
+    assert predict(fit, data[data.site == "east"], "response").notna().all()
+    for refused in (lambda: predict(fit, data, "response"), lambda: cv(fit, k=2, seed=1)):
+        with pytest.raises(RvalidError, match=r"ends at 8 in the stratum 'west', so the risk by the horizon of 12"):
+            refused()
 
 
 @pytest.mark.parametrize(
@@ -109,7 +114,6 @@ def test_an_extreme_patient_still_counts_in_the_calibration_slope():
     cohort = PATIENTS.assign(marker=PATIENTS.marker.mask(PATIENTS.index == 0, 9))
     risk = predict(fit, cohort, "response")
     assert 1 - 1e-15 < risk[0] < 1
-    of_everyone = coxph("Surv(time, status) ~ log(-log1p(-risk))", cohort.assign(risk=risk))
-    with pytest.warns(RvalidWarning, match="119 of these 120 rows"):
-        result = external(fit, cohort)
-    same(summary(result, metrics="calibration_slope").estimate, coef(of_everyone), 1e-6)
+    of_everyone = coxph("Surv(pmin(time, 12), status & time <= 12) ~ log(-log1p(-risk))", cohort.assign(risk=risk))
+    table = predictions(external(coxph(FORMULA, PATIENTS.assign(age=PATIENTS.age + 1), horizon=HORIZON), cohort))
+    same(summary(table.assign(predicted=risk), metrics="calibration_slope").estimate, coef(of_everyone), 1e-6)
