@@ -13,7 +13,16 @@ from rvalid.errors import RvalidError
 from rvalid.links import LINKS, Link
 from rvalid.text import clip, quoted, suggestion
 
-_NEGATIVE_BINOMIAL = re.compile(r"neg(ative)?[ ._-]?bin|nbinom|(glm[._])?nb\d?\b", re.IGNORECASE)
+_OTHER_MODELS = {
+    r"neg(ative)?[ ._-]?bin|nbinom|(glm[._])?nb\d?\b": (
+        "For a negative binomial use glm_nb(formula, data), which estimates theta as R's glm.nb does."
+    ),
+    "multinom|categorical": "For three or more classes use multinom(formula, data), or a learner.",
+    "ordinal|ordered|cumulative|ocat": "For ordered classes use polr(formula, data).",
+    "cox|surv": "For censored times use coxph(formula, data).",
+    "logistic|logit|bernoulli": "For a logistic regression the family is binomial.",
+}
+"""Names that other packages take as a family, with what fits that model here."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -362,10 +371,9 @@ def as_family(family: Any) -> Family:
     if np.ndim(family) == 1:
         raise RvalidError("The second argument is the family. Models take a formula, as in glmnet('y ~ .', data=data).")
     written = family if isinstance(family, str) else getattr(family, "__name__", type(family).__name__)
-    if _NEGATIVE_BINOMIAL.match(written):
-        raise RvalidError(
-            "For a negative binomial use glm_nb(formula, data), which estimates theta as R's glm.nb does."
-        )
+    for pattern, advice in _OTHER_MODELS.items():
+        if re.match(pattern, written, re.IGNORECASE):
+            raise RvalidError(f"There is no family {clip(written)!r}. {advice}")
     if isinstance(family, str) and family.replace(".", "_") in _FAMILIES:
         return _FAMILIES[family.replace(".", "_")]
     raise RvalidError(

@@ -1,7 +1,7 @@
 """The models multinom and polr."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import overload
 
 import numpy as np
@@ -100,8 +100,10 @@ class Polr(FormulaModel):
         if value.origin == "text":
             raise RvalidError(f"polr needs ordered classes, but {name!r} is text ({quoted(levels, 5)}). {remedy}")
         if all(level[0].isalpha() for level in levels) and list(levels) == sorted(levels, key=sort_key):
-            caution = f"polr takes the classes of {name!r} in alphabetical order: {quoted(levels, 5)}. {remedy}"
-            return replace(response, caution=caution)
+            raise RvalidError(
+                f"polr needs ordered classes, but those of {name!r} are in alphabetical order, which may be an "
+                f"accident: {quoted(levels, 5)}. {remedy}"
+            )
         return response
 
     def train(self, sample: Sample) -> TrainedPolr:

@@ -125,3 +125,14 @@ def diagnostics(fit: Estimates) -> dict[str, Floats]:
             "cooks_d": (pearson / room) ** 2 * hat / (fit.dispersion * len(fit.beta)),
             "std_resid": signed / np.sqrt(fit.dispersion * room),
         }
+
+
+def studentised(fit: Estimates) -> Floats:
+    """R's rstudent: each residual against the fit without its row, for a glm by Williams's (1987) approximation."""
+    influence = diagnostics(fit)
+    hat = np.where((influence["hat"] < 1) & (fit.weights > 0), influence["hat"], np.nan)
+    signed, pearson = residuals_of(fit, "deviance"), residuals_of(fit, "pearson")
+    values: Floats = np.sign(signed) * np.sqrt(signed**2 + hat * pearson**2 / (1 - hat))
+    # R takes the dispersion as known in these two families only, and so not for a negative binomial.
+    with np.errstate(all="ignore"):
+        return values if fit.family.name in ("binomial", "poisson") else values / influence["sigma"]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rvalid.arguments import choice
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import Table
@@ -87,6 +88,8 @@ class TrainedRegression(
         return "response" if self.is_lm else "deviance"
 
     def residuals(self, kind: str) -> Floats:
+        if choice("type", kind, (*inference.RESIDUALS, "rstudent")) == "rstudent":
+            return inference.studentised(self)
         return inference.residuals_of(self, kind)
 
     def diagnostics(self) -> dict[str, Floats]:

@@ -98,7 +98,7 @@ def glmer(
 @data_may_come_second
 def glmer(
     formula: str,
-    family: Family | str,
+    family: Family | str | None = None,
     data: Data | None = None,
     *,
     weights: PerRow | None = None,

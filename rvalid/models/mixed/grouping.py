@@ -1,5 +1,6 @@
 """A grouping factor: its levels in the training rows, and which of them any other row has."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -40,25 +41,31 @@ class Grouping:
     def codes(self, table: Table) -> Ints:
         """Each row's level, or −1 if that is new or missing."""
         values = _evaluate(self.factors, Evaluator(table, self.env, self.store, new_rows=True))
+        for name, value, labels in zip(self.factors, values, self.labels, strict=True):
+            _check_spelling(name, value, labels)
         codes = np.array([value.recode(labels).codes for value, labels in zip(values, self.labels, strict=True)])
         combined = combinations(list(np.hstack([self.keys, codes]) + 1))[0]
         level_of = np.full(combined.max() + 1, -1)
         level_of[combined[: self.n_levels]] = np.arange(self.n_levels)
         return level_of[combined[self.n_levels :]]
 
-    def misspelt(self, table: Table) -> list[str]:
-        """Warnings of new levels that differ from known ones only by case or spaces."""
-        values = _evaluate(self.factors, Evaluator(table, self.env, self.store, new_rows=True))
-        messages = []
-        for name, value, labels in zip(self.factors, values, self.labels, strict=True):
-            new = sorted(set(value.used()) - set(labels))
-            known = {label.strip().casefold(): label for label in labels} if new else {}
-            if pairs := [(level, twin) for level in new if (twin := known.get(level.strip().casefold()))]:
-                messages.append(
-                    f"The level {clip(pairs[0][0])!r} of {clip(name)!r} is predicted as a new cluster, though it "
-                    f"differs from {clip(pairs[0][1])!r} only by case or spaces. If they are one, spell them alike."
-                )
-        return messages
+
+def _check_spelling(name: str, value: Factor, labels: tuple[str, ...]) -> None:
+    """Refuse a new level that may be a known one, unless the known levels themselves differ in such ways."""
+    new = value.recode(labels, keep_others=True).levels[len(labels) :]
+    known = {_plain(label): label for label in labels} if new else {}
+    if len(known) < len(labels):
+        return
+    for level in new:
+        if twin := known.get(_plain(level)):
+            raise RvalidError(
+                f"The level {clip(level)!r} of {clip(name)!r} differs from the known cluster {clip(twin)!r} only by "
+                "case or spaces. If they are one, spell them alike; if it is a new cluster, give it another name."
+            )
+
+
+def _plain(label: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def learn_grouping(

@@ -1,5 +1,6 @@
 """The specification of a linear or generalised linear mixed model, and its training."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -30,7 +31,7 @@ from rvalid.models.mixed.trained import TrainedMixed
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import Splits
-from rvalid.text import clip
+from rvalid.text import clip, suggestion
 
 _SINGULAR = (
     "The fit is singular{where}: the random effects of {details} have a variance of zero, or a correlation of ±1. "
@@ -40,22 +41,27 @@ _CONSTANT = (
     "The response never varies within a level of {details}{where}, so the variance of its effects has no finite "
     "estimate. If the outcome belongs to the whole cluster, give glm() one row for each."
 )
-_ALL_RANDOM = (
-    "All of the formula stands before its bar, so {details} has no fixed effect{where}. Put the random term in "
-    "parentheses, as in y ~ x + (1 | g)."
-)
+_REMEDIES = {
+    "quasi|neg|nb": " For counts or proportions that vary too much, add a random effect for each row.",
+    "gamma|gaussian": " For a skewed response, give lmer its logarithm.",
+    "multinom|ordinal|cumulative": " There is no mixed model of many classes. Use multinom or polr with groups=.",
+}
 
 
 def mixed_family(given: Any) -> Family:
     """A family that has no dispersion to estimate, or the gaussian."""
-    with suppress(RvalidError):
-        family = as_family(given)
-        if family.is_linear or (family.base in ("binomial", "poisson") and not family.is_quasi):
-            return family
-    shown = repr(given) if isinstance(given, Family | str) else f"a {type(given).__name__}"
+    if isinstance(given, str | Family):
+        with suppress(RvalidError):
+            family = as_family(given)
+            if family.is_linear or (family.base in ("binomial", "poisson") and not family.is_quasi):
+                return family
+    if given is None or hasattr(given, "columns") or isinstance(given, dict):
+        raise RvalidError("glmer needs a family: binomial or poisson. For a numeric response use lmer().")
+    written = given if isinstance(given, str) else repr(given)
+    remedies = (remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, written, re.IGNORECASE))
     raise RvalidError(
-        f"The family of glmer must be rvalid's binomial or poisson, not {clip(shown)}. For counts that vary too much, "
-        "add a random effect for each row; for a skewed response, give lmer its logarithm."
+        f"The family of glmer must be rvalid's binomial or poisson, not {clip(written)}."
+        f"{next(remedies, suggestion(written, ['binomial', 'poisson']))}"
     )
 
 
@@ -75,6 +81,12 @@ class MixedModel(FormulaModel, HasClusters):
         if flag("REML", self.REML) and not self.family.is_linear:
             raise RvalidError("REML is for lmer. A glmer is fitted by maximum likelihood.")
         check_event(self.event, self.family)
+        right = parse_formula(self.formula).predictors
+        if isinstance(right, Chain) and is_bar(right) and names_in(right.first):
+            raise RvalidError(
+                f"In {clip(self.formula)!r} every term stands before the bar, so none would have a fixed effect. Put "
+                "the random term in parentheses, as in y ~ x + (1 | g), or y ~ (x | g) for random slopes alone."
+            )
 
     def __repr__(self) -> str:
         if not self.family.is_linear:
@@ -172,7 +184,4 @@ class MixedModel(FormulaModel, HasClusters):
         ]
         if constant and not estimates.singular:
             notes.append(Note("constant within clusters", tuple(constant), _CONSTANT))
-        right = parse_formula(self.formula).predictors
-        if isinstance(right, Chain) and is_bar(right) and (slopes := inputs.terms[0].names[1:]):
-            notes.append(Note("all random", slopes, _ALL_RANDOM))
         return notes

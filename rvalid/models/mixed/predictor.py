@@ -43,10 +43,6 @@ class MixedPredictor(Trained, HasIntervals, HasLink):
     def needs(self) -> list[Node]:
         return super().needs() + (self.random.needs() if self.uses_modes else [])
 
-    def doubts(self, table: Table) -> list[str]:
-        groupings = self.random.groupings.values() if self.uses_modes else []
-        return list(dict.fromkeys(doubt for grouping in groupings for doubt in grouping.misspelt(table)))
-
     def predict(self, table: Table) -> Floats:
         return self._mean(self.link(table))
 

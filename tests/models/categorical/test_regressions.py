@@ -100,8 +100,8 @@ def test_folds_that_see_the_same_shares_give_tied_probabilities():
     assert auc(result).estimate.item() == pytest.approx(0.5, abs=1e-12)
 
 
-def test_an_order_that_is_only_alphabetical_is_questioned():
-    with pytest.warns(RvalidWarning, match="alphabetical order: 'high', 'low' and 'mid'"):
+def test_an_order_that_is_only_alphabetical_is_refused():
+    with pytest.raises(RvalidError, match=r"alphabetical order.*'high', 'low' and 'mid'.*ordered\("):
         polr("factor(dose) ~ u", SAMPLE.astype({"dose": str}))
 
 

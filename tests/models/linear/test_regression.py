@@ -143,3 +143,11 @@ def test_specifications_are_immutable_and_they_and_their_fits_pickle():
         model.formula = "y ~ 1"
     fit = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(model)).fit(SAMPLE)))
     assert predict(fit, SAMPLE).equals(predict(model.fit(SAMPLE)))
+
+
+@pytest.mark.parametrize(
+    ("family", "remedy"), [("multinomial", "multinom"), ("ordinal", "polr"), ("cox", "coxph"), ("logit", "is binomial")]
+)
+def test_a_family_that_is_another_model_names_it(family, remedy):
+    with pytest.raises(RvalidError, match=remedy):
+        glm("y ~ x", family)

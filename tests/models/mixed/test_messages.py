@@ -15,6 +15,7 @@ DATA = pd.read_csv(HERE / "clusters.csv").assign(one=1, late=lambda rows: rows.s
     ("formula", "message"),
     [
         ("y ~ x", "has no random effect. Add one, such as (1 | school), or use lm()"),
+        ("y ~ x + 1 | school", "every term stands before the bar"),
         ("y ~ x + (1 | one)", "'one' has only one level"),
         ("y ~ x + (1 | row)", "'row' has a level for every row, 240 in all"),
         ("y ~ (1 | schol)", "Did you mean 'school'?"),
@@ -41,6 +42,10 @@ def test_lmer_refuses(formula, message):
         (Gamma, "binomial or poisson, not Gamma"),
         (quasipoisson, "a random effect for each row"),
         ("negative.binomial", "a random effect for each row"),
+        ("multinomial", "no mixed model of many classes"),
+        ("binomal", "Did you mean 'binomial'"),
+        (None, "needs a family"),
+        (DATA, "needs a family"),
     ],
 )
 def test_glmer_refuses_other_families(family, message):
@@ -63,7 +68,6 @@ def test_a_random_design_past_the_limit_is_refused(monkeypatch):
     ("model", "message"),
     [
         (lmer("y ~ x + I(2 * x) + (1 | school)"), "aliased: 'I(2 * x)'"),
-        (lmer("y ~ x + 1 | school"), "'x' has no fixed effect"),
         (glmer("late ~ x + (1 | school)", binomial), "never varies within a level of 'school'"),
     ],
     ids=repr,
@@ -85,5 +89,11 @@ def test_new_rows_that_lack_or_misspell_the_cluster():
     fit = lmer("y ~ x + (1 | school)", DATA)
     with pytest.raises(RvalidError, match=r"no column 'school'.*random_effects=False"):
         predict(fit, {"x": 1})
-    with pytest.warns(RvalidWarning, match="'S01 ' of 'school' is predicted as a new cluster"):
+    with pytest.raises(RvalidError, match="'S01 ' of 'school' differs from the known cluster 's01'"):
         predict(fit, {"x": 1, "school": "S01 "})
+
+
+def test_where_case_tells_known_clusters_apart_it_also_marks_a_new_one():
+    fit = lmer("y ~ x + (1 | factor(school))", DATA.replace({"school": {"s02": "S01"}}))
+    new = {"x": [1], "school": ["S03"]}
+    assert predict(fit, new).equals(predict(fit, new, random_effects=False))
