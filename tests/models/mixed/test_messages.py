@@ -93,6 +93,7 @@ def test_new_rows_that_lack_or_misspell_the_cluster():
         predict(fit, {"x": 1, "school": "S01 "})
 
 
+@pytest.mark.filterwarnings("ignore:.*differ only by case")
 def test_where_case_tells_known_clusters_apart_it_also_marks_a_new_one():
     fit = lmer("y ~ x + (1 | factor(school))", DATA.replace({"school": {"s02": "S01"}}))
     new = {"x": [1], "school": ["S03"]}
