@@ -32,7 +32,7 @@ def by_path(candidates: Mapping[Any, Model]) -> list[list[Any]]:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class SideBySide(Wrapper):
+class SharedPath(Wrapper):
     """Its predictions have the columns of each of the `models` in turn. `inner` is the first of them."""
 
     models: Sequence[Model]
@@ -43,14 +43,14 @@ class SideBySide(Wrapper):
     def train(self, sample: Sample) -> Trained:
         fits = self.inner.train_path(self.models, sample)
         notes = list(dict.fromkeys(note for fit in fits for note in fit.notes))
-        return _Fits(design=fits[0].design, notes=notes, fits=fits)
+        return _TrainedPath(design=fits[0].design, notes=notes, fits=fits)
 
     def apart(self, predictions: Predictions) -> list[Predictions]:
         return [replace(predictions, values=own) for own in np.hsplit(predictions.values, len(self.models))]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Fits(Trained):
+class _TrainedPath(Trained):
     fits: Sequence[Trained]
 
     def predict(self, table: Table) -> Floats:

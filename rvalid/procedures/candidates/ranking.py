@@ -18,14 +18,14 @@ _POOLED = "Tuning{where} used {details} pooled over folds of one class, which bi
 _ROUNDING = 1e-10
 
 
-class Ranking(NamedTuple):
+class CandidateScores(NamedTuple):
     estimates: Floats
     std_errors: Floats
     winner: int
     notes: list[Note]
 
 
-def rank(assessments: Sequence[Assessment], metric: Metric, rule: str, maximize: bool | None) -> Ranking:
+def rank(assessments: Sequence[Assessment], metric: Metric, rule: str, maximize: bool | None) -> CandidateScores:
     estimates, std_errors = np.array([_score(each, metric, rule) for each in assessments]).T
     if np.isnan(estimates).all():
         raise RvalidError(f"Tuning failed: {metric.name} is undefined for every candidate.")
@@ -44,7 +44,7 @@ def rank(assessments: Sequence[Assessment], metric: Metric, rule: str, maximize:
         notes.append(Note("pooled", (metric.name,), _POOLED))
     if undefined := tuple(str(assessments[i].label) for i in np.flatnonzero(np.isnan(estimates)).tolist()):
         notes.append(Note("undefined", undefined, _UNDEFINED))
-    return Ranking(estimates, std_errors, int(np.argmax(badness <= badness[best] + allowance)), notes)
+    return CandidateScores(estimates, std_errors, int(np.argmax(badness <= badness[best] + allowance)), notes)
 
 
 def _score(assessment: Assessment, metric: Metric, rule: str) -> tuple[float, float]:

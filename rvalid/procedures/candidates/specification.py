@@ -19,10 +19,10 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Choice
 from rvalid.models.base.traits import Traits, common_traits
 from rvalid.models.base.wrappers import Wrapped
+from rvalid.procedures.base_models import HoldsCandidates
 from rvalid.procedures.candidates.grids import Settings, check_names, value_text
-from rvalid.procedures.candidates.ranking import Ranking, rank
+from rvalid.procedures.candidates.ranking import CandidateScores, rank
 from rvalid.procedures.candidates.trials import try_candidates
-from rvalid.procedures.nesting import HoldsCandidates
 from rvalid.resampling.structure import as_labels, read_labels
 from rvalid.responses.response import Response
 from rvalid.rng import derive_seed, resolve_seed
@@ -136,7 +136,7 @@ class Tuner(Model, HoldsCandidates):
         }
         return inner_structure(sample, own)
 
-    def _choice(self, ranking: Ranking, metric: Metric) -> Choice:
+    def _choice(self, ranking: CandidateScores, metric: Metric) -> Choice:
         names = list(self.candidates)
         settings = [
             {f"{name}_" if name in _COLUMNS else name: value for name, value in each.items()} for each in self.settings

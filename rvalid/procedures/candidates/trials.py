@@ -10,7 +10,7 @@ from rvalid.errors import RvalidError
 from rvalid.models.base.model import Model
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
-from rvalid.procedures.candidates.paths import SideBySide, by_path
+from rvalid.procedures.candidates.paths import SharedPath, by_path
 from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.refits import Job
@@ -71,7 +71,7 @@ def _predict(
     models: list[Model], sample: Sample, splits: Splits, n_jobs: int | None, label: str
 ) -> tuple[list[Predictions], list[str]]:
     """The predictions of models that share a path, and the kinds of thing that went amiss."""
-    together = SideBySide(inner=models[0], models=models)
+    together = SharedPath(inner=models[0], models=models)
     job = Job(together if len(models) > 1 else models[0], sample, splits)
     try:
         results = run_folds(job, n_jobs, False if sample.is_resample else None, label)

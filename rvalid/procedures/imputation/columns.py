@@ -18,7 +18,7 @@ _TAKE_ANY_NUMBER = ("I", "poly", "ns", "rcs", "scale", "offset", "is.na")
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Predictor:
     """A predictor, with its median or commonest value in the training rows.
 
     `classes` are the values that a categorical one takes. One that `keeps_to_range` goes into a function such as
@@ -40,7 +40,7 @@ class Column:
         return np.asarray(values == self.classes[1:, None], float)
 
 
-def learn_columns(table: Table, names: Iterable[str], variables: Iterable[Node]) -> list[Column]:
+def learn_columns(table: Table, names: Iterable[str], variables: Iterable[Node]) -> list[Predictor]:
     """What the training rows say of the named columns, given the formula's variables, which show how they are used."""
     calls = [part for node in variables for part in walk(node) if isinstance(part, Call)]
     as_classes = {
@@ -54,7 +54,7 @@ def learn_columns(table: Table, names: Iterable[str], variables: Iterable[Node])
     return [_learn(name, table.columns[name], name in as_classes, name in transformed) for name in names]
 
 
-def _learn(name: str, value: Value, as_classes: bool, transformed: bool) -> Column:
+def _learn(name: str, value: Value, as_classes: bool, transformed: bool) -> Predictor:
     seen = _numbers(value)[~value.missing()]
     if len(seen) == 0:
         raise RvalidError(
@@ -66,7 +66,7 @@ def _learn(name: str, value: Value, as_classes: bool, transformed: bool) -> Colu
     typical = distinct[np.argmax(counts)] if is_categorical else np.median(seen)
     classes = distinct if is_categorical or len(distinct) <= 2 else None
     with np.errstate(all="ignore"):
-        return Column(
+        return Predictor(
             name, len(seen) < len(value), float(typical), classes, transformed, float(seen.mean()), float(seen.std())
         )
 
@@ -77,7 +77,7 @@ def _numbers(value: Value) -> Floats:
     return value.values
 
 
-def read(table: Table, columns: Sequence[Column]) -> Floats:
+def read(table: Table, columns: Sequence[Predictor]) -> Floats:
     """A row for each column, with codes for levels and NaN for gaps."""
     values = np.full((len(columns), table.n), np.nan)
     for row, column in zip(values, columns, strict=True):
@@ -86,12 +86,12 @@ def read(table: Table, columns: Sequence[Column]) -> Floats:
     return values
 
 
-def with_typical(values: Floats, columns: Sequence[Column]) -> Floats:
+def with_typical(values: Floats, columns: Sequence[Predictor]) -> Floats:
     typical = np.array([column.typical for column in columns])
     return np.where(np.isnan(values), typical[:, None], values)
 
 
-def written(table: Table, columns: Sequence[Column], values: Floats) -> Table:
+def written(table: Table, columns: Sequence[Predictor], values: Floats) -> Table:
     """The table with its gaps taken from these values."""
     filled = dict(table.columns)
     for column, numbers in zip(columns, values, strict=True):

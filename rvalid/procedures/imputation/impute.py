@@ -15,12 +15,12 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped, Wrapper
-from rvalid.procedures.imputation.averaged import Averaged
-from rvalid.procedures.imputation.columns import Column, learn_columns, read, written
+from rvalid.procedures.base_models import wrapped
+from rvalid.procedures.imputation.columns import Predictor, learn_columns, read, written
 from rvalid.procedures.imputation.imputers import Imputation, Imputer, by_draws, by_regression, by_typical
 from rvalid.procedures.imputation.indicators import Flagged, indicators_for, with_flags, with_indicator_terms
 from rvalid.procedures.imputation.outcome import response_columns
-from rvalid.procedures.nesting import wrapped
+from rvalid.procedures.imputation.pooling import PooledFit
 from rvalid.rng import derive_seed, resolve_seed
 
 _MOST_IMPUTATIONS = 1000
@@ -102,13 +102,13 @@ class Imputing(Wrapper):
         return [self._combined(fits, indicators) for fits in zip(*by_imputation, strict=True)]
 
     def _combined(self, fits: Sequence[Trained], indicators: dict[str, str]) -> Trained:
-        trained = fits[0] if self.m == 1 else Averaged.of(fits, self.inner.traits.family)
+        trained = fits[0] if self.m == 1 else PooledFit.of(fits, self.inner.traits.family)
         return Flagged.around(trained, indicators=indicators) if indicators else trained
 
     def _seed(self, sample: Sample) -> int:
         return resolve_seed(sample.seed if self.own_seed is None else self.own_seed)
 
-    def _imputations(self, columns: list[Column], sample: Sample) -> list[Imputation]:
+    def _imputations(self, columns: list[Predictor], sample: Sample) -> list[Imputation]:
         values = read(sample.table, columns)
         if self.m > 1:
             groupings = [codes for part in self.inner.parts() for codes in part.groupings(sample.table)]
@@ -127,7 +127,7 @@ def _is_fillable(table: Table, name: str) -> bool:
 class Filled(Wrapped):
     """A model trained on one imputation, with the imputer that fills new rows for it."""
 
-    columns: Sequence[Column]
+    columns: Sequence[Predictor]
     imputer: Imputer
     is_alone: bool
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.procedures.imputation.clusters import cluster_means, cluster_values, owning_clusters
-from rvalid.procedures.imputation.columns import Column, with_typical
-from rvalid.procedures.imputation.regressions import Regression, regress
+from rvalid.procedures.imputation.columns import Predictor, with_typical
+from rvalid.procedures.imputation.regressions import ImputationModel, regress
 
 _SWEEPS = 10
 _ROWS_PER_PREDICTOR = 3
@@ -41,7 +41,7 @@ class Typical:
 
     uses_others: ClassVar[bool] = False
 
-    columns: Sequence[Column]
+    columns: Sequence[Predictor]
 
     def fill(self, values: Floats) -> Floats:
         return with_typical(values, self.columns)
@@ -50,7 +50,7 @@ class Typical:
 class _Matrix:
     """The columns as predictors of one another, after any that only predict, kept up to date as gaps are filled."""
 
-    def __init__(self, columns: Sequence[Column], values: Floats, helpers: Floats | None = None) -> None:
+    def __init__(self, columns: Sequence[Predictor], values: Floats, helpers: Floats | None = None) -> None:
         self._columns = columns
         self.values = with_typical(values, columns)
         blocks = [np.empty((0, values.shape[1])) if helpers is None else helpers]
@@ -62,7 +62,7 @@ class _Matrix:
         self.values[j, rows] = values
         self.predictors[self._ends[j] : self._ends[j + 1], rows] = self._columns[j].as_predictors(values)
 
-    def regress(self, j: int, rows: Mask, random: np.random.Generator | None = None) -> tuple[Ints, Regression]:
+    def regress(self, j: int, rows: Mask, random: np.random.Generator | None = None) -> tuple[Ints, ImputationModel]:
         """Which predictors column j is regressed on, and the regression. Of too many, the most correlated serve."""
         seen = self.predictors[:, rows]
         own = np.arange(self._ends[j], self._ends[j + 1])
@@ -97,7 +97,7 @@ def _sweeps(gaps: Mask) -> range:
 
 
 @dataclass(frozen=True, eq=False)
-class Chain:
+class ChainedEquations:
     """Fills each column in turn from its regression on the others, which is fitted when it is first needed.
 
     `known` marks the training values that the regressions are fitted to. With `uniforms`, a number for each sweep and
@@ -106,11 +106,11 @@ class Chain:
 
     uses_others: ClassVar[bool] = True
 
-    columns: Sequence[Column]
+    columns: Sequence[Predictor]
     completed: Floats
     known: Mask
     uniforms: Floats | None = None
-    _fitted: dict[int, tuple[Ints, Regression]] = field(default_factory=dict)
+    _fitted: dict[int, tuple[Ints, ImputationModel]] = field(default_factory=dict)
 
     def fill(self, values: Floats) -> Floats:
         gaps = np.isnan(values)
@@ -130,18 +130,18 @@ class Chain:
         return matrix.values
 
 
-def by_typical(columns: Sequence[Column], values: Floats) -> Imputation:
+def by_typical(columns: Sequence[Predictor], values: Floats) -> Imputation:
     return Imputation(with_typical(values, columns), Typical(columns))
 
 
-def by_regression(columns: Sequence[Column], values: Floats) -> Imputation:
+def by_regression(columns: Sequence[Predictor], values: Floats) -> Imputation:
     """Each gap gets its best guess from the other predictors."""
     completed = _complete(columns, values, None, None)
-    return Imputation(completed, Chain(columns, completed, ~np.isnan(values)))
+    return Imputation(completed, ChainedEquations(columns, completed, ~np.isnan(values)))
 
 
 def by_draws(
-    columns: Sequence[Column], values: Floats, response: Floats, m: int, seed: int, groupings: Sequence[Ints] = ()
+    columns: Sequence[Predictor], values: Floats, response: Floats, m: int, seed: int, groupings: Sequence[Ints] = ()
 ) -> list[Imputation]:
     """Multiple imputation by chained equations. `response` has a row for each column that stands for the response.
 
@@ -158,13 +158,13 @@ def by_draws(
     for i in range(m):
         completed = _complete(columns, values, helpers, random, groupings)
         imputations.append(
-            Imputation(completed, Chain(columns, completed, np.ones(values.shape, bool), uniforms[..., i]))
+            Imputation(completed, ChainedEquations(columns, completed, np.ones(values.shape, bool), uniforms[..., i]))
         )
     return imputations
 
 
 def _complete(
-    columns: Sequence[Column],
+    columns: Sequence[Predictor],
     values: Floats,
     helpers: Floats | None,
     random: np.random.Generator | None,

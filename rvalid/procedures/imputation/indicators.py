@@ -10,7 +10,7 @@ from rvalid.formula.values.vectors import Numbers
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Model
 from rvalid.models.base.wrappers import Wrapped
-from rvalid.procedures.nesting import RewritesFormula, at_heart
+from rvalid.procedures.base_models import RewritesFormula, map_base_models
 from rvalid.text import clip
 
 
@@ -43,19 +43,19 @@ def with_flags(table: Table, indicators: Mapping[str, str]) -> Table:
 def with_indicator_terms(model: Model, indicators: Mapping[str, str], header: tuple[str, ...]) -> Model:
     """Each formula within the model gains the indicators of its own columns."""
 
-    def extra(heart: Model) -> list[str]:
-        nodes = [node for part in heart.parts() for node in part.variables(header).values()]
+    def extra(base: Model) -> list[str]:
+        nodes = [node for part in base.parts() for node in part.variables(header).values()]
         own = [indicators[name] for node in nodes for name in names_in(node) if name in indicators]
         return [deparse(Name(indicator)) for indicator in dict.fromkeys(own)]
 
-    def extended(heart: Model) -> Model:
-        if isinstance(heart, RewritesFormula):
-            return heart.with_terms(extra)
-        if not isinstance(heart, FormulaModel):
-            raise RvalidError(f"indicator=True adds terms to a formula, and {clip(repr(heart))} cannot take them.")
-        return heart.with_arguments({"formula": " + ".join([heart.formula, *extra(heart)])})
+    def extended(base: Model) -> Model:
+        if isinstance(base, RewritesFormula):
+            return base.with_terms(extra)
+        if not isinstance(base, FormulaModel):
+            raise RvalidError(f"indicator=True adds terms to a formula, and {clip(repr(base))} cannot take them.")
+        return base.with_arguments({"formula": " + ".join([base.formula, *extra(base)])})
 
-    return at_heart(model, extended) if indicators else model
+    return map_base_models(model, extended) if indicators else model
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,7 +8,7 @@ from rvalid.formula.functions.survival import SurvivalTimes
 from rvalid.formula.values.vectors import Factor, vector
 from rvalid.models.base.model import Model
 from rvalid.models.base.sample import Sample
-from rvalid.procedures.nesting import hearts
+from rvalid.procedures.base_models import base_models
 
 
 def response_columns(model: Model, sample: Sample) -> Floats:
@@ -16,7 +16,7 @@ def response_columns(model: Model, sample: Sample) -> Floats:
     response = sample.response
     if response.levels:
         return response.values[None, :] if len(response.levels) == 2 else _dummies(response.values)
-    part = hearts(model)[0].parts()[0]
+    part = base_models(model)[0].parts()[0]
     node = part.terms(sample.table.header).response
     assert node is not None
     value = Evaluator(sample.table, part.env, {}).variable(node)

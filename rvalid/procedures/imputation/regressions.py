@@ -11,7 +11,7 @@ import numpy as np
 from rvalid.arrays import Floats, Ints
 from rvalid.models.categorical.multinomial import Multinomial
 from rvalid.models.categorical.newton import maximise
-from rvalid.procedures.imputation.columns import Column
+from rvalid.procedures.imputation.columns import Predictor
 from rvalid.threads import captured_warnings
 
 _DONORS = 5
@@ -19,7 +19,7 @@ _PRIOR_VARIANCE = 10.0
 _LEAST_EIGENVALUE = 1e-11
 
 
-class Regression(Protocol):
+class ImputationModel(Protocol):
     """`x` is a transposed matrix of predictors."""
 
     def best(self, x: Floats) -> Floats:
@@ -29,7 +29,7 @@ class Regression(Protocol):
         """Values from the predictive distribution, given a number between 0 and 1 for each."""
 
 
-def regress(column: Column, x: Floats, y: Floats, random: np.random.Generator | None = None) -> Regression:
+def regress(column: Predictor, x: Floats, y: Floats, random: np.random.Generator | None = None) -> ImputationModel:
     """With `random`, the parameters are themselves a draw, so that the imputations reflect their uncertainty."""
     if column.classes is not None:
         return _logistic(x, y, random)
@@ -76,7 +76,7 @@ class Matching:
         return self.donors[places]
 
 
-def _linear(x: Floats, y: Floats, random: np.random.Generator | None, matching: bool) -> Regression:
+def _linear(x: Floats, y: Floats, random: np.random.Generator | None, matching: bool) -> ImputationModel:
     centre = x.mean(axis=1)
     centred = x - centre[:, None]
     eigenvalues, vectors = np.linalg.eigh(centred @ centred.T)
@@ -131,7 +131,7 @@ class _Ridged(Multinomial):
         return score - precisions * parameters, information + np.diag(precisions)
 
 
-def _logistic(x: Floats, y: Floats, random: np.random.Generator | None) -> Regression:
+def _logistic(x: Floats, y: Floats, random: np.random.Generator | None) -> ImputationModel:
     """A weak ridge keeps it finite under separation. The parameters are drawn by the Bayesian bootstrap."""
     classes, codes = np.unique(y, return_inverse=True)
     weights = np.ones(len(y)) if random is None else random.exponential(size=len(y))

@@ -16,7 +16,7 @@ from rvalid.links import LINKS
 from rvalid.text import clip
 
 
-class Undo(NamedTuple):
+class InverseStep(NamedTuple):
     """One function's inverse. A smooth one has no kink, pole or bound anywhere."""
 
     apply: Callable[[Floats], Floats]
@@ -27,7 +27,7 @@ class Inverse(NamedTuple):
     """The response within the functions, and the steps that lead back to it."""
 
     original: Node
-    steps: tuple[Undo, ...]
+    steps: tuple[InverseStep, ...]
 
     @property
     def is_smooth(self) -> bool:
@@ -47,31 +47,31 @@ def _root(power: float, values: Floats) -> Floats:
     return np.asarray(np.where(values > 0, values, np.nan) ** (1 / power))
 
 
-def _undo_power(power: float) -> Undo:
+def _inverse_of_power(power: float) -> InverseStep:
     if power > 0 and abs(1 / power - round(1 / power)) < 1e-12:
-        return Undo(lambda values: values ** round(1 / power))
-    return Undo(partial(_root, power), is_smooth=False)
+        return InverseStep(lambda values: values ** round(1 / power))
+    return InverseStep(partial(_root, power), is_smooth=False)
 
 
-_FUNCTIONS: dict[str, tuple[Undo, ...]] = {
+_FUNCTIONS: dict[str, tuple[InverseStep, ...]] = {
     "I": (),
-    "log": (Undo(np.exp),),
-    "log1p": (Undo(np.expm1),),
-    "log2": (Undo(np.exp2),),
-    "log10": (Undo(partial(np.power, 10.0)),),
-    "sqrt": (Undo(np.square),),
-    "asin": (Undo(np.sin),),
-    "asinh": (Undo(np.sinh),),
-    "atanh": (Undo(np.tanh, is_smooth=False),),
-    "exp": (Undo(np.log, is_smooth=False),),
-    "qlogis": (Undo(LINKS["logit"].inverse, is_smooth=False),),
-    "qnorm": (Undo(LINKS["probit"].inverse, is_smooth=False),),
+    "log": (InverseStep(np.exp),),
+    "log1p": (InverseStep(np.expm1),),
+    "log2": (InverseStep(np.exp2),),
+    "log10": (InverseStep(partial(np.power, 10.0)),),
+    "sqrt": (InverseStep(np.square),),
+    "asin": (InverseStep(np.sin),),
+    "asinh": (InverseStep(np.sinh),),
+    "atanh": (InverseStep(np.tanh, is_smooth=False),),
+    "exp": (InverseStep(np.log, is_smooth=False),),
+    "qlogis": (InverseStep(LINKS["logit"].inverse, is_smooth=False),),
+    "qnorm": (InverseStep(LINKS["probit"].inverse, is_smooth=False),),
 }
 
 
 def inverse_of(response: Node, env: Mapping[str, Any]) -> Inverse:
     """It stops at a name, or at arithmetic on several columns, so that log(cases / people) gives the rate."""
-    steps: list[Undo] = []
+    steps: list[InverseStep] = []
     node = response
     while (peeled := _peel(node, env)) is not None:
         node, more = peeled
@@ -86,17 +86,17 @@ def inverse_of(response: Node, env: Mapping[str, Any]) -> Inverse:
     return Inverse(node, tuple(steps))
 
 
-def _peel(node: Node, env: Mapping[str, Any]) -> tuple[Node, tuple[Undo, ...]] | None:
+def _peel(node: Node, env: Mapping[str, Any]) -> tuple[Node, tuple[InverseStep, ...]] | None:
     match node:
         case Unary("(" | "+", operand):
             return operand, ()
         case Unary("-", operand):
-            return operand, (Undo(np.negative),)
+            return operand, (InverseStep(np.negative),)
         case Call(function, ((_, argument),)) if function in _FUNCTIONS:
             return argument, _FUNCTIONS[function]
         case Call("log", ((None | "x", argument), (_, base))) | Call("log", (("base", base), (_, argument))):
             if (number := _constant(base, env)) is not None:
-                return argument, (Undo(partial(np.power, number)),)
+                return argument, (InverseStep(partial(np.power, number)),)
         case Chain(first, rest):
             operator, right = rest[-1]
             return _peel_arithmetic(Chain(first, rest[:-1]) if len(rest) > 1 else first, operator, right, env)
@@ -105,24 +105,24 @@ def _peel(node: Node, env: Mapping[str, Any]) -> tuple[Node, tuple[Undo, ...]] |
 
 def _peel_arithmetic(
     left: Node, operator: str, right: Node, env: Mapping[str, Any]
-) -> tuple[Node, tuple[Undo, ...]] | None:
+) -> tuple[Node, tuple[InverseStep, ...]] | None:
     if (after := _constant(right, env)) is not None:
         if after == 0 and operator not in "+-":
             return None
         undo = {
-            "+": Undo(lambda values: values - after),
-            "-": Undo(lambda values: values + after),
-            "*": Undo(lambda values: values / after),
-            "/": Undo(lambda values: values * after),
-            "^": _undo_power(after),
+            "+": InverseStep(lambda values: values - after),
+            "-": InverseStep(lambda values: values + after),
+            "*": InverseStep(lambda values: values / after),
+            "/": InverseStep(lambda values: values * after),
+            "^": _inverse_of_power(after),
         }
         return (left, (undo[operator],)) if operator in undo else None
     if (before := _constant(left, env)) is not None:
         undo = {
-            "+": Undo(lambda values: values - before),
-            "-": Undo(lambda values: before - values),
-            "*": Undo(lambda values: values / before),
-            "/": Undo(lambda values: _root(-1, values / before), is_smooth=False),
+            "+": InverseStep(lambda values: values - before),
+            "-": InverseStep(lambda values: before - values),
+            "*": InverseStep(lambda values: values / before),
+            "/": InverseStep(lambda values: _root(-1, values / before), is_smooth=False),
         }
         return (right, (undo[operator],)) if operator in undo else None
     return None

@@ -21,7 +21,7 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Ability, Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped, Wrapper, without_random_effects
-from rvalid.procedures.nesting import at_heart, wrapped
+from rvalid.procedures.base_models import map_base_models, wrapped
 from rvalid.procedures.scales.inverses import Inverse, inverse_of
 from rvalid.procedures.scales.smearing import NO_ERRORS, Errors, errors_for, smeared
 from rvalid.resampling.refits import trees_of
@@ -183,7 +183,7 @@ def original_scale(model: Model | Fit, *, smearing: bool = True, data: Data | No
 
     def scaled(inner: Model) -> Model:
         if len(set(map(_transformation, inner.parts()))) > 1:
-            return at_heart(inner, scaled)
+            return map_base_models(inner, scaled)
         if not _inverse(inner.parts()[0]).steps:
             return inner
         return OriginalScale(inner=inner, smearing=smearing)

@@ -1,1 +1,1 @@
-"""Stepwise selection: the search, and the ways to judge its candidates."""
+"""Stepwise selection: the search, and the ways to fitter its candidates."""

@@ -16,34 +16,34 @@ from rvalid.models.base.term_tests import HasDeviance
 from rvalid.models.linear.fitting import GLM_TOLERANCE
 from rvalid.models.linear.likelihood import Likelihood
 from rvalid.models.linear.regression import Regression
+from rvalid.procedures.stepwise.fisher_scoring import GlmFitter
 from rvalid.procedures.stepwise.least_squares import LeastSquaresFit
 from rvalid.procedures.stepwise.matrix import RotatedMatrix, TermMatrix
-from rvalid.procedures.stepwise.refitting import FamilyHeld, Refitted, Size
-from rvalid.procedures.stepwise.scoring import ScoringJudge
-from rvalid.procedures.stepwise.search import Judged, Scope
+from rvalid.procedures.stepwise.refitting import Criterion, FixedFamilyFit, RefittedFit
+from rvalid.procedures.stepwise.search import CurrentFit, Scope
 from rvalid.text import clip
 
-Judge = Callable[[Terms], Judged]
+Fitter = Callable[[Terms], CurrentFit]
 
 
-def judge_for(largest: FormulaModel, sample: Sample, scope: Scope, k: float) -> Judge:
+def fitter_for(largest: FormulaModel, sample: Sample, scope: Scope, k: float) -> Fitter:
     """`largest` is the model with every term of the scope."""
     if isinstance(largest, Regression):
         return _by_updating(largest, sample, scope, k, largest.distribution, largest.tolerance)
     measure = _measurer(largest, sample, scope, k)
 
-    def judge(terms: Terms) -> Judged:
+    def fitter(terms: Terms) -> CurrentFit:
         size = measure(terms.terms)
         if size.family is None:
-            return Refitted(measure, scope, terms)
-        return FamilyHeld(size.aic, _by_updating(largest, sample, scope, k, size.family, GLM_TOLERANCE)(terms))
+            return RefittedFit(measure, scope, terms)
+        return FixedFamilyFit(size.aic, _by_updating(largest, sample, scope, k, size.family, GLM_TOLERANCE)(terms))
 
-    return judge
+    return fitter
 
 
 def _by_updating(
     largest: FormulaModel, sample: Sample, scope: Scope, k: float, family: Family, tolerance: float
-) -> Judge:
+) -> Fitter:
     variables, design = largest.learn(sample)
     n = sample.table.n
     weights = largest.fitting_weights(sample)
@@ -58,14 +58,14 @@ def _by_updating(
         rotated = RotatedMatrix(variables, used, scope.upper, (y - offset)[used], weights[used])
         return partial(LeastSquaresFit, rotated, n, k, tolerance)
     problem = Likelihood(np.empty((0, np.count_nonzero(used))), y[used], weights[used], offset[used], family)
-    return ScoringJudge(TermMatrix(variables, used, scope.upper), problem, n, k, tolerance)
+    return GlmFitter(TermMatrix(variables, used, scope.upper), problem, n, k, tolerance)
 
 
-def _measurer(largest: FormulaModel, sample: Sample, scope: Scope, k: float) -> Callable[[tuple[Term, ...]], Size]:
+def _measurer(largest: FormulaModel, sample: Sample, scope: Scope, k: float) -> Callable[[tuple[Term, ...]], Criterion]:
     comparable = largest.for_likelihood_ratio()
 
     @cache
-    def measure(terms: tuple[Term, ...]) -> Size:
+    def measure(terms: tuple[Term, ...]) -> Criterion:
         formula = write_formula(scope.upper, terms)
         try:
             trained = comparable.with_arguments({"formula": formula}).train(sample)
@@ -77,7 +77,7 @@ def _measurer(largest: FormulaModel, sample: Sample, scope: Scope, k: float) -> 
         likelihood = fit.log_likelihood()
         glm = trained.can(HasDeviance)
         aic = k * likelihood.parameters - 2 * likelihood.value
-        return Size(aic, round(likelihood.parameters), None if glm is None else glm.family)
+        return Criterion(aic, round(likelihood.parameters), None if glm is None else glm.family)
 
     return measure
 

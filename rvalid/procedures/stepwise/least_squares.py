@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from rvalid.arrays import Floats
 from rvalid.formula.terms import Term, Terms
+from rvalid.procedures.stepwise.column_space import ColumnSpace
 from rvalid.procedures.stepwise.matrix import RotatedMatrix
 from rvalid.procedures.stepwise.search import Trial
-from rvalid.procedures.stepwise.spans import Span
 
 _PERFECT = 1e-28
 
@@ -22,12 +22,12 @@ class LeastSquaresFit:
         self._tolerance = tolerance
         self._terms = terms
         self._project()
-        self.aic = self._criterion(self._rss, len(self._span.basis))
+        self.aic = self._criterion(self._rss, len(self._space.basis))
 
     def _project(self) -> None:
-        self._span = Span(self._matrix.blocks(self._terms), self._tolerance)
+        self._space = ColumnSpace(self._matrix.blocks(self._terms), self._tolerance)
         self._y = self._matrix.response
-        self._residuals = self._y - (self._span.basis @ self._y) @ self._span.basis
+        self._residuals = self._y - (self._space.basis @ self._y) @ self._space.basis
         self._rss = float(self._residuals @ self._residuals)
         self._least_rss = _PERFECT * float(self._y @ self._y)
 
@@ -35,10 +35,10 @@ class LeastSquaresFit:
         return self._n * math.log(rss / self._n) + self._k * rank if rss > self._least_rss else -math.inf
 
     def _trial(self, rss: float, more: int) -> Trial:
-        return Trial(abs(more), self._criterion(rss, len(self._span.basis) + more) - self.aic)
+        return Trial(abs(more), self._criterion(rss, len(self._space.basis) + more) - self.aic)
 
     def dropping(self, terms: Sequence[Term]) -> list[Trial]:
-        losses = [self._span.lost(1 + self._terms.terms.index(term)) for term in terms]
+        losses = [self._space.lost(1 + self._terms.terms.index(term)) for term in terms]
         return [self._trial(self._rss + _square(lost @ self._y), -len(lost)) for lost in losses]
 
     def adding(self, terms: Sequence[Term]) -> list[Trial]:
@@ -48,7 +48,7 @@ class LeastSquaresFit:
         if self._matrix.response is not self._y:  # A new coding made the matrix rotate again.
             self._project()
         left = self._residuals
-        return [self._trial(_square(left - (gain @ left) @ gain), len(gain)) for gain in self._span.gained(blocks)]
+        return [self._trial(_square(left - (gain @ left) @ gain), len(gain)) for gain in self._space.gained(blocks)]
 
 
 def _square(values: Floats) -> float:

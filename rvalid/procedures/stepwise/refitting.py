@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from rvalid.families import Family
 from rvalid.formula.terms import Term, Terms
-from rvalid.procedures.stepwise.search import Judged, Scope, Trial
+from rvalid.procedures.stepwise.search import CurrentFit, Scope, Trial
 
 
-class Size(NamedTuple):
+class Criterion(NamedTuple):
     """A fit's AIC, and the number of parameters that it counts. A kind of glm also gives its fitted family."""
 
     aic: float
@@ -16,10 +16,10 @@ class Size(NamedTuple):
     family: Family | None
 
 
-class Refitted:
+class RefittedFit:
     """`measure` fits the model with some terms. It had better remember them, since the winner is asked for twice."""
 
-    def __init__(self, measure: Callable[[tuple[Term, ...]], Size], scope: Scope, terms: Terms) -> None:
+    def __init__(self, measure: Callable[[tuple[Term, ...]], Criterion], scope: Scope, terms: Terms) -> None:
         self._measure = measure
         self._scope = scope
         self._terms = terms
@@ -34,10 +34,10 @@ class Refitted:
     adding = dropping
 
 
-class FamilyHeld:
+class FixedFamilyFit:
     """A glm that estimates its family, as `glm_nb` does theta. As in R, `trials` keep the present fit's family."""
 
-    def __init__(self, aic: float, trials: Judged) -> None:
+    def __init__(self, aic: float, trials: CurrentFit) -> None:
         self.aic = aic
         self.dropping = trials.dropping
         self.adding = trials.adding

@@ -21,7 +21,7 @@ class Trial(NamedTuple):
     change: float
 
 
-class Judged(Protocol):
+class CurrentFit(Protocol):
     """The fit of some terms. Its `aic` may leave out a constant."""
 
     @property
@@ -78,10 +78,10 @@ def without(terms: Sequence[Term], others: Sequence[Term]) -> list[Term]:
     return [term for term in terms if frozenset(term) not in unwanted]
 
 
-def search(start: Terms, scope: Scope, judge: Callable[[Terms], Judged]) -> Terms:
+def search(start: Terms, scope: Scope, fitter: Callable[[Terms], CurrentFit]) -> Terms:
     """Make the best single change for as long as one lowers the AIC."""
     terms = start
-    fit = judge(terms)
+    fit = fitter(terms)
     if not np.isfinite(fit.aic):
         raise RvalidError(
             "step cannot start from a model that fits its rows perfectly, since its AIC is not finite. Start from "
@@ -93,14 +93,14 @@ def search(start: Terms, scope: Scope, judge: Callable[[Terms], Judged]) -> Term
             break
         before = fit.aic
         terms = scope.changed(terms, term)
-        fit = judge(terms)
+        fit = fitter(terms)
         # A trial can promise more than the refit gives. R then stops, and keeps the change.
         if not -np.inf < fit.aic < before + _LEAST_GAIN:
             break
     return terms
 
 
-def _best_change(terms: Terms, scope: Scope, fit: Judged) -> Term | None:
+def _best_change(terms: Terms, scope: Scope, fit: CurrentFit) -> Term | None:
     """The last term that is wholly aliased, or else the term that lowers the AIC most, or the first of equals."""
     going = scope.may_go(terms)
     trials = list(zip(going, fit.dropping(going), strict=True))

@@ -20,8 +20,8 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Choice
 from rvalid.models.base.wrappers import Wrapped, Wrapper
-from rvalid.procedures.nesting import RewritesFormula, at_heart, wrapped
-from rvalid.procedures.stepwise.criteria import judge_for, no_likelihood
+from rvalid.procedures.base_models import RewritesFormula, map_base_models, wrapped
+from rvalid.procedures.stepwise.criteria import fitter_for, no_likelihood
 from rvalid.procedures.stepwise.scope import Bound, Bounds, read_scope
 from rvalid.procedures.stepwise.search import search
 
@@ -92,7 +92,7 @@ class Stepwise(Wrapper, RewritesFormula):
     def train(self, sample: Sample) -> "Selected":
         start = self.inner.terms(sample.table.header)
         largest, scope = self.bounds.scope(self.inner, sample.table.header, self.direction)
-        terms = search(start, scope, judge_for(largest, sample, scope, self._penalty(sample.table.n)))
+        terms = search(start, scope, fitter_for(largest, sample, scope, self._penalty(sample.table.n)))
         final = self.inner
         if terms is not start:
             final = largest.with_arguments({"formula": write_formula(terms, terms.terms)})
@@ -159,11 +159,11 @@ def step(
     if direction is None:
         direction = "backward" if scope is None else "both"
 
-    def selecting(heart: Model) -> Model:
-        if isinstance(heart, Stepwise):
+    def selecting(base: Model) -> Model:
+        if isinstance(base, Stepwise):
             raise RvalidError("This model already selects its terms by step. Give one step the whole scope.")
-        if not isinstance(heart, FormulaModel):
-            raise no_likelihood(heart)
-        return Stepwise(inner=heart, bounds=bounds, direction=direction, k=k)
+        if not isinstance(base, FormulaModel):
+            raise no_likelihood(base)
+        return Stepwise(inner=base, bounds=bounds, direction=direction, k=k)
 
-    return wrapped("step", model, data, lambda whole: at_heart(whole, selecting))
+    return wrapped("step", model, data, lambda whole: map_base_models(whole, selecting))

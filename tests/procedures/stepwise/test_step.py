@@ -44,7 +44,7 @@ def test_a_mixed_model_is_selected_by_maximum_likelihood_and_then_fitted_as_aske
 
 
 def by_refitting(largest, sample, scope, k):
-    return partial(refitting.Refitted, criteria._measurer(largest, sample, scope, k), scope)
+    return partial(refitting.RefittedFit, criteria._measurer(largest, sample, scope, k), scope)
 
 
 @pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
@@ -55,7 +55,7 @@ def test_updating_one_matrix_chooses_what_refitting_chooses(family, monkeypatch)
     data["y"] = random.binomial(1, 1 / (1 + np.exp(-2 * data.a - data.a * data.b)))
     model = step(glm("y ~ a + c + g", family), "~ (a + b + c + g)^2", k=1.5)
     updated = bootstrap(model, data, times=2, seed=1, metrics="mse").chosen.tolist()
-    monkeypatch.setattr(step_module, "judge_for", by_refitting)
+    monkeypatch.setattr(step_module, "fitter_for", by_refitting)
     assert bootstrap(model, data, times=2, seed=1, metrics="mse").chosen.tolist() == updated
 
 

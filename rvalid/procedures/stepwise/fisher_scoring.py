@@ -9,9 +9,9 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.formula.terms import Term, Terms
 from rvalid.models.linear.likelihood import Likelihood
+from rvalid.procedures.stepwise.column_space import ColumnSpace
 from rvalid.procedures.stepwise.matrix import TermMatrix
 from rvalid.procedures.stepwise.search import Trial
-from rvalid.procedures.stepwise.spans import Span
 
 _MAX_STEPS = 20
 _MOST_AT_ONCE = 32
@@ -21,7 +21,7 @@ _LONGEST_SHARE = 10
 _PRECISION = 1e-11
 
 
-class ScoringJudge:
+class GlmFitter:
     """Fits one set of terms after another, each from where the last one ended. `problem` has no columns."""
 
     def __init__(self, matrix: TermMatrix, problem: Likelihood, n: int, k: float, tolerance: float) -> None:
@@ -32,12 +32,12 @@ class ScoringJudge:
         self.tolerance = tolerance
         self._eta: Floats | None = None
 
-    def __call__(self, terms: Terms) -> "ScoringFit":
+    def __call__(self, terms: Terms) -> "GlmFit":
         root = np.sqrt(self.problem.weights)
-        span = Span([block * root for block in self.matrix.blocks(terms)], self.tolerance)
-        near = None if self._eta is None else span.basis @ (root * (self._eta - self.problem.offset))
-        self._eta = self.maximum(span.basis / root, near)
-        return ScoringFit(self, terms, self._eta)
+        space = ColumnSpace([block * root for block in self.matrix.blocks(terms)], self.tolerance)
+        near = None if self._eta is None else space.basis @ (root * (self._eta - self.problem.offset))
+        self._eta = self.maximum(space.basis / root, near)
+        return GlmFit(self, terms, self._eta)
 
     def maximum(self, columns: Floats, near: Floats | None = None) -> Floats:
         """The linear predictor of the best fit on some columns."""
@@ -51,41 +51,41 @@ class ScoringJudge:
         return problem.eta(problem.maximise(None, 1e-5).beta)
 
 
-class ScoringFit:
+class GlmFit:
     """Every candidate differs from this fit by a few directions, so this fit's information serves them all.
 
     Their steps need only first derivatives and matrix products. One that is slow to settle is fitted on its own.
     """
 
-    def __init__(self, judge: ScoringJudge, terms: Terms, eta: Floats) -> None:
-        problem = judge.problem
+    def __init__(self, fitter: GlmFitter, terms: Terms, eta: Floats) -> None:
+        problem = fitter.problem
         family = problem.family
-        self._judge = judge
+        self._fitter = fitter
         self._terms = terms
         self._eta = eta
         with np.errstate(all="ignore"):
             information = np.nan_to_num(family.working(eta, problem.y)[1], nan=1.0)
             mu = family.curve.inverse(eta)
         self._root = np.sqrt(problem.weights * np.maximum(information, _LEAST_WEIGHT * information.mean() + 1e-300))
-        self._span = Span([block * self._root for block in judge.matrix.blocks(terms)], judge.tolerance)
+        self._space = ColumnSpace([block * self._root for block in fitter.matrix.blocks(terms)], fitter.tolerance)
         self._deviance = problem.deviance(eta)
-        rank = len(self._span.basis)
+        rank = len(self._space.basis)
         if family.has_dispersion:
             pearson = float(problem.weights @ ((problem.y - mu) ** 2 / family.variance(mu)))
             self._dispersion = pearson / max(len(eta) - rank, 1)
-            self.aic = -2 * family.log_likelihood(problem.y, mu, problem.weights) + judge.k * rank
+            self.aic = -2 * family.log_likelihood(problem.y, mu, problem.weights) + fitter.k * rank
         else:
             self._dispersion = 1.0
-            self.aic = self._deviance + judge.k * rank
+            self.aic = self._deviance + fitter.k * rank
 
     def dropping(self, terms: Sequence[Term]) -> list[Trial]:
-        return self._trials([self._span.lost(1 + self._terms.terms.index(term)) for term in terms], -1)
+        return self._trials([self._space.lost(1 + self._terms.terms.index(term)) for term in terms], -1)
 
     def adding(self, terms: Sequence[Term]) -> list[Trial]:
         if not terms:
             return []
-        extra = self._judge.matrix.extra_blocks(self._terms, terms)
-        return self._trials(self._span.gained([block * self._root for block in extra]), 1)
+        extra = self._fitter.matrix.extra_blocks(self._terms, terms)
+        return self._trials(self._space.gained([block * self._root for block in extra]), 1)
 
     def _trials(self, directions: list[Floats], sign: int) -> list[Trial]:
         """`sign` is 1 where the directions are gained, and −1 where they are lost."""
@@ -94,18 +94,18 @@ class ScoringFit:
         for start in range(0, len(directions), size):
             batch = directions[start : start + size]
             for own, deviance in zip(batch, self._deviances(batch, sign), strict=True):
-                trials.append(Trial(len(own), self._scaled(deviance) + sign * self._judge.k * len(own)))
+                trials.append(Trial(len(own), self._scaled(deviance) + sign * self._fitter.k * len(own)))
         return trials
 
     def _scaled(self, deviance: float) -> float:
         """R's `drop1` and `add1` hold the dispersion at this fit's, unless the errors are gaussian."""
-        if self._judge.problem.family.has_own_deviance:
+        if self._fitter.problem.family.has_own_deviance:
             return (deviance - self._deviance) / self._dispersion
-        return self._judge.n * math.log(deviance / self._deviance) if deviance > 0 else -math.inf
+        return self._fitter.n * math.log(deviance / self._deviance) if deviance > 0 else -math.inf
 
     def _deviances(self, directions: list[Floats], sign: int) -> list[float]:
-        problem = self._judge.problem
-        basis = self._span.basis / self._root
+        problem = self._fitter.problem
+        basis = self._space.basis / self._root
         stacked = np.concatenate(directions) / self._root
         owner = np.repeat(np.arange(len(directions)), [len(own) for own in directions])
         signs = sign * (owner == np.arange(len(directions))[:, None])
@@ -135,10 +135,10 @@ class ScoringFit:
         return deviances
 
     def _fitted_alone(self, own: Floats, sign: int) -> float:
-        basis = self._span.basis
+        basis = self._space.basis
         if sign > 0:
             columns = np.vstack([basis, own])
         else:
             columns = np.linalg.qr(basis @ own.T, mode="complete")[0][:, len(own) :].T @ basis
-        near = columns @ (self._root * (self._eta - self._judge.problem.offset))
-        return self._judge.problem.deviance(self._judge.maximum(columns / self._root, near))
+        near = columns @ (self._root * (self._eta - self._fitter.problem.offset))
+        return self._fitter.problem.deviance(self._fitter.maximum(columns / self._root, near))

@@ -25,7 +25,7 @@ from rvalid.procedures.imputation.rubin import pool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Averaged(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibration, HasRandomEffects):
+class PooledFit(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibration, HasRandomEffects):
     """It has an ability if its fits do. A term that selection dropped from one of them counts as exactly 0 there."""
 
     fits: Sequence[Trained]

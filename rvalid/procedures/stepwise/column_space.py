@@ -10,7 +10,7 @@ from rvalid.arrays import Floats
 from rvalid.models.linear.linalg import independent, lengths, triangle
 
 
-class Span:
+class ColumnSpace:
     """`basis` is orthonormal. Like every model matrix it is held transposed, and so are the directions."""
 
     def __init__(self, blocks: Sequence[Floats], tolerance: float) -> None:

@@ -1,4 +1,4 @@
-"""Reaching the models at the heart of some wrappers."""
+"""The base models within wrappers: those that have a formula of their own."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -29,21 +29,21 @@ class RewritesFormula(ABC):
         """With the further terms that `extra` gives for each of its formulas."""
 
 
-def at_heart(model: Model, change: Callable[[Model], Model]) -> Model:
+def map_base_models(model: Model, change: Callable[[Model], Model]) -> Model:
     """The same procedure, around the changed form of each model that has a formula of its own."""
     if isinstance(model, HoldsCandidates):
-        return model.with_candidates({name: at_heart(each, change) for name, each in model.candidates.items()})
+        return model.with_candidates({name: map_base_models(each, change) for name, each in model.candidates.items()})
     if isinstance(model, Wrapper) and not isinstance(model, RewritesFormula):
-        return replace(model, inner=at_heart(model.inner, change))
+        return replace(model, inner=map_base_models(model.inner, change))
     return change(model)
 
 
-def hearts(model: Model) -> list[Model]:
-    """The models that `at_heart` would change."""
+def base_models(model: Model) -> list[Model]:
+    """The models that `map_base_models` would change."""
     if isinstance(model, HoldsCandidates):
-        return [heart for each in model.candidates.values() for heart in hearts(each)]
+        return [base for each in model.candidates.values() for base in base_models(each)]
     if isinstance(model, Wrapper) and not isinstance(model, RewritesFormula):
-        return hearts(model.inner)
+        return base_models(model.inner)
     return [model]
 
 
