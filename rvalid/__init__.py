@@ -59,7 +59,7 @@ from rvalid.resampling.schemes.cv import cv, loocv
 from rvalid.resampling.schemes.external import external
 from rvalid.resampling.schemes.holdout import holdout, initial_split
 from rvalid.resampling.schemes.rolling_origin import rolling_origin
-from rvalid.resampling.validation import Validation
+from rvalid.results.validation import Validation
 from rvalid.tables.table import kable
 
 __version__ = "0.2.0"

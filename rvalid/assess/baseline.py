@@ -16,24 +16,27 @@ from rvalid.models.base.model import Model
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
 from rvalid.models.linear.regression import Regression
-from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.loop import run_folds
-from rvalid.resampling.record import Run
+from rvalid.resampling.refits import Job
 from rvalid.responses.predicted import Predictions
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
 
 
-def baseline(run: Run, metrics: tuple[Metric, ...]) -> dict[str, float]:
+def baseline(held_out: HeldOut, metrics: tuple[Metric, ...]) -> dict[str, float]:
     """Each metric when every fold predicts its training mean, or its training rate if the model has an offset.
 
     A fold that tests more events has trained on fewer, so across folds the means rank the cases backwards. Metrics
     of ranking therefore get the value of a constant prediction, which is all that any one fold makes. NaN stands
     where a value would mislead, and for a model that came without its training rows.
     """
-    if len(run.job.sample.response) == 0:
+    run = held_out.run
+    if run is None or len(run.sample.response) == 0:
         return {metric.name: np.nan for metric in metrics}
-    if (with_offset := _offset_assessment(run)) is not None:
-        return {metric.name: _estimate(with_offset, metric) for metric in metrics}
-    null = _null_assessment(run)
+    run = replace(run, sample=replace(run.sample, threshold=held_out.threshold))
+    if (with_offset := _with_offset_alone(run)) is not None:
+        return {metric.name: _estimate(held_out.alike(with_offset), metric) for metric in metrics}
+    null = held_out.alike(_with_no_predictors(run))
     return {metric.name: _score(null, metric) for metric in metrics}
 
 
@@ -45,9 +48,9 @@ def _offset_model(part: Specification, family: Family | None, header: tuple[str,
     return Regression(formula=formula, family=family, env=part.env, weights="weight in the metrics")
 
 
-def _offset_assessment(run: Run) -> Assessment | None:
+def _with_offset_alone(run: Run) -> HeldOut | None:
     """The predictions of an intercept beside the model's offsets, if it has any."""
-    sample = run.job.sample
+    sample = run.sample
     null = run.model.baseline(partial(_offset_model, header=sample.table.header))
     if null is None:
         return None
@@ -55,27 +58,26 @@ def _offset_assessment(run: Run) -> Assessment | None:
     weights = _case_weights(sample) if sample.response.needs_weights else sample.sampling_weights
     column = Numbers(np.ones(sample.table.n) if weights is None else weights)
     table = replace(sample.table, columns={**sample.table.columns, null.parts()[0].weights_key: column})
-    job = replace(run.job, model=null, sample=replace(sample, table=table, context=None, errors="skip"), want="test")
-    predictions = run_folds(job, None, False, "").predictions
+    job = Job(null, replace(sample, table=table, context=None, errors="skip"), run.splits, "test", run.target)
+    predictions = run_folds(job).predictions
     made = predictions.made & run.results.predictions.made
-    results = replace(run.results, predictions=replace(predictions, made=made), trees=None)
-    return replace(run, results=results).by_fold() if made.any() else None
+    return HeldOut.scoring(run, run.splits, replace(predictions, made=made)).made() if made.any() else None
 
 
-def _null_assessment(run: Run) -> Assessment:
-    response = run.job.sample.response
+def _with_no_predictors(run: Run) -> HeldOut:
+    response = run.sample.response
     by_fold = response.null_prediction(lambda values: training_means(run, values))
-    predictions = Predictions.of(np.repeat(by_fold, run.splits.n_test, axis=0), response.scale)
+    predictions = Predictions.of(np.repeat(by_fold, run.listed_splits.n_test, axis=0), response.scale)
     if run.results.trees is None:
         results = replace(run.results, predictions=replace(predictions, made=run.results.predictions.made))
     else:
         trees = replace(run.results.trees, predictions=predictions)
         results = replace(run.results, predictions=trees.pooled(), trees=trees)
-    sample = replace(run.job.sample, threshold=None) if run.model.traits.gives_scores else run.job.sample
-    return replace(run, results=results, job=replace(run.job, sample=sample)).assessment()
+    sample = replace(run.sample, threshold=None) if run.model.traits.gives_scores else run.sample
+    return HeldOut.of_run(replace(run, results=results, sample=sample))
 
 
-def _score(null: Assessment, metric: Metric) -> float:
+def _score(null: HeldOut, metric: Metric) -> float:
     if metric.uses == "ranks":
         return null.predicting(np.zeros_like(null.predicted)).estimate(metric)
     if metric.needs_spread or (metric.uses == "threshold" and np.ptp(null.cases("all").called) > 0):
@@ -83,7 +85,7 @@ def _score(null: Assessment, metric: Metric) -> float:
     return _estimate(null, metric)
 
 
-def _estimate(null: Assessment, metric: Metric) -> float:
+def _estimate(null: HeldOut, metric: Metric) -> float:
     with suppress(RvalidError):  # A user's metric may refuse predictions that do not vary.
         return null.estimate(metric)
     return np.nan
@@ -91,9 +93,9 @@ def _estimate(null: Assessment, metric: Metric) -> float:
 
 def training_means(run: Run, values: Floats) -> Floats:
     """Each fold's mean of a value over its training cases."""
-    weights = _case_weights(run.job.sample)
+    weights = _case_weights(run.sample)
     with np.errstate(all="ignore"):
-        return run.splits.training_totals(values * weights) / run.splits.training_totals(weights)
+        return run.listed_splits.training_totals(values * weights) / run.listed_splits.training_totals(weights)
 
 
 def _case_weights(sample: Sample) -> Floats:

@@ -9,14 +9,14 @@ import pandas as pd
 
 from rvalid.arguments import flag, fraction, number, whole
 from rvalid.arrays import Floats
-from rvalid.assess.sources import Source, Vectors, assessments_of, stack_assessed
 from rvalid.errors import RvalidError
-from rvalid.metrics.intervals import critical_for, defined_mean, effective_size, sandwich_error, wilson
+from rvalid.intervals.naive import critical_for, effective_size, sandwich_error, wilson
+from rvalid.metrics.pooling import defined_mean
 from rvalid.metrics.smoothing import smooth_of
 from rvalid.resampling.all_rows import on_all_rows
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.record import Record, Run
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.results.held_out import HeldOut
+from rvalid.results.sources import Source, Vectors, held_out_of
+from rvalid.results.stacking import stack_scored
 
 _PURPOSE = "calibration"
 _MOST_BINS = 1000
@@ -58,15 +58,14 @@ def calibration(
     cutting = _check_bins(bins)
     level = fraction("level", level)
     smooth = flag("smooth", smooth)
-    record = record_of(x, _PURPOSE) if isinstance(x, Validation) else None
     tables = []
-    for place, assessment in enumerate(assessments_of(x, predicted, event)):
-        for which, view in enumerate(_views(assessment)):
-            table = _curve(view, level) if smooth else _bins(assessment, which, cutting, level)
-            if smooth and record and record.scheme.measures_optimism:
-                table |= _corrected(record, record.runs[place], event, which, table["predicted"])
+    for held_out in held_out_of(x, predicted, event):
+        for which, view in enumerate(_views(held_out)):
+            table = _curve(view, level) if smooth else _bins(held_out, which, cutting, level)
+            if smooth and held_out.scheme.corrects_optimism:
+                table |= _corrected(held_out, which, table["predicted"])
             tables.append((view, table))
-    return stack_assessed(tables, level)
+    return stack_scored(tables, level)
 
 
 def _check_bins(bins: Any) -> int | Floats:
@@ -80,19 +79,19 @@ def _check_bins(bins: Any) -> int | Floats:
     return edges
 
 
-def _views(assessment: Assessment) -> list[Assessment]:
+def _views(held_out: HeldOut) -> list[HeldOut]:
     """A numeric response as it is, and any other as its events."""
-    if assessment.response.scale == "responses":
-        if np.isinf(assessment.predicted).any():
+    if held_out.response.scale == "responses":
+        if np.isinf(held_out.predicted).any():
             raise RvalidError("calibration needs finite predictions, but some are infinite.")
-        return [assessment]
-    assessment.require_probabilities(_PURPOSE)
-    return assessment.as_events(_PURPOSE)
+        return [held_out]
+    held_out.require_probabilities(_PURPOSE)
+    return held_out.as_events(_PURPOSE)
 
 
-def _cuts(assessment: Assessment, cutting: int | Floats) -> Floats:
+def _cuts(held_out: HeldOut, cutting: int | Floats) -> Floats:
     """The edges between bins."""
-    cases = assessment.cases("all")
+    cases = held_out.cases("all")
     if not isinstance(cutting, int):
         low, high = cases.predicted.min(), cases.predicted.max()
         if low < cutting[0] or high > cutting[-1]:
@@ -108,15 +107,15 @@ def _cuts(assessment: Assessment, cutting: int | Floats) -> Floats:
     return np.asarray(cases.predicted[order[np.searchsorted(ends, ranks, side="right")]])
 
 
-def _bins(assessment: Assessment, which: int, cutting: int | Floats, level: float) -> dict[str, Any]:
-    view = _views(assessment)[which]
+def _bins(held_out: HeldOut, which: int, cutting: int | Floats, level: float) -> dict[str, Any]:
+    view = _views(held_out)[which]
     cuts = _cuts(view, cutting)
     everything = view.pooled()
     bin_of_entry, bin_of_case = np.searchsorted(cuts, view.predicted), np.searchsorted(cuts, everything.predicted)
     rows = []
     for place, code in enumerate(np.unique(bin_of_case), 1):
         # The view is made again within the bin, so that censoring is allowed for there.
-        members = replace(assessment.take(bin_of_entry == code), reps=np.ones_like(assessment.reps), trees=None)
+        members = replace(held_out.take(bin_of_entry == code), reps=np.ones_like(held_out.reps))
         n = everything.count(bin_of_case == code)
         labels = {"bin": place if isinstance(cutting, int) else code + 1, "n": n if view.rows_repeat else round(n)}
         predicted = members.predicting(view.predicted[bin_of_entry == code]).cases("all")
@@ -125,7 +124,7 @@ def _bins(assessment: Assessment, which: int, cutting: int | Floats, level: floa
     return dict(pd.DataFrame(rows).items())
 
 
-def _mean_outcome(view: Assessment, n: float, level: float) -> dict[str, float]:
+def _mean_outcome(view: HeldOut, n: float, level: float) -> dict[str, float]:
     cases = view.pooled()
     with np.errstate(all="ignore"):
         mean = float(cases.mean(cases.actual)[0])
@@ -139,7 +138,7 @@ def _mean_outcome(view: Assessment, n: float, level: float) -> dict[str, float]:
     return {"actual": mean, "conf_low": low, "conf_high": high}
 
 
-def _curve(view: Assessment, level: float) -> dict[str, Any]:
+def _curve(view: HeldOut, level: float) -> dict[str, Any]:
     cases = view.counted().pooled()
     curve = smooth_of(cases)
     enough = cases.n > 2 and (cases.cluster is None or cases.clusters > 1)
@@ -150,14 +149,14 @@ def _curve(view: Assessment, level: float) -> dict[str, Any]:
     return {"predicted": curve.x, "actual": curve.fitted, "conf_low": low, "conf_high": high}
 
 
-def _corrected(record: Record, run: Run, event: Any, which: int, predicted: Floats) -> dict[str, Floats]:
+def _corrected(held_out: HeldOut, which: int, predicted: Floats) -> dict[str, Floats]:
     """Harrell's correction: less the mean gap between a resample's curves on itself and on the original rows.
 
     For speed, the resamples' curves in a large table are drawn through rounded predictions.
     """
 
-    def curve_at(assessment: Assessment, x: Floats, rounded: bool = True) -> Floats:
-        cases = _views(assessment.for_event(event))[which].counted().cases("all")
+    def curve_at(scored: HeldOut, x: Floats, rounded: bool = True) -> Floats:
+        cases = _views(scored)[which].counted().cases("all")
         if rounded and len(cases.predicted) > _STEPS:
             step = np.ptp(cases.predicted) / _STEPS or 1.0
             cases = replace(cases, predicted=np.rint(cases.predicted / step) * step)
@@ -165,12 +164,14 @@ def _corrected(record: Record, run: Run, event: Any, which: int, predicted: Floa
         return np.interp(x, curve.anchors, curve.heights, left=np.nan, right=np.nan)
 
     grid = np.unique(np.quantile(predicted, np.linspace(0, 1, _CORRECTED_AT)))
-    n = run.job.splits.n
+    run = held_out.require_run(_PURPOSE)
+    n = run.splits.n
     gaps = []
-    for folds, everywhere in on_all_rows(record, run):
-        for i, counts in enumerate(run.job.splits.counts(folds)):
-            original = everywhere.take(np.arange(i * n, (i + 1) * n))
+    for folds, everywhere in on_all_rows(run):
+        for i, counts in enumerate(run.splits.counts(folds)):
+            original = held_out.alike(everywhere.take(np.arange(i * n, (i + 1) * n)))
             gaps.append(curve_at(original.take(np.repeat(np.arange(n), counts)), grid) - curve_at(original, grid))
     optimism = [defined_mean(column) for column in np.reshape(gaps, (-1, len(grid))).T]
-    apparent = curve_at(run.apparent, predicted, rounded=False)
+    assert held_out.apparent is not None
+    apparent = curve_at(held_out.apparent, predicted, rounded=False)
     return {"apparent": apparent, "corrected": apparent - np.interp(predicted, grid, optimism)}

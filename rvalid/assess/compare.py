@@ -10,16 +10,17 @@ import pandas as pd
 from rvalid.arguments import OneMetric, choice, fraction, optional_threshold
 from rvalid.arrays import Ints
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
-from rvalid.assess.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
-from rvalid.assess.full import fold_effects, training_variance
-from rvalid.assess.sources import Source, assessments_and_metrics, assessments_of, require_every_class
 from rvalid.errors import RvalidError, warn
+from rvalid.intervals.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
+from rvalid.intervals.full import fold_effects, training_variance
 from rvalid.metrics.catalogue import main_metric, resolve_one
-from rvalid.metrics.intervals import critical, p_value
 from rvalid.metrics.metric import Metric
 from rvalid.models.base.model import Fit, Model
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.validation import record_of, stack
+from rvalid.quantiles import critical, p_value
+from rvalid.results.chosen_metrics import held_out_and_metrics
+from rvalid.results.held_out import HeldOut
+from rvalid.results.sources import Source, held_out_of, require_every_class
+from rvalid.results.stacking import stack
 from rvalid.text import clip, quoted
 
 _TOGETHER = "as in cv({'a': a, 'b': b}, data)"
@@ -74,23 +75,23 @@ def compare(
     threshold = optional_threshold(threshold)
     is_full = choice("interval", interval, ["naive", "full"]) == "full"
     if metric is None:
-        metric = _default_metric(assessments_of(x, event=event))
-    assessments, metrics = assessments_and_metrics(x, metric, event)
+        metric = _default_metric(held_out_of(x, event=event))
+    by_model, metrics = held_out_and_metrics(x, metric, event)
     chosen = resolve_one(metrics)
-    place = _place_of(reference, assessments)
-    base = assessments[place]
-    aligned = [_aligned(each, base) for each in assessments]
+    place = _place_of(reference, by_model)
+    base = by_model[place]
+    aligned = [_aligned(each, base) for each in by_model]
     by_folds = not is_full and folds_can_be_scored(base, chosen, threshold)
     if chosen.uses == "threshold":
-        warn_if_scores(assessments, threshold)
+        warn_if_scores(by_model, threshold)
     if chosen.pooling_biases and not by_folds:
-        warn_if_pooled(assessments, chosen.label)
+        warn_if_pooled(by_model, chosen.label)
 
     if is_full:
-        record = record_of(x, "interval='full'")
-        require_every_class(assessments, "interval='full'")
-        changes = [fold_effects(record, run, (chosen,), threshold)[0].changes for run in record.runs]
-        added = [training_variance(record, record.runs[place], chosen, own - changes[place]) for own in changes]
+        runs = [each.require_run("interval='full'") for each in by_model]
+        require_every_class(by_model, "interval='full'")
+        changes = [fold_effects(run, (chosen,), threshold)[0].changes for run in runs]
+        added = [training_variance(runs[place], chosen, own - changes[place]) for own in changes]
         tests = [full_test(each, base, chosen, threshold, more) for each, more in zip(aligned, added, strict=True)]
     else:
         test = corrected_t if by_folds else on_pooled_cases
@@ -98,12 +99,12 @@ def compare(
 
     of_base = base.estimate(chosen, threshold)
     tables = []
-    for assessment, found in zip(assessments, tests, strict=True):
-        pooled = assessment.estimate(chosen, threshold) - of_base
-        _warn_if_signs_differ(_pair(assessment, base), chosen, found, pooled)
-        columns = _columns(found._replace(std_error=np.nan) if assessment is base else found, level)
+    for held_out, found in zip(by_model, tests, strict=True):
+        pooled = held_out.estimate(chosen, threshold) - of_base
+        _warn_if_signs_differ(_pair(held_out, base), chosen, found, pooled)
+        columns = _columns(found._replace(std_error=np.nan) if held_out is base else found, level)
         table = {"reference": [base.label], "metric": chosen.name, **columns, "pooled_difference": pooled}
-        tables.append((assessment.label, table))
+        tables.append((held_out.label, table))
     return stack(tables, level)
 
 
@@ -126,12 +127,12 @@ def _refuse_separate_models(x: Any, others: tuple[Any, ...]) -> None:
         )
 
 
-def _default_metric(assessments: list[Assessment]) -> Metric:
-    return main_metric([each.response for each in assessments], all(each.are_probabilities for each in assessments))
+def _default_metric(by_model: list[HeldOut]) -> Metric:
+    return main_metric([each.response for each in by_model], all(each.are_probabilities for each in by_model))
 
 
-def _place_of(reference: Any, assessments: list[Assessment]) -> int:
-    labels = [each.label for each in assessments]
+def _place_of(reference: Any, by_model: list[HeldOut]) -> int:
+    labels = [each.label for each in by_model]
     if len(labels) < 2:
         raise RvalidError(f"compare needs two or more models. Validate a dict of them together, {_TOGETHER}.")
     if reference is None:
@@ -141,20 +142,20 @@ def _place_of(reference: Any, assessments: list[Assessment]) -> int:
     return labels.index(reference)
 
 
-def _pair(assessment: Assessment, base: Assessment) -> str:
-    return f"{clip(str(assessment.label))!r} and {clip(str(base.label))!r}"
+def _pair(held_out: HeldOut, base: HeldOut) -> str:
+    return f"{clip(str(held_out.label))!r} and {clip(str(base.label))!r}"
 
 
-def _keys(assessment: Assessment, row: Ints) -> Ints:
+def _keys(held_out: HeldOut, row: Ints) -> Ints:
     """The repeat, the fold and the row of each prediction."""
-    folds = assessment.reps if assessment.folds is None else assessment.folds
-    return np.array([assessment.reps[assessment.part], folds[assessment.part], row])
+    folds = held_out.reps if held_out.folds is None else held_out.folds
+    return np.array([held_out.reps[held_out.part], folds[held_out.part], row])
 
 
-def _aligned(assessment: Assessment, base: Assessment) -> Assessment:
+def _aligned(held_out: HeldOut, base: HeldOut) -> HeldOut:
     """A model's predictions in the reference's order, provided that rows, folds and actual values all agree."""
-    pair = _pair(assessment, base)
-    my_keys = _keys(assessment, base.labels.get_indexer(assessment.labels)[assessment.row])
+    pair = _pair(held_out, base)
+    my_keys = _keys(held_out, base.labels.get_indexer(held_out.labels)[held_out.row])
     their_keys = _keys(base, base.row)
     my_order = np.lexsort(my_keys)
     their_order = np.lexsort(their_keys)
@@ -163,7 +164,7 @@ def _aligned(assessment: Assessment, base: Assessment) -> Assessment:
             f"{pair} were not tested on the same rows and folds, so they cannot be paired. Validate them together, "
             f"{_TOGETHER}; for oob, grow enough trees to score every row."
         )
-    mine = assessment.response.take(assessment.row[my_order])
+    mine = held_out.response.take(held_out.row[my_order])
     theirs = base.response.take(base.row[their_order])
     if not mine.same_values(theirs):
         problem = f"{pair} have different actual values on the same rows, so their errors cannot be compared."
@@ -172,8 +173,8 @@ def _aligned(assessment: Assessment, base: Assessment) -> Assessment:
         raise RvalidError(f"{pair} have different weights on the same rows, so their errors cannot be compared.")
     entries = np.empty(len(base.row), int)
     entries[their_order] = my_order
-    predictions = mine.as_predictions_of(theirs, assessment.predictions.take(entries))
-    return replace(base, predictions=predictions, threshold=assessment.threshold, trees=None)
+    predictions = mine.as_predictions_of(theirs, held_out.predictions.take(entries))
+    return replace(base.predicting(predictions.numbers), predictions=predictions, threshold=held_out.threshold)
 
 
 def _warn_if_signs_differ(pair: str, metric: Metric, test: Difference, pooled: float) -> None:

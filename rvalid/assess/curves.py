@@ -9,11 +9,12 @@ import pandas as pd
 from rvalid.arguments import choice, number, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
-from rvalid.assess.sources import Source, Vectors, assessments_of, events_of, stack_assessed
 from rvalid.errors import RvalidError, warn
-from rvalid.metrics.intervals import population
+from rvalid.metrics.pooling import population
 from rvalid.metrics.ranks import class_sizes
-from rvalid.resampling.assessment import Assessment
+from rvalid.results.held_out import HeldOut
+from rvalid.results.sources import Source, Vectors, events_of, held_out_of
+from rvalid.results.stacking import stack_scored
 
 
 def confusion(
@@ -44,28 +45,28 @@ def confusion(
     3  predicted          0       1  false negative  1
     """
     threshold = optional_threshold(threshold)
-    assessments = assessments_of(x, predicted, event, classes=True)
-    tables = [(each, _confusion(each, threshold)) for each in assessments]
-    warn_if_scores(assessments, threshold)
-    return stack_assessed(tables)
+    by_model = held_out_of(x, predicted, event, classes=True)
+    tables = [(each, _confusion(each, threshold)) for each in by_model]
+    warn_if_scores(by_model, threshold)
+    return stack_scored(tables)
 
 
-def _confusion(assessment: Assessment, threshold: float | None) -> dict[str, Any]:
-    cells = assessment.response.confusion_cells()
-    classes = assessment.response.classes or (0, 1)  # An lm of zeros and ones names none.
-    cases = assessment.cases("all", threshold)
+def _confusion(held_out: HeldOut, threshold: float | None) -> dict[str, Any]:
+    cells = held_out.response.confusion_cells()
+    classes = held_out.response.classes or (0, 1)  # An lm of zeros and ones names none.
+    cases = held_out.cases("all", threshold)
     size = len(classes)
     table = np.bincount(size * cases.called.astype(int) + cases.actual.astype(int), cases.weight, size**2)
     counts = table.reshape(size, size)[cells["predicted"], cells["actual"]]
-    if assessment.rows_repeat:
-        counts = counts * population(assessment.pooled()) / counts.sum()
+    if held_out.rows_repeat:
+        counts = counts * population(held_out.pooled()) / counts.sum()
     elif np.all(counts == np.rint(counts)):
         counts = counts.astype(int)
     labels = {name: [classes[place] for place in cells[name]] for name in ("predicted", "actual")}
     return cells | labels | {"n": counts}
 
 
-def _with_both_classes(x: Any, predicted: Any, event: Any, purpose: str) -> list[Assessment]:
+def _with_both_classes(x: Any, predicted: Any, event: Any, purpose: str) -> list[HeldOut]:
     views = [view.counted() for view in events_of(x, predicted, event, purpose)]
     mixed = [view for view in views if np.ptp(view.cases("all").actual) > 0]
     for view in views:
@@ -110,14 +111,14 @@ def roc(
     views = _with_both_classes(x, predicted, event, "roc")
     if by is None:
         warn_if_pooled(views, "An ROC curve")
-        return stack_assessed((view, _roc(view, False)) for view in views)
+        return stack_scored((view, _roc(view, False)) for view in views)
     choice("by", by, ["fold"])
-    if any((view.trees or view).folds is None for view in views):
+    if any(not view.has_folds for view in views):
         raise RvalidError("by='fold' needs folds, and these predictions have none.")
-    return stack_assessed((view, _roc(view.trees or view, True)) for view in views)
+    return stack_scored((view, _roc(view.folded, True)) for view in views)
 
 
-def _roc(view: Assessment, by_fold: bool) -> dict[str, Any]:
+def _roc(view: HeldOut, by_fold: bool) -> dict[str, Any]:
     cases = view.cases("fold" if by_fold else "all")
     runs = cases.ranking
     events, others = class_sizes(cases)
@@ -156,7 +157,7 @@ def pr_curve(x: Source | Vectors, predicted: Vectors | None = None, *, event: Ha
         runs = view.cases("all").ranking
         columns = {"threshold": runs.score, "recall": runs.tp / runs.tp[-1], "precision": runs.tp / (runs.tp + runs.fp)}
         tables.append((view, columns))
-    return stack_assessed(tables)
+    return stack_scored(tables)
 
 
 def best_threshold(
@@ -213,7 +214,7 @@ def best_threshold(
         if best == 0:
             warn("By this rule it is best to call no case an event, so the threshold is infinite.")
         tables.append((view, {name: curve[name][[best]] for name in ("threshold", "sensitivity", "specificity")}))
-    return stack_assessed(tables)
+    return stack_scored(tables)
 
 
 def _merit(

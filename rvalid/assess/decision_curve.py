@@ -1,7 +1,6 @@
 """What acting on predicted probabilities is worth."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from rvalid.arguments import number
 from rvalid.arrays import Floats
-from rvalid.assess.sources import Source, Vectors, assessments_of, stack_assessed
 from rvalid.errors import RvalidError
-from rvalid.resampling.assessment import Assessment
+from rvalid.results.held_out import HeldOut
+from rvalid.results.sources import Source, Vectors, held_out_of
+from rvalid.results.stacking import stack_scored
 
 _PURPOSE = "decision_curve"
 
@@ -52,22 +52,22 @@ def decision_curve(
         )
     odds = risks / (1 - risks)
     tables = []
-    for assessment in assessments_of(x, predicted, event, classes=True):
-        views = assessment.as_events(_PURPOSE)
-        assessment.require_probabilities(_PURPOSE)
+    for held_out in held_out_of(x, predicted, event, classes=True):
+        views = held_out.as_events(_PURPOSE)
+        held_out.require_probabilities(_PURPOSE)
         for which, view in enumerate(views):
-            censored = view.sampling_weights is not assessment.sampling_weights
+            censored = view.sampling_weights is not held_out.sampling_weights
             thresholds_and_all = np.append(risks, 0)
             if censored:
-                tp, fp = np.transpose([_censored_shares(assessment, which, risk) for risk in thresholds_and_all])
+                tp, fp = np.transpose([_censored_shares(held_out, which, risk) for risk in thresholds_and_all])
             else:
                 tp, fp = _shares(view, thresholds_and_all)
             benefits = {"net_benefit": tp[:-1] - fp[:-1] * odds, "treat_all": tp[-1] - fp[-1] * odds}
             tables.append((view, {"threshold": risks, **benefits}))
-    return stack_assessed(tables)
+    return stack_scored(tables)
 
 
-def _shares(view: Assessment, risks: Floats) -> tuple[Floats, Floats]:
+def _shares(view: HeldOut, risks: Floats) -> tuple[Floats, Floats]:
     """True and false positives at each threshold, as shares of all cases."""
     runs = view.cases("all").ranking
     called = np.searchsorted(-runs.score, -risks, side="right")
@@ -75,12 +75,12 @@ def _shares(view: Assessment, risks: Floats) -> tuple[Floats, Floats]:
     return np.append(0, runs.tp)[called] / total, np.append(0, runs.fp)[called] / total
 
 
-def _censored_shares(assessment: Assessment, which: int, risk: float) -> tuple[float, float]:
+def _censored_shares(held_out: HeldOut, which: int, risk: float) -> tuple[float, float]:
     """The same, with censoring allowed for among those who would be treated (Vickers and others 2008)."""
-    treated = replace(assessment, trees=None).take(assessment.predicted >= risk)
+    treated = held_out.take(held_out.predicted >= risk)
     if len(treated.row) == 0:
         return 0.0, 0.0
-    share = treated.cases("all").size[0] / assessment.cases("all").size[0]
+    share = treated.cases("all").size[0] / held_out.cases("all").size[0]
     cases = treated.as_events(_PURPOSE)[which].cases("all")
     with np.errstate(invalid="ignore"):
         rate = float(cases.mean(cases.actual)[0])

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arguments import Metrics, fraction, optional_threshold
-from rvalid.assess.sources import Source, assessments_and_metrics, stack_assessed
 from rvalid.assess.subgroups import subgroup_table
 from rvalid.errors import RvalidError, warn
-from rvalid.metrics.intervals import critical
 from rvalid.metrics.metric import Metric
+from rvalid.quantiles import critical
+from rvalid.results.chosen_metrics import held_out_and_metrics
+from rvalid.results.sources import Source
+from rvalid.results.stacking import stack_scored
 from rvalid.text import quoted
 from rvalid.threads import captured_warnings
 
@@ -66,12 +68,12 @@ def heterogeneity(
     level = fraction("level", level)
     table = subgroup_table(x, by, metric, optional_threshold(threshold), level, event)
     with captured_warnings():  # They have just been given.
-        assessments, metrics = assessments_and_metrics(x, metric, event)
+        by_model, metrics = held_out_and_metrics(x, metric, event)
     tables = []
-    for assessment, (_, own) in zip(assessments, table.groupby("model", sort=False, dropna=False), strict=True):
+    for held_out, (_, own) in zip(by_model, table.groupby("model", sort=False, dropna=False), strict=True):
         rows = [_pooled(each, own[own.metric == each.name], level) for each in metrics]
-        tables.append((assessment, pd.DataFrame(rows)))
-    result = stack_assessed(tables, level)
+        tables.append((held_out, pd.DataFrame(rows)))
+    result = stack_scored(tables, level)
     if result.estimate.isna().all():
         raise RvalidError(f"Pooling needs two or more subgroups of {by} with an estimate and a standard error.")
     return result

@@ -8,20 +8,23 @@ import pandas as pd
 
 from rvalid.arguments import OneMetric, optional_threshold, whole
 from rvalid.arrays import Ints
-from rvalid.assess.sources import assessments_of, one_metric
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.syntax import names_in
 from rvalid.formula.values.columns import Table
-from rvalid.metrics.intervals import pooled_estimate, pooled_influence, sandwich_error
+from rvalid.intervals.naive import sandwich_error
+from rvalid.intervals.resampled import resampled_error, resampled_values
 from rvalid.metrics.metric import Metric
-from rvalid.metrics.resampled import resampled_error, resampled_values
+from rvalid.metrics.pooling import pooled_estimate, pooled_influence
 from rvalid.models.base.trained import Trained
-from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.progress import progress_bar
-from rvalid.resampling.record import Record, Run
 from rvalid.resampling.refits import Job, predict_rows, trees_of
-from rvalid.resampling.validation import Validation, record_of, stack
 from rvalid.responses.predicted import Predictions
+from rvalid.results.chosen_metrics import one_metric
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.results.sources import held_out_of
+from rvalid.results.stacking import stack
+from rvalid.results.validation import Validation, runs_of
 from rvalid.rng import derive_seed
 from rvalid.splits.folds import MAX_PREDICTIONS
 from rvalid.text import clip
@@ -60,31 +63,35 @@ def importance(
     >>> importance(cv(lm("mpg ~ acceleration + weight + year"), dataset("auto"), seed=1)).variable.tolist()
     ['weight', 'year', 'acceleration']
     """
-    record = record_of(x, "importance")
+    runs = runs_of(x, "importance")
     times = whole("times", times, 1, 1000)
     threshold = optional_threshold(threshold)
-    chosen = one_metric(x, assessments_of(x), metric)
+    chosen = one_metric(x, held_out_of(x), metric)
     tables = []
-    for run in record.runs:
-        rows = []
-        for name, plain, permuted in _assessments(record, run, times):
-            rows.append((name, *_worsening(chosen, plain, permuted, threshold), chosen.name))
-        table = pd.DataFrame(rows, columns=["variable", "importance", "std_error", "metric"])
-        tables.append((run.label, table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)))
+    for run in runs:
+        by_variable = list(_permuted(run, times))
+        for scored in by_variable[0][1].apart():
+            rows = []
+            for name, plain, permuted in by_variable:
+                worse = _worsening(chosen, scored.alike(plain), [scored.alike(each) for each in permuted], threshold)
+                rows.append((name, *worse, chosen.name))
+            table = pd.DataFrame(rows, columns=["variable", "importance", "std_error", "metric"]).assign(**scored.keys)
+            table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+            tables.append((run.label, table))
     return stack(tables)
 
 
-def _assessments(record: Record, run: Run, times: int) -> Iterator[tuple[str, Assessment, list[Assessment]]]:
+def _permuted(run: Run, times: int) -> Iterator[tuple[str, HeldOut, list[HeldOut]]]:
     """Each variable, with the predictions as they are and after each permutation, on the rows that all could make."""
-    job = run.job
+    job = Job.of(run)
     nodes = [node for part in run.model.parts() for node in part.variables(job.tested.header).values()]
     names = list(dict.fromkeys(name for node in nodes for name in names_in(node) if name in job.tested.columns))
     if not names:
         raise RvalidError(f"{clip(str(run.label))!r} has no variables to permute.")
     if (total := len(names) * times * len(job.splits.test)) > MAX_PREDICTIONS:
         raise RvalidError(f"That would make {total:,} predictions; the limit is {MAX_PREDICTIONS:,}. Lower times.")
-    found = _predictions(record, job, names, _donors(job, record.seed, times))
-    plain = run.scoring(job.splits, run.results.predictions)
+    found = _predictions(run, job, names, _donors(job, run.scheme.seed, times))
+    plain = HeldOut.scoring(run, job.splits, run.results.predictions)
     for i, name in enumerate(names):
         permuted = found[i * times : (i + 1) * times]
         made = np.logical_and.reduce([each.made for each in [plain.predictions, *permuted]])
@@ -104,15 +111,15 @@ def _donors(job: Job, seed: int, times: int) -> Ints:
     return donors
 
 
-def _predictions(record: Record, job: Job, names: list[str], donors: Ints) -> list[Predictions]:
+def _predictions(run: Run, job: Job, names: list[str], donors: Ints) -> list[Predictions]:
     """Of every test row, for each variable and within it for each permutation."""
     from joblib import Parallel, delayed
 
     bounds = job.splits.bounds
     found = [job.blank(bounds[-1]) for _ in range(len(names) * len(donors))]
     tasks = (delayed(_of_fold)(job, fold, names, donors) for fold in range(len(job.splits)))
-    with progress_bar(len(job.splits), "importance", record.progress) as tick:
-        for fold, parts in enumerate(Parallel(n_jobs=record.n_jobs, return_as="generator")(tasks)):
+    with progress_bar(len(job.splits), "importance", run.progress) as tick:
+        for fold, parts in enumerate(Parallel(n_jobs=run.n_jobs, return_as="generator")(tasks)):
             for i, part in enumerate(parts):
                 found[i] = found[i].filled(slice(bounds[fold], bounds[fold + 1]), part)
             tick(1)
@@ -142,9 +149,7 @@ def _permuting(job: Job, trained: Trained, name: str, rows: Ints, donors: Ints) 
     return [predicted.take(part) for part in np.arange(copies.n).reshape(donors.shape)]
 
 
-def _worsening(
-    metric: Metric, plain: Assessment, permuted: list[Assessment], threshold: float | None
-) -> tuple[float, float]:
+def _worsening(metric: Metric, plain: HeldOut, permuted: list[HeldOut], threshold: float | None) -> tuple[float, float]:
     """How much further the metric moves from its ideal, on average, and the standard error of that."""
     ideal = metric.ideal
     if ideal is None:

@@ -7,17 +7,21 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arguments import OneMetric, whole
-from rvalid.assess.sources import main_among
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import Data, PerRow
+from rvalid.intervals.naive import naive_interval
 from rvalid.metrics.catalogue import resolve_one
-from rvalid.metrics.intervals import defined_mean, naive_interval, pooled_estimate
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.pooling import defined_mean, pooled_estimate
 from rvalid.resampling.given_models import Models
-from rvalid.resampling.record import Record, Run
 from rvalid.resampling.runner import Options, Runner, runner_for
-from rvalid.resampling.scheme import Scheme
-from rvalid.resampling.validation import record_of, stack
+from rvalid.results.chosen_metrics import main_among
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.results.scheme import Scheme
+from rvalid.results.sources import held_out_of
+from rvalid.results.stacking import stack
+from rvalid.results.validation import Validation, warnings_of
 from rvalid.splits.folds import MAX_PREDICTIONS, Splits
 from rvalid.splits.partitions import kfold
 from rvalid.splits.subsamples import subsamples
@@ -80,10 +84,10 @@ def learning_curve(
     counts = _counts(_SHARES if sizes is None else sizes, splits)
     rows: dict[Any, list[dict[str, Any]]] = {label: [] for label in runner.models}
     for count, smaller in zip(counts, subsamples(splits, runner.structure, counts, options.seed), strict=True):
-        record = _validate(runner, smaller, count)
-        chosen = main_among(record.metrics, [run.by_fold() for run in record.runs])
-        for run in record.runs:
-            rows[run.label].append(_point(run, chosen))
+        by_model = held_out_of(_validate(runner, smaller, count))
+        chosen = main_among(runner.metrics, by_model)
+        for held_out in by_model:
+            rows[held_out.label].append(_point(held_out, chosen))
     table = stack((label, pd.DataFrame(points)) for label, points in rows.items())
     table.attrs["seed"] = options.seed
     return table
@@ -106,32 +110,33 @@ def _counts(sizes: Any, splits: Splits) -> list[int]:
     return sorted({whole("Each of sizes", size, 2) for size in given.tolist()})
 
 
-def _validate(runner: Runner, splits: Splits, count: int) -> Record:
+def _validate(runner: Runner, splits: Splits, count: int) -> Validation:
     where = f"With {count:,} training rows"
     try:
         with captured_warnings():
-            result = runner.run(Scheme(splits=splits, description="learning curve", want="everywhere"))
+            result = runner.run(Scheme(description="learning curve", want="everywhere"), splits)
     except RvalidError as error:
         raise RvalidError(f"{where}, which may be too few: {error}") from error
-    record = record_of(result, "learning_curve")
-    for message in record.warnings[len(runner.warned) :]:
+    for message in warnings_of(result)[len(runner.warned) :]:
         warn(f"{where}: {message}")
-    return record
+    return result
 
 
-def _point(run: Run, metric: Metric) -> dict[str, Any]:
-    cases = run.by_fold().pooled()
+def _point(held_out: HeldOut, metric: Metric) -> dict[str, Any]:
+    run = held_out.require_run("learning_curve")
+    cases = held_out.pooled()
     estimate = pooled_estimate(metric, cases)
     return {
         "n_train": round(run.splits.n_train.mean()),
         "metric": metric.name,
         "estimate": estimate,
         "std_error": naive_interval(metric, cases, estimate, 0.95).std_error,
-        "apparent": _apparent(run, metric),
+        "apparent": _apparent(held_out, run, metric),
+        **held_out.keys,
     }
 
 
-def _apparent(run: Run, metric: Metric) -> float:
+def _apparent(held_out: HeldOut, run: Run, metric: Metric) -> float:
     """A sum is scaled to all the rows, as the estimate's is."""
     splits = run.splits
     assert run.results.everywhere is not None
@@ -139,5 +144,6 @@ def _apparent(run: Run, metric: Metric) -> float:
     own = Splits(
         splits.n, splits.rep, splits.fold, np.flatnonzero(trained_on) % splits.n, np.append(0, splits.n_train.cumsum())
     )
-    values = run.scoring(own, run.results.everywhere.take(trained_on)).made().by_fold([metric])[metric.name]
+    in_sample = held_out.alike(HeldOut.scoring(run, own, run.results.everywhere.take(trained_on)))
+    values = in_sample.made().by_fold([metric])[metric.name]
     return defined_mean(values * splits.n / splits.n_train if metric.form == "sum" else values)

@@ -3,24 +3,24 @@
 import numpy as np
 import pandas as pd
 
-from rvalid.metrics.intervals import Interval, defined_mean, defined_sd, naive_interval, pooled_estimate
+from rvalid.intervals.naive import Interval, naive_interval
 from rvalid.metrics.metric import Metric
-from rvalid.resampling.assessment import Assessment
+from rvalid.metrics.pooling import defined_mean, defined_sd, pooled_estimate
+from rvalid.results.held_out import HeldOut
 
 
 def metric_table(
-    assessment: Assessment,
-    apparent: Assessment | None,
+    held_out: HeldOut,
+    apparent: HeldOut | None,
     metrics: tuple[Metric, ...],
     threshold: float | None,
     level: float,
     intervals: dict[str, Interval] | None = None,
 ) -> pd.DataFrame:
     """A row for each metric of one model. A metric that is not in `intervals` gets its naive one."""
-    cases = assessment.pooled(threshold)
+    cases = held_out.pooled(threshold)
     in_sample = None if apparent is None else apparent.pooled(threshold)
-    has_folds = assessment.folds is not None or assessment.trees is not None
-    by_fold = assessment.by_fold(metrics, threshold) if has_folds else {}
+    by_fold = held_out.by_fold(metrics, threshold) if held_out.has_folds else {}
     rows = []
     for metric in metrics:
         estimate = pooled_estimate(metric, cases)

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rvalid.arrays import Ints
-from rvalid.assess.resampled import scaled
+from rvalid.arrays import Floats, Ints
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.intervals import population
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.pooling import population
 
 _MOST_PAIRS = 4_000_000
 _PAIRS_AT_ONCE = 250_000
@@ -72,3 +71,8 @@ def _paired(cases: Cases, left: Ints, right: Ints) -> Cases:
         threshold=cases.threshold,
         own_calls=None if cases.own_calls is None else cases.own_calls[right],
     )
+
+
+def scaled(metric: Metric, cases: Cases, n: float) -> Floats:
+    """The metric in each part, with a sum taken over n cases."""
+    return metric(cases) * n / cases.size if metric.form == "sum" else metric(cases)

@@ -7,15 +7,18 @@ import pandas as pd
 
 from rvalid.arguments import Metrics, fraction, optional_threshold
 from rvalid.arrays import Floats
-from rvalid.assess.no_information import no_information_values
-from rvalid.assess.resampled import optimism_by_resample
-from rvalid.assess.sources import assessments_and_metrics
-from rvalid.errors import RvalidError
+from rvalid.assess.no_information import no_information_values, scaled
+from rvalid.intervals.naive import Interval
+from rvalid.intervals.widened import scoring_luck, widened_interval
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.intervals import Interval, defined_mean, defined_sd, pooled_estimate, population
 from rvalid.metrics.metric import Metric
-from rvalid.metrics.widened import scoring_luck, widened_interval
-from rvalid.resampling.validation import Validation, record_of, stack
+from rvalid.metrics.pooling import defined_mean, defined_sd, pooled_estimate, population
+from rvalid.resampling.all_rows import on_all_rows
+from rvalid.results.chosen_metrics import held_out_and_metrics
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.results.stacking import stack
+from rvalid.results.validation import Validation, runs_of
 
 
 def optimism(
@@ -49,23 +52,23 @@ def optimism(
        apparent  corrected  failed
     0     0.929      0.929       0
     """
-    record = record_of(x, "optimism")
-    if not record.scheme.measures_optimism:
-        raise RvalidError(f"optimism needs the result of bootstrap, not of {record.scheme.description}.")
+    runs_of(x, "optimism")[0].scheme.require_bootstrap("optimism")
     threshold = optional_threshold(threshold)
     level = fraction("level", level)
-    assessments, chosen = assessments_and_metrics(x, metrics)
+    by_model, chosen = held_out_and_metrics(x, metrics)
     tables = []
-    for run, assessment in zip(record.runs, assessments, strict=True):
-        fitted = run.apparent.pooled(threshold)
-        left_out = assessment.pooled(threshold)
+    for held_out in by_model:
+        run = held_out.require_run("optimism")
+        assert held_out.apparent is not None
+        fitted = held_out.apparent.pooled(threshold)
+        left_out = held_out.pooled(threshold)
         unrelated = no_information_values(chosen, fitted)
-        gaps = optimism_by_resample(record, run, chosen, threshold)
+        gaps = optimism_by_resample(held_out, run, chosen, threshold)
         flexible = run.model.traits.flexible
         rows = [
             _row(metric, fitted, left_out, unrelated[i], gaps[i], level, flexible) for i, metric in enumerate(chosen)
         ]
-        tables.append((run.label, pd.DataFrame(rows)))
+        tables.append((run.label, pd.DataFrame(rows).assign(**held_out.keys)))
     return stack(tables, level)
 
 
@@ -120,3 +123,15 @@ def _plus(metric: Metric, apparent: float, oob: float, no_information: float) ->
         return 0.0
     rate = float(np.clip((oob - apparent) / room, 0, 1))
     return rate * room * 0.368 * 0.632 * rate / (1 - 0.368 * rate)
+
+
+def optimism_by_resample(held_out: HeldOut, run: Run, metrics: tuple[Metric, ...], threshold: float | None) -> Floats:
+    """For each metric and resample, the value on the resample less the value on the original rows."""
+    splits = run.splits
+    gaps = np.full((len(metrics), len(splits)), np.nan)
+    for folds, whole in on_all_rows(run):
+        everywhere = held_out.alike(whole)
+        drawn = everywhere.take(np.repeat(np.arange(len(everywhere.row)), splits.counts(folds).ravel()))
+        original, resampled = everywhere.cases("fold", threshold), drawn.cases("fold", threshold)
+        gaps[:, folds] = [scaled(metric, resampled, original.size[0]) - metric(original) for metric in metrics]
+    return gaps

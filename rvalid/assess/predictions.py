@@ -7,13 +7,14 @@ import pandas as pd
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
-from rvalid.assess.saved_tables import columns_for_reading
-from rvalid.assess.sources import Source, assessments_of
 from rvalid.errors import RvalidError
 from rvalid.models.base.abilities import HasResiduals
 from rvalid.models.base.model import Fit
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.validation import Validation, stack
+from rvalid.results.held_out import HeldOut
+from rvalid.results.saved_tables import columns_for_reading
+from rvalid.results.sources import Source, held_out_of
+from rvalid.results.stacking import stack
+from rvalid.results.validation import Validation
 
 
 def predictions(x: Source) -> pd.DataFrame:
@@ -42,27 +43,27 @@ def predictions(x: Source) -> pd.DataFrame:
     0  mpg ~ horsepower    1     1    0    18.0      19.42
     1  mpg ~ horsepower    1     2    1    15.0      13.88
     """
-    return stack((each.label, _columns(each)) for each in assessments_of(x, to_score=False))
+    return stack((each.label, _columns(each)) for each in held_out_of(x, to_score=False))
 
 
-def _columns(assessment: Assessment, **more: Floats) -> dict[str, Any]:
-    row, part = assessment.row, assessment.part
-    response = assessment.response.take(row)
+def _columns(held_out: HeldOut, **more: Floats) -> dict[str, Any]:
+    row, part = held_out.row, held_out.part
+    response = held_out.response.take(row)
     no_fold = pd.arrays.IntegerArray(np.zeros(len(row), np.int64), np.ones(len(row), bool))
     columns = {
-        "rep": assessment.reps[part],
-        "fold": no_fold if assessment.folds is None else assessment.folds[part],
-        "row": assessment.labels[row],
-        **response.saved_columns(assessment.predictions),
+        "rep": held_out.reps[part],
+        "fold": no_fold if held_out.folds is None else held_out.folds[part],
+        "row": held_out.labels[row],
+        **response.saved_columns(held_out.predictions),
     }
     if response.trials is not None:
         columns["weight"] = response.trials
-    if assessment.groups is not None:
-        columns["group"] = assessment.groups.array[row]
+    if held_out.groups is not None:
+        columns["group"] = held_out.groups.array[row]
     columns |= more
-    if assessment.sampling_weights is not None:
-        columns["sampling_weight"] = assessment.sampling_weights[row]
-    return columns | columns_for_reading(assessment, columns)
+    if held_out.sampling_weights is not None:
+        columns["sampling_weight"] = held_out.sampling_weights[row]
+    return columns | columns_for_reading(held_out, columns)
 
 
 def residuals(x: Source, type: str | None = None) -> pd.DataFrame:
@@ -81,20 +82,20 @@ def residuals(x: Source, type: str | None = None) -> pd.DataFrame:
     >>> residuals(loocv(lm("mpg ~ horsepower"), dataset("auto"))).residual.head(2).round(2).tolist()
     [-1.42, 1.12]
     """
-    assessments = assessments_of(x, to_score=False)
+    by_model = held_out_of(x, to_score=False)
     if isinstance(x, Fit) and (own := x.trained.can(HasResiduals)):
         values = own.residuals(own.usual_residual if type is None else type)
-        return stack([(x.model.label, _columns(assessments[0], residual=values))])
+        return stack([(x.model.label, _columns(by_model[0], residual=values))])
     kind = "response" if type is None else choice("type", type, ["deviance", "pearson", "working", "response"])
-    knows_family = isinstance(x, Validation | Fit) or all(each.response.family.has_own_deviance for each in assessments)
+    knows_family = isinstance(x, Validation | Fit) or all(each.response.family.has_own_deviance for each in by_model)
     if kind != "response" and not knows_family:
         raise RvalidError(f"type={kind!r} needs the model's family, which this table lacks. Pass the result itself.")
-    return stack((each.label, _columns(each, residual=_residuals(each, kind))) for each in assessments)
+    return stack((each.label, _columns(each, residual=_residuals(each, kind))) for each in by_model)
 
 
-def _residuals(assessment: Assessment, kind: str) -> Floats:
+def _residuals(held_out: HeldOut, kind: str) -> Floats:
     if kind == "working":
         raise RvalidError("Working residuals belong to the fit of a glm. Use type='response', 'pearson' or 'deviance'.")
-    if kind != "response" and assessment.response.scale == "probabilities":
-        assessment.require_probabilities(f"type={kind!r}")
-    return assessment.response.take(assessment.row).residuals(assessment.predicted, kind)
+    if kind != "response" and held_out.response.scale == "probabilities":
+        held_out.require_probabilities(f"type={kind!r}")
+    return held_out.response.take(held_out.row).residuals(held_out.predicted, kind)

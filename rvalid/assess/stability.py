@@ -1,16 +1,18 @@
 """How much each row's prediction depends on the sample (Riley and Collins 2023, Biometrical Journal 65, 2200302)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rvalid.arguments import fraction
-from rvalid.assess.sources import stack_assessed
 from rvalid.errors import RvalidError
 from rvalid.resampling.all_rows import on_all_rows
-from rvalid.resampling.record import Record, Run
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.results.stacking import stack_scored
+from rvalid.results.validation import Validation, runs_of
 
 _MOST_PREDICTIONS = 250_000_000
 
@@ -36,32 +38,32 @@ def stability(x: Validation, *, level: float = 0.95) -> pd.DataFrame:
     >>> stability(result).mean_change.mean().round(3).item()
     0.019
     """
-    record = record_of(x, "stability")
+    runs = runs_of(x, "stability")
     level = fraction("level", level)
-    if not record.scheme.measures_optimism:
-        raise RvalidError(f"stability needs the result of bootstrap, not of {record.scheme.description}.")
+    runs[0].scheme.require_bootstrap("stability")
     tables = []
-    for run in record.runs:
-        final = run.apparent.predictions.values
-        again = _resampled(record, run, final.size)
-        events = [None] if final.shape[1] == 1 else run.tested.response.classes
-        for column, event in enumerate(events):
+    for run in runs:
+        final = run.apparent.values
+        again = _resampled(run, final.size)
+        held_out = HeldOut.in_folds(run, np.arange(1))
+        columns = held_out.apart()
+        if held_out.response.has_several_classes:
+            columns = [replace(held_out, event=event) for event in held_out.response.classes]
+        for column, named in enumerate(columns):
             table = {"row": run.labels, "predicted": final[:, column]}
             table |= _spread(again[:, :, column], final[:, column], level)
-            tables.append((run.by_fold(), table if event is None else table | {"event": event}))
-    return stack_assessed(tables, level)
+            tables.append((named, table))
+    return stack_scored(tables, level)
 
 
-def _resampled(record: Record, run: Run, size: int) -> Any:
+def _resampled(run: Run, size: int) -> Any:
     """The predictions by resample, row and column."""
     if len(run.splits) * size > _MOST_PREDICTIONS:
         raise RvalidError(
             f"stability would need {len(run.splits) * size:,} predictions at once; the limit is "
             f"{_MOST_PREDICTIONS:,}. Use fewer resamples."
         )
-    batches = [
-        each.predictions.values.reshape(len(folds), run.splits.n, -1) for folds, each in on_all_rows(record, run)
-    ]
+    batches = [each.predictions.values.reshape(len(folds), run.splits.n, -1) for folds, each in on_all_rows(run)]
     if not batches:
         raise RvalidError("No resample could predict every row. Merge rare levels, or draw within them with strata=.")
     return np.concatenate(batches)

@@ -1,7 +1,6 @@
 """Predictions divided by a column of the data, and the metrics in each subgroup."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,17 +9,14 @@ import pandas as pd
 from rvalid.arrays import Ints
 from rvalid.assess.cautions import warn_if_no_width, warn_of_metrics
 from rvalid.assess.metric_tables import metric_table
-from rvalid.assess.saved_tables import with_labels_restored
-from rvalid.assess.sources import assessments_and_metrics, stack_assessed
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.misreads import twins, without_escape
 from rvalid.formula.values.vectors import Factor
-from rvalid.frames import as_frame, column
 from rvalid.metrics.metric import Metric
-from rvalid.models.base.model import Fit
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.results.chosen_metrics import held_out_and_metrics
+from rvalid.results.held_out import HeldOut
+from rvalid.results.stacking import stack_scored
 from rvalid.text import clip, counted, quoted
 
 _MOST_SUBGROUPS = 1000
@@ -30,13 +26,13 @@ def subgroup_table(x: Any, by: Any, metrics: Any, threshold: float | None, level
     """The table of `summary`, with rows for each subgroup."""
     if not isinstance(by, str):
         raise RvalidError(f"by must be the name of a column, not {type(by).__name__}.")
-    assessments, chosen = assessments_and_metrics(x, metrics, event)
-    warn_of_metrics(assessments, chosen, threshold)
+    by_model, chosen = held_out_and_metrics(x, metrics, event)
+    warn_of_metrics(by_model, chosen, threshold)
     tables = []
-    for assessment in assessments:
-        subgroups = _subgroups(assessment, _values(x, assessment, by), by)
-        tables += [(assessment, _table(name, part, chosen, threshold, level)) for name, part in subgroups]
-    table = stack_assessed(tables, level)
+    for held_out in by_model:
+        subgroups = subgroups_of(held_out, by)
+        tables += [(held_out, _table(name, part, chosen, threshold, level)) for name, part in subgroups]
+    table = stack_scored(tables, level)
     table.attrs["by"] = by
     warn_if_no_width(table)
     unscored = table[table.estimate.isna()]
@@ -48,30 +44,11 @@ def subgroup_table(x: Any, by: Any, metrics: Any, threshold: float | None, level
     return table
 
 
-def _values(x: Any, assessment: Assessment, by: str) -> pd.Series:
-    """The column's value for each entry. A column of the data comes before one of the predictions."""
-    if isinstance(x, Validation):
-        record = record_of(x, "by")
-        frame, rows = record.test_frame, record.test_rows[assessment.row]
-    elif isinstance(x, Fit):
-        frame, rows = x.frame, x.rows[assessment.row]
-    else:
-        assert assessment.positions is not None
-        frame, rows = with_labels_restored(as_frame(x)), assessment.positions
-    own = {
-        "rep": assessment.reps[assessment.part],
-        "fold": None if assessment.folds is None else assessment.folds[assessment.part],
-        "group": None if assessment.groups is None else assessment.groups.array[assessment.row],
-    }
-    if by not in frame.columns and own.get(by) is not None:
-        return pd.Series(own[by])
-    return column(frame, by).iloc[rows]
-
-
-def _subgroups(assessment: Assessment, values: pd.Series, by: str) -> Iterator[tuple[Any, Assessment]]:
+def subgroups_of(held_out: HeldOut, by: str) -> Iterator[tuple[Any, HeldOut]]:
     """Each subgroup's name and predictions, in the order of the levels."""
+    values = held_out.column(by)
     codes = _codes(values, by)
-    if absent := len(np.unique(assessment.row[codes < 0])):
+    if absent := len(np.unique(held_out.row[codes < 0])):
         warn(f"Left out {counted(absent, 'row')} where {by} is missing.")
     sizes = np.bincount(codes + 1)
     if not 0 < np.count_nonzero(sizes[1:]) <= _MOST_SUBGROUPS:
@@ -81,7 +58,7 @@ def _subgroups(assessment: Assessment, values: pd.Series, by: str) -> Iterator[t
         )
     for entries in np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes))[1:]:
         if len(entries):
-            yield values.iloc[entries[:1]].tolist()[0], _within(assessment, entries)
+            yield values.iloc[entries[:1]].tolist()[0], held_out.within(entries)
 
 
 def _codes(values: pd.Series, by: str) -> Ints:
@@ -95,27 +72,7 @@ def _codes(values: pd.Series, by: str) -> Ints:
     return value.codes
 
 
-def _within(assessment: Assessment, entries: Ints) -> Assessment:
-    """Some entries, with only their own rows and folds. Within a single group, the cases count as independent."""
-    taken = assessment.take(entries)
-    rows, row = np.unique(taken.row, return_inverse=True)
-    parts, part = np.unique(taken.part, return_inverse=True)
-    groups = None if taken.groups is None else taken.groups.iloc[rows]
-    return replace(
-        taken,
-        response=taken.response.take(rows),
-        labels=taken.labels[rows],
-        row=row,
-        part=part,
-        reps=taken.reps[parts],
-        folds=None if taken.folds is None else taken.folds[parts],
-        groups=groups if groups is not None and groups.nunique() > 1 else None,
-        sampling_weights=None if taken.sampling_weights is None else taken.sampling_weights[rows],
-        trees=None,
-    )
-
-
-def _table(name: Any, subgroup: Assessment, metrics: tuple[Metric, ...], threshold: float | None, level: float) -> Any:
-    table = metric_table(subgroup, subgroup if subgroup.in_sample else None, metrics, threshold, level)
+def _table(name: Any, subgroup: HeldOut, metrics: tuple[Metric, ...], threshold: float | None, level: float) -> Any:
+    table = metric_table(subgroup, subgroup.apparent, metrics, threshold, level)
     events = subgroup.response.events
     return table.assign(subgroup=[name] * len(table), events=np.nan if events is None else round(float(events.sum())))

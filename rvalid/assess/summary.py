@@ -9,28 +9,23 @@ import pandas as pd
 from rvalid.arguments import Metrics, choice, flag, fraction, optional_threshold, whole
 from rvalid.assess.bias_adjustment import adjusted_estimates
 from rvalid.assess.cautions import warn_if_no_width, warn_if_pooled, warn_of_metrics
-from rvalid.assess.full import full_intervals
 from rvalid.assess.metric_tables import metric_table
-from rvalid.assess.nested import nested_intervals
-from rvalid.assess.sources import (
-    Source,
-    Vectors,
-    assessments_and_metrics,
-    assessments_of,
-    require_every_class,
-    stack_assessed,
-)
 from rvalid.assess.subgroups import subgroup_table
 from rvalid.errors import RvalidError, warn
 from rvalid.fits.fit_summary import FitSummary
 from rvalid.frames import Data
+from rvalid.intervals.full import full_intervals
+from rvalid.intervals.naive import naive_interval
+from rvalid.intervals.nested import nested_intervals
 from rvalid.metrics.catalogue import METRICS, suited
-from rvalid.metrics.intervals import naive_interval, pooled_estimate
+from rvalid.metrics.pooling import pooled_estimate
 from rvalid.models.base.abilities import HasInference
 from rvalid.models.base.model import Fit
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.record import Run
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.results.chosen_metrics import held_out_and_metrics
+from rvalid.results.held_out import HeldOut
+from rvalid.results.sources import Source, Vectors, held_out_of, require_every_class
+from rvalid.results.stacking import stack_scored
+from rvalid.results.validation import Validation
 
 _OUT_OF_BAG = (
     "These are out-of-bag values, from fits to about 63% of the distinct rows, so they are pessimistic, above all for "
@@ -125,44 +120,37 @@ def summary(
         if interval != "naive" or adjust:
             raise RvalidError("interval= and adjust= are for a whole run, so they cannot be combined with by=.")
         return subgroup_table(x, by, metrics, threshold, level, event)
-    record = None
-    if isinstance(x, Validation) or interval != "naive" or adjust:
-        record = record_of(x, "adjust" if interval == "naive" else f"interval={interval!r}")
     inference = x.trained.can(HasInference) if isinstance(x, Fit) else None
-    if inference and metrics is None and threshold is None:
+    if inference and metrics is None and threshold is None and interval == "naive" and not adjust:
         return FitSummary(x, inference)
-    assessments, chosen = assessments_and_metrics(x, metrics, event)
+    by_model, chosen = held_out_and_metrics(x, metrics, event)
     if interval != "naive" or adjust:
-        require_every_class(assessments, "adjust=" if adjust else f"interval={interval!r}")
-    warn_of_metrics(assessments, chosen, threshold)
+        require_every_class(by_model, "adjust=" if adjust else f"interval={interval!r}")
+    warn_of_metrics(by_model, chosen, threshold)
     tables = []
-    for place, assessment in enumerate(assessments):
-        run = record.runs[place] if record else None
+    for held_out in by_model:
         intervals = None
-        if record and run and interval == "full":
-            intervals = full_intervals(record, run, chosen, threshold, level)
-        if record and run and interval == "nested":
-            intervals = nested_intervals(record, run, chosen, threshold, level, nested_reps)
-        table = metric_table(assessment, _apparent(assessment, run), chosen, threshold, level, intervals)
-        if record and run and adjust:
-            table["adjusted"] = adjusted_estimates(record, run, chosen, threshold)
-        tables.append((assessment, table))
-    result = stack_assessed(tables, level)
+        if interval == "full":
+            intervals = full_intervals(held_out.require_run("interval='full'"), chosen, threshold, level)
+        if interval == "nested":
+            run = held_out.require_run("interval='nested'")
+            intervals = nested_intervals(run, chosen, threshold, level, nested_reps)
+        table = metric_table(held_out, _apparent(held_out), chosen, threshold, level, intervals)
+        if adjust:
+            table["adjusted"] = adjusted_estimates(held_out, chosen, threshold)
+        tables.append((held_out, table))
+    result = stack_scored(tables, level)
     warn_if_no_width(result)
-    if record and record.scheme.measures_optimism:
+    if by_model[0].scheme.corrects_optimism:
         result.attrs["notes"] = (*result.attrs.get("notes", ()), _OUT_OF_BAG)
         if any(metric.needs_spread for metric in chosen):
             warn(_OUT_OF_BAG)
     return result
 
 
-def _apparent(assessment: Assessment, run: Run | None) -> Assessment | None:
-    if run is None:
-        return assessment if assessment.in_sample else None
-    if len(run.job.sample.response) == 0:  # A published model comes without its rows.
-        return None
+def _apparent(held_out: HeldOut) -> HeldOut | None:
     try:
-        return run.apparent.for_event(assessment.event)
+        return held_out.apparent
     except RvalidError as error:
         warn(f"There is no apparent value, because the model cannot be fitted to all the training rows: {error}")
         return None
@@ -189,17 +177,17 @@ def auc(
     0  predicted     0.889      0.157     0.581        1.0
     """
     level = fraction("level", level)
-    assessments = assessments_of(x, predicted, event, classes=True)
-    warn_if_pooled(assessments)
+    by_model = held_out_of(x, predicted, event, classes=True)
+    warn_if_pooled(by_model)
     tables = []
-    for assessment in assessments:
-        metric = suited(METRICS["auc"], assessment.response, "auc")
-        cases = assessment.pooled()
+    for held_out in by_model:
+        metric = suited(METRICS["auc"], held_out.response, "auc")
+        cases = held_out.pooled()
         estimate = pooled_estimate(metric, cases)
         se, low, high, _ = naive_interval(metric, cases, estimate, level)
         if np.isnan(estimate):
             warn("The AUC is undefined, because only one class occurs.")
         elif se == 0 and estimate in (0, 1):
             warn(f"The AUC is exactly {estimate:g}, so DeLong's interval has no width and understates the uncertainty.")
-        tables.append((assessment, {"estimate": [estimate], "std_error": se, "conf_low": low, "conf_high": high}))
-    return stack_assessed(tables, level)
+        tables.append((held_out, {"estimate": [estimate], "std_error": se, "conf_low": low, "conf_high": high}))
+    return stack_scored(tables, level)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.resampling.assessment import Assessment
+from rvalid.results.held_out import HeldOut
 
 _MOST_BINS = 20
 _LEAST_IN_A_BIN = 10
@@ -27,11 +27,11 @@ class Histogram(NamedTuple):
     events: Floats | None
 
 
-def histogram(assessment: Assessment, edges: Floats) -> Histogram:
+def histogram(held_out: HeldOut, edges: Floats) -> Histogram:
     """Of the predictions, each with its case's weight."""
-    cases = assessment.cases("all")
+    cases = held_out.cases("all")
     weights = np.ones(len(cases.predicted)) if cases.weight is None else cases.weight
     total = np.histogram(cases.predicted, edges, weights=weights)[0]
-    if len(assessment.response.classes) != 2:
+    if len(held_out.response.classes) != 2:
         return Histogram(total, None)
     return Histogram(total, np.histogram(cases.predicted, edges, weights=weights * cases.actual)[0])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.metrics.catalogue import METRICS
-from rvalid.metrics.intervals import defined_mean
+from rvalid.metrics.pooling import defined_mean
 from rvalid.models.base.trained import Choice
 
 

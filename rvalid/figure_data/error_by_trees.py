@@ -4,19 +4,18 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.metrics.catalogue import by_name
-from rvalid.metrics.intervals import defined_mean
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.pooling import defined_mean
 from rvalid.models.base.abilities import HasOutOfBag
 from rvalid.models.base.model import Fit
-from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.refits import trees_of
-from rvalid.resampling.validation import record_of
 from rvalid.responses.predicted import Predictions
+from rvalid.results.held_out import HeldOut
+from rvalid.results.validation import is_result, runs_of
 
 _MOST_STEPS = 500
 _LEAST_STEPS = 25
@@ -31,17 +30,15 @@ class Growth(NamedTuple):
     single: float
 
 
-def usual_error(trees: Assessment) -> Metric:
+def usual_error(trees: HeldOut) -> Metric:
     """The error that R's randomForest prints."""
     return by_name(trees.response.usual_error, trees.response.kind)
 
 
-def single_trees(x: Any) -> list[Assessment]:
+def single_trees(x: Any) -> list[HeldOut]:
     """For each forest, its single trees' out-of-bag predictions, tree after tree."""
-    if isinstance(x, pd.DataFrame) and "n_test" in x.columns:
-        runs = record_of(x, "plot_oob").runs
-        if runs[0].results.trees is not None:
-            return [run.by_fold() for run in runs]
+    if is_result(x) and (runs := runs_of(x, "plot_oob"))[0].scheme.has_trees:
+        return [HeldOut.in_folds(run) for run in runs]
     if not isinstance(x, Fit) or x.trained.can(HasOutOfBag) is None:
         raise RvalidError(
             "plot_oob needs the result of oob or the fit of a random_forest, as in oob(random_forest('y ~ .'), data)."
@@ -50,10 +47,10 @@ def single_trees(x: Any) -> list[Assessment]:
     trees = trees_of(x.trained, x.sample.table, x.model.scale(response))
     if len(trees.predictions) == 0:
         raise RvalidError("No row was ever out of bag. Raise ntree, or use more rows.")
-    return [Assessment.of_folds(x.model.label, response, trees.splits, trees.predictions)]
+    return [HeldOut.of_folds(x.model.label, response, trees.splits, trees.predictions)]
 
 
-def growth(trees: Assessment, metric: Metric, threshold: float | None) -> Growth:
+def growth(trees: HeldOut, metric: Metric, threshold: float | None) -> Growth:
     """As in R, each smaller forest is scored on the rows that have been out of bag so far."""
     n = len(trees.labels)
     sizes = _sizes(len(trees.reps), n)
@@ -65,7 +62,7 @@ def growth(trees: Assessment, metric: Metric, threshold: float | None) -> Growth
         totals += [np.bincount(rows, column, n) for column in trees.predictions.values[start:end].T]
         votes += np.bincount(rows, minlength=n)
         means = Predictions((totals / np.maximum(votes, 1)).T, votes > 0, trees.predictions.scale)
-        forest = Assessment.of_rows(trees.label, trees.response, means, sampling_weights=trees.sampling_weights)
+        forest = HeldOut.of_rows(trees.label, trees.response, means, sampling_weights=trees.sampling_weights)
         scored = replace(forest, threshold=trees.threshold).made()
         values.append(metric(scored.cases("all", threshold))[0] if end else np.nan)
     return Growth(sizes, np.array(values), defined_mean(trees.by_fold((metric,), threshold)[metric.name]))

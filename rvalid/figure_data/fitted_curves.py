@@ -8,7 +8,6 @@ import pandas as pd
 
 from rvalid.arguments import check_model_name
 from rvalid.arrays import Floats, Ints
-from rvalid.assess.sources import assessments_of
 from rvalid.errors import RvalidError
 from rvalid.formula.syntax import Node, names_in
 from rvalid.formula.values.columns import Table, to_value
@@ -16,9 +15,10 @@ from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.frames import column
 from rvalid.models.base.abilities import HasIntervals, HasLink, HasResiduals
 from rvalid.models.base.model import Fit, Model
-from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.final_fit import choose_run, final_fit
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.results.held_out import HeldOut
+from rvalid.results.sources import held_out_of
+from rvalid.results.validation import is_result, runs_of
 from rvalid.text import clip
 
 _GRID = 400
@@ -36,13 +36,13 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """`position` places each entry of `assessment` on the axis `name`. On an axis of `levels` it counts from 0.
+    """`position` places each entry of `held_out` on the axis `name`. On an axis of `levels` it counts from 0.
 
     `curve` is fitted to the training rows, and `stepped` if it has values only at its own positions. `on_curve`
     says that the axis is the prediction itself, and `first_only` that later predictions of a row were left out.
     """
 
-    assessment: Assessment
+    held_out: HeldOut
     name: str
     position: Floats
     levels: tuple[str, ...] = ()
@@ -55,11 +55,7 @@ class Profile:
 
     @property
     def has_classes(self) -> bool:
-        return self.assessment.response.event is not None
-
-
-def is_result(x: Any) -> bool:
-    return isinstance(x, Validation)
+        return self.held_out.response.event is not None
 
 
 def usual_residual(x: Any) -> str:
@@ -71,7 +67,7 @@ def usual_residual(x: Any) -> str:
 class _Source(NamedTuple):
     """Predictions with their model's columns, the frame that those came from, and the rows used of it."""
 
-    assessment: Assessment
+    held_out: HeldOut
     model: Model
     table: Table
     frame: pd.DataFrame
@@ -84,17 +80,16 @@ def _source(x: Any, model: Any) -> _Source:
     if isinstance(x, Fit):
         if model is not None and model != x.model.label:
             raise RvalidError(f"There is no model {clip(repr(model))}. A fit has only one, so leave model= out.")
-        return _Source(assessments_of(x)[0], x.model, x.sample.table, x.frame, x.rows, x.trained.needs())
-    if not (isinstance(x, pd.DataFrame) and "n_test" in x.columns):
+        return _Source(held_out_of(x)[0], x.model, x.sample.table, x.frame, x.rows, x.trained.needs())
+    if not is_result(x):
         raise RvalidError(
             f"plot_fit needs a fit, such as lm('y ~ x', data), or the result of cv, not {type(x).__name__}. "
             "For predictions alone use plot_residuals."
         )
-    record = record_of(x, "plot_fit")
-    run = choose_run(record, model)
+    run = choose_run(runs_of(x, "plot_fit"), model)
     table = run.tested.table
     needs = [node for part in run.model.parts() for node in part.variables(table.header).values()]
-    return _Source(run.assessment(), run.model, table, record.test_frame, record.test_rows, needs)
+    return _Source(HeldOut.of_run(run), run.model, table, run.test_frame, run.test_rows, needs)
 
 
 def profile(x: Any, model: Any, against: str | None, level: float) -> Profile:
@@ -102,57 +97,57 @@ def profile(x: Any, model: Any, against: str | None, level: float) -> Profile:
     if not isinstance(against, str | None):
         raise RvalidError(f"against must be the name of a column, not {type(against).__name__}.")
     source = _source(x, model)
-    assessment = source.assessment
-    if not assessment.response.predicts_values:
+    held_out = source.held_out
+    if not held_out.response.predicts_values:
         raise RvalidError(
-            f"plot_fit is for a number or two classes, which {clip(assessment.response.name)!r} is not. "
+            f"plot_fit is for a number or two classes, which {clip(held_out.response.name)!r} is not. "
             "Use plot_calibration or plot_roc."
         )
-    if assessment.rows_repeat:
-        assessment = assessment.take(np.unique(assessment.row, return_index=True)[1])
+    if held_out.rows_repeat:
+        held_out = held_out.take(np.unique(held_out.row, return_index=True)[1])
     gives_scores = source.model.traits.gives_scores
     predictors = {name for node in source.needs for name in names_in(node) if name in source.table.columns}
     only_predictor = predictors.pop() if len(predictors) == 1 and not gives_scores else None
     name = only_predictor if against is None else against
     if name is None:
-        found = _along_predictions(assessment, source.model, x)
+        found = _along_predictions(held_out, source.model, x)
     else:
         value = source.table.columns.get(name) or to_value(column(source.frame, name), name).take(source.rows)
         fit = None
         if name == only_predictor:
             fit = x if isinstance(x, Fit) else final_fit(x, model)
-        found = _along_column(assessment, name, value, fit, level)
-    return replace(found, first_only=source.assessment.rows_repeat, scores=gives_scores)
+        found = _along_column(held_out, name, value, fit, level)
+    return replace(found, first_only=source.held_out.rows_repeat, scores=gives_scores)
 
 
-def _along_predictions(assessment: Assessment, model: Model, x: Any) -> Profile:
+def _along_predictions(held_out: HeldOut, model: Model, x: Any) -> Profile:
     family = model.traits.family
-    probabilities = assessment.response.scale == "probabilities"
+    probabilities = held_out.response.scale == "probabilities"
     if family is not None and probabilities:
         linked = x.trained.can(HasLink) if isinstance(x, Fit) else None
-        inside = np.clip(assessment.predicted, _EPSILON, 1 - _EPSILON)
+        inside = np.clip(held_out.predicted, _EPSILON, 1 - _EPSILON)
         eta = linked.link(x.trained.inputs(x.sample.table)) if linked else family.curve.apply(inside)
         grid = np.linspace(eta.min(), eta.max(), _GRID)
         with np.errstate(all="ignore"):
             curve = Curve(grid, family.curve.inverse(grid))
-        return Profile(assessment, f"Linear predictor ({family.link})", eta, curve=curve, on_curve=True)
+        return Profile(held_out, f"Linear predictor ({family.link})", eta, curve=curve, on_curve=True)
     if model.traits.gives_scores:
-        return Profile(assessment, "Score", assessment.predicted, on_curve=True)
-    ends = np.array([assessment.predicted.min(), assessment.predicted.max()])
+        return Profile(held_out, "Score", held_out.predicted, on_curve=True)
+    ends = np.array([held_out.predicted.min(), held_out.predicted.max()])
     name = "Predicted probability" if probabilities else "Predicted value"
-    return Profile(assessment, name, assessment.predicted, curve=Curve(ends, ends), on_curve=True)
+    return Profile(held_out, name, held_out.predicted, curve=Curve(ends, ends), on_curve=True)
 
 
-def _along_column(assessment: Assessment, name: str, value: Value, fit: Fit | None, level: float) -> Profile:
+def _along_column(held_out: HeldOut, name: str, value: Value, fit: Fit | None, level: float) -> Profile:
     if isinstance(value, Numbers) and value.values.ndim > 1:
         raise RvalidError(f"{clip(name)!r} is a matrix, so it cannot be an axis. Name a column with against=.")
     present = ~value.missing() if isinstance(value, Factor) else np.isfinite(value.values)
-    assessment = assessment.take(present[assessment.row])
-    if len(assessment.row) == 0:
+    held_out = held_out.take(present[held_out.row])
+    if len(held_out.row) == 0:
         raise RvalidError(f"{clip(name)!r} is missing in every row that was predicted. Name another column.")
     if isinstance(value, Factor) or value.kind == "logical":
-        return _along_levels(assessment, name, as_factor(value).take(assessment.row), fit, level)
-    found = Profile(assessment, name, value.values[assessment.row], is_date=value.kind == "date")
+        return _along_levels(held_out, name, as_factor(value).take(held_out.row), fit, level)
+    found = Profile(held_out, name, value.values[held_out.row], is_date=value.kind == "date")
     if fit is None:
         return found
     known = fit.sample.table.columns.get(name, value)  # A published fit has no rows of its own.
@@ -171,9 +166,9 @@ def _along_column(assessment: Assessment, name: str, value: Value, fit: Fit | No
     return replace(found, curve=curve, stepped=discrete and len(grid) <= _MOST_STEPS)
 
 
-def _along_levels(assessment: Assessment, name: str, factor: Factor, fit: Fit | None, level: float) -> Profile:
+def _along_levels(held_out: HeldOut, name: str, factor: Factor, fit: Fit | None, level: float) -> Profile:
     factor = factor.recode(factor.used())
-    found = Profile(assessment, name, factor.codes.astype(float), factor.levels)
+    found = Profile(held_out, name, factor.codes.astype(float), factor.levels)
     if fit is None:
         return found
     known = fit.sample.table.columns.get(name, factor)

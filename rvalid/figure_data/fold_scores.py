@@ -1,17 +1,16 @@
 """One metric from fold to fold, and its spread where the folds are too many to list."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.metrics.intervals import defined_mean
 from rvalid.metrics.metric import Metric
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.metrics.pooling import defined_mean
+from rvalid.results.held_out import HeldOut
 
 
 class FoldScores(NamedTuple):
@@ -23,31 +22,26 @@ class FoldScores(NamedTuple):
     overall: float
 
 
-def fold_name(x: Any) -> str:
-    """What a result's folds are: "fold", "resample" or "tree"."""
-    return record_of(x, "This").scheme.unit if isinstance(x, Validation) else "fold"
-
-
-def fold_scores(assessment: Assessment, metric: Metric, threshold: float | None) -> FoldScores:
+def fold_scores(held_out: HeldOut, metric: Metric, threshold: float | None) -> FoldScores:
     """A metric in each fold. A forest's folds are its trees."""
-    parts = assessment.trees or assessment
+    parts = held_out.folded
     if parts.folds is None:
         raise RvalidError("These predictions have no folds. Pass the result of cv, holdout, bootstrap or oob.")
-    values = assessment.by_fold((metric,), threshold)[metric.name]
+    values = held_out.by_fold((metric,), threshold)[metric.name]
     if not np.isfinite(values).any():
         raise RvalidError(
             f"{metric.name} is undefined in every fold. Use larger folds, or a metric that one row has, such as "
-            f"{assessment.response.main_metric!r}."
+            f"{held_out.response.main_metric!r}."
         )
-    overall = defined_mean(values) if metric.form == "sum" else assessment.estimate(metric, threshold)
+    overall = defined_mean(values) if metric.form == "sum" else held_out.estimate(metric, threshold)
     return FoldScores(parts.reps, parts.folds, values, overall)
 
 
-def fold_table(assessment: Assessment, metrics: Sequence[Metric], threshold: float | None) -> pd.DataFrame:
+def fold_table(held_out: HeldOut, metrics: Sequence[Metric], threshold: float | None) -> pd.DataFrame:
     """`rep`, `fold`, `n_test` and each metric, for predictions that have folds."""
-    n_test = np.bincount(assessment.part, minlength=len(assessment.reps))
-    counts = {"rep": assessment.reps, "fold": assessment.folds, "n_test": n_test}
-    return pd.DataFrame(counts | assessment.by_fold(metrics, threshold))
+    n_test = np.bincount(held_out.part, minlength=len(held_out.reps))
+    counts = {"rep": held_out.reps, "fold": held_out.folds, "n_test": n_test}
+    return pd.DataFrame(counts | held_out.by_fold(metrics, threshold))
 
 
 def fold_spread(folds: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,8 @@ from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.vectors import Numbers
 from rvalid.frames import column
-from rvalid.resampling.record import Record, Run
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
 from rvalid.text import clip
 
 
@@ -22,18 +23,18 @@ class Axis(NamedTuple):
     levels: tuple[str, ...] = ()
 
 
-def time_axis(record: Record, name: Any) -> Axis:
+def time_axis(run: Run, name: Any) -> Axis:
     """The column named, or else the run's own time, or else the order of the rows."""
     if name is None:
-        name = next((each for each in record.test_frame.columns if repr(each) == record.respected.get("time")), None)
+        name = run.scheme.columns.get("time")
     if name is None:
-        if "time" in record.respected:
-            assert record.structure.time is not None
-            return Axis("Place in time", np.unique(record.structure.time, return_inverse=True)[1] + 1.0)
-        return Axis("Position of row", record.test_rows.astype(float))
+        if "time" in run.scheme.columns:
+            assert run.scheme.structure.time is not None
+            return Axis("Place in time", np.unique(run.scheme.structure.time, return_inverse=True)[1] + 1.0)
+        return Axis("Position of row", run.test_rows.astype(float))
     if not isinstance(name, str):
         raise RvalidError(f"time must be the name of a column, not {type(name).__name__}.")
-    value = to_value(column(record.test_frame, name), name).take(record.test_rows)
+    value = to_value(column(run.test_frame, name), name).take(run.test_rows)
     if isinstance(value, Numbers):
         return Axis(name, value.values, value.kind == "date")
     if not value.ordered:
@@ -44,14 +45,14 @@ def time_axis(record: Record, name: Any) -> Axis:
 def observed(run: Run, axis: Axis) -> Floats:
     """Rows of a time and the mean response then."""
     response = run.tested.response
-    if response.width > 1 or not response.has_threshold or run.job.scale == "scores":
+    if response.has_several_classes or not response.has_threshold or run.scale == "scores":
         raise RvalidError("plot_forecasts needs predictions of a number, or of the probability of one of two classes.")
     return _means(np.zeros(len(response)), axis.values, response.values, _weights(run))[:, 1:]
 
 
 def forecasts(run: Run, axis: Axis) -> Floats:
     """Rows of a fold, a time and the fold's mean prediction then."""
-    made = run.by_fold() if run.results.trees is None else run.assessment()
+    made = HeldOut.of_run(run)
     return _means(made.part, axis.values[made.row], made.predicted, _weights(run)[made.row])
 
 

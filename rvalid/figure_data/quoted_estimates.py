@@ -7,15 +7,16 @@ import pandas as pd
 from rvalid.arguments import choice
 from rvalid.assess.optimism import optimism
 from rvalid.assess.summary import summary
+from rvalid.intervals.naive import naive_interval
 from rvalid.metrics.catalogue import METRICS, suited
-from rvalid.metrics.intervals import naive_interval, pooled_estimate
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.metrics.pooling import pooled_estimate
+from rvalid.results.held_out import HeldOut
+from rvalid.results.validation import is_result, runs_of
 
 
 def is_corrected(x: Any) -> bool:
     """Whether the estimate to quote is the apparent value less its optimism."""
-    return isinstance(x, Validation) and record_of(x, "This").scheme.measures_optimism
+    return is_result(x) and runs_of(x, "This")[0].scheme.corrects_optimism
 
 
 def quoted_estimates(
@@ -32,34 +33,34 @@ def quoted_estimates(
     return table.assign(estimate=table.corrected, interval="optimism")
 
 
-def threshold_in_use(assessment: Assessment, threshold: float | None) -> float | None:
+def threshold_in_use(held_out: HeldOut, threshold: float | None) -> float | None:
     """The threshold that gives the classes called, or None if there is none, as for some estimators' own rules."""
-    predictions = assessment.predictions
-    if not assessment.response.has_threshold or predictions.scale == "classes":
+    predictions = held_out.predictions
+    if not held_out.response.has_threshold or predictions.scale == "classes":
         return None
-    cut = assessment.cut(threshold)
-    if assessment.uses_own_rule(threshold):
-        differs = assessment.response.classify(assessment.predicted, cut) != predictions.called
+    cut = held_out.cut(threshold)
+    if held_out.uses_own_rule(threshold):
+        differs = held_out.response.classify(held_out.predicted, cut) != predictions.called
         if differs.any():
             return None
     return cut
 
 
-def overrules_threshold(assessment: Assessment, threshold: float | None) -> bool:
+def overrules_threshold(held_out: HeldOut, threshold: float | None) -> bool:
     """Whether a model of two classes calls them by its own rule, where a reader would assume a threshold."""
-    return assessment.response.has_threshold and assessment.event is None and assessment.uses_own_rule(threshold)
+    return held_out.response.has_threshold and held_out.event is None and held_out.uses_own_rule(threshold)
 
 
-def area_and_interval(assessment: Assessment, level: float) -> tuple[float, float, float]:
+def area_and_interval(held_out: HeldOut, level: float) -> tuple[float, float, float]:
     """The AUC and its bounds, with no warnings."""
-    metric = suited(METRICS["auc"], assessment.response)
-    cases = assessment.pooled()
+    metric = suited(METRICS["auc"], held_out.response)
+    cases = held_out.pooled()
     estimate = pooled_estimate(metric, cases)
     interval = naive_interval(metric, cases, estimate, level)
     return estimate, interval.conf_low, interval.conf_high
 
 
-def average_precision(assessment: Assessment) -> float:
+def average_precision(held_out: HeldOut) -> float:
     """Of predictions that have one event."""
-    (view,) = assessment.as_events("plot_pr")
+    (view,) = held_out.as_events("plot_pr")
     return view.counted().estimate(suited(METRICS["average_precision"], view.response))

@@ -7,9 +7,9 @@ import numpy as np
 
 from rvalid.arrays import Ints
 from rvalid.resampling.final_fit import choose_run
-from rvalid.resampling.record import Record
-from rvalid.resampling.validation import record_of
+from rvalid.results.validation import runs_of
 from rvalid.splits.folds import Splits
+from rvalid.splits.units import Structure
 
 MOST_DRAWS = 3
 TEST = MOST_DRAWS + 1
@@ -28,27 +28,28 @@ class Memberships(NamedTuple):
     n_rows: int
     order: str
     drawn: bool
+    fold_name: str
 
 
 def memberships(x: Any, model: Any, some_folds: Callable[[int], Ints], some_rows: Callable[[int], Ints]) -> Memberships:
     """The two functions choose the positions to show, out of so many."""
-    record = record_of(x, "plot_splits")
-    run = record.runs[0] if model is None else choose_run(record, model)
-    splits = run.splits
+    runs = runs_of(x, "plot_splits")
+    run = runs[0] if model is None else choose_run(runs, model)
+    splits = run.listed_splits
     folds = some_folds(len(splits))
-    if run.job.target is None:
+    if run.target is None:
         n = splits.n
-        rows, order = _order(record)
+        rows, order = _order(run.scheme.structure)
         roles = _roles(splits, folds, rows, some_rows(n))
     else:
-        n = run.job.splits.n + run.job.target.n
+        n = run.splits.n + run.target.n
         order = "Row of the training data, then of the test data"
-        roles = np.where(some_rows(n) < run.job.splits.n, 1, TEST)[None]
-    return Memberships(roles, splits.rep[folds], splits.fold[folds], len(splits), n, order, record.scheme.draws_rows)
+        roles = np.where(some_rows(n) < run.splits.n, 1, TEST)[None]
+    drawn = run.scheme.corrects_optimism or run.scheme.has_trees
+    return Memberships(roles, splits.rep[folds], splits.fold[folds], len(splits), n, order, drawn, run.scheme.fold_name)
 
 
-def _order(record: Record) -> tuple[Ints, str]:
-    structure = record.structure
+def _order(structure: Structure) -> tuple[Ints, str]:
     if structure.time is not None:
         return np.argsort(structure.time, kind="stable"), "Row, in order of time"
     if structure.groups is not None:

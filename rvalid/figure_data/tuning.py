@@ -2,13 +2,11 @@
 
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from rvalid.errors import RvalidError
 from rvalid.figure_data.candidates import Choices, among_candidates, choices
 from rvalid.models.base.model import Fit
 from rvalid.models.base.trained import Choice
-from rvalid.resampling.validation import record_of
+from rvalid.results.validation import is_result, runs_of
 
 
 class Search(NamedTuple):
@@ -27,8 +25,8 @@ def searches(x: Any) -> dict[Any, Search | None]:
     """By model, with None for one that chose among no candidates."""
     if isinstance(x, Fit):
         return {x.model.label: _search(among_candidates([x.trained.choices]))}
-    if isinstance(x, pd.DataFrame) and "n_test" in x.columns:
-        runs = record_of(x, "plot_tuning").runs
+    if is_result(x):
+        runs = runs_of(x, "plot_tuning")
         return {run.label: _search(among_candidates(run.results.choices.values())) for run in runs}
     raise RvalidError(
         f"plot_tuning needs the fit of tune, or a result of validating it, not {type(x).__name__}. "

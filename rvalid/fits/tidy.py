@@ -26,7 +26,7 @@ from rvalid.models.base.abilities import (
     HasResiduals,
 )
 from rvalid.models.base.model import Fit
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.results.validation import Validation, runs_of
 from rvalid.text import clip, quoted
 
 
@@ -46,7 +46,7 @@ def coef(x: Fit | Validation) -> pd.Series | pd.DataFrame:
     """
     if not isinstance(x, pd.DataFrame):
         return able(x, HasCoefficients, "coef").coefficients()
-    return coefficients_by_fold(record_of(x, "coef"))
+    return coefficients_by_fold(runs_of(x, "coef"))
 
 
 def tidy(
@@ -86,9 +86,9 @@ def tidy(
             raise RvalidError("conf_int and exponentiate are for fixed effects. Leave them out with 'ran_pars'.")
         return able(fit, HasRandomEffects, "effects='ran_pars'", "lmer or glmer").random_parameters()
     if isinstance(fit, pd.DataFrame):
-        record = record_of(fit, "tidy")
-        table = bootstrap_intervals(record, level)
-        families = {run.model.traits.family for run in record.runs}
+        runs = runs_of(fit, "tidy")
+        table = bootstrap_intervals(runs, level)
+        families = {run.model.traits.family for run in runs}
         family = families.pop() if len(families) == 1 else None
         return _as_ratios(table, family.ratio_name if family else "Ratio") if exponentiate else table
     if not conf_int and _has_only_estimates(fit):

@@ -10,12 +10,12 @@ import pandas as pd
 
 from rvalid.arguments import flag
 from rvalid.assess.calibration import calibration
-from rvalid.assess.sources import Source, Vectors
 from rvalid.figure_data.binning import histogram
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, VERMILION, Look, canvas, finish, next_look, series
 from rvalid.plots.inputs import Series, by_event, model_series, timed
 from rvalid.plots.labels import AS_TYPED, percent, response_of
 from rvalid.plots.thinning import path
+from rvalid.results.sources import Source, Vectors
 from rvalid.threads import captured_warnings
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def plot_calibration(
             _joined_bins(ax, each, looks[-1])
         else:
             _bins_and_curve(ax, each, each.rows_of(curves), looks[-1], level, len(drawn))
-    of_probabilities = all(each.assessment.response.scale == "probabilities" for each in drawn)
+    of_probabilities = all(each.held_out.response.scale == "probabilities" for each in drawn)
     low, high = _range(ax, of_probabilities)
     ax.axline((low, low), slope=1, linestyle=":", label="Perfect calibration", **GUIDE)
     margin = 0.02 * (high - low)
@@ -86,7 +86,7 @@ def plot_calibration(
         xlabel = "Predicted probability" if smooth else "Mean predicted probability"
         ylabel = f"{timed('Observed event rate', drawn)} ({percent(level)} CI)"
         return finish(ax, timed(xlabel, drawn), ylabel, corner="upper left")
-    responses = {response_of(each.assessment.response) for each in drawn}
+    responses = {response_of(each.held_out.response) for each in drawn}
     name = responses.pop() if len(responses) == 1 and "actual" not in responses else "value"
     return finish(ax, f"Predicted {name}", f"Mean observed {name} ({percent(level)} CI)", corner="upper left")
 
@@ -152,7 +152,7 @@ def _histograms(ax: Axes, drawn: list[Series], looks: list[Look], edges: Any) ->
         # Heights are shares of the Axes, so the bars take no part in scaling it.
         ax.add_artist(StepPatch(base + heights, edges, baseline=base, transform=ax.get_xaxis_transform(), **style))
 
-    counts = [histogram(each.assessment, edges) for each in drawn]
+    counts = [histogram(each.held_out, edges) for each in drawn]
     floor = 0.05 * _STRIP
     height = 0.9 * _STRIP
     if len(drawn) == 1 and counts[0].events is not None:

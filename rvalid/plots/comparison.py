@@ -10,13 +10,14 @@ import pandas as pd
 
 from rvalid.arguments import OneMetric, optional_threshold
 from rvalid.assess.heterogeneity import heterogeneity
-from rvalid.assess.sources import Source, assessments_of, one_metric, ranking_or_main_metric
 from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError, warn
 from rvalid.figure_data.quoted_estimates import is_corrected, quoted_estimates
 from rvalid.plots.canvas import BLUE, GUIDE, Look, canvas, finish, named_ticks, next_look, series
 from rvalid.plots.inputs import model_series, pick
 from rvalid.plots.labels import AS_TYPED, names, percent, with_interval
+from rvalid.results.chosen_metrics import one_metric, ranking_or_main_metric
+from rvalid.results.sources import Source, held_out_of
 from rvalid.threads import captured_warnings
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def plot_comparison(
     'RMSE (95% CI)'
     """
     with captured_warnings():  # The estimates give them.
-        chosen = one_metric(x, assessments_of(x, event=event), metric)
+        chosen = one_metric(x, held_out_of(x, event=event), metric)
     table = quoted_estimates(x, [chosen], optional_threshold(threshold), level, interval, event)
     return draw_comparison(table, chosen, level, is_corrected(x), ax)
 
@@ -116,9 +117,9 @@ def plot_subgroups(
     if by is None:
         raise RvalidError("plot_subgroups needs by=, the name of a column whose values are the subgroups.")
     with captured_warnings():  # The summary gives them.
-        assessments = assessments_of(x, event=event)
-    pick([each.label for each in assessments], model)
-    chosen = ranking_or_main_metric(x, assessments) if metric is None else one_metric(x, assessments, metric)
+        by_model = held_out_of(x, event=event)
+    pick([each.label for each in by_model], model)
+    chosen = ranking_or_main_metric(x, by_model) if metric is None else one_metric(x, by_model, metric)
     options: dict[str, Any] = {"by": by, "threshold": threshold, "level": level, "event": event}
     models = model_series(summary(x, metrics=[chosen], **options), x, None, event, model, classes=None)
     pooled = _pooled(x, chosen, options)
@@ -135,7 +136,7 @@ def plot_subgroups(
         look = next_look(ax)._replace(linestyle="none")
         shift = 0.7 * ((i + 0.5) / len(models) - 0.5)
         places = pd.Index(subgroups.subgroup).get_indexer(each.table.subgroup) + shift
-        needs_name = len(models) > 1 or each.assessment.in_sample
+        needs_name = len(models) > 1 or each.held_out.scheme.in_sample
         _points(ax, each.table, places, look, each.label if needs_name else "")
         shown = each.table
         if pooled is not None:

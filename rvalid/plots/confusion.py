@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from rvalid.assess.curves import confusion
-from rvalid.assess.sources import Source, Vectors
 from rvalid.errors import RvalidError
 from rvalid.figure_data.quoted_estimates import overrules_threshold, threshold_in_use
 from rvalid.plots.canvas import canvas, finish
 from rvalid.plots.inputs import Series, model_series
 from rvalid.plots.labels import AS_TYPED, IN_SAMPLE, names, response_of
+from rvalid.results.sources import Source, Vectors
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +55,7 @@ def plot_confusion(
     ['yes', 'no']
     """
     models = model_series(confusion(x, predicted, event=event, threshold=threshold), x, predicted, event, model)
-    if len({each.assessment.response.classes for each in models}) > 1:
+    if len({each.held_out.response.classes for each in models}) > 1:
         raise RvalidError("The models have different classes or events. Draw one at a time, naming it with model=.")
     classes = list(dict.fromkeys(models[0].table.predicted))
     size = len(classes)
@@ -68,7 +68,7 @@ def plot_confusion(
 
     inches = float(np.clip(0.65 * size, 2.3 if len(models) > 1 else 3, 6))
     ax = canvas(ax, 1.2 + inches * across, 0.6 + inches * down)
-    titles = names((each.assessment.label for each in models), 28)
+    titles = names((each.held_out.label for each in models), 28)
     for i, each in enumerate(models):
         left = lefts[i % across]
         top = tops[i // across]
@@ -79,20 +79,20 @@ def plot_confusion(
     _class_axes(ax, classes, lefts, tops)
     ax.set_ylim(tops[-1] + size, -0.225 * size if len(models) > 1 else 0)
 
-    response = response_of(models[0].assessment.response)
+    response = response_of(models[0].held_out.response)
     xlabel = "Actual" if response == "actual" else f"Actual {response}"
     ylabel = f"Predicted ({rules[0]})" if one_rule and rules[0] else "Predicted"
-    if models[0].assessment.in_sample:
+    if models[0].held_out.scheme.in_sample:
         ax.set_title(IN_SAMPLE, fontsize="small")
     return finish(ax, xlabel, ylabel)
 
 
 def _rule(series: Series, threshold: float | None) -> str:
     """How predictions became classes, where there is more than one way."""
-    cut = threshold_in_use(series.assessment, threshold)
+    cut = threshold_in_use(series.held_out, threshold)
     if cut is not None:
         return f"threshold {cut:.4g}"
-    return "own rule" if overrules_threshold(series.assessment, threshold) else ""
+    return "own rule" if overrules_threshold(series.held_out, threshold) else ""
 
 
 def _class_axes(ax: Axes, classes: list[Any], lefts: Any, tops: Any) -> None:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from rvalid.assess.decision_curve import decision_curve
-from rvalid.assess.sources import Source, Vectors
 from rvalid.plots.canvas import GUIDE, canvas, finish, next_look, series
 from rvalid.plots.inputs import by_event, model_series, timed
 from rvalid.plots.thinning import evenly
+from rvalid.results.sources import Source, Vectors
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,6 @@ import numpy as np
 
 from rvalid.arguments import fraction, optional_threshold
 from rvalid.arrays import Floats, Ints
-from rvalid.assess.sources import Source
 from rvalid.errors import RvalidError
 from rvalid.figure_data.fitted_curves import Curve, Profile, profile
 from rvalid.figure_data.quoted_estimates import threshold_in_use
@@ -29,6 +28,7 @@ from rvalid.plots.canvas import (
 )
 from rvalid.plots.labels import IN_SAMPLE, event_of, names, percent, response_of
 from rvalid.plots.thinning import cloud, evenly, thinned
+from rvalid.results.sources import Source
 from rvalid.text import clip
 
 if TYPE_CHECKING:
@@ -87,13 +87,13 @@ def plot_fit(
     threshold = optional_threshold(threshold)
     level = fraction("level", level)
     found = profile(x, model, against, level)
-    assessment = found.assessment
+    held_out = found.held_out
     if threshold is not None and not found.has_classes:
         raise RvalidError(
-            f"threshold= is for two classes, which {clip(assessment.response.name)!r} is not. Leave it out."
+            f"threshold= is for two classes, which {clip(held_out.response.name)!r} is not. Leave it out."
         )
     ax = canvas(ax)
-    kept = cloud(found.position, assessment.actual)
+    kept = cloud(found.position, held_out.actual)
     position = _positions(ax, found, kept)
     if found.has_classes:
         _classes(ax, found, kept, position, threshold)
@@ -104,16 +104,16 @@ def plot_fit(
     elif not found.scores:
         _own_predictions(ax, found, kept, position)
 
-    notes = [thinned(len(kept), len(assessment.row))]
+    notes = [thinned(len(kept), len(held_out.row))]
     if found.first_only:
         notes.append("Each row's first held-out prediction")
-    if assessment.in_sample:
+    if held_out.scheme.in_sample:
         notes.append(IN_SAMPLE)
     return finish(ax, found.name, _response_label(found), "\n".join(filter(None, notes)))
 
 
 def _response_label(found: Profile) -> str:
-    response = found.assessment.response
+    response = found.held_out.response
     if found.has_classes:
         return event_of(response) if found.scores else f"Probability of {event_of(response)}"
     if response.trials is not None:
@@ -159,32 +159,32 @@ def _curve(ax: Axes, found: Profile, curve: Curve, level: float) -> None:
 
 def _curve_label(found: Profile, curve: Curve) -> str:
     if not found.on_curve:
-        return "Fitted" if found.assessment.in_sample else "Fitted to all training rows"
+        return "Fitted" if found.held_out.scheme.in_sample else "Fitted to all training rows"
     if np.array_equal(curve.x, curve.y) and not found.has_classes:
         return "Observed = predicted"
     return "Probability"
 
 
 def _own_predictions(ax: Axes, found: Profile, kept: Ints, position: Floats) -> None:
-    label = "Fitted" if found.assessment.in_sample else "Held-out prediction"
+    label = "Fitted" if found.held_out.scheme.in_sample else "Held-out prediction"
     style = dots(len(kept))
     style.update(marker="_", markeredgewidth=1.2, color=GREY if found.has_classes else VERMILION)
-    ax.plot(position, found.assessment.predicted[kept], label=label, **style)
+    ax.plot(position, found.held_out.predicted[kept], label=label, **style)
 
 
 def _numbers(ax: Axes, found: Profile, kept: Ints, position: Floats) -> None:
-    actual = found.assessment.actual[kept]
-    predicted = found.assessment.predicted[kept]
+    actual = found.held_out.actual[kept]
+    predicted = found.held_out.predicted[kept]
     ax.plot(position, actual, marker="o", color=BLUE, label="Observed", **dots(len(kept)))
     segments = np.stack([np.column_stack([position, actual]), np.column_stack([position, predicted])], axis=1)
-    label = "Residual" if found.assessment.in_sample else "Held-out residual"
+    label = "Residual" if found.held_out.scheme.in_sample else "Held-out residual"
     lines(ax, segments, color=GREY, alpha=float(np.clip(8 / np.sqrt(len(kept)), 0.12, 0.8)), label=label)
 
 
 def _classes(ax: Axes, found: Profile, kept: Ints, position: Floats, threshold: float | None) -> None:
-    assessment = found.assessment
-    cells = assessment.cases("all", threshold).cell
-    actual = assessment.actual[kept]
+    held_out = found.held_out
+    cells = held_out.cases("all", threshold).cell
+    actual = held_out.actual[kept]
     for cell, (name, colour, marker) in enumerate(_OUTCOMES):
         inside = cells[kept] == cell
         style = dots(len(kept))
@@ -192,7 +192,7 @@ def _classes(ax: Axes, found: Profile, kept: Ints, position: Floats, threshold: 
         ax.plot(position[inside], actual[inside], label=f"{name} ({np.count_nonzero(cells == cell):,})", **style)
     if found.scores:
         ax.set_yticks([0, 1])
-    cut = threshold_in_use(assessment, threshold)
+    cut = threshold_in_use(held_out, threshold)
     if cut is None:
         return
     if not found.scores:

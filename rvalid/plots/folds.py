@@ -9,14 +9,15 @@ import numpy as np
 
 from rvalid.arguments import OneMetric, optional_threshold
 from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
-from rvalid.assess.sources import Source, assessments_of, one_metric
 from rvalid.errors import RvalidError
 from rvalid.figure_data.error_by_trees import growth, single_trees, usual_error
-from rvalid.figure_data.fold_scores import fold_name, fold_scores
+from rvalid.figure_data.fold_scores import fold_scores
 from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, whole_ticks
 from rvalid.plots.inputs import named
 from rvalid.plots.labels import with_score, written
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
+from rvalid.results.chosen_metrics import one_metric
+from rvalid.results.sources import Source, held_out_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,17 +56,17 @@ def plot_folds(
     'RMSE'
     """
     threshold = optional_threshold(threshold)
-    titles, assessments = named(assessments_of(x), model)
-    chosen = one_metric(x, assessments, metric)
-    scores = [fold_scores(each, chosen, threshold) for each in assessments]
+    titles, by_model = named(held_out_of(x), model)
+    chosen = one_metric(x, by_model, metric)
+    scores = [fold_scores(each, chosen, threshold) for each in by_model]
     if chosen.uses == "ranks":
-        warn_if_pooled(assessments)
+        warn_if_pooled(by_model)
     elif chosen.uses == "threshold":
-        warn_if_scores(assessments, threshold)
-    overall = "pooled" if assessments[0].trees is None else "whole forest"
+        warn_if_scores(by_model, threshold)
+    overall = "whole forest" if by_model[0].scheme.has_trees else "pooled"
     if chosen.form == "sum":
         overall = "mean"
-    repeated = any(each.repeats > 1 for each in assessments)
+    repeated = any(each.repeats > 1 for each in by_model)
 
     ax = canvas(ax)
     n_shown = 0
@@ -79,7 +80,7 @@ def plot_folds(
         ax.axhline(found.overall, color=look.color, linestyle=look.linestyle, linewidth=1.3, zorder=3)
         series(ax, [], [], look, label=with_score(title, f"{overall} {written(found.overall)}"))
     _fold_axis(ax)
-    xlabel = "Repeat (a point for each fold)" if repeated else fold_name(x).capitalize()
+    xlabel = "Repeat (a point for each fold)" if repeated else by_model[0].scheme.fold_name.capitalize()
     return finish(ax, xlabel, chosen.label, thinned(n_shown, sum(len(found.values) for found in scores)))
 
 

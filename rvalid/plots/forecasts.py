@@ -14,7 +14,7 @@ from rvalid.plots.canvas import GREY, Look, canvas, date_ticks, finish, named_ti
 from rvalid.plots.inputs import pick
 from rvalid.plots.labels import event_of, names, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
-from rvalid.resampling.validation import Validation, record_of
+from rvalid.results.validation import Validation, runs_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,12 +42,12 @@ def plot_forecasts(x: Validation, *, time: str | None = None, model: Hashable = 
     >>> plot_forecasts(result).get_xlabel()
     'year'
     """
-    record = record_of(x, "plot_forecasts")
-    axis = time_axis(record, time)
-    labels = [run.label for run in record.runs]
+    runs = runs_of(x, "plot_forecasts")
+    axis = time_axis(runs[0], time)
+    labels = [run.label for run in runs]
     places = pick(labels, model)
-    first = record.runs[places[0]]
-    if not all(record.runs[i].tested.response.same_values(first.tested.response) for i in places):
+    first = runs[places[0]]
+    if not all(runs[i].tested.response.same_values(first.tested.response) for i in places):
         raise RvalidError("The models predict different responses, which cannot share an axis. Pass model=.")
     actual = observed(first, axis)
     ax = canvas(ax, 7)
@@ -57,7 +57,7 @@ def plot_forecasts(x: Validation, *, time: str | None = None, model: Hashable = 
     n_shown = len(kept)
     n_points = len(actual)
     for i in places:
-        points = forecasts(record.runs[i], axis)
+        points = forecasts(runs[i], axis)
         kept = cloud(points[:, 1], points[:, 2], max(MOST_POINTS // len(places), 300))
         _folds(ax, points[kept], next_look(ax), names(labels)[i] if len(labels) > 1 else "Held-out prediction")
         n_shown += len(kept)

@@ -11,9 +11,9 @@ import pandas as pd
 from rvalid.assess.importance import importance
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GREY, GUIDE, canvas, finish, named_ticks, next_look, series, whole_ticks
-from rvalid.plots.inputs import by_model, pick
+from rvalid.plots.inputs import pick, split_by_model
 from rvalid.plots.labels import names
-from rvalid.resampling.validation import Validation
+from rvalid.results.validation import Validation
 from rvalid.tables.headings import metric_name
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _models_in(table: Any, columns: list[str], refusal: str, model: Any) -> list
         raise RvalidError(refusal)
     if table.metric.nunique() > 1:
         raise RvalidError("The table holds several metrics, which cannot share an axis. Keep the rows of one.")
-    parts = by_model(table)
+    parts = split_by_model(table)
     labels = [part.model.iloc[0] for part in parts]
     return [(names(labels)[i], parts[i]) for i in pick(labels, model)]
 

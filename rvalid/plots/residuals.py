@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rvalid.assess.predictions import residuals
-from rvalid.assess.sources import Source, Vectors, assessments_of
 from rvalid.figure_data.binning import binned_means
-from rvalid.figure_data.fitted_curves import is_result, usual_residual
+from rvalid.figure_data.fitted_curves import usual_residual
 from rvalid.plots.canvas import GUIDE, VERMILION, Look, canvas, dots, finish, next_look, series
 from rvalid.plots.inputs import Series, model_series
 from rvalid.plots.labels import IN_SAMPLE, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
+from rvalid.results.sources import Source, Vectors, held_out_of
+from rvalid.results.validation import is_result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,7 +50,7 @@ def plot_residuals(
     'Held-out residual'
     """
     if predicted is not None:
-        (given,) = assessments_of(x, predicted)
+        (given,) = held_out_of(x, predicted)
         x = {"actual": given.actual, "predicted": given.predicted}
     models = model_series(residuals(x, type), x, None, None, model, classes=None)
     several = len(models) > 1
@@ -67,7 +68,7 @@ def plot_residuals(
     notes = [thinned(n_shown, sum(len(each.table) for each in models))]
     if several:
         notes.append("Lines join the means in bins")
-    if models[0].assessment.in_sample:
+    if models[0].held_out.scheme.in_sample:
         notes.append(IN_SAMPLE)
     return finish(ax, _predicted_label(models), _residual_label(x, type), "\n".join(filter(None, notes)))
 
@@ -80,7 +81,7 @@ def _trend(ax: Axes, each: Series, look: Look | None) -> None:
     points = points[np.isfinite(points).all(axis=1)]
     if len(points) == 0:
         return
-    across, up = binned_means(points[:, 0], points[:, 1], len(each.assessment.labels))
+    across, up = binned_means(points[:, 0], points[:, 1], len(each.held_out.labels))
     if len(across) <= 2:
         return
     style: dict[str, Any] = {"color": VERMILION, "label": "Mean in bins"}
@@ -90,9 +91,9 @@ def _trend(ax: Axes, each: Series, look: Look | None) -> None:
 
 
 def _predicted_label(models: list[Series]) -> str:
-    responses = [each.assessment.response for each in models]
+    responses = [each.held_out.response for each in models]
     if all(response.scale == "probabilities" for response in responses):
-        return "Predicted probability" if models[0].assessment.are_probabilities else "Score"
+        return "Predicted probability" if models[0].held_out.are_probabilities else "Score"
     names = set(map(response_of, responses))
     if len(names) > 1 or "actual" in names:
         return "Predicted value"

@@ -11,13 +11,13 @@ import pandas as pd
 from rvalid.arguments import choice, fraction, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.curves import pr_curve, roc
-from rvalid.assess.sources import Source, Vectors
 from rvalid.errors import RvalidError
 from rvalid.figure_data.quoted_estimates import area_and_interval, average_precision, threshold_in_use
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
 from rvalid.plots.inputs import Series, by_event, model_series, timed
 from rvalid.plots.labels import percent, with_score, written
 from rvalid.plots.thinning import evenly, path, sampled
+from rvalid.results.sources import Source, Vectors
 from rvalid.threads import captured_warnings
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def draw_roc(
 
 
 def _area(each: Series, level: float) -> str:
-    estimate, low, high = area_and_interval(each.assessment, level)
+    estimate, low, high = area_and_interval(each.held_out, level)
     if low < high:
         return f"AUC {written(estimate)} ({percent(level)} CI {written(low)}, {written(high)})"
     return f"AUC {written(estimate)}"
@@ -140,17 +140,17 @@ def _fold_curves(table: pd.DataFrame) -> FoldCurves:
 
 def _has_usual_threshold(each: Series) -> bool:
     """Whether the classes are called at a threshold that the user has no need to give."""
-    assessment = each.assessment
-    if assessment.event is not None or threshold_in_use(assessment, None) is None:
+    held_out = each.held_out
+    if held_out.event is not None or threshold_in_use(held_out, None) is None:
         return False
-    return assessment.threshold is not None or assessment.predictions.scale == "scores" or assessment.are_probabilities
+    return held_out.threshold is not None or held_out.predictions.scale == "scores" or held_out.are_probabilities
 
 
 def _mark_threshold(ax: Axes, each: Series, across: str, up: str, threshold: float | None, look: Look) -> None:
     """The point of the curve at which the threshold puts the model."""
     if threshold is None and not _has_usual_threshold(each):
         return
-    cut = each.assessment.cut(threshold)
+    cut = each.held_out.cut(threshold)
     reached = each.table[each.table.threshold >= cut]
     if reached.empty:
         return
@@ -187,7 +187,7 @@ def plot_pr(
     ax = canvas(ax, *SQUARE)
     for each in drawn:
         look = next_look(ax)
-        label = with_score(each.label, f"Average precision {written(average_precision(each.assessment))}")
+        label = with_score(each.label, f"Average precision {written(average_precision(each.held_out))}")
         recall, precision = _vertices(each.table, "recall", "precision").T
         steps = np.append(0, recall), np.append(precision[0], precision)
         series(ax, *steps, look, marker="", drawstyle="steps-pre", label=label)

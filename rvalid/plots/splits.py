@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rvalid.arrays import Ints
-from rvalid.assess.sources import Source
-from rvalid.figure_data.fold_scores import fold_name
 from rvalid.figure_data.splits import memberships
 from rvalid.plots.canvas import VERMILION, canvas, finish, named_ticks, whole_ticks
 from rvalid.plots.thinning import evenly, sampled
+from rvalid.results.sources import Source
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,10 +53,10 @@ def plot_splits(x: Source, *, model: Hashable = None, ax: Axes | None = None) ->
         ylabel = "Repeat: fold"
         ticks = [f"{rep}: {fold:,}" for rep, fold in zip(found.reps, found.folds, strict=True)]
     else:
-        ylabel = fold_name(x).capitalize()
+        ylabel = found.fold_name.capitalize()
         ticks = [f"{fold:,}" for fold in found.folds]
     named_ticks(ax.yaxis, ticks, 20)
-    notes = [sampled(n_folds, found.n_folds, f"{fold_name(x)}s"), sampled(n_rows, found.n_rows, "rows")]
+    notes = [sampled(n_folds, found.n_folds, f"{found.fold_name}s"), sampled(n_rows, found.n_rows, "rows")]
     note = " and ".join(filter(None, notes)).replace("and Showing", "and")
     return finish(ax, found.order, ylabel, note, "upper right")
 

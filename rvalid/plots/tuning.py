@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.assess.sources import Source
 from rvalid.errors import RvalidError
 from rvalid.figure_data.candidates import Choices
 from rvalid.figure_data.tuning import Search, searches
@@ -18,6 +17,7 @@ from rvalid.plots.canvas import GREY, VERMILION, canvas, finish, lines, named_ti
 from rvalid.plots.inputs import pick
 from rvalid.plots.labels import AS_TYPED, names
 from rvalid.plots.thinning import evenly, sampled
+from rvalid.results.sources import Source
 from rvalid.tables.candidates import short_names
 from rvalid.tables.headings import metric_name
 from rvalid.text import quoted

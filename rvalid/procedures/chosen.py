@@ -9,7 +9,8 @@ import pandas as pd
 from rvalid.errors import RvalidError, warn
 from rvalid.models.base.model import Fit, Model
 from rvalid.models.base.trained import Choice
-from rvalid.resampling.validation import record_of, stack
+from rvalid.results.stacking import stack
+from rvalid.results.validation import runs_of
 from rvalid.text import clip, counted
 
 
@@ -22,8 +23,8 @@ def _choices(x: Any, verb: str) -> Iterator[tuple[Any, dict[str, int], Sequence[
     if isinstance(x, Fit):
         yield x.model.label, {}, x.trained.choices
         return
-    for run in record_of(x, verb).runs:
-        splits = run.job.splits
+    for run in runs_of(x, verb):
+        splits = run.splits
         for i, choices in run.results.choices.items():
             yield run.label, {"rep": splits.rep[i], "fold": splits.fold[i]}, choices
 

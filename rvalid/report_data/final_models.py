@@ -12,7 +12,7 @@ from rvalid.models.base.abilities import HasCoefficients, HasInference, HasRando
 from rvalid.models.base.model import Fit
 from rvalid.models.base.trained import chosen_in_words
 from rvalid.report_data.studies import Study
-from rvalid.resampling.final_fit import final_fit
+from rvalid.resampling.final_fit import fit_of_run
 from rvalid.text import Numerals
 
 # A profile likelihood takes some ten fits for each coefficient. This bounds rows × coefficients³.
@@ -57,7 +57,7 @@ def final_models(studies: list[Study], numerals: Numerals) -> list[FinalModel]:
             if not run.model.traits.has_coefficients:
                 continue
             try:
-                fit = final_fit(study.x, run.label)
+                fit = fit_of_run(run)
             except RvalidError as error:
                 warn(f"There are no final coefficients, because the model cannot be fitted to all its rows: {error}")
                 continue

@@ -37,10 +37,4 @@ def validation_sizes(study: Study) -> dict[Any, Size]:
     """By model, of the rows that were scored at least once. The optimism scores every row."""
     if study.is_corrected:
         return development_sizes(study)
-    return {each.label: size_of(each.response.take(np.unique(each.row))) for each in study.assessments}
-
-
-def are_apart(study: Study) -> bool:
-    """Whether no row served both to develop and to validate."""
-    record = study.record
-    return record is not None and record.scheme.trains_once and not record.scheme.draws_rows
+    return {each.label: size_of(each.response.take(np.unique(each.row))) for each in study.by_model}

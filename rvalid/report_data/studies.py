@@ -9,21 +9,22 @@ import numpy as np
 import pandas as pd
 
 from rvalid.assess.baseline import baseline
-from rvalid.assess.saved_tables import PREFIX
-from rvalid.assess.sources import assessments_and_metrics, assessments_of, main_among
 from rvalid.errors import RvalidError
-from rvalid.figure_data.fold_scores import fold_name
-from rvalid.figure_data.quoted_estimates import is_corrected, quoted_estimates
+from rvalid.figure_data.quoted_estimates import quoted_estimates
 from rvalid.frames import as_frame
 from rvalid.metrics.catalogue import resolve, suited_to_all
-from rvalid.metrics.intervals import population
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.pooling import population
 from rvalid.models.base.model import Setting
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.record import Record, Run
-from rvalid.resampling.run_warnings import weights_stay_out
-from rvalid.resampling.scarcity import scarcity
-from rvalid.resampling.validation import Validation, record_of, tabulate_folds
+from rvalid.results.chosen_metrics import held_out_and_metrics, main_among
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.results.saved_tables import PREFIX
+from rvalid.results.scarcity import scarcity
+from rvalid.results.scheme import SUPPLIED, Scheme
+from rvalid.results.sources import held_out_of
+from rvalid.results.validation import is_result, runs_of, with_runs
+from rvalid.results.weights import weights_stay_out
 from rvalid.text import Numerals
 from rvalid.threads import captured_warnings
 
@@ -48,29 +49,29 @@ class Study:
     by: str | None = None
 
     @property
-    def record(self) -> Record | None:
-        return record_of(self.x, "report") if isinstance(self.x, Validation) else None
+    def scheme(self) -> Scheme:
+        return self.runs[0].scheme if self.runs else SUPPLIED
 
     @property
     def runs(self) -> tuple[Run, ...]:
-        return self.record.runs if self.record else ()
+        return runs_of(self.x, "report") if is_result(self.x) else ()
 
     @property
     def is_corrected(self) -> bool:
-        return is_corrected(self.x)
+        return self.scheme.corrects_optimism
 
     @property
     def fold_name(self) -> str:
-        return fold_name(self.x)
+        return self.scheme.fold_name
 
     @property
     def scarcity(self) -> str:
         """What there are too few of for the intervals in use, or nothing."""
-        return scarcity(self.record) if self.record and self.interval == "naive" else ""
+        return scarcity(self.runs) if self.runs and self.interval == "naive" else ""
 
     @property
     def has_unscored_weights(self) -> bool:
-        return any(weights_stay_out(run.model, run.job.sample) for run in self.runs)
+        return any(weights_stay_out(run.model, run.sample) for run in self.runs)
 
     @property
     def has_offsets(self) -> bool:
@@ -80,24 +81,24 @@ class Study:
     def model_sentence(self, run: Run, subject: str, numerals: Numerals, in_general: bool = False) -> str:
         """What a model says of itself: as this study trained it, or `in_general`."""
         setting = Setting(numerals, run.tested.response)
-        if self.record and not in_general:
-            setting = replace(setting, training_set=self.record.scheme.training_set, respected=self.record.respected)
+        if not in_general:
+            setting = replace(setting, training_set=self.scheme.training_set, respected=self.scheme.columns)
         return run.model.sentence(subject, setting)
 
     @cached_property
-    def _scored(self) -> tuple[list[Assessment], tuple[Metric, ...]]:
-        assessments, metrics = assessments_and_metrics(self.x, self.asked, self.event)
-        if self.record and assessments[0].event is not None:
+    def _scored(self) -> tuple[list[HeldOut], tuple[Metric, ...]]:
+        by_model, metrics = held_out_and_metrics(self.x, self.asked, self.event)
+        if self.runs and by_model[0].event is not None:
             raise RvalidError("For a report of one class against the rest, pass predictions(result) with event=.")
-        return assessments, metrics
+        return by_model, metrics
 
     @property
-    def assessments(self) -> list[Assessment]:
+    def by_model(self) -> list[HeldOut]:
         return self._scored[0]
 
     @property
     def labels(self) -> list[Any]:
-        return [each.label for each in self.assessments]
+        return [each.label for each in self.by_model]
 
     @property
     def shared_metrics(self) -> tuple[Metric, ...]:
@@ -107,7 +108,7 @@ class Study:
     @cached_property
     def calibration_metrics(self) -> tuple[Metric, ...]:
         """Those that are added for the models of probabilities, unless the metrics were named."""
-        responses = [each.response for each in self.assessments]
+        responses = [each.response for each in self.by_model]
         if self.asked is not None or self.of_probabilities is None:
             return ()
         taken = {metric.name for metric in self.shared_metrics}
@@ -124,7 +125,7 @@ class Study:
 
     @property
     def main_metric(self) -> Metric:
-        return main_among(self.shared_metrics, self.assessments)
+        return main_among(self.shared_metrics, self.by_model)
 
     @property
     def leading_metric(self) -> Metric:
@@ -133,20 +134,20 @@ class Study:
 
     @property
     def labels_of_probabilities(self) -> list[Any]:
-        declared = [each for each in self.assessments if each.predictions.scale == "probabilities"]
+        declared = [each for each in self.by_model if each.predictions.scale == "probabilities"]
         return [each.label for each in declared if each.are_probabilities]
 
     @cached_property
     def of_probabilities(self) -> pd.DataFrame | None:
         """The result or the frame with only the models that give probabilities, if any does."""
         labels = self.labels_of_probabilities
-        if len(labels) == len(self.assessments):
+        if len(labels) == len(self.by_model):
             return self.x
         if not labels:
             return None
-        if self.record:
-            return tabulate_folds(replace(self.record, runs=tuple(run for run in self.runs if run.label in labels)))
-        kept = [each.positions for each in self.assessments if each.label in labels and each.positions is not None]
+        if self.runs:
+            return with_runs(self.x, (run for run in self.runs if run.label in labels))
+        kept = [each.positions for each in self.by_model if each.label in labels and each.positions is not None]
         return self.x.iloc[np.concatenate(kept)]
 
     @cached_property
@@ -159,22 +160,19 @@ class Study:
             calibration = quoted_estimates(self.of_probabilities, self.calibration_metrics, *options)
             table = pd.concat([quoted_estimates(self.x, self.shared_metrics, *options), calibration])
         names = pd.Index([metric.name for metric in self.metrics], name="metric")
-        by_model = table.groupby("model", sort=False, dropna=False)
-        tables = [own.set_index("metric").reindex(names).assign(baseline=np.nan) for _, own in by_model]
-        for place, run in enumerate(self.runs):
-            tables[place] = self._with_baseline(tables[place], run, self.assessments[place])
-        return tables
+        tables = [own.set_index("metric").reindex(names) for _, own in table.groupby("model", sort=False, dropna=False)]
+        return [self._with_baseline(*each) for each in zip(tables, self.by_model, strict=True)]
 
-    def _with_baseline(self, table: pd.DataFrame, run: Run, assessment: Assessment) -> pd.DataFrame:
+    def _with_baseline(self, table: pd.DataFrame, held_out: HeldOut) -> pd.DataFrame:
         """Sums are all put on the estimate's number of cases."""
         if self.threshold is not None:
-            run = replace(run, job=replace(run.job, sample=replace(run.job.sample, threshold=self.threshold)))
+            held_out = replace(held_out, threshold=self.threshold)
         # The calibration of a mean says only how the rows were split.
-        informative = tuple(each for each in self.metrics if each.name not in assessment.response.calibration_metrics)
-        table = table.assign(baseline=pd.Series(baseline(run, informative), dtype=float))
+        informative = tuple(each for each in self.metrics if each.name not in held_out.response.calibration_metrics)
+        table = table.assign(baseline=pd.Series(baseline(held_out, informative), dtype=float))
         sums = [metric.name for metric in self.metrics if metric.form == "sum"]
-        if sums and table.apparent[sums].notna().any():
-            tested_to_fitted = population(assessment.pooled()) / population(run.apparent.pooled())
+        if sums and table.apparent[sums].notna().any() and held_out.apparent:
+            tested_to_fitted = population(held_out.pooled()) / population(held_out.apparent.pooled())
             if self.is_corrected:
                 table.loc[sums, "baseline"] /= tested_to_fitted
             else:
@@ -204,8 +202,7 @@ def studies_of(given: Any, by: Any, **options: Any) -> list[Study]:
 
 
 def _checked(x: Any) -> pd.DataFrame:
-    if isinstance(x, pd.DataFrame) and "n_test" in x.columns:
-        record_of(x, "report")
+    if is_result(x):
         return x
     if hasattr(x, "columns") or (isinstance(x, Mapping) and "actual" in x):
         return as_frame(x, "The table of predictions")
@@ -216,10 +213,10 @@ def _checked(x: Any) -> pd.DataFrame:
 
 
 def _labels(x: pd.DataFrame, event: Any) -> list[Any]:
-    if isinstance(x, Validation):
-        return [run.label for run in record_of(x, "report").runs]
+    if is_result(x):
+        return [run.label for run in runs_of(x, "report")]
     with captured_warnings():  # Scoring gives them.
-        return [each.label for each in assessments_of(x, event=event)]
+        return [each.label for each in held_out_of(x, event=event)]
 
 
 def _numbered(labels: list[Any]) -> dict[Any, str]:
@@ -233,17 +230,16 @@ def _numbered(labels: list[Any]) -> dict[Any, str]:
 def _relabelled(x: pd.DataFrame, names: dict[Any, str], event: Any) -> pd.DataFrame:
     if not names:
         return x
-    if isinstance(x, Validation):
-        record = record_of(x, "report")
-        return tabulate_folds(replace(record, runs=tuple(replace(run, label=names[run.label]) for run in record.runs)))
+    if is_result(x):
+        return with_runs(x, (replace(run, label=names[run.label]) for run in runs_of(x, "report")))
     with captured_warnings():
-        assessments = assessments_of(x, event=event)
+        by_model = held_out_of(x, event=event)
     column = np.full(len(x), "", object)
-    for each in assessments:
+    for each in by_model:
         column[each.positions] = names[each.label]
     return x.drop(columns=PREFIX + "model", errors="ignore").assign(model=column)
 
 
 def _has_column(study: Study, name: Any) -> bool:
-    frame = study.record.test_frame if study.record else study.x
+    frame = study.runs[0].test_frame if study.runs else study.x
     return isinstance(name, str) and name in frame.columns

@@ -21,7 +21,7 @@ from rvalid.text import Numerals
 
 if TYPE_CHECKING:
     from rvalid.metrics.metric import Metric
-    from rvalid.resampling.assessment import Assessment
+    from rvalid.results.held_out import HeldOut
 
 _MOST_ROWS = 30
 _MOST_CANDIDATES = 20
@@ -49,11 +49,11 @@ def optimism(study: Study, numerals: Numerals) -> Iterator[Finding]:
 
 def out_of_bag(study: Study, numerals: Numerals) -> Iterator[Finding]:
     rows = []
-    for assessment in study.assessments:
-        if assessment.trees is not None:
-            metric = usual_error(assessment.trees)
-            curve = growth(assessment.trees, metric, study.threshold)
-            rows.append([str(assessment.label), metric.label, curve.trees[-1], curve.values[-1], curve.single])
+    for held_out in study.by_model:
+        if held_out.scheme.has_trees:
+            metric = usual_error(held_out.folded)
+            curve = growth(held_out.folded, metric, study.threshold)
+            rows.append([str(held_out.label), metric.label, curve.trees[-1], curve.values[-1], curve.single])
     if not rows:
         return
     frame = pd.DataFrame(rows, columns=["Model", "Error", "Trees", "Whole forest", "Mean of single trees"])
@@ -67,13 +67,13 @@ def out_of_bag(study: Study, numerals: Numerals) -> Iterator[Finding]:
 
 def classification(study: Study, numerals: Numerals) -> Iterator[Finding]:
     """Where some metric rests on the classes called."""
-    sizes = [len(each.response.classes) for each in study.assessments]
+    sizes = [len(each.response.classes) for each in study.by_model]
     if not any(metric.uses == "threshold" for metric in study.metrics) or not 2 <= min(sizes) <= _MOST_CLASSES:
         return
     table = confusion(study.x, threshold=study.threshold, event=study.event)
-    if any(each.response.trials is not None and not each.response.levels for each in study.assessments):
+    if any(each.response.trials is not None and not each.response.levels for each in study.by_model):
         table[["predicted", "actual"]] = table[["predicted", "actual"]].map(["Non-event", "Event"].__getitem__)
-    rules = {each.label: _rule(each, study.threshold, numerals) for each in study.assessments}
+    rules = {each.label: _rule(each, study.threshold, numerals) for each in study.by_model}
     caption = "Confusion table."
     notes = []
     if len(set(rules.values())) > 1:
@@ -82,20 +82,20 @@ def classification(study: Study, numerals: Numerals) -> Iterator[Finding]:
         caption = f"Confusion table, {rule}."
     if study.is_corrected:
         notes.append("The predictions are out of bag, and not corrected for optimism.")
-    if any(each.rows_repeat for each in study.assessments):
+    if any(each.rows_repeat for each in study.by_model):
         notes.append("Cases were predicted several times, so the counts are scaled to the number of cases.")
     yield Finding(in_study(study, caption), table, notes)
 
 
-def _rule(assessment: Assessment, threshold: float | None, numerals: Numerals) -> str:
-    cut = threshold_in_use(assessment, threshold)
+def _rule(held_out: HeldOut, threshold: float | None, numerals: Numerals) -> str:
+    cut = threshold_in_use(held_out, threshold)
     if cut is not None:
         return f"at a threshold of {numerals.number(cut)}"
-    return "by the estimator's own rule" if overrules_threshold(assessment, threshold) else ""
+    return "by the estimator's own rule" if overrules_threshold(held_out, threshold) else ""
 
 
 def tuning(study: Study, numerals: Numerals) -> Iterator[Finding]:
-    if study.record is None:
+    if not study.runs:
         return
     for label, search in searches(study.x).items():
         if search is None:
@@ -139,10 +139,10 @@ def selection(study: Study, numerals: Numerals) -> Iterator[Finding]:
 
 def folds(study: Study, numerals: Numerals) -> Iterator[Finding]:
     """Not for resamples or trees, whose own values estimate nothing in the report, nor beside a table of groups."""
-    first = study.assessments[0]
+    first = study.by_model[0]
     if study.is_corrected or (study.by and first.groups is not None):
         return
-    if any(each.folds is None or len(each.folds) == 1 for each in study.assessments):
+    if any(each.folds is None or len(each.folds) == 1 for each in study.by_model):
         return
     metrics = _fold_metrics(study)
     if len(study.labels) == 1 and len(first.reps) <= _MOST_ROWS:
@@ -156,7 +156,7 @@ def folds(study: Study, numerals: Numerals) -> Iterator[Finding]:
 def _fold_metrics(study: Study) -> list[Metric]:
     """Those worth showing for a fold, the most important first."""
     metrics = study.shared_metrics
-    if study.assessments[0].leaves_one_out:
+    if study.by_model[0].leaves_one_out:
         losses = [metric for metric in metrics if metric.is_linear_in_loss and metric.uses != "threshold"]
         metrics = tuple(losses) or metrics
     ranked = sorted(metrics, key=lambda metric: (metric.form == "sum", metric.uses == "threshold"))
@@ -164,12 +164,12 @@ def _fold_metrics(study: Study) -> list[Metric]:
 
 
 def _each_fold(study: Study, metrics: list[Metric]) -> Finding | None:
-    (assessment,) = study.assessments
-    table = fold_table(assessment, metrics, study.threshold)
+    (held_out,) = study.by_model
+    table = fold_table(held_out, metrics, study.threshold)
     scores = [metric.name for metric in metrics if table[metric.name].notna().any()]
     if not scores:
         return None
-    if study.record:
+    if study.runs:
         table = table.join(study.x.filter(["n_train", "group", "chosen"]).reset_index(drop=True))
     before = [name for name in ("rep", "fold", "group", "n_train", "n_test") if name in table.columns]
     after = ["chosen"] if "chosen" in table.columns else []
@@ -183,19 +183,19 @@ def _spread(study: Study, metrics: list[Metric], numerals: Numerals) -> Finding 
     if len(study.labels) > 1:
         metrics = [study.main_metric if study.main_metric in metrics else metrics[0]]
     tables = []
-    for assessment in study.assessments:
-        by_fold = pd.DataFrame(assessment.by_fold(metrics, study.threshold))
+    for held_out in study.by_model:
+        by_fold = pd.DataFrame(held_out.by_fold(metrics, study.threshold))
         spread = fold_spread(by_fold).assign(metric=[metric.label for metric in metrics])
         if len(study.labels) > 1:
-            spread.insert(0, "Model", str(assessment.label))
+            spread.insert(0, "Model", str(held_out.label))
         tables.append(spread[spread.folds > 0])
     table = pd.concat(tables, ignore_index=True)
     if table.empty:
         return None
     headings = {"metric": "Metric", "folds": f"{study.fold_name.capitalize()}s", **_SPREAD}
     note = f"A {study.fold_name} is counted if the metric is defined in it."
-    if study.assessments[0].leaves_one_out:
+    if study.by_model[0].leaves_one_out:
         note = "Each fold is one row, so these are the losses of single rows."
-    n_folds = numerals.count(len(study.assessments[0].reps), study.fold_name)
+    n_folds = numerals.count(len(study.by_model[0].reps), study.fold_name)
     caption = in_study(study, f"Spread of the performance over {n_folds}.")
     return Finding(caption, table.rename(columns=headings), [note])

@@ -68,32 +68,32 @@ def _figures(study: Study, is_last: bool) -> Iterator[_Figure]:
     """Of several studies, each has its calibration, but only the last has the response's other figures."""
     if len(study.labels) > 1:
         yield _comparison(study)
-    responses = [each.response for each in study.assessments]
+    responses = [each.response for each in study.by_model]
     for name in responses[0].figures:
         if all(name in response.figures for response in responses) and (is_last or name == "calibration"):
             yield from _OF_RESPONSES[name](study)
     yield from _subgroups(study)
     if study.is_corrected:
         yield from _stability(study)
-    if study.record:
+    if study.runs:
         yield from _tuning(study)
-    if study.assessments[0].trees is not None:
+    if study.scheme.has_trees:
         yield _Figure(partial(plot_oob, study.x, threshold=study.threshold), "Out-of-bag error as trees are added.")
 
 
 def _predictions(study: Study) -> str:
     if study.is_corrected:
         return "the out-of-bag predictions"
-    return "the held-out predictions" if study.record else "the predictions"
+    return "the held-out predictions" if study.runs else "the predictions"
 
 
 def _has_several_events(study: Study) -> bool:
-    return study.assessments[0].response.width > 1
+    return study.by_model[0].response.has_several_classes
 
 
 def _curves(study: Study, draw: Callable[..., Axes], caption: str, of_probabilities: bool) -> Iterator[_Figure]:
     """All the models in one figure, or a figure for each of the first few if each has a curve for every class."""
-    labels = [each.label for each in study.assessments if each.predictions.scale != "classes"]
+    labels = [each.label for each in study.by_model if each.predictions.scale != "classes"]
     x = study.x
     if of_probabilities or _has_several_events(study):
         labels = study.labels_of_probabilities
@@ -138,7 +138,7 @@ def _decision_curve(study: Study) -> Iterator[_Figure]:
 
 
 def _fit(study: Study) -> Iterator[_Figure]:
-    if study.record and len(study.labels) <= _MOST_DRAWN_APART:
+    if study.runs and len(study.labels) <= _MOST_DRAWN_APART:
         for label in study.labels:
             draw = partial(plot_fit, study.x, level=study.level, model=label)
             yield _Figure(draw, f"The tested rows beside the predictions{of_model(study, label)}.")

@@ -1,4 +1,4 @@
-"""The methods section, written from the record of each study."""
+"""The methods section, written from what each study did."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ import pandas as pd
 
 import rvalid
 from rvalid.figure_data.quoted_estimates import threshold_in_use
-from rvalid.report_data.sample_sizes import Size, are_apart, development_sizes, validation_sizes
+from rvalid.report_data.sample_sizes import Size, development_sizes, validation_sizes
 from rvalid.report_data.studies import Study
 from rvalid.reporting.prose import in_study, percentage
 from rvalid.text import Numerals, named, series_of
 
 if TYPE_CHECKING:
-    from rvalid.resampling.record import Record, Run
+    from rvalid.results.run import Run
 
 _NAIVE = {
     "normal": "the normal approximation",
@@ -43,7 +43,7 @@ def methods(studies: list[Study], numerals: Numerals) -> tuple[str, ...]:
     for study in studies:
         new = {key: sentence for key, sentence in _models(study, numerals) if key not in described}
         described.update(new)
-        validation = _validation(study, study.record, numerals) if study.record else _supplied(study, numerals)
+        validation = _validation(study, numerals) if study.runs else _supplied(study, numerals)
         estimates = [_pooling(study), _intervals(study, numerals)]
         if study is studies[0]:
             paragraphs += list(new.values()) if len(study.labels) > 2 else [_joined(new.values())]
@@ -63,9 +63,9 @@ def _models(study: Study, numerals: Numerals) -> Iterator[tuple[str, str]]:
     for run in study.runs:
         key = study.model_sentence(run, str(run.label), numerals, in_general=True)
         yield key, study.model_sentence(run, _subject(study, run), numerals)
-    for assessment in study.assessments:
-        threshold = threshold_in_use(assessment, study.threshold)
-        sentence = assessment.response.sentence(threshold, assessment.predictions.scale, numerals)
+    for held_out in study.by_model:
+        threshold = threshold_in_use(held_out, study.threshold)
+        sentence = held_out.response.sentence(threshold, held_out.predictions.scale, numerals)
         yield sentence, sentence
 
 
@@ -88,20 +88,23 @@ def _supplied(study: Study, numerals: Numerals) -> Iterator[str]:
     yield _sampling_weights(study)
 
 
-def _validation(study: Study, record: Record, numerals: Numerals) -> Iterator[str]:
-    yield _rows(study, record, numerals)
-    yield record.scheme.sentence(numerals, record.share_tested)
-    if len(record.runs) > 1:
-        shared = "rows" if record.scheme.trains_once else "rows and splits"
+def _validation(study: Study, numerals: Numerals) -> Iterator[str]:
+    yield _rows(study, numerals)
+    yield study.scheme.sentence([run.listed_splits for run in study.runs], numerals)
+    if len(study.runs) > 1:
+        shared = "rows" if len(study.runs[0].splits) == 1 else "rows and splits"
         yield f"The models were validated on the same {shared}."
-    yield from dict.fromkeys(run.question() for run in record.runs)
-    yield from _structure(record)
+    yield from dict.fromkeys(run.question() for run in study.runs)
+    yield from study.scheme.structure_sentences()
     if study.has_unscored_weights:
         yield "Prior weights entered only the fit: the metrics are not weighted by them."
     yield _sampling_weights(study)
-    yield _skipped(record, numerals)
-    yield f"The random seed was {record.seed}." if record.uses_seed else "No step was random."
-    yield _path(record, numerals)
+    yield _skipped(study.runs[0], numerals)
+    yield (
+        f"The random seed was {study.scheme.seed}."
+        if any(run.uses_seed for run in study.runs)
+        else "No step was random."
+    )
 
 
 def _shared(sizes: dict[object, Size]) -> Size | None:
@@ -121,44 +124,29 @@ def _in_words(size: Size, numerals: Numerals) -> str:
     return words
 
 
-def _rows(study: Study, record: Record, numerals: Numerals) -> str:
+def _rows(study: Study, numerals: Numerals) -> str:
     developed = development_sizes(study)
     samples = {"The analysis": _shared(developed)}
-    if are_apart(study):
+    if study.scheme.scores_one_fit:
         samples = {
-            "Development": _shared(developed) if len(developed) == len(record.runs) else None,
+            "Development": _shared(developed) if len(developed) == len(study.runs) else None,
             "Validation": _shared(validation_sizes(study)),
         }
     sentences = [f"{name} used {_in_words(size, numerals)}." for name, size in samples.items() if size]
-    dropped = numerals.count(record.dropped, "row")
-    if not record.dropped:
+    dropped = numerals.count(study.runs[0].dropped, "row")
+    if not study.runs[0].dropped:
         return _joined([*sentences, "No row was dropped."])
     return _joined([*sentences, f"That was after dropping {dropped} with missing values."])
 
 
-def _structure(record: Record) -> Iterator[str]:
-    sentences = {
-        "strata": "The split was stratified by {}.",
-        "groups": "Groups, defined by {}, were never divided between training and testing.",
-        "time": "Rows were ordered in time by {}, and every test row was later than the rows that trained for it.",
-    }
-    if record.scheme.draws_rows:
-        sentences["strata"] = "Resamples were drawn within strata of {}."
-        sentences["groups"] = "Whole groups, defined by {}, were drawn."
-    if not record.scheme.fits:
-        sentences["groups"] = "Standard errors allowed for clustering by {}."
-    for role, name in record.respected.items():
-        yield sentences[role].format("the values supplied" if name == "as given" else named(name[1:-1]))
-
-
 def _sampling_weights(study: Study) -> str:
-    if study.assessments[0].sampling_weights is None:
+    if study.by_model[0].sampling_weights is None:
         return ""
     return "The metrics and curves were weighted by sampling weights. Counts of rows and events are unweighted."
 
 
-def _skipped(record: Record, numerals: Numerals) -> str:
-    predictions = record.runs[0].results.predictions
+def _skipped(run: Run, numerals: Numerals) -> str:
+    predictions = run.results.predictions
     skipped = int(np.sum(~predictions.made))
     if not skipped:
         return ""
@@ -167,29 +155,13 @@ def _skipped(record: Record, numerals: Numerals) -> str:
     return f"Of {total}, {numerals.number(skipped, ',')} could not be made and {verb} left out."
 
 
-def _path(record: Record, numerals: Numerals) -> str:
-    scheme = record.scheme
-    if not scheme.fits or (scheme.trains_once and scheme.draws_rows):
-        return ""
-    exact = np.concatenate([run.results.exact for run in record.runs])
-    shortcut = "an exact shortcut, which gives the same predictions as refitting"
-    if exact.all():
-        return f"The held-out predictions came from {shortcut}."
-    if exact.any():
-        solved = numerals.number(int(exact.sum()), ",")
-        return f"Of {numerals.count(len(exact), 'fit')}, {solved} came from {shortcut}, and the rest from refitting."
-    subject = "The model was" if len(record.runs) == 1 else "Each model was"
-    manner = "to the training rows alone" if scheme.trains_once else "afresh to each training set"
-    return f"{subject} fitted {manner}."
-
-
 def _pooling(study: Study) -> str:
     if study.is_corrected:
         return (
             "Each estimate is the apparent value less its optimism: the mean amount by which a resample's fit did "
             "better on that resample than on the original rows (Harrell, Lee and Mark 1996)."
         )
-    first = study.assessments[0]
+    first = study.by_model[0]
     if first.repeats > 1:
         return "Each estimate pools the held-out predictions of a repeat, and then averages the repeats."
     return "Each estimate pools all the held-out predictions." if len(first.reps) > 1 else ""
@@ -212,7 +184,7 @@ def _intervals(study: Study, numerals: Numerals) -> str:
     if set(kinds) <= set(_ALLOWING_FOR_TRAINING):
         return sentence
     units = "groups" if table.interval.str.contains("clustered").any() else "cases"
-    if are_apart(study):
+    if study.scheme.scores_one_fit:
         return f"{sentence} They are for the model as it was fitted, and treat different {units} as independent."
     subject = "They" if set(kinds).isdisjoint(_ALLOWING_FOR_TRAINING) else "Other than the nested ones, they"
     return (
@@ -224,9 +196,9 @@ def _intervals(study: Study, numerals: Numerals) -> str:
 def _baseline(study: Study) -> str:
     if all(table.baseline.isna().all() for table in study.estimates):
         return ""
-    predicted = series_of(dict.fromkeys(each.response.null_words for each in study.assessments))
+    predicted = series_of(dict.fromkeys(each.response.null_words for each in study.by_model))
     sentence = f"A baseline with no predictors, scored on the same rows, predicted {predicted} in the training rows."
-    if study.has_offsets and all(each.response.predicts_values for each in study.assessments):
+    if study.has_offsets and all(each.response.predicts_values for each in study.by_model):
         return f"{sentence} For a model with an offset, it was an intercept fitted beside that offset."
     return sentence
 

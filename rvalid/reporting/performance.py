@@ -9,7 +9,7 @@ import pandas as pd
 
 from rvalid.assess.compare import compare
 from rvalid.errors import RvalidError, warn
-from rvalid.report_data.sample_sizes import Size, are_apart, development_sizes, validation_sizes
+from rvalid.report_data.sample_sizes import Size, development_sizes, validation_sizes
 from rvalid.report_data.studies import Study
 from rvalid.reporting.findings import MOST_SIDE_BY_SIDE, Beside, Finding, with_intervals
 from rvalid.reporting.prose import in_study, model_name, percentage
@@ -33,9 +33,9 @@ def samples(studies: list[Study]) -> Iterator[Finding]:
     rows = list(developed)
     for study in studies:
         validated = _by_sample(study.name or "Validation", [validation_sizes(study)])
-        if are_apart(study) or study.record is None:
+        if study.scheme.scores_one_fit or not study.runs:
             rows += validated
-    if len(rows) > 1 and (len(studies) > 1 or are_apart(studies[0])):
+    if len(rows) > 1 and (len(studies) > 1 or studies[0].scheme.scores_one_fit):
         frame = pd.DataFrame([{"Sample": name, **_counts(size)} for name, size in rows])
         yield Finding("The rows used for development and for validation.", frame)
 
@@ -142,7 +142,7 @@ def _caption(studies: list[Study], numerals: Numerals) -> str:
     if len(studies) > 1:
         return "Performance in each validation."
     (study,) = studies
-    subject = "Held-out performance" if study.record else "Performance of the predictions"
+    subject = "Held-out performance" if study.runs else "Performance of the predictions"
     if study.is_corrected:
         subject = "Performance corrected for optimism"
     cases = {size.cases for size in validation_sizes(study).values()}

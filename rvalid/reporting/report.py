@@ -17,6 +17,7 @@ from rvalid.reporting.findings import Finding
 from rvalid.reporting.methods import methods
 from rvalid.reporting.performance import comparison, performance, samples
 from rvalid.reporting.subgroups import subgroups
+from rvalid.results.validation import warnings_of
 from rvalid.tables.formats.files import destination, write_atomically
 from rvalid.tables.options import DIGITS, MOST_DIGITS
 from rvalid.text import Numerals, clip, printable
@@ -121,7 +122,7 @@ def _table_sections(studies: list[Study], numerals: Numerals, digits: int) -> It
 
 def _warning_sections(studies: list[Study], caught: list[Warning]) -> list[Section]:
     """The runs' warnings and the report's own. Those of other libraries are raised again."""
-    messages = [message for study in studies if study.record for message in study.record.warnings]
+    messages = [message for study in studies for message in warnings_of(study.x)]
     for warning in caught:
         if isinstance(warning, RvalidWarning):
             messages.append(str(warning))

@@ -25,7 +25,7 @@ _MOST_ROWS = 100
 def subgroup_metrics(study: Study) -> list[Metric]:
     """As many as fit across a page: discrimination, then calibration, then the others in their order."""
     usable = study.metrics if study.of_probabilities is study.x else study.shared_metrics
-    of_calibration = study.assessments[0].response.calibration_metrics
+    of_calibration = study.by_model[0].response.calibration_metrics
     ranked = [study.leading_metric, *(metric for metric in usable if metric.name in of_calibration)]
     ranked += [metric for metric in usable if metric.form != "sum"]
     return list(dict.fromkeys(ranked))[:MOST_SIDE_BY_SIDE]

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from rvalid.arrays import Ints
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.loop import run_folds
-from rvalid.resampling.record import Record, Run
+from rvalid.resampling.loop import run_again
+from rvalid.resampling.refits import Job
 from rvalid.responses.predicted import Predictions
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
 
 _SOLVED_AT_ONCE = 2_000_000
 _SCORED_AT_ONCE = 32_000
@@ -22,11 +23,11 @@ def batches(folds: int, n: int, at_once: int = _SOLVED_AT_ONCE, least: int = 2) 
     return (np.arange(start, min(start + step, folds)) for start in range(0, folds, step))
 
 
-def on_all_rows(record: Record, run: Run) -> Iterator[tuple[Ints, Assessment]]:
+def on_all_rows(run: Run) -> Iterator[tuple[Ints, HeldOut]]:
     """Some folds, and their predictions with a part for each. A fold that could not predict every row is left out."""
-    n = run.job.splits.n
-    template = run.scoring(run.job.splits.subset(np.arange(1)), run.job.blank(0))
-    for folds, predictions in _predictions(record, run):
+    n = run.splits.n
+    template = HeldOut.scoring(run, run.splits.subset(np.arange(1)), Job.of(run).blank(0))
+    for folds, predictions in _predictions(run):
         whole = predictions.made.reshape(len(folds), n).all(axis=1)
         if not whole.all():
             predictions = predictions.take(np.repeat(whole, n))
@@ -36,13 +37,12 @@ def on_all_rows(record: Record, run: Run) -> Iterator[tuple[Ints, Assessment]]:
             yield folds[whole], replace(scored, reps=np.ones(count, int), folds=None)
 
 
-def _predictions(record: Record, run: Run) -> Iterator[tuple[Ints, Predictions]]:
+def _predictions(run: Run) -> Iterator[tuple[Ints, Predictions]]:
     """They come from the run if it kept them, and are otherwise made again."""
-    splits = run.job.splits
+    splits = run.splits
     for batch in batches(len(splits), splits.n):
         if run.results.everywhere is None:
-            job = replace(run.job, splits=splits.subset(batch), want="everywhere")
-            solved = run_folds(job, record.n_jobs, record.progress).everywhere
+            solved = run_again(run, splits=splits.subset(batch), want="everywhere").everywhere
             assert solved is not None
         else:
             solved = _of_folds(run.results.everywhere, batch, splits.n)

@@ -14,8 +14,9 @@ from rvalid.models.base.fold_results import FoldResults
 from rvalid.models.base.notes import Note
 from rvalid.resampling.progress import progress_bar
 from rvalid.resampling.refits import Job, Refit
-from rvalid.resampling.ties import restore_ties
 from rvalid.resampling.workers import refit_all
+from rvalid.responses.ties import restore_ties
+from rvalid.results.run import Run
 from rvalid.splits.folds import Splits
 from rvalid.text import clip, listing
 from rvalid.threads import keeping_filters
@@ -34,6 +35,11 @@ def run_folds(job: Job, n_jobs: int | None = None, progress: bool | None = False
     if job.model.traits.blurs_ties and (job.scale == "probabilities" or len(pending)):
         restore_ties(results.predictions)
     return results
+
+
+def run_again(run: Run, **changes: Any) -> FoldResults:
+    """Solve a run's folds again, with some fields of its `Job` changed."""
+    return run_folds(replace(Job.of(run), **changes), run.n_jobs, run.progress)
 
 
 def _shortcut(job: Job, tick: Callable[[int], Any]) -> FoldResults:

@@ -1,8 +1,8 @@
 """Refitting one fold: the work that goes to a worker, and what comes back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Choice, Trained
 from rvalid.models.base.wrappers import as_for_new_groups
 from rvalid.responses.predicted import Predictions, Scale
-from rvalid.rng import derive_seed
+from rvalid.results.run import Run
 from rvalid.splits.folds import Splits
 
 _UNSEEN = " Merge rare levels, leave an identifier out of the formula, or spread the levels with strata=."
@@ -34,6 +34,11 @@ class Job:
     splits: Splits
     want: Want = "test"
     target: Table | None = None
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        """The job that made a run."""
+        return cls(run.model, run.sample, run.splits, run.scheme.want, run.target)
 
     def __sizeof__(self) -> int:
         """joblib's Dask backend sends an argument once, not with every task, if it reports a large size."""
@@ -53,11 +58,8 @@ class Job:
         return Predictions.blank(n, self.model.width(self.sample.response), self.scale)
 
     def training(self, i: int) -> Sample:
-        """Fold i's training rows, with a seed of its own. A forest's own trees come from the run's seed."""
-        if self.want == "out_of_bag":
-            return self.sample
-        seed = derive_seed(self.sample.seed or 0, int(self.splits.rep[i]), int(self.splits.fold[i]))
-        return replace(self.sample.take(self.splits.train_rows(i)), seed=seed)
+        """Fold i's training rows. A forest's out-of-bag run grows its trees from the run's own seed."""
+        return self.sample if self.want == "out_of_bag" else self.sample.of_fold(self.splits, i)
 
 
 class Refit(NamedTuple):

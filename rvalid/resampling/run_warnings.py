@@ -7,31 +7,11 @@ import pandas as pd
 
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
-from rvalid.models.base.model import Fit, Model
+from rvalid.models.base.model import Fit
 from rvalid.models.base.notes import Note, describe
-from rvalid.models.base.sample import Sample
 from rvalid.resampling.loop import name_folds
-from rvalid.resampling.record import Run
+from rvalid.results.run import Run
 from rvalid.text import clip, counted, quoted
-
-
-def weights_stay_out(model: Model, sample: Sample) -> bool:
-    """Whether the model's fit weights the rows unequally, while the metrics count them alike."""
-    if sample.sampling_weights is not None or sample.response.needs_weights:
-        return False
-    given = (part.prior_weights(sample.table) for part in model.parts())
-    return any(weights is not None and np.ptp(weights) > 0 for weights in given)
-
-
-def unscored_weights(model: Model, sample: Sample) -> list[str]:
-    """The weights of a model of classes often count cases, and then every figure is wrong without them."""
-    if not sample.response.classes or not weights_stay_out(model, sample):
-        return []
-    return [
-        "The model's weights enter its fit, but the metrics count every row once. If a row stands for several "
-        "cases, repeat it, as in data.loc[data.index.repeat(data.n)], or in a glm use cbind(events, others) ~ ...; "
-        "if the rows are a weighted sample, validate with sampling_weights= as well."
-    ]
 
 
 def refitted(fits: Sequence[Fit], frame: pd.DataFrame, rows: Ints) -> list[str]:
@@ -60,7 +40,7 @@ def share_skips(runs: Sequence[Run]) -> list[str]:
     failures = {i: failure for run in reversed(runs) for i, failure in run.results.failures.items()}
     if not failures:
         return []
-    splits, first = runs[0].job.splits, min(failures)
+    splits, first = runs[0].splits, min(failures)
     made = np.all([run.results.predictions.made for run in runs], axis=0)
     cause = f"In {name_folds(splits, [first])}: {failures[first]}"
     if not made.any():
@@ -68,7 +48,7 @@ def share_skips(runs: Sequence[Run]) -> list[str]:
     for run in runs:
         run.results.predictions.made[:] = made
     return [
-        f"{len(failures):,} of {counted(len(splits), runs[0].scheme.unit)} failed in whole or part "
+        f"{len(failures):,} of {counted(len(splits), runs[0].scheme.fold_name)} failed in whole or part "
         f"({name_folds(splits, sorted(failures))}), so {np.sum(~made):,} of {counted(len(made), 'prediction')} were "
         f"skipped. {cause}"
     ]
@@ -76,7 +56,7 @@ def share_skips(runs: Sequence[Run]) -> list[str]:
 
 def never_out_of_bag(runs: Sequence[Run]) -> list[str]:
     messages = []
-    for made in (run.results.predictions.made for run in runs if run.results.trees):
+    for made in (run.results.predictions.made for run in runs if run.scheme.has_trees):
         if not made.any():
             raise RvalidError("No row was ever out of bag. Raise ntree, or use more rows.")
         if not made.all():
@@ -104,6 +84,6 @@ def noted(runs: Sequence[Run]) -> list[str]:
             notes, places = by_kind.setdefault(kind, ([], []))
             notes += [note for note, _ in made if note.kind == kind]
             folds = np.unique(np.concatenate([folds for note, folds in made if note.kind == kind]))
-            place = name_folds(run.job.splits, folds)
+            place = name_folds(run.splits, folds)
             places.append(f"{place} of {clip(str(run.label))!r}" if len(runs) > 1 else place)
     return [describe(notes, places) for notes, places in by_kind.values()]

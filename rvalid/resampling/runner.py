@@ -1,4 +1,4 @@
-"""What all schemes share: reading the arguments and the data, running each model, and making the record."""
+"""What all schemes share: reading the arguments and the data, running each model, and making the result."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,12 +16,15 @@ from rvalid.resampling import run_warnings
 from rvalid.resampling.given_models import named_models
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.overlap import already_seen
-from rvalid.resampling.record import Record, Run
 from rvalid.resampling.refits import Job
-from rvalid.resampling.scheme import Scheme
-from rvalid.resampling.structure import read_structure, sampling_weights_at
-from rvalid.resampling.validation import Validation, tabulate_folds
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.results.scheme import Scheme
+from rvalid.results.validation import Validation, tabulate_folds
+from rvalid.results.weights import unscored_weights
 from rvalid.rng import resolve_seed
+from rvalid.splits.folds import Splits, whole_sample
+from rvalid.splits.structure import read_structure, sampling_weights_at
 
 _LEAK = (
     "The response {} is computed once from all rows, the held-out ones too, so that every fold predicts the same "
@@ -141,41 +144,29 @@ class Runner:
             )
         return suited_to_all(found, responses)
 
-    def run(self, scheme: Scheme) -> Validation:
-        """Run every model on the same splits, and warn once about each thing that went amiss."""
-        runs = [self._run_model(i, scheme) for i in range(len(self.models))]
+    def run(self, scheme: Scheme, splits: Splits | None = None) -> Validation:
+        """Run every model on the same splits, and warn once about each thing that went amiss.
+
+        With no splits, each model trains on all its rows, and is tested on all the test rows.
+        """
+        columns = {role: given if isinstance(given, str) else None for role, given in self.given.items()}
+        scheme = replace(scheme, seed=self.options.seed, structure=self.structure, columns=columns)
+        runs = [self._run_model(i, scheme, splits) for i in range(len(self.models))]
         skips = [*run_warnings.share_skips(runs), *run_warnings.never_out_of_bag(runs)]
         for run in runs:
-            run.by_fold().require(self.metrics)
-        weights = [message for run in runs for message in run_warnings.unscored_weights(run.model, run.tested)]
-        said = tuple(
-            dict.fromkeys([*run_warnings.different_responses(runs), *weights, *run_warnings.noted(runs), *skips])
-        )
+            HeldOut.in_folds(run).require(self.metrics)
+        weights = [message for run in runs for message in unscored_weights(run.model, run.tested)]
+        messages = [*run_warnings.different_responses(runs), *weights, *run_warnings.noted(runs), *skips]
+        said = tuple(dict.fromkeys(messages))
         for message in said:
             warn(message)
-        record = Record(
-            scheme=scheme,
-            structure=self.structure,
-            respected={role: repr(name) if isinstance(name, str) else "as given" for role, name in self.given.items()},
-            seed=self.options.seed,
-            frame=self.training.frame,
-            rows=self.training.used,
-            test_frame=self.testing.frame,
-            test_rows=self.testing.used,
-            dropped=sum(rows.prepared.dropped for rows in {self.training, self.testing}),
-            runs=tuple(runs),
-            metrics=self.metrics,
-            warnings=self.warned + said,
-            n_jobs=self.options.n_jobs,
-            progress=self.options.progress,
-        )
-        return tabulate_folds(record)
+        return tabulate_folds(runs, self.metrics, self.warned + said)
 
-    def _run_model(self, i: int, scheme: Scheme) -> Run:
+    def _run_model(self, i: int, scheme: Scheme, splits: Splits | None) -> Run:
         options, testing = self.options, self.testing
         label, model = list(self.models.items())[i]
         sample = replace(self.training.prepared.samples[i], threshold=options.threshold, errors=options.errors)
-        if scheme.fits:
+        if scheme.trains:
             sample = replace(
                 sample,
                 seed=options.seed,
@@ -187,7 +178,9 @@ class Runner:
             )
         separate = testing is not self.training
         tested = replace(testing.prepared.samples[i], sampling_weights=self.test_weights) if separate else sample
-        job = Job(model, sample, scheme.splits_for(sample), scheme.want, tested.table if separate else None)
+        if splits is None:
+            splits = whole_sample(sample.table.n, len(testing.used))
+        job = Job(model, sample, splits, scheme.want, tested.table if separate else None)
         results = run_folds(job, options.n_jobs, options.progress, str(label) if len(self.models) > 1 else "")
         labels = row_labels(testing.frame)
         groups = None
@@ -195,4 +188,22 @@ class Runner:
             groups = per_row(testing.frame, self.given["groups"], "groups").iloc[testing.used]
         if len(testing.used) < len(labels):
             labels = labels[testing.used]
-        return Run(label=label, scheme=scheme, job=job, results=results, tested=tested, labels=labels, groups=groups)
+        return Run(
+            label=label,
+            scheme=scheme,
+            model=model,
+            splits=splits,
+            results=results,
+            sample=sample,
+            frame=self.training.frame,
+            rows=self.training.used,
+            tested=tested,
+            test_frame=testing.frame,
+            test_rows=testing.used,
+            target=job.target,
+            labels=labels,
+            groups=groups,
+            dropped=sum(rows.prepared.dropped for rows in {self.training, testing}),
+            n_jobs=options.n_jobs,
+            progress=options.progress,
+        )

@@ -108,6 +108,11 @@ class Response(ABC):
         return 1
 
     @property
+    def has_several_classes(self) -> bool:
+        """Whether there are three or more, so that a prediction has a probability for each."""
+        return len(self.classes) > 2
+
+    @property
     def event(self) -> Any:
         """The one class whose probability is predicted, if there is such a class."""
         return None
@@ -202,6 +207,11 @@ class Response(ABC):
     @abstractmethod
     def event_views(self, weights: Floats, purpose: str) -> list[EventView]:
         """The response as one or more events. `weights` are each row's, and 0 for a row that was not scored."""
+
+    def scored_apart(self) -> "list[tuple[Mapping[str, Any], Response, int]]":
+        """Where one prediction answers several questions, such as the risk at several horizons: for each, the columns
+        that name it in a table, its own response, and its column of the prediction. Otherwise nothing."""
+        return []
 
     def narrowed_to(self, event: Any) -> EventView | None:
         """One class against the rest, or None unless there are several such views to choose from."""

@@ -6,6 +6,7 @@ import pytest
 import rvalid as rv
 from rvalid.assess.baseline import baseline
 from rvalid.figure_data.binning import binned_means
+from rvalid.results.sources import held_out_of
 
 DATA = rv.dataset("seasons").assign(decade=lambda data: data.year // 10)
 SCHEMES = [
@@ -18,7 +19,7 @@ SCHEMES = [
 
 
 def of(result):
-    return baseline(result._record.runs[0], result._record.metrics)
+    return baseline(held_out_of(result)[0], result._metrics)
 
 
 @pytest.mark.filterwarnings("ignore:The interval for 'f1' has no width")

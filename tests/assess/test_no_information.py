@@ -5,9 +5,10 @@ import pytest
 
 from rvalid import *
 from rvalid.assess import no_information
-from rvalid.assess.resampled import scaled
+from rvalid.assess.no_information import scaled
 from rvalid.metrics.catalogue import resolve, suited
-from rvalid.metrics.intervals import population
+from rvalid.metrics.pooling import population
+from rvalid.results.sources import held_out_of
 from tests.reference import SAMPLE, same
 
 FOR_CLASSES = ["auc", "brier", "log_loss", "accuracy", "f1", "kappa", "average_precision", "calibration_slope"]
@@ -29,7 +30,7 @@ def cost(actual, predicted, weights=None):
 )
 def test_it_is_the_value_over_all_pairs(model, names, weights, monkeypatch):
     monkeypatch.setattr(no_information, "_PAIRS_AT_ONCE", 1000)
-    cases = bootstrap(model, SAMPLE, 2, seed=1, sampling_weights=weights)._record.runs[0].apparent.pooled()
+    cases = held_out_of(bootstrap(model, SAMPLE, 2, seed=1, sampling_weights=weights))[0].apparent.pooled()
     metrics = tuple(suited(metric, cases.response, "optimism") for metric in resolve(names))
     n = len(cases.actual)
     pairs = no_information._paired(cases, np.repeat(np.arange(n), n), np.tile(np.arange(n), n))

@@ -15,9 +15,9 @@ from joblib import Parallel, delayed
 from scipy.stats import norm
 
 from rvalid import *
-from rvalid.assess.resampled import optimism_by_resample
+from rvalid.assess.optimism import optimism_by_resample
 from rvalid.resampling.all_rows import on_all_rows
-from rvalid.resampling.validation import record_of
+from rvalid.results.sources import held_out_of
 
 
 def validate(setting, seed):
@@ -67,13 +67,13 @@ def optimism_covers(setting, seed):
 
 def rms_reach(result):
     """How far the limits of rms::validate lie from the corrected value (Harrell 2025)."""
-    record = record_of(result, "This")
-    (run,) = record.runs
-    gaps = optimism_by_resample(record, run, record.metrics, None)
+    (held_out,) = held_out_of(result)
+    run = held_out.run
+    gaps = optimism_by_resample(held_out, run, result._metrics, None)
     on_original = np.full(gaps.shape, np.nan)
-    for folds, everywhere in on_all_rows(record, run):
+    for folds, everywhere in on_all_rows(run):
         cases = everywhere.cases("fold")
-        on_original[:, folds] = [metric(cases) for metric in record.metrics]
+        on_original[:, folds] = [metric(cases) for metric in result._metrics]
     spread = gaps - 0.25 * on_original
     spread -= np.nanmean(spread, axis=1, keepdims=True)
     return [

@@ -13,6 +13,7 @@ from sklearn.dummy import DummyClassifier
 
 import rvalid
 from rvalid import *
+from rvalid.results.validation import runs_of
 from tests.contract import DATA, PREDICTORS, RESPONSES
 
 FILES = [
@@ -65,10 +66,10 @@ def test_held_out_predictions_are_those_of_a_loop_of_fits(model, scheme):
     case, result = MODELS[model], result_of(model, scheme)
     if case.splits_again and not SCHEMES[scheme].plain:
         pytest.skip("the inner folds respect the outer scheme")
-    splits, table = result._record.scheme.splits, predictions(result)
+    splits, table = runs_of(result, "")[0].splits, predictions(result)
     for i, fold in enumerate(splits.fold):
         tested = table[table.fold == fold]
-        training = DATA.iloc[result._record.rows[splits.train_rows(i)]]
+        training = DATA.iloc[runs_of(result, "")[0].rows[splits.train_rows(i)]]
         assert not set(tested.row) & set(training.index)
         by_hand = predict(case.model.fit(training), DATA.loc[tested.row], type=case.predicts)
         wanted = np.reshape(by_hand.to_numpy(float), (len(tested), -1))

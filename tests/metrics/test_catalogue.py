@@ -4,10 +4,11 @@ import statsmodels.api as sm
 from sklearn import metrics as sk
 
 from rvalid import RvalidError
+from rvalid.intervals.naive import naive_interval
 from rvalid.metrics import for_numbers, for_two_classes
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.catalogue import METRICS, resolve
-from rvalid.metrics.intervals import naive_interval, pooled_estimate
+from rvalid.metrics.pooling import pooled_estimate
 from rvalid.responses.numbers import Numeric
 from tests.reference import same
 

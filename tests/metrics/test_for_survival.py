@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from rvalid import *
-from rvalid.assess.sources import assessments_of
 from rvalid.metrics.for_survival import METRICS
+from rvalid.results.sources import held_out_of
 from tests.reference import metric, same
 from tests.reference.survival import GUESSES, HORIZON, PATIENTS, R
 
@@ -46,7 +46,7 @@ def test_without_censoring_the_metrics_at_the_horizon_are_those_of_two_classes()
 
 @pytest.mark.parametrize("each", [each for each in METRICS if each.name not in DISTANCES], ids=lambda each: each.name)
 def test_an_influence_is_the_derivative_by_a_cases_weight(each):
-    cases = assessments_of(GUESSES.assign(rep=np.arange(120) % 2, row=range(120)))[0].pooled()
+    cases = held_out_of(GUESSES.assign(rep=np.arange(120) % 2, row=range(120)))[0].pooled()
     cases = replace(cases, sampling=PATIENTS.wt.to_numpy())
     for i in range(0, 120, 9):
         nudged = replace(cases, sampling=cases.sampling + 1e-5 * (np.arange(120) == i))

@@ -6,6 +6,7 @@ import pytest
 
 from rvalid import *
 from rvalid.assess.baseline import baseline
+from rvalid.results.sources import held_out_of
 from tests.reference import metric, same
 from tests.reference.survival import GUESSES, HORIZON, PATIENTS, R
 
@@ -138,7 +139,7 @@ def test_a_model_with_no_predictors_predicts_the_kaplan_meier_risk():
     with pytest.warns(RvalidWarning, match="in-sample"):
         result = external(MODEL.fit(PATIENTS), PATIENTS[::-1])
     risk = R["guess"]["risk"][0]
-    found = baseline(result._record.runs[0], result._record.metrics)
+    found = baseline(held_out_of(result)[0], result._metrics)
     same([found["brier"], found["oe_ratio"], found["concordance"]], [risk * (1 - risk), 1, 0.5])
 
 

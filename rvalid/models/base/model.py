@@ -75,7 +75,7 @@ class Model(AdvisesOnAttributes, ABC):
         return response.width
 
     def scale(self, response: Response) -> Scale:
-        if self.traits.only_calls and response.width == 1:
+        if self.traits.only_calls and not response.has_several_classes:
             return response.scale
         return "scores" if self.traits.gives_scores else response.scale
 

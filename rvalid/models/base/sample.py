@@ -6,6 +6,8 @@ from typing import Self
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.values.columns import Table
 from rvalid.responses.response import Response
+from rvalid.rng import derive_seed
+from rvalid.splits.folds import Splits
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,3 +50,8 @@ class Sample:
             context=None,
             sampling_weights=None if self.sampling_weights is None else self.sampling_weights[rows],
         )
+
+    def of_fold(self, splits: Splits, i: int) -> Self:
+        """Fold i's training rows, with a seed of their own."""
+        seed = derive_seed(self.seed or 0, int(splits.rep[i]), int(splits.fold[i]))
+        return replace(self.take(splits.train_rows(i)), seed=seed)

@@ -10,7 +10,6 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.values.columns import Table
-from rvalid.metrics.intervals import critical, p_value
 from rvalid.models.base.abilities import HasCoefficients, HasInference, LogLikelihood
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.printing import coefficient_lines, together
@@ -21,6 +20,7 @@ from rvalid.models.categorical.engine import Solution
 from rvalid.models.categorical.multinomial import log_probabilities
 from rvalid.models.categorical.ordinal import probabilities
 from rvalid.models.categorical.profiles import slope_limits
+from rvalid.quantiles import critical, p_value
 from rvalid.responses.response import Response
 
 

@@ -14,7 +14,6 @@ from rvalid.censoring.baseline import BaselineHazard, risk_from
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.columns import Table
-from rvalid.metrics.intervals import critical, p_value
 from rvalid.models.base.abilities import (
     HasCoefficients,
     HasDiagnostics,
@@ -34,6 +33,7 @@ from rvalid.models.cox import inference
 from rvalid.models.cox.engine import CoxSolution
 from rvalid.models.cox.strata import Strata
 from rvalid.models.linear.linalg import combine
+from rvalid.quantiles import critical, p_value
 from rvalid.text import Numerals
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.metrics.intervals import critical
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.inference import deviance, likelihood_on, std_errors
 from rvalid.models.linear.likelihood import Likelihood
 from rvalid.models.linear.linalg import blocks, triangle
+from rvalid.quantiles import critical
 
 _MAX_STEPS = 40
 

@@ -12,7 +12,6 @@ from rvalid.arguments import choice
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import Table
-from rvalid.metrics.intervals import critical, p_value
 from rvalid.models.base.abilities import (
     HasCoefficients,
     HasDiagnostics,
@@ -27,6 +26,7 @@ from rvalid.models.base.term_tests import Deviance, HasDeviance
 from rvalid.models.linear import inference, printout, submodels
 from rvalid.models.linear.estimates import Estimates
 from rvalid.models.linear.profiles import confidence_limits
+from rvalid.quantiles import critical, p_value
 from rvalid.text import counted, quoted
 
 

@@ -9,7 +9,6 @@ from rvalid.errors import RvalidError, warn
 from rvalid.families import Family
 from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
-from rvalid.metrics.intervals import critical
 from rvalid.models.base.abilities import (
     HasIntervals,
     HasLink,
@@ -21,6 +20,7 @@ from rvalid.models.linear.linalg import combine
 from rvalid.models.mixed import uncertainty
 from rvalid.models.mixed.design import RandomDesign, TermRows
 from rvalid.models.mixed.estimates import Estimates
+from rvalid.quantiles import critical
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,7 +10,6 @@ import pandas as pd
 
 from rvalid.arrays import Floats
 from rvalid.errors import warn
-from rvalid.metrics.intervals import critical, p_value
 from rvalid.models.base.abilities import (
     HasCoefficients,
     HasDiagnostics,
@@ -29,6 +28,7 @@ from rvalid.models.mixed import limits, printout, uncertainty
 from rvalid.models.mixed.components import mode_table, parameter_table
 from rvalid.models.mixed.identifiability import has_ridge
 from rvalid.models.mixed.predictor import MixedPredictor
+from rvalid.quantiles import critical, p_value
 from rvalid.text import quoted
 
 _UNDETERMINED = (

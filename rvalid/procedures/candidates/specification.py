@@ -23,11 +23,11 @@ from rvalid.procedures.base_models import HoldsCandidates
 from rvalid.procedures.candidates.grids import Settings, check_names, value_text
 from rvalid.procedures.candidates.ranking import CandidateScores, rank
 from rvalid.procedures.candidates.trials import try_candidates
-from rvalid.resampling.structure import as_labels, read_labels
 from rvalid.responses.response import Response
 from rvalid.rng import derive_seed, resolve_seed
 from rvalid.splits.folds import Splits
 from rvalid.splits.partitions import kfold
+from rvalid.splits.structure import as_labels, read_labels
 from rvalid.splits.units import Structure
 from rvalid.text import named, series_of
 
@@ -123,7 +123,7 @@ class Tuner(Model, HoldsCandidates):
             context=None,
         )
         trials = try_candidates(self.candidates, inner, splits, structure, self.n_jobs)
-        ranking = rank(trials.assessments, metric, self.rule, self.maximize)
+        ranking = rank(trials.by_model, metric, self.rule, self.maximize)
         made = self._choice(ranking, metric)
         final = replace(sample, seed=derive_seed(seed, 2), groups=inner.groups, time=inner.time)
         winner = self.candidates[made.chosen].train(final)

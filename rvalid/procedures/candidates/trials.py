@@ -11,10 +11,10 @@ from rvalid.models.base.model import Model
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.procedures.candidates.paths import SharedPath, by_path
-from rvalid.resampling.assessment import Assessment
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.refits import Job
 from rvalid.responses.predicted import Predictions
+from rvalid.results.held_out import HeldOut
 from rvalid.splits.folds import MAX_PREDICTIONS, Splits
 from rvalid.splits.units import Structure
 
@@ -28,7 +28,7 @@ _SKIPPED = Note("skipped", message="Tuning{where} left out rows that an inner fo
 class Trials(NamedTuple):
     """Each candidate's inner predictions, on the rows that all of them could predict."""
 
-    assessments: list[Assessment]
+    by_model: list[HeldOut]
     notes: list[Note]
 
 
@@ -52,11 +52,10 @@ def try_candidates(
         "threshold": sample.threshold,
         "sampling_weights": sample.sampling_weights,
     }
-    assessments = [
-        Assessment.of_folds(name, sample.response, splits, predictions[name], **scoring).take(made)
-        for name in candidates
+    by_model = [
+        HeldOut.of_folds(name, sample.response, splits, predictions[name], **scoring).take(made) for name in candidates
     ]
-    return Trials(assessments, notes)
+    return Trials(by_model, notes)
 
 
 def _check_total(count: int, splits: Splits) -> None:

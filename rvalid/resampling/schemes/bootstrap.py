@@ -1,20 +1,22 @@
 """Schemes that draw rows with replacement: the bootstrap, and a forest's out-of-bag rows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from rvalid.arguments import Metrics
+from rvalid.arrays import Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.fold_results import Want
 from rvalid.models.base.model import Fit
 from rvalid.resampling.given_models import Models, named_models
 from rvalid.resampling.runner import Options, runner_for
-from rvalid.resampling.scheme import Scheme
-from rvalid.resampling.validation import Validation
+from rvalid.results.scheme import Scheme
+from rvalid.results.validation import Validation
 from rvalid.splits.draws import resamples
-from rvalid.splits.folds import Splits, check_total, whole_sample
+from rvalid.splits.folds import Splits, check_total
+from rvalid.splits.units import units_of
 from rvalid.text import Numerals, counted
 from rvalid.threads import keeping_filters
 
@@ -22,36 +24,65 @@ _MOST_KEPT = 4_000_000
 _MOST_POOLED = 15_000_000
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Bootstrap(Scheme):
-    unit = "resample"
-    draws_rows = True
-    measures_optimism = True
+class WithReplacement(Scheme):
+    """Training rows are drawn with replacement, and those that were never drawn are tested."""
 
-    def sentence(self, numerals: Numerals, tested: float) -> str:
+    def remarks(self, splits: Sequence[Splits]) -> list[str]:
+        n = units_of(self.structure).count
+        return [
+            f"Out of bag: {_share_left_out(splits):.1%} of rows on average; "
+            f"(1 - 1/n)^n = {(1 - 1 / n) ** n:.1%}, which tends to 36.8%"
+        ]
+
+    def _respecting(self, role: str) -> str:
+        return {
+            "strata": "Resamples were drawn within strata of {}.",
+            "groups": "Whole groups, defined by {}, were drawn.",
+        }[role]
+
+
+class Bootstrap(WithReplacement):
+    fold_name = "resample"
+    corrects_optimism = True
+
+    def pooled_folds(self, splits: Splits) -> Ints | None:
+        """The first resamples, where the predictions of all would not fit in memory."""
+        count = max(1, int(np.count_nonzero(splits.bounds[1:] <= _MOST_POOLED)))
+        return None if count == len(splits) else np.arange(count)
+
+    def remarks(self, splits: Sequence[Splits]) -> list[str]:
+        lines = super().remarks(splits)
+        if (pooled := self.pooled_folds(splits[0])) is not None:
+            lines.append(f"Pooled figures are those of the first {counted(len(pooled), 'resample')}")
+        return [*lines, "Out-of-bag values are pessimistic: optimism(result) gives corrected ones"]
+
+    def sentence(self, splits: Sequence[Splits], numerals: Numerals) -> str:
         return (
-            f"Performance was estimated by the bootstrap, with {numerals.count(len(self.splits), 'resample')}; each "
-            f"was scored on the rows that it left out, {_share(numerals, tested)}."
+            f"Performance was estimated by the bootstrap, with {numerals.count(len(splits[0]), 'resample')}; each "
+            f"was scored on the rows that it left out, {_share_in_words(splits, numerals)}."
         )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class OutOfBag(Scheme):
+class OutOfBag(WithReplacement):
     """Its one fold trains on every row and tests every row, each by the trees that never drew it."""
 
-    unit = "tree"
-    draws_rows = True
-    trains_once = True
+    fold_name = "tree"
+    training_set = "the training set"
+    has_trees = True
 
-    def sentence(self, numerals: Numerals, tested: float) -> str:
+    def sentence(self, splits: Sequence[Splits], numerals: Numerals) -> str:
         return (
             "Performance was estimated out of bag: each row was predicted by the trees that never drew it, and a "
-            f"tree left out {_share(numerals, tested)}."
+            f"tree left out {_share_in_words(splits, numerals)}."
         )
 
 
-def _share(numerals: Numerals, tested: float) -> str:
-    return f"{numerals.number(100 * tested, '.1f')}% of rows on average"
+def _share_left_out(splits: Sequence[Splits]) -> float:
+    return float(np.concatenate([each.n_test / each.n for each in splits]).mean())
+
+
+def _share_in_words(splits: Sequence[Splits], numerals: Numerals) -> str:
+    return f"{numerals.number(100 * _share_left_out(splits), '.1f')}% of rows on average"
 
 
 @keeping_filters()
@@ -99,21 +130,14 @@ def bootstrap(
     description = f"bootstrap validation, with {counted(len(splits), 'resample')}"
     # The optimism needs each resample's predictions for all rows. If they are many, it makes them again.
     want: Want = "everywhere" if len(splits) * splits.n <= _MOST_KEPT else "test"
-    scheme = Bootstrap(splits=splits, description=description, random=True, want=want, pooled_folds=_pooled(splits))
-    return runner.run(scheme)
-
-
-def _pooled(splits: Splits) -> int | None:
-    """How many resamples can be pooled, if not all."""
-    count = max(1, int(np.count_nonzero(splits.bounds[1:] <= _MOST_POOLED)))
-    if count == len(splits):
-        return None
-    warn(
-        f"The resamples make {len(splits.test):,} out-of-bag predictions, and at most {_MOST_POOLED:,} are pooled. So "
-        f"summary, predictions and the other verbs on predictions use the first {counted(count, 'resample')}. The "
-        "table of resamples, their coefficients and the optimism use all."
-    )
-    return count
+    scheme = Bootstrap(description=description, random=True, want=want)
+    if (pooled := scheme.pooled_folds(splits)) is not None:
+        warn(
+            f"The resamples make {len(splits.test):,} out-of-bag predictions, and at most {_MOST_POOLED:,} are pooled. "
+            f"So summary, predictions and the other verbs on predictions use the first "
+            f"{counted(len(pooled), 'resample')}. The table of resamples, their coefficients and the optimism use all."
+        )
+    return runner.run(scheme, splits)
 
 
 @keeping_filters()
@@ -160,5 +184,4 @@ def oob(
     runner = runner_for(forest, data, options)
     for model, sample in zip(runner.models.values(), runner.training.prepared.samples, strict=True):
         check_total("ntree", model.traits.trees, runner.structure.n, sample.response.width)
-    splits = whole_sample(runner.structure.n, runner.structure.n)
-    return runner.run(OutOfBag(splits=splits, description="out-of-bag validation", random=True, want="out_of_bag"))
+    return runner.run(OutOfBag(description="out-of-bag validation", random=True, want="out_of_bag"))

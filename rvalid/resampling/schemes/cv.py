@@ -5,9 +5,9 @@ from rvalid.errors import RvalidError
 from rvalid.frames import Data, PerRow
 from rvalid.resampling.given_models import Models
 from rvalid.resampling.runner import Options, runner_for
-from rvalid.resampling.scheme import Scheme
 from rvalid.resampling.schemes.given_folds import Folds, scheme_of
-from rvalid.resampling.validation import Validation
+from rvalid.results.scheme import CrossValidation, ForwardInTime, Scheme
+from rvalid.results.validation import Validation
 from rvalid.splits.folds import Splits
 from rvalid.splits.partitions import check_k, kfold
 from rvalid.splits.units import Structure
@@ -95,23 +95,23 @@ def cv(
     runner = runner_for(model, data, options, strata=strata, groups=groups, time=time)
     if folds is None:
         splits = kfold(runner.structure, k, options.seed, reps, like)
-        return runner.run(_scheme(runner.structure, splits, k, int(reps), like))
-    return runner.run(scheme_of(folds, runner))
+        return runner.run(_scheme(runner.structure, splits, k, int(reps), like), splits)
+    return runner.run(*scheme_of(folds, runner))
 
 
 def _scheme(structure: Structure, splits: Splits, k: int | str, reps: int, like: str | None) -> Scheme:
     if structure.time is not None:
-        return Scheme(splits=splits, description=f"forward cross-validation in time, with {len(splits):,} folds")
+        return ForwardInTime(description=f"forward cross-validation in time, with {len(splits):,} folds")
     units = structure.n if structure.groups is None else int(structure.groups.max()) + 1
     if isinstance(k, str) or (k == units and like in (None, "cv")):
         left_out = "leave-one-out" if structure.groups is None else "leave-one-group-out"
-        return Scheme(splits=splits, description=f"{left_out} cross-validation", partitions=True)
+        return CrossValidation(description=f"{left_out} cross-validation")
     description = f"{int(k):,}-fold cross-validation"
     if reps > 1:
         description += f", repeated {reps:,} times"
     if like is not None:
         description += f", with the folds of R's {like} package"
-    return Scheme(splits=splits, description=description, random=True, partitions=True)
+    return CrossValidation(description=description, random=True)
 
 
 def loocv(

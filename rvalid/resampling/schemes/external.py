@@ -21,24 +21,24 @@ from rvalid.models.base.wrappers import Wrapped, Wrapper
 from rvalid.resampling.given_models import by_label
 from rvalid.resampling.overlap import already_seen
 from rvalid.resampling.runner import Options, Rows, Runner
-from rvalid.resampling.scheme import Scheme
-from rvalid.resampling.validation import Validation
-from rvalid.splits.folds import Splits, whole_sample
+from rvalid.results.scheme import Scheme
+from rvalid.results.validation import Validation
+from rvalid.splits.folds import Splits
 from rvalid.text import Numerals
 from rvalid.threads import keeping_filters
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class External(Scheme):
-    trains_once = True
-    fits = False
+    training_set = "the training set"
+    trains = False
+    scores_one_fit = True
 
-    def splits_for(self, sample: Sample) -> Splits:
-        return whole_sample(sample.table.n, len(self.splits.test))
-
-    def sentence(self, numerals: Numerals, tested: float) -> str:
-        rows = numerals.count(len(self.splits.test), "row")
+    def sentence(self, splits: Sequence[Splits], numerals: Numerals) -> str:
+        rows = numerals.count(self.structure.n, "row")
         return f"Performance was estimated by external validation on {rows} of other data, with no refitting."
+
+    def _respecting(self, role: str) -> str:
+        return "Standard errors allowed for clustering by {}."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -111,7 +111,7 @@ def external(
     developed = Prepared([each.sample for each in fits.values()], tested.rows, 0, [])
     models = {label: _Frozen(inner=each.model, given=each) for label, each in fits.items()}
     runner = Runner(dict(models), Rows(frame, developed), Rows(frame, tested), options, {"groups": groups}, cautions)
-    return runner.run(External(splits=whole_sample(0, len(tested.rows)), description="external validation"))
+    return runner.run(External(description="external validation"))
 
 
 def _check_levels(fit: Fit, table: Table) -> None:

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from rvalid.errors import RvalidError
 from rvalid.frames import PerRow, per_row
 from rvalid.resampling.runner import Runner
-from rvalid.resampling.scheme import Scheme
-from rvalid.resampling.structure import labels_at
+from rvalid.results.scheme import CrossValidation, ForwardInTime, Scheme
 from rvalid.splits.folds import Splits
 from rvalid.splits.own_pairs import from_given_pairs, holds_pairs
 from rvalid.splits.partitions import given
+from rvalid.splits.structure import labels_at
 from rvalid.text import counted
 from rvalid.threads import captured_warnings
 
@@ -30,7 +30,7 @@ class Splitter(Protocol):
 Folds = PerRow | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
 
 
-def scheme_of(folds: Any, runner: Runner) -> Scheme:
+def scheme_of(folds: Any, runner: Runner) -> tuple[Scheme, Splits]:
     frame = runner.training.frame
     used = runner.training.used
     if isinstance(folds, type):
@@ -41,19 +41,21 @@ def scheme_of(folds: Any, runner: Runner) -> Scheme:
             folds = copy.copy(folds)
             folds.random_state = runner.options.seed % 2**32
         splits = from_given_pairs(_split(folds, runner), frame.index, used, runner.structure)
-        return _scheme(splits, f"{counted(len(splits), 'fold')} from {type(folds).__name__}", unseeded)
+        return _scheme(runner, splits, f"{counted(len(splits), 'fold')} from {type(folds).__name__}", unseeded)
     if holds_pairs(folds):
         splits = from_given_pairs(folds, frame.index, used, runner.structure)
     elif runner.structure.time is None:
         splits = given(labels_at(frame, used, folds, "folds"), runner.structure.groups)
     else:
         raise RvalidError("Folds given as labels train on later rows too, so they cannot be combined with time.")
-    return _scheme(splits, counted(len(splits), "given fold"), False)
+    return _scheme(runner, splits, counted(len(splits), "given fold"), False)
 
 
-def _scheme(splits: Splits, folds: str, random: bool) -> Scheme:
-    description = f"cross-validation on {folds}"
-    return Scheme(splits=splits, description=description, random=random, partitions=splits.complementary)
+def _scheme(runner: Runner, splits: Splits, folds: str, random: bool) -> tuple[Scheme, Splits]:
+    kind = CrossValidation if splits.complementary else Scheme
+    if runner.structure.time is not None:
+        kind = ForwardInTime
+    return kind(description=f"cross-validation on {folds}", random=random), splits
 
 
 def _split(splitter: Splitter, runner: Runner) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """One training set and one test set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +15,12 @@ from rvalid.formula.values.vectors import as_factor
 from rvalid.frames import Data, PerRow, as_frame, column
 from rvalid.resampling.given_models import Models
 from rvalid.resampling.runner import Options, Runner, runner_for
-from rvalid.resampling.scheme import Scheme
-from rvalid.resampling.structure import as_labels, read_structure
-from rvalid.resampling.validation import Validation
+from rvalid.results.scheme import Scheme
+from rvalid.results.validation import Validation
 from rvalid.rng import resolve_seed
 from rvalid.splits.draws import single_split, training_rows
-from rvalid.splits.folds import whole_sample
+from rvalid.splits.folds import Splits
+from rvalid.splits.structure import as_labels, read_structure
 from rvalid.text import Numerals, counted, quoted
 from rvalid.threads import keeping_filters
 
@@ -28,19 +29,20 @@ from rvalid.threads import keeping_filters
 class Holdout(Scheme):
     """`manner` says how the rows were divided."""
 
-    trains_once = True
+    training_set = "the training set"
+    scores_one_fit = True
 
     manner: str
 
-    def final_rows(self) -> Ints:
-        return self.splits.train_rows(0)
+    def final_rows(self, splits: Splits) -> Ints:
+        return splits.train_rows(0)
 
-    def sizes(self, rows: int) -> str:
-        return f"{counted(int(self.splits.n_train[0]), 'row')} to train and {self.splits.n_test[0]:,} to test"
+    def sizes(self, splits: Splits) -> str:
+        return f"{counted(int(splits.n_train[0]), 'row')} to train and {splits.n_test[0]:,} to test"
 
-    def sentence(self, numerals: Numerals, tested: float) -> str:
-        train = numerals.count(self.splits.n_train[0], "row")
-        test = numerals.count(self.splits.n_test[0], "row")
+    def sentence(self, splits: Sequence[Splits], numerals: Numerals) -> str:
+        train = numerals.count(splits[0].n_train[0], "row")
+        test = numerals.count(splits[0].n_test[0], "row")
         return (
             f"Performance was estimated by holdout validation {self.manner}: {train} for training and {test} for "
             "testing."
@@ -91,12 +93,10 @@ def holdout(
         splits = single_split(runner.structure, prop, options.seed)
         description = f"holdout validation, with {prop * 100:g}% to train"
         manner = "with one random split" if time is None else "with one split"
-        return runner.run(Holdout(splits=splits, description=description, random=time is None, manner=manner))
+        return runner.run(Holdout(description=description, random=time is None, manner=manner), splits)
     _check_apart(runner, groups, time)
-    tested = len(runner.testing.used)
     description = "holdout validation on a separate test set"
-    splits = whole_sample(runner.structure.n, tested)
-    return runner.run(Holdout(splits=splits, description=description, manner="on a separate test set"))
+    return runner.run(Holdout(description=description, manner="on a separate test set"))
 
 
 def _check_apart(runner: Runner, groups: Any, time: Any) -> None:

@@ -1,5 +1,6 @@
 """Forecasts from an origin that moves forward in time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,26 +9,27 @@ from rvalid.arguments import Metrics, flag, whole
 from rvalid.frames import Data, PerRow
 from rvalid.resampling.given_models import Models
 from rvalid.resampling.runner import Options, runner_for
-from rvalid.resampling.scheme import Scheme
-from rvalid.resampling.validation import Validation
+from rvalid.results.scheme import ForwardInTime
+from rvalid.results.validation import Validation
+from rvalid.splits.folds import Splits
 from rvalid.splits.partitions import Window, rolling, time_ranks
 from rvalid.text import Numerals, counted
 from rvalid.threads import keeping_filters
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Rolling(Scheme):
+class RollingOrigin(ForwardInTime):
     """`step` is what the window counts: a "time" or a "row"."""
 
     window: Window
     step: str
 
-    def sentence(self, numerals: Numerals, tested: float) -> str:
+    def sentence(self, splits: Sequence[Splits], numerals: Numerals) -> str:
         window = self.window
         after = f", after a gap of {counted(window.gap, self.step)}" if window.gap else ""
         kept = "kept all earlier rows" if window.cumulative else "kept its length"
         return numerals.within(
-            f"Performance was estimated from {counted(len(self.splits), 'rolling origin')}. The first fit used the "
+            f"Performance was estimated from {counted(len(splits[0]), 'rolling origin')}. The first fit used the "
             f"first {counted(window.initial, self.step)}, and each fit was tested on the next "
             f"{counted(window.assess, self.step)}{after}. The origin moved by {counted(window.skip + 1, self.step)}, "
             f"and the training set {kept}."
@@ -96,4 +98,4 @@ def rolling_origin(
         runner.structure = replace(runner.structure, time=np.arange(runner.structure.n))
     splits = rolling(time_ranks(runner.structure), window, step)
     description = f"rolling-origin validation, with {counted(len(splits), 'fold')}"
-    return runner.run(Rolling(splits=splits, description=description, window=window, step=step))
+    return runner.run(RollingOrigin(description=description, window=window, step=step), splits)

@@ -66,7 +66,7 @@ def test_for_new_clusters_the_apparent_error_knows_only_the_crossed_factor():
 
 def test_a_bootstrap_of_clusters_keeps_copies_apart_and_measures_optimism_without_their_effects():
     result = bootstrap(MODEL, DATA, 1, groups="school", seed=1)
-    drawn = DATA.iloc[result._record.scheme.splits.train_rows(0)]
+    drawn = DATA.iloc[result._runs[0].splits.train_rows(0)]
     drawn = drawn.assign(school=drawn.school + drawn.groupby("row").cumcount().astype(str))
     fit = MODEL.fit(drawn)
     same(coef(result).estimate, coef(fit), 1e-6)

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.validation import repeated
+from rvalid.results.held_out import HeldOut
+from rvalid.results.stacking import repeated
 from rvalid.text import clip
 
 PREFIX = "rvalid_"
@@ -26,22 +26,22 @@ _NOT_READ_AS_TEXT = (
 )
 
 
-def columns_for_reading(assessment: Assessment, ordinary: dict[str, Any]) -> dict[str, Any]:
+def columns_for_reading(held_out: HeldOut, ordinary: dict[str, Any]) -> dict[str, Any]:
     """What a table of these predictions needs besides its `ordinary` columns."""
-    predictions, row = assessment.predictions, assessment.row
-    settings = assessment.response.saved_settings()
-    if assessment.threshold is not None:
-        settings["threshold"] = assessment.threshold
-    if predictions.scale != assessment.response.scale:
+    predictions, row = held_out.predictions, held_out.row
+    settings = held_out.response.saved_settings()
+    if held_out.threshold is not None:
+        settings["threshold"] = held_out.threshold
+    if predictions.scale != held_out.response.scale:
         settings["scale"] = predictions.scale
     columns: dict[str, Any] = {}
     if settings:
         columns[_SETTINGS] = repeated(json.dumps(settings), len(row))
     if predictions.called is not None and predictions.values.shape[1] == 1:
         columns[_CALLED] = predictions.called.astype(int)
-    if (model := _quoted(pd.Index([assessment.label]))) is not None:
+    if (model := _quoted(pd.Index([held_out.label]))) is not None:
         columns[PREFIX + "model"] = model.take(np.zeros_like(row))
-    for name, labels in (("row", assessment.labels), ("group", assessment.groups)):
+    for name, labels in (("row", held_out.labels), ("group", held_out.groups)):
         if labels is not None and (quoted := _quoted(labels)) is not None:
             columns[PREFIX + name] = quoted.take(row)
     for name in ("actual", "predicted"):

@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
-from rvalid.assess.saved_tables import PREFIX, saved_calls, saved_settings, with_labels_restored
-from rvalid.assess.vectors_of_predictions import paired
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
 from rvalid.frames import as_frame, column, row_labels
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.structure import sampling_weights_at
-from rvalid.resampling.validation import record_of
 from rvalid.responses.binary import is_classes
 from rvalid.responses.kinds import read_response, restored
 from rvalid.responses.numbers import numeric_response
 from rvalid.responses.response import PredictionTable
+from rvalid.results.held_out import HeldOut
+from rvalid.results.read_vectors import paired
+from rvalid.results.saved_tables import PREFIX, saved_calls, saved_settings, with_labels_restored
+from rvalid.splits.structure import sampling_weights_at
 from rvalid.text import clip, counted, quoted
 from rvalid.threads import captured_warnings
 
@@ -48,15 +47,13 @@ def as_predictions(x: Any, predicted: Any, event: Any) -> pd.DataFrame:
             "Expected a result, a fit, a frame with columns 'actual' and 'predicted', or two vectors, "
             f"not one {type(x).__name__}."
         )
-    frame = as_frame(x, "The table of predictions")
-    if "n_test" in frame.columns and "actual" not in frame.columns:
-        record_of(frame, "This")
-    return frame
+    return as_frame(x, "The table of predictions")
 
 
-def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> list[Assessment]:
-    """An assessment for each model in a frame."""
-    frame = restored(with_labels_restored(frame))
+def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> list[HeldOut]:
+    """The predictions of each model in a frame."""
+    given = with_labels_restored(frame)
+    frame = restored(given)
     actual, predicted = (to_value(column(frame, name), name) for name in ("actual", "predicted"))
     has_own_columns = {"rep", "fold", "row"} <= set(frame.columns)
     is_saved = has_own_columns and "model" in frame.columns
@@ -76,7 +73,7 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
         frame = _without_namesakes(PredictionTable(frame, actual, predicted, None, event, classes))
     if "model" not in frame.columns:
         table = PredictionTable(frame, actual, predicted, _trials(frame), event, classes, saved_settings(frame))
-        return [replace(_one_model(_UNNAMED, table, labels), positions=kept)]
+        return [replace(_one_model(_UNNAMED, table, labels), frame=given, positions=kept)]
     if classes is None and not is_classes(actual) and "weight" not in frame.columns:
         classes = False  # One model's values may be 0 and 1 by chance.
     codes, names = pd.factorize(column(frame, "model"), use_na_sentinel=False)
@@ -87,7 +84,7 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
         table = PredictionTable(
             own, actual.take(rows), predicted.take(rows), _trials(own), event, classes, saved_settings(own), is_saved
         )
-        found.append(replace(_one_model(name, table, None), positions=kept[rows]))
+        found.append(replace(_one_model(name, table, None), frame=given, positions=kept[rows]))
     return found
 
 
@@ -134,7 +131,7 @@ def _trials(frame: pd.DataFrame) -> Floats | None:
     return trials
 
 
-def _one_model(label: Any, table: PredictionTable, labels: pd.Index | None) -> Assessment:
+def _one_model(label: Any, table: PredictionTable, labels: pd.Index | None) -> HeldOut:
     """Without `labels`, the column `row` says which entries are of the same row."""
     frame = table.frame
     response, predictions = read_response(table)
@@ -146,14 +143,14 @@ def _one_model(label: Any, table: PredictionTable, labels: pd.Index | None) -> A
         raise RvalidError("The column 'group' has missing values. Fill them in, or drop the column.")
     named = "sampling_weight" if "sampling_weight" in frame.columns else None
     weights = sampling_weights_at(frame, np.arange(len(frame)), named)
-    assessment = Assessment.of_rows(
+    held_out = HeldOut.of_rows(
         label, response, predictions, groups=groups, sampling_weights=weights, threshold=table.saved.get("threshold")
     )
-    assessment = _by_row(assessment, frame) if labels is None else replace(assessment, labels=labels)
-    return _in_folds(assessment, frame) if {"rep", "fold"} & set(frame.columns) else assessment
+    held_out = _by_row(held_out, frame) if labels is None else replace(held_out, labels=labels)
+    return _in_folds(held_out, frame) if {"rep", "fold"} & set(frame.columns) else held_out
 
 
-def _by_row(entries: Assessment, frame: pd.DataFrame) -> Assessment:
+def _by_row(entries: HeldOut, frame: pd.DataFrame) -> HeldOut:
     row, labels = pd.factorize(column(frame, "row"), use_na_sentinel=False)
     first = np.unique(row, return_index=True)[1]
     response = entries.response.take(first)
@@ -167,18 +164,18 @@ def _by_row(entries: Assessment, frame: pd.DataFrame) -> Assessment:
     return replace(entries, response=response, labels=labels, row=row, groups=groups, sampling_weights=weights)
 
 
-def _in_folds(assessment: Assessment, frame: pd.DataFrame) -> Assessment:
+def _in_folds(held_out: HeldOut, frame: pd.DataFrame) -> HeldOut:
     rep, reps = _numbered(frame, "rep")
     fold, folds = _numbered(frame, "fold")
     pairs, part = np.unique(rep * len(folds) + fold, return_inverse=True)
-    if assessment.rows_repeat and not pd.Index(part * len(assessment.labels) + assessment.row).is_unique:
+    if held_out.rows_repeat and not pd.Index(part * len(held_out.labels) + held_out.row).is_unique:
         raise RvalidError(
-            f"{clip(str(assessment.label))!r} predicts a row twice in one fold. If several runs were stacked, give "
+            f"{clip(str(held_out.label))!r} predicts a row twice in one fold. If several runs were stacked, give "
             "each its own 'model' or 'rep'."
         )
     has_folds = "fold" in frame.columns and frame["fold"].notna().any()
     numbers = folds[pairs % len(folds)] if has_folds else None
-    return replace(assessment, part=part, reps=reps[pairs // len(folds)], folds=numbers)
+    return replace(held_out, part=part, reps=reps[pairs // len(folds)], folds=numbers)
 
 
 def _numbered(frame: pd.DataFrame, name: str) -> tuple[Ints, Ints]:

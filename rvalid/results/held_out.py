@@ -1,7 +1,7 @@
 """One model's predictions beside the truth, as arrays: what every metric and verb starts from."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -10,22 +10,25 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.errors import RvalidError
+from rvalid.frames import column
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.intervals import pooled_estimate
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.pooling import pooled_estimate
 from rvalid.responses.predicted import Predictions
 from rvalid.responses.response import Response
+from rvalid.results.run import Run
+from rvalid.results.scheme import IN_SAMPLE, SUPPLIED, Scheme
 from rvalid.splits.folds import Splits
 from rvalid.text import clip
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Assessment:
+class HeldOut:
     """Entry i of `predictions` is for row `row[i]` of `response`, and belongs to fold `part[i]`.
 
     `labels`, `groups` and `sampling_weights` have a value for each row. `reps` and `folds` give each fold's repeat
     and number; `folds` is None where there are no folds to speak of. `threshold` is the user's, if one was given.
-    `trees` holds a forest's single trees, which serve as its folds.
+    `run` is what made the predictions, if they can be made again.
     """
 
     label: Any
@@ -39,12 +42,20 @@ class Assessment:
     groups: pd.Series | None = None
     sampling_weights: Floats | None = None
     threshold: float | None = None
-    in_sample: bool = False
+    scheme: Scheme = SUPPLIED
+    run: Run | None = None
+    frame: pd.DataFrame | None = None
+    """The table in which `column` looks: the data, or the table of predictions."""
+    frame_rows: Ints | None = None
+    """Where each row stands in the data."""
     positions: Ints | None = None
-    """Where each entry stood in the frame that it was read from."""
+    """Where each entry stands in the table of predictions."""
     event: Any = None
-    """The class or the horizon, if this is one of several views made by `as_events`."""
-    trees: "Assessment | None" = None
+    """The class, if it is one of several and is set against the rest."""
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    """Which of the response's `scored_apart` this is, as the columns that say so in a table."""
+    trees: "HeldOut | None" = None
+    """A forest's single trees. Use `folded`."""
 
     @classmethod
     def of_rows(cls, label: Any, response: Response, predictions: Predictions, **more: Any) -> Self:
@@ -62,11 +73,124 @@ class Assessment:
         more |= {"row": splits.test, "part": splits.owner, "reps": splits.rep, "folds": splits.fold}
         return cls(label=label, response=response, predictions=predictions, **more)
 
+    @classmethod
+    def scoring(cls, run: Run, splits: Splits, predictions: Predictions) -> Self:
+        """Any predictions for the test rows of some folds, to be scored as a run's are. Some may be skipped."""
+        return cls.of_folds(
+            run.label,
+            run.tested.response,
+            splits,
+            predictions,
+            labels=run.labels,
+            groups=run.groups,
+            sampling_weights=run.tested.sampling_weights,
+            threshold=run.sample.threshold,
+            scheme=run.scheme,
+            run=run,
+            frame=run.test_frame,
+            frame_rows=run.test_rows,
+        )
+
+    @classmethod
+    def in_folds(cls, run: Run, folds: Ints | None = None) -> Self:
+        """The predictions that a run made in some of its listed folds, fold after fold. By default in all it pools."""
+        splits, predictions = run.listed_splits, (run.results.trees or run.results).predictions
+        folds = run.scheme.pooled_folds(splits) if folds is None else folds
+        if folds is not None:
+            splits, predictions = splits.subset(folds), predictions.take(splits.entries(folds))
+        return cls.scoring(run, splits, predictions).made()
+
+    @classmethod
+    def of_run(cls, run: Run) -> Self:
+        """A run's predictions by repeat and row. For a forest's out-of-bag rows, they are the whole forest's."""
+        folds = cls.in_folds(run)
+        if run.scheme.has_trees:
+            return replace(cls.scoring(run, run.splits, run.results.predictions).made(), folds=None, trees=folds)
+        return folds.take(np.argsort(folds.reps[folds.part] * len(run.labels) + folds.row, kind="stable"))
+
+    def require_run(self, purpose: str) -> Run:
+        """For what must fit the model again."""
+        if self.run is None:
+            raise RvalidError(
+                f"{purpose} fits the model again, so it needs the result of cv, holdout, bootstrap or oob, not "
+                f"{self.scheme.description}."
+            )
+        return self.run
+
+    @cached_property
+    def apparent(self) -> "HeldOut | None":
+        """The in-sample predictions of the same model, if its training rows are known."""
+        if self.scheme.in_sample:
+            return self
+        if self.run is None or len(self.run.sample.response) == 0:
+            return None
+        sample = self.run.training()[1]
+        settings = {"threshold": sample.threshold, "sampling_weights": sample.sampling_weights}
+        return self.alike(HeldOut.of_rows(self.label, sample.response, self.run.apparent, scheme=IN_SAMPLE, **settings))
+
+    def apart(self) -> "list[HeldOut]":
+        """One for each thing that the response scores on its own, such as each of several horizons."""
+        return [self._of_column(*each) for each in self.response.scored_apart()] or [self]
+
+    def _of_column(self, keys: Mapping[str, Any], response: Response, place: int) -> "HeldOut":
+        predictions = replace(self.predictions, values=self.predictions.values[:, [place]])
+        trees = self.trees and self.trees._of_column(keys, response, place)
+        return replace(self, keys=keys, response=response, predictions=predictions, trees=trees)
+
+    def alike(self, whole: "HeldOut") -> "HeldOut":
+        """Other predictions by the same model, narrowed to the same horizon or class as these."""
+        return next(each for each in whole.apart() if each.keys == self.keys).for_event(self.event)
+
+    @property
+    def folded(self) -> "HeldOut":
+        """The predictions that single folds are scored on: these, or those of a forest's single trees."""
+        return self.trees or self
+
+    @property
+    def has_folds(self) -> bool:
+        return self.folded.folds is not None
+
+    def column(self, name: str) -> pd.Series:
+        """A value for each entry, from a column of the data or else from one that `predictions` writes."""
+        assert self.frame is not None
+        own = {
+            "rep": self.reps[self.part],
+            "fold": None if self.folds is None else self.folds[self.part],
+            "group": None if self.groups is None else self.groups.array[self.row],
+        }
+        if name not in self.frame.columns and own.get(name) is not None:
+            return pd.Series(own[name])
+        return column(self.frame, name).iloc[self.positions if self.frame_rows is None else self.frame_rows[self.row]]
+
     def take(self, entries: Ints | Mask) -> Self:
-        predictions = self.predictions.take(entries)
-        positions = None if self.positions is None else self.positions[entries]
+        """Some entries. A forest's trees are not those of some entries, so they are dropped."""
         return replace(
-            self, row=self.row[entries], predictions=predictions, part=self.part[entries], positions=positions
+            self,
+            row=self.row[entries],
+            predictions=self.predictions.take(entries),
+            part=self.part[entries],
+            positions=None if self.positions is None else self.positions[entries],
+            trees=None,
+        )
+
+    def within(self, entries: Ints) -> Self:
+        """Some entries, with only their own rows and folds. Within a single group, the cases count as independent."""
+        taken = self.take(entries)
+        rows, row = np.unique(taken.row, return_inverse=True)
+        parts, part = np.unique(taken.part, return_inverse=True)
+        groups = None if self.groups is None else self.groups.iloc[rows]
+        return replace(
+            taken,
+            response=self.response.take(rows),
+            labels=self.labels[rows],
+            row=row,
+            part=part,
+            reps=self.reps[parts],
+            folds=None if self.folds is None else self.folds[parts],
+            groups=groups if groups is not None and groups.nunique() > 1 else None,
+            sampling_weights=None if self.sampling_weights is None else self.sampling_weights[rows],
+            frame_rows=None if self.frame_rows is None else self.frame_rows[rows],
+            run=None,
         )
 
     def made(self) -> Self:
@@ -151,10 +275,10 @@ class Assessment:
 
     def by_fold(self, metrics: Iterable[Metric], threshold: float | None = None) -> dict[str, Floats]:
         """Each metric in each fold."""
-        cases = (self.trees or self).cases("fold", threshold)
+        cases = self.folded.cases("fold", threshold)
         return {metric.name: metric(cases) for metric in metrics}
 
-    def as_events(self, purpose: str) -> "list[Assessment]":
+    def as_events(self, purpose: str) -> "list[HeldOut]":
         """The predictions as scores for one event against the rest, once for each event that the response has."""
         if "ranks" in self.response.needs_probabilities:
             self.require_probabilities(purpose)
@@ -190,7 +314,7 @@ class Assessment:
         """Without the entries that have no weight, such as those of rows censored too early to tell."""
         if self.sampling_weights is None or self.sampling_weights.all():
             return self
-        return self.take(self.sampling_weights[self.row] > 0)
+        return replace(self.take(self.sampling_weights[self.row] > 0), trees=self.trees)
 
     @property
     def leaves_one_out(self) -> bool:

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 from rvalid import *
-from rvalid.metrics.covariance import fold_covariance
+from rvalid.intervals.fold_covariance import fold_covariance
 from rvalid.rng import derive_seed
 from tests.reference import SAMPLE, metric, same
 
@@ -98,7 +98,7 @@ def test_the_shortcut_and_refitting_agree_and_refits_are_made_once(monkeypatch):
     fast, slow = (cv(RISK, SAMPLE, k=3, seed=1, method=method) for method in ("auto", "refit"))
     wanted = summary(fast, interval="full")
     pd.testing.assert_frame_equal(summary(slow, interval="full"), wanted)
-    monkeypatch.delattr("rvalid.assess.fold_pairs.run_folds")
+    monkeypatch.delattr("rvalid.intervals.fold_pairs.run_again")
     pd.testing.assert_frame_equal(summary(slow, interval="full"), wanted)
 
 

@@ -6,19 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rvalid.arrays import Floats
+from rvalid.intervals.naive import Interval, method_for, naive_error, sandwich_error, wilson
+from rvalid.intervals.resampled import percentile_reach, resampled_error, resampled_values
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.intervals import (
-    Interval,
-    critical,
-    method_for,
-    naive_error,
-    pooled_estimate,
-    pooled_influence,
-    sandwich_error,
-    wilson,
-)
 from rvalid.metrics.metric import Metric
-from rvalid.metrics.resampled import percentile_reach, resampled_error, resampled_values
+from rvalid.metrics.pooling import pooled_estimate, pooled_influence
+from rvalid.quantiles import critical
 
 _FEWEST_DEGREES = 3
 _BOTH_WAYS = np.array([-1.0, 1.0])

@@ -7,25 +7,27 @@ on the fold set aside, beyond the fold's own sampling noise, measures the error 
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.assess.fold_pairs import PairFits, pair_fits
 from rvalid.errors import RvalidError
+from rvalid.intervals.fold_pairs import PairFits, pair_fits
+from rvalid.intervals.naive import Interval, critical_for, method_for, sandwich_error
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.intervals import Interval, critical_for, method_for, pooled_estimate, population, sandwich_error
 from rvalid.metrics.metric import Metric
-from rvalid.resampling.record import Record, Run
+from rvalid.metrics.pooling import pooled_estimate, population
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
 
 _MOST_FOLDS = 50
 
 
 def nested_intervals(
-    record: Record, run: Run, metrics: tuple[Metric, ...], threshold: float | None, level: float, repeats: int
+    run: Run, metrics: tuple[Metric, ...], threshold: float | None, level: float, repeats: int
 ) -> dict[str, Interval]:
     """An interval for each metric that averages a casewise loss."""
-    k = int(run.job.splits.fold.max())
-    if not (record.scheme.partitions and record.scheme.random and 3 <= k <= _MOST_FOLDS):
+    k = int(run.splits.fold.max())
+    if not (run.scheme.folds_train_on_each_other and run.scheme.random and 3 <= k <= _MOST_FOLDS):
         raise RvalidError(
             f"interval='nested' needs cross-validation on 3 to {_MOST_FOLDS} random folds, "
-            f"not {record.scheme.description}."
+            f"not {run.scheme.description}."
         )
     casewise = [metric for metric in metrics if metric.loss]
     if not casewise:
@@ -35,12 +37,12 @@ def nested_intervals(
         )
     try:
         rounds = [
-            _by_fold(fits, casewise, threshold, record.structure.groups)
-            for fits in pair_fits(record, run, k, repeats, run.job.sample.errors)
+            _by_fold(fits, casewise, threshold, run.scheme.structure.groups)
+            for fits in pair_fits(run, k, repeats, run.sample.errors)
         ]
     except RvalidError as error:
         raise RvalidError(f"interval='nested' leaves out two folds at a time, and that failed. {error}") from error
-    cases = run.assessment().pooled(threshold)
+    cases = HeldOut.of_run(run).pooled(threshold)
     return {
         metric.name: _interval(metric, cases, folds, k, level)
         for metric, folds in zip(casewise, np.concatenate(rounds, axis=2), strict=True)
@@ -80,10 +82,10 @@ def _losses(metric: Metric, cases: Cases) -> Floats:
 
 def _by_fold(fits: PairFits, metrics: list[Metric], threshold: float | None, groups: Ints | None) -> Floats:
     """For each metric and fold: the inner estimate, the fold's own mean loss, that mean's variance, and its size."""
-    made = fits.assessment.predictions.made
-    alone = fits.own == fits.assessment.part
-    inner = fits.assessment.take(made & ~alone).cases("fold", threshold)
-    set_aside = fits.assessment.take(made & alone)
+    made = fits.held_out.predictions.made
+    alone = fits.own == fits.held_out.part
+    inner = fits.held_out.take(made & ~alone).cases("fold", threshold)
+    set_aside = fits.held_out.take(made & alone)
     outer = set_aside.cases("fold", threshold)
     clusters = None if groups is None else groups[set_aside.case_rows]
     found = []

@@ -1,8 +1,8 @@
 import pytest
 
 from rvalid import *
-from rvalid.resampling.scarcity import scarcity
-from rvalid.resampling.validation import record_of
+from rvalid.results.scarcity import scarcity
+from rvalid.results.validation import runs_of
 from tests.reference import SAMPLE, STORM, STORMS
 
 THIRTY = SAMPLE.assign(sick=[1] * 30 + [0] * 40)
@@ -23,9 +23,9 @@ THIRTY = SAMPLE.assign(sick=[1] * 30 + [0] * 40)
     ids=range(8),
 )
 def test_it_counts_what_limits_the_neediest_model(model, wanted):
-    assert scarcity(record_of(cv(model, THIRTY, k=2, seed=1), "")) == wanted
+    assert scarcity(runs_of(cv(model, THIRTY, k=2, seed=1), "")) == wanted
 
 
 def test_a_holdout_and_the_headline_call_have_enough():
-    assert scarcity(record_of(holdout(lm("y ~ u * v * site"), SAMPLE, seed=1), "")) == ""
-    assert scarcity(record_of(cv(STORM, STORMS, k=4), "")) == ""
+    assert scarcity(runs_of(holdout(lm("y ~ u * v * site"), SAMPLE, seed=1), "")) == ""
+    assert scarcity(runs_of(cv(STORM, STORMS, k=4), "")) == ""

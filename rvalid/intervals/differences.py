@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rvalid.errors import warn
-from rvalid.metrics.intervals import defined_mean, method_for, pooled_estimate
+from rvalid.intervals.naive import method_for
+from rvalid.intervals.widened import Scoring, scoring_luck
 from rvalid.metrics.metric import Metric
-from rvalid.metrics.widened import Scoring, scoring_luck
-from rvalid.resampling.assessment import Assessment
+from rvalid.metrics.pooling import defined_mean, pooled_estimate
+from rvalid.results.held_out import HeldOut
 from rvalid.text import counted
 
 
@@ -22,34 +23,34 @@ class Difference(NamedTuple):
     method: str
 
 
-def folds_can_be_scored(assessment: Assessment, metric: Metric, threshold: float | None) -> bool:
+def folds_can_be_scored(held_out: HeldOut, metric: Metric, threshold: float | None) -> bool:
     """A fold of one row gives a mean loss, but no RMSE or AUC that stands for the whole."""
-    if assessment.folds is None or (assessment.leaves_one_out and not metric.is_linear_in_loss):
+    if held_out.folds is None or (held_out.leaves_one_out and not metric.is_linear_in_loss):
         return False
-    return int(np.isfinite(assessment.by_fold((metric,), threshold)[metric.name]).sum()) > 1
+    return int(np.isfinite(held_out.by_fold((metric,), threshold)[metric.name]).sum()) > 1
 
 
-def corrected_t(assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None) -> Difference:
+def corrected_t(held_out: HeldOut, base: HeldOut, metric: Metric, threshold: float | None) -> Difference:
     """Nadeau and Bengio (2003): folds share training rows, so their variance does not fall as 1 / J."""
-    mine = assessment.by_fold((metric,), threshold)[metric.name]
+    mine = held_out.by_fold((metric,), threshold)[metric.name]
     theirs = base.by_fold((metric,), threshold)[metric.name]
     sizes = np.bincount(base.part, minlength=len(mine))
     defined = np.isfinite(mine - theirs)
     lost = int(np.sum(~defined & (sizes > 0)))
-    if lost and not np.array_equal(assessment.predicted, base.predicted):
+    if lost and not np.array_equal(held_out.predicted, base.predicted):
         warn(f"The comparison leaves out {counted(lost, 'fold')} in which {metric.name} is undefined.")
     differences = (mine - theirs)[defined]
     tested = sizes[sizes > 0].mean()
     trained = len(np.unique(base.row)) - tested
     if len(differences) < 2 or trained <= 0:
-        return on_pooled_cases(assessment, base, metric, threshold)
+        return on_pooled_cases(held_out, base, metric, threshold)
     error = np.sqrt((1 / len(differences) + tested / trained) * differences.var(ddof=1))
     return Difference(defined_mean(mine[defined]), differences.mean(), error, len(differences) - 1, "corrected t")
 
 
-def on_pooled_cases(assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None) -> Difference:
+def on_pooled_cases(held_out: HeldOut, base: HeldOut, metric: Metric, threshold: float | None) -> Difference:
     """The test for one test set."""
-    untested, scoring = _pooled(assessment, base, metric, threshold)
+    untested, scoring = _pooled(held_out, base, metric, threshold)
     if scoring is None:
         return untested
     cases = scoring.cases
@@ -65,10 +66,10 @@ def on_pooled_cases(assessment: Assessment, base: Assessment, metric: Metric, th
 
 
 def full_test(
-    assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None, training_variance: float
+    held_out: HeldOut, base: HeldOut, metric: Metric, threshold: float | None, training_variance: float
 ) -> Difference:
     """The pooled difference with its full variance. `training_variance` is that of the difference."""
-    untested, scoring = _pooled(assessment, base, metric, threshold)
+    untested, scoring = _pooled(held_out, base, metric, threshold)
     if scoring is None:
         return untested
     variance = scoring.variance + training_variance
@@ -77,10 +78,10 @@ def full_test(
 
 
 def _pooled(
-    assessment: Assessment, base: Assessment, metric: Metric, threshold: float | None
+    held_out: HeldOut, base: HeldOut, metric: Metric, threshold: float | None
 ) -> tuple[Difference, Scoring | None]:
     """The pooled difference, as yet without a test, and its luck of scoring if it is defined."""
-    mine = assessment.pooled(threshold)
+    mine = held_out.pooled(threshold)
     theirs = base.pooled(threshold)
     estimate = pooled_estimate(metric, mine)
     difference = estimate - pooled_estimate(metric, theirs)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rvalid.arrays import Ints
-from rvalid.resampling.assessment import Assessment
-from rvalid.resampling.loop import run_folds
-from rvalid.resampling.record import Record, Run
+from rvalid.resampling.loop import run_again
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
 from rvalid.rng import derive_seed
 from rvalid.splits.folds import Splits
 from rvalid.splits.partitions import kfold
@@ -24,23 +24,24 @@ class PairFits(NamedTuple):
     was none. Folds are counted from 0, and on through the partitions.
     """
 
-    assessment: Assessment
+    held_out: HeldOut
     own: Ints
     k: int
     refitted: bool
     failure: str
 
 
-def pair_fits(record: Record, run: Run, k: int, partitions: int, errors: str) -> Iterator[PairFits]:
+def pair_fits(run: Run, k: int, partitions: int, errors: str) -> Iterator[PairFits]:
     """Fresh partitions that respect the run's groups and strata, as many at a time as fit comfortably in memory."""
-    step = max(1, AT_ONCE // (record.structure.n * k))
+    step = max(1, AT_ONCE // (run.scheme.structure.n * k))
     for start in range(0, partitions, step):
-        base = kfold(record.structure, k, derive_seed(record.seed, 0, start), min(step, partitions - start))
+        base = kfold(run.scheme.structure, k, derive_seed(run.scheme.seed, 0, start), min(step, partitions - start))
         splits, own, other = _pairs(base)
-        job = replace(run.job, sample=replace(run.job.sample, errors=errors), splits=splits, want="test")
-        results = run_folds(job, record.n_jobs, record.progress)
-        assessment = replace(run.scoring(splits, results.predictions), part=other, reps=base.rep, folds=base.fold)
-        yield PairFits(assessment, own, k, not results.exact.all(), next(iter(results.failures.values()), ""))
+        results = run_again(run, sample=replace(run.sample, errors=errors), splits=splits, want="test")
+        held_out = replace(
+            HeldOut.scoring(run, splits, results.predictions), part=other, reps=base.rep, folds=base.fold
+        )
+        yield PairFits(held_out, own, k, not results.exact.all(), next(iter(results.failures.values()), ""))
 
 
 def _pairs(base: Splits) -> tuple[Splits, Ints, Ints]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rvalid.metrics.covariance import fold_covariance, overstatement, shortfall_bias
+from rvalid.intervals.fold_covariance import fold_covariance, overstatement, shortfall_bias
 
 
 @pytest.mark.parametrize("k", [4, 5, 10])

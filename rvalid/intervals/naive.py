@@ -3,15 +3,19 @@
 The cases given to these functions have a part for each repeat.
 """
 
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rvalid.arrays import Floats
+from rvalid.intervals.resampled import percentile_reach, resampled_error, resampled_values
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
-from rvalid.metrics.resampled import percentile_reach, resampled_error, resampled_values
+from rvalid.metrics.pooling import (
+    pooled_influence,
+    quick_estimate,
+)
+from rvalid.quantiles import critical
 
 
 class Interval(NamedTuple):
@@ -19,37 +23,6 @@ class Interval(NamedTuple):
     conf_low: float = np.nan
     conf_high: float = np.nan
     interval: str = "none"
-
-
-def pooled_estimate(metric: Metric, cases: Cases) -> float:
-    """Pooled within each repeat, then averaged over the repeats where it is defined."""
-    if quick := _quick(metric, cases):
-        return quick[0]
-    return defined_mean(metric(cases) * _to_one_pass(metric, cases))
-
-
-def _quick(metric: Metric, cases: Cases) -> tuple[float, float] | None:
-    plain = cases.parts == 1 and cases.weight is None and cases.unit is None and cases.cluster is None
-    return cases.once(metric.quick) if plain and metric.quick else None
-
-
-def population(cases: Cases) -> float:
-    """The number of cases that a sum is taken over, which with sampling weights is the number that they stand for."""
-    return cases.n if cases.sampling is None else cases.count(cases.sampling)
-
-
-def _to_one_pass(metric: Metric, cases: Cases) -> Floats:
-    """A sum over predictions is scaled to one prediction for each distinct case."""
-    return population(cases) / cases.size if metric.form == "sum" else np.ones(cases.parts)
-
-
-def pooled_influence(metric: Metric, cases: Cases) -> Floats:
-    """The influence on the pooled estimate of a unit of each prediction's weight."""
-    assert metric.influence is not None
-    defined = np.isfinite(metric(cases)) if cases.parts > 1 else np.array([True])
-    with np.errstate(all="ignore"):
-        values = metric.influence(cases) * cases.each(_to_one_pass(metric, cases) / defined.sum())
-    return np.asarray(values if defined.all() else np.where(defined[cases.part], values, 0))
 
 
 def sandwich_error(cases: Cases, influence: Floats, by_class: bool = False) -> float:
@@ -71,7 +44,7 @@ def sandwich_error(cases: Cases, influence: Floats, by_class: bool = False) -> f
 
 def naive_error(metric: Metric, cases: Cases) -> float:
     """The metric's standard error, taking the held-out errors of different cases or groups as independent."""
-    if quick := _quick(metric, cases):
+    if quick := quick_estimate(metric, cases):
         return quick[1]
     return sandwich_error(cases, pooled_influence(metric, cases), metric.by_class)
 
@@ -140,37 +113,9 @@ def _bessel(n: float) -> float:
     return n / (n - 1) if n > 1 + 1e-6 else np.nan
 
 
-def critical(level: float, df: float | None = None) -> float:
-    """The two-sided critical value of the normal distribution, or of Student's."""
-    if df is None:
-        return NormalDist().inv_cdf((1 + level) / 2)
-    from scipy.special import stdtrit
-
-    return float(stdtrit(df, (1 + level) / 2))
-
-
-def p_value(statistic: Any, df: float | None = None) -> Any:
-    """The two-sided p-value of a normal or a t statistic."""
-    from scipy.special import ndtr, stdtr
-
-    return 2 * (ndtr(-np.abs(statistic)) if df is None else stdtr(df, -np.abs(statistic)))
-
-
 def wilson(share: Any, n: Any, z: float) -> tuple[Any, Any]:
     """Wilson's score interval, without continuity correction."""
     centre = share + z**2 / (2 * n)
     half = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
     low, high = (centre - half) / (1 + z**2 / n), (centre + half) / (1 + z**2 / n)
     return np.clip(low, 0, share), np.clip(high, share, 1)
-
-
-def defined_mean(values: Floats) -> float:
-    """The mean of the values that are not NaN."""
-    defined = values[~np.isnan(values)]
-    return float(defined.mean()) if len(defined) else np.nan
-
-
-def defined_sd(values: Floats) -> float:
-    """The standard deviation of the values that are not NaN."""
-    defined = values[~np.isnan(values)]
-    return float(defined.std(ddof=1)) if len(defined) > 1 and np.isfinite(defined).all() else np.nan

@@ -1,26 +1,27 @@
 """Whether the rows are so few for the model that the default intervals are too narrow."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from rvalid.errors import RvalidError
-from rvalid.resampling.record import Record, Run
 from rvalid.responses.response import Response
+from rvalid.results.run import Run
 
 _ENOUGH = 20
 
 
-def scarcity(record: Record) -> str:
+def scarcity(runs: Sequence[Run]) -> str:
     """What the neediest model has too few of, as in "6 events for each coefficient", or nothing.
 
     Only folds that train one another's models are in question: a holdout's interval is for its one fit.
     """
-    if not record.scheme.partitions:
+    if not runs[0].scheme.folds_train_on_each_other:
         return ""
     shares = []
-    for run in record.runs:
-        count, noun = _information(run.job.sample.response)
+    for run in runs:
+        count, noun = _information(run.sample.response)
         if columns := _columns(run):
             column = "coefficient" if run.model.traits.has_coefficients else "predictor"
             shares.append((count / columns, noun, column))
@@ -50,6 +51,6 @@ def _columns(run: Run) -> int:
     widths = [0]
     for part in run.model.parts():
         with suppress(RvalidError):  # A candidate for tuning may be one that could not be fitted.
-            _, design = part.learn(run.job.sample)
+            _, design = part.learn(run.sample)
             widths.append(len(set(design.names) - {"(Intercept)"}))
     return max(widths)

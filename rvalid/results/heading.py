@@ -1,0 +1,70 @@
+"""What is printed above a result's table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rvalid.metrics.metric import Metric
+from rvalid.metrics.pooling import pooled_estimate
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.results.scarcity import scarcity
+from rvalid.results.weights import weights_stay_out
+from rvalid.text import counted, listing
+
+
+def heading(runs: Sequence[Run]) -> list[str]:
+    scheme = runs[0].scheme
+    first = HeldOut.in_folds(runs[0], np.arange(1))
+    lines = [_title(runs), first.response.headline(None if first.uses_own_rule(None) else first.cut(None))]
+    lines += dict.fromkeys(run.question() for run in runs)
+    lines += scheme.remarks([run.listed_splits for run in runs])
+    if any(weights_stay_out(run.model, run.tested) for run in runs):
+        lines.append("The model's weights enter its fit but not the metrics: for those, pass sampling_weights=")
+    if failed := len({i for run in runs for i in run.results.failures}):
+        lines.append(f"Failed in whole or part: {counted(failed, 'fold')}")
+    if few := scarcity(runs):
+        lines.append(f"With {few}, the default intervals are too narrow: use summary(result, interval='full')")
+    if len(runs[0].splits) > 1:
+        lines.append(f"Method: {_method(runs)}")
+    return [line for line in lines if line]
+
+
+def pooled_estimates(runs: Sequence[Run], metrics: Sequence[Metric]) -> pd.DataFrame:
+    """Each model's metrics over all its held-out predictions, as in `summary`. Folds that mostly hold one class
+    cannot be pooled for a metric of ranking, which is then left out."""
+    rows = []
+    for run in runs:
+        held_out = HeldOut.of_run(run)
+        is_biased = any(metric.pooling_biases for metric in metrics) and held_out.pooling_misleads
+        cases = held_out.pooled()
+        shown = [metric for metric in metrics if not (is_biased and metric.pooling_biases)]
+        rows.append({"model": run.label, **{metric.name: pooled_estimate(metric, cases) for metric in shown}})
+    return pd.DataFrame(rows)
+
+
+def _title(runs: Sequence[Run]) -> str:
+    first = runs[0]
+    scheme = first.scheme
+    rows = scheme.sizes(first.splits)
+    if first.dropped:
+        rows += f" ({first.dropped:,} dropped)"
+    details = [rows, *(f"{role} {'as given' if name is None else repr(name)}" for role, name in scheme.columns.items())]
+    if any(run.uses_seed for run in runs):
+        details.append(f"seed {scheme.seed}")
+    return f"{scheme.description[0].upper()}{scheme.description[1:]}: {', '.join(details)}"
+
+
+def _method(runs: Sequence[Run]) -> str:
+    """Which path ran, and why the shortcut declined if it did."""
+    refits = sum(int((~run.results.exact).sum()) for run in runs)
+    if refits == 0:
+        return "exact shortcut"
+    path = (
+        "refit"
+        if refits == sum(len(run.splits) for run in runs)
+        else f"exact shortcut, with {counted(refits, 'fold')} refitted"
+    )
+    reasons = listing(dict.fromkeys(run.results.reason for run in runs if run.results.reason), 2)
+    return f"{path} ({reasons})" if reasons else path

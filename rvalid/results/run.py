@@ -1,0 +1,88 @@
+"""One model's validation: what it was given, and what its folds yielded."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Ints
+from rvalid.formula.values.columns import Table
+from rvalid.models.base.fold_results import FoldResults
+from rvalid.models.base.model import Model
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.wrappers import as_for_new_groups
+from rvalid.responses.predicted import Predictions, Scale
+from rvalid.responses.ties import restore_ties
+from rvalid.results.scheme import Scheme
+from rvalid.splits.folds import Splits
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Run:
+    """`splits` divides `sample`, which holds the positions `rows` of `frame`. Everything needed to refit is here.
+
+    `tested` holds the positions `test_rows` of `test_frame`, and `labels` and `groups` describe those rows. They are
+    the same as the sample's, unless the test rows came as another table, whose columns are then `target`.
+    `dropped` counts the incomplete rows of both.
+    """
+
+    label: Any
+    scheme: Scheme
+    model: Model
+    splits: Splits
+    results: FoldResults
+
+    sample: Sample
+    frame: pd.DataFrame
+    rows: Ints
+
+    tested: Sample
+    test_frame: pd.DataFrame
+    test_rows: Ints
+    target: Table | None
+    labels: pd.Index
+    groups: pd.Series | None
+
+    dropped: int
+    n_jobs: int | None
+    progress: bool | None
+
+    @property
+    def scale(self) -> Scale:
+        return self.model.scale(self.sample.response)
+
+    @property
+    def listed_splits(self) -> Splits:
+        """The folds that the result lists, which for a forest's out-of-bag rows are its trees."""
+        return self.splits if self.results.trees is None else self.results.trees.splits
+
+    @property
+    def uses_seed(self) -> bool:
+        return self.scheme.random or (self.scheme.trains and self.model.traits.random)
+
+    def training(self) -> tuple[Ints, Sample]:
+        """All the training rows: every row, except that a holdout's test rows stay untouched."""
+        rows = self.scheme.final_rows(self.splits)
+        if rows is None:
+            return np.arange(self.sample.table.n), self.sample
+        return rows, replace(self.sample.of_fold(self.splits, 0), source=None)
+
+    @cached_property
+    def apparent(self) -> Predictions:
+        """In-sample predictions from the fit to all the training rows, which is made only when they are wanted."""
+        if self.results.apparent is None:
+            rows, sample = self.training()
+            resample = replace(sample, source=rows)
+            trained = as_for_new_groups(self.model.train(resample), self.sample)
+            fitted = Predictions.of(trained.fitted(resample), self.scale, trained.classify(sample.table))
+        else:
+            fitted = Predictions.of(self.results.apparent.copy(), self.scale)
+        if self.model.traits.blurs_ties:
+            restore_ties(fitted)
+        return fitted
+
+    def question(self) -> str:
+        """What the model says that this validation estimates, or nothing."""
+        return self.model.question(self.sample, self.splits, self.target)

@@ -1,0 +1,85 @@
+"""Whatever a verb is given, as a `HeldOut` for each model: a result, a fit, a frame or two vectors."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from rvalid.arguments import check_class
+from rvalid.errors import RvalidError, warn
+from rvalid.frames import Data, row_labels
+from rvalid.models.base.model import Fit, Model
+from rvalid.results.held_out import HeldOut
+from rvalid.results.read_table import as_predictions, read_predictions
+from rvalid.results.scheme import IN_SAMPLE
+from rvalid.results.validation import Validation, is_result, runs_of
+from rvalid.results.weights import unscored_weights
+
+Source = Validation | Fit | Data
+"""What has predictions: a result, a fit, or a table with `actual` and `predicted`."""
+Vectors = ArrayLike | Data
+"""Actual values, or predictions, which may have a column for each class."""
+
+
+def held_out_of(
+    x: Any, predicted: Any = None, event: Any = None, *, classes: bool | None = None, to_score: bool = True
+) -> list[HeldOut]:
+    """`classes` says whether a plain frame's `actual` holds classes. By default its values decide.
+
+    `to_score` is false where the predictions are only to be listed.
+    """
+    if isinstance(x, Model):
+        raise RvalidError(f"{x!r} has no predictions yet. Pass it to cv with data, or call .fit(data).")
+    check_class("event", event)
+    if isinstance(x, Fit) or is_result(x):
+        if predicted is not None:
+            raise RvalidError(
+                "A result or a fit brings its own predictions. Pass options by name, as in threshold=0.3."
+            )
+        found = [_of_fit(x, to_score)] if isinstance(x, Fit) else [HeldOut.of_run(run) for run in runs_of(x, "This")]
+        if event is not None:
+            for each in found:
+                each.response.check_event(event)
+    else:
+        found = read_predictions(as_predictions(x, predicted, event), event, classes)
+    return [part.for_event(event) for each in found for part in each.apart()]
+
+
+def require_every_class(by_model: Iterable[HeldOut], purpose: str) -> None:
+    """What refits the model scores it as the run did, which cannot be for one class of several."""
+    if any(each.event is not None for each in by_model):
+        raise RvalidError(f"{purpose} is for all the classes together, so it cannot be combined with event=.")
+
+
+def _of_fit(fit: Fit, to_score: bool) -> HeldOut:
+    traits = fit.model.traits
+    if traits.has_out_of_bag:
+        warn("A forest fits its own training rows almost perfectly, so in-sample figures flatter it. Use oob(fit).")
+    elif traits.flexible and to_score:
+        warn(
+            "These figures are in-sample, and a model this flexible can fit its own training rows far better than "
+            "new ones. Use cv(fit), or external(fit, new_data)."
+        )
+    if to_score:
+        for message in unscored_weights(fit.model, fit.sample):
+            warn(message)
+    labels = row_labels(fit.frame)[fit.rows]
+    return HeldOut.of_rows(
+        fit.model.label,
+        fit.sample.response,
+        fit.in_sample(),
+        labels=labels,
+        scheme=IN_SAMPLE,
+        frame=fit.frame,
+        frame_rows=fit.rows,
+    )
+
+
+def events_of(x: Any, predicted: Any, event: Any, purpose: str, probabilities: bool = False) -> list[HeldOut]:
+    """For a verb on an event against the rest: each model's view of each event that its response has."""
+    found = []
+    for held_out in held_out_of(x, predicted, event, classes=True):
+        found += held_out.as_events(purpose)
+        if probabilities:
+            held_out.require_probabilities(purpose)
+    return found

@@ -1,0 +1,42 @@
+"""Stacking the tables of several models into the one that a verb returns."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.results.held_out import HeldOut
+from rvalid.text import listing
+
+
+def repeated(label: Any, n: int) -> Any:
+    """A column that holds one label n times."""
+    return pd.Series([label]).array.take(np.zeros(n, np.intp))
+
+
+def stack(tables: Iterable[tuple[Any, Mapping[str, Any]]], level: float | None = None) -> pd.DataFrame:
+    """One frame from each model's label and columns."""
+    frames = []
+    for label, columns in tables:
+        frames.append(pd.DataFrame(columns))
+        frames[-1].insert(0, "model", repeated(label, len(frames[-1])))
+    result = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+    if level is not None:
+        result.attrs["level"] = level
+    return result
+
+
+def stack_scored(tables: Iterable[tuple[HeldOut, Mapping[str, Any]]], level: float | None = None) -> pd.DataFrame:
+    """As `stack`, with an `event` column if the tables are of several events, and remarks on what was predicted."""
+    tables = list(tables)
+    labelled = []
+    for held_out, columns in tables:
+        event = {} if held_out.event is None else {"event": held_out.event}
+        labelled.append((held_out.label, {**columns, **event, **held_out.keys}))
+    result = stack(labelled, level)
+    if tables[0][0].scheme.in_sample:
+        result.attrs["in_sample"] = True
+    if timings := dict.fromkeys(each.response.timing for each, _ in tables if each.response.timing):
+        result.attrs["notes"] = (f"The predictions are risks of the event {listing(timings, last='or')}.",)
+    return result

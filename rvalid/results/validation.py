@@ -1,0 +1,207 @@
+"""The result of every scheme: a DataFrame of folds that carries its runs."""
+
+import html
+import pickle
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.errors import RvalidError
+from rvalid.habits import refuse_method_of_result
+from rvalid.metrics.metric import Metric
+from rvalid.models.base.trained import chosen_in_words
+from rvalid.results.heading import heading, pooled_estimates
+from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.results.stacking import repeated
+
+_SCORED_AT_ONCE = 65_536
+_POOLED = "Estimates, pooled over the held-out rows:"
+
+
+class Validation(pd.DataFrame):  # type: ignore[misc]
+    """A table with a row for each fold: `model`, `rep`, `fold`, `n_train`, `n_test` and a column for each metric.
+
+    Where each fold leaves out one group, `group` names it. The table also carries the held-out predictions, for
+    `summary`, `roc` and the other verbs. Any pandas operation on it gives a plain DataFrame. To keep a result, save
+    ``predictions(result)``, which the verbs read back; pickles are for passing between processes.
+
+    Attributes
+    ----------
+    seed : int
+        The seed that was given or drawn.
+    method : str
+        "exact" if a shortcut solved every fold, "refit" if none, and otherwise "mixed".
+    event : object
+        The class whose probability is predicted, or None.
+
+    Examples
+    --------
+    >>> result = cv(lm("mpg ~ horsepower"), dataset("auto"), k=5, seed=1)
+    >>> result.seed, result.method, result.n_test.tolist()
+    (1, 'exact', [79, 79, 78, 78, 78])
+    """
+
+    _internal_names_set = pd.DataFrame._internal_names_set | {"_runs", "_metrics", "_warnings"}
+    _runs: tuple[Run, ...]
+    _metrics: tuple[Metric, ...]
+    _warnings: tuple[str, ...]
+
+    @property
+    def _constructor(self) -> Any:
+        return pd.DataFrame
+
+    @property
+    def seed(self) -> int:
+        return self._runs[0].scheme.seed
+
+    @property
+    def method(self) -> str:
+        exact = np.concatenate([run.results.exact for run in self._runs])
+        if exact.all():
+            return "exact"
+        return "mixed" if exact.any() else "refit"
+
+    @property
+    def event(self) -> Any:
+        return self._runs[0].tested.response.event
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return super().__getattr__(name)
+        except AttributeError:
+            refuse_method_of_result(name)
+            raise
+
+    def pipe(self, func: Any, *args: Any, **kwargs: Any) -> Any:
+        """Pass the result, with its predictions, to a function."""
+        if isinstance(func, tuple):
+            return func[0](*args, **kwargs, **{func[1]: self})
+        return func(self, *args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        return _restore, (pd.DataFrame(self), cloudpickle.dumps((self._runs, self._metrics, self._warnings)))
+
+    def __repr__(self) -> str:
+        parts = ["\n".join(heading(self._runs))]
+        if (pooled := self._pooled()) is not None:
+            parts.append(f"{_POOLED}\n{pooled.to_string(index=False, float_format=_short, line_width=_width())}")
+        return "\n\n".join([*parts, repr(pd.DataFrame(self))])
+
+    def _repr_html_(self) -> str:
+        lines = "<br>".join(html.escape(line) for line in heading(self._runs))
+        parts = [f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>']
+        if (pooled := self._pooled()) is not None:
+            table = pooled.to_html(index=False, float_format=_short, classes="tex2jax_ignore mathjax_ignore")
+            parts.append(f"<p>{_POOLED}</p>{table}")
+        return "".join([*parts, pd.DataFrame(self)._repr_html_() or ""])
+
+    def _pooled(self) -> pd.DataFrame | None:
+        """The estimates to print, unless the table of folds already is those."""
+        return None if len(self) == len(self._runs) else pooled_estimates(self._runs, self._metrics)
+
+
+def _short(value: float) -> str:
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def _width() -> int:
+    return max(int(pd.get_option("display.width") or 0), 120)
+
+
+def _restore(table: pd.DataFrame, carried: bytes) -> Validation:
+    return _attach(table, *pickle.loads(carried))
+
+
+def _attach(table: pd.DataFrame, runs: Sequence[Run], metrics: Sequence[Metric], warnings: Sequence[str]) -> Validation:
+    result = Validation(table)
+    result._runs, result._metrics, result._warnings = tuple(runs), tuple(metrics), tuple(warnings)
+    return result
+
+
+def tabulate_folds(runs: Sequence[Run], metrics: Sequence[Metric], warnings: Sequence[str]) -> Validation:
+    """Score every fold of some runs."""
+    chooses = any(run.results.choices for run in runs)
+    tables = [_fold_table(run, metrics, chooses) for run in runs]
+    return _attach(tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True), runs, metrics, warnings)
+
+
+def _fold_table(run: Run, metrics: Sequence[Metric], chooses: bool) -> pd.DataFrame:
+    splits = run.listed_splits
+    columns = {
+        "model": repeated(run.label, len(splits)),
+        "rep": splits.rep.copy(),
+        "fold": splits.fold.copy(),
+        "n_train": splits.n_train,
+        **_scores(run, metrics),
+    }
+    if chooses:
+        fits = [0] * len(splits) if run.scheme.has_trees else range(len(splits))
+        columns["chosen"] = [chosen_in_words(run.results.choices.get(i, ())) for i in fits]
+    if (groups := _left_out_groups(run)) is not None:
+        columns.setdefault("group", groups)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _scores(run: Run, metrics: Sequence[Metric]) -> dict[str, Any]:
+    """Each fold's `n_test` and metrics, found a batch of folds at a time."""
+    columns: dict[str, Any] = {"n_test": np.empty(len(run.listed_splits), np.int64)}
+    columns |= {metric.name: np.empty(len(run.listed_splits)) for metric in metrics}
+    for folds in run.listed_splits.batches(_SCORED_AT_ONCE):
+        held_out = HeldOut.in_folds(run, folds)
+        scores: dict[str, Any] = held_out.by_fold(metrics) if len(held_out.row) else {}
+        scores["n_test"] = np.bincount(held_out.part, minlength=len(folds))
+        for name, column in columns.items():
+            column[folds[0] : folds[-1] + 1] = scores.get(name, np.nan)
+    return columns
+
+
+def _left_out_groups(run: Run) -> Any:
+    """The group that each fold tests, if each tests just one."""
+    splits = run.listed_splits
+    if run.groups is None or not run.scheme.folds_train_on_each_other:
+        return None
+    first_rows = np.zeros(len(splits), np.intp)
+    first_rows[splits.owner] = splits.test
+    codes = pd.factorize(run.groups)[0]
+    is_alone = np.array_equal(codes[splits.test], codes[first_rows][splits.owner])
+    return run.groups.array[first_rows] if is_alone else None
+
+
+def is_result(x: Any) -> bool:
+    """Whether x is a result. What is left of one after filtering is refused, since its figures would be the whole's."""
+    if isinstance(x, Validation) and hasattr(x, "_runs"):
+        if len(x) == sum(len(run.listed_splits) for run in x._runs):
+            return True
+    elif not (isinstance(x, pd.DataFrame) and "n_test" in x.columns and "actual" not in x.columns):
+        return False
+    raise RvalidError(
+        "This table of folds was filtered, copied or changed, so it no longer stands for a whole run. Pass the result "
+        "itself, or filter predictions(result) and pass that."
+    )
+
+
+def runs_of(x: Any, verb: str) -> tuple[Run, ...]:
+    """The run of each model in a result. Anything else is refused."""
+    if not is_result(x):
+        raise RvalidError(f"{verb} needs the result of cv, holdout, bootstrap or oob, not {type(x).__name__}.")
+    return tuple(x._runs)
+
+
+def metrics_of(x: Any) -> tuple[Metric, ...]:
+    """The metrics of a result. Anything else has none."""
+    return x._metrics if is_result(x) else ()
+
+
+def warnings_of(x: Any) -> tuple[str, ...]:
+    """The warnings that were given while a result was made."""
+    return x._warnings if is_result(x) else ()
+
+
+def with_runs(x: Validation, runs: Iterable[Run]) -> Validation:
+    """The result of some of the models, or of the same under other labels."""
+    return tabulate_folds(tuple(runs), x._metrics, x._warnings)
