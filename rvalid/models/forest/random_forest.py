@@ -18,7 +18,7 @@ from rvalid.formula.values.vectors import Factor, Value
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.abilities import HasOutOfBag
 from rvalid.models.base.estimators import EstimatorModel, guarded, training_notes
-from rvalid.models.base.model import Fit, Setting
+from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
@@ -91,7 +91,7 @@ class Forest(EstimatorModel):
             else:
                 trees.grow_regression(forest, features, y, weights, self.nodesize or _REGRESSION_NODESIZE)
         notes = training_notes(sample, caught)
-        return TrainedForest(design=design, notes=notes, model=self, estimator=forest, classes=classes)
+        return TrainedForest(design=design, notes=notes, model=self, estimator=forest, classes=classes, weights=weights)
 
     def _columns_tried(self, design: Design, width: int, classifies: bool) -> int:
         """`mtry` counts predictors, of which a factor with no order makes a column for each level."""
@@ -122,6 +122,7 @@ class TrainedForest(Trained, HasOutOfBag):
     model: Forest
     estimator: Any
     classes: int
+    weights: Floats | None
 
     def predict(self, table: Table) -> Floats:
         """The trees' mean. As in R, a probability is a share of votes."""
@@ -144,8 +145,7 @@ class TrainedForest(Trained, HasOutOfBag):
     def out_of_bag(self, table: Table) -> tuple[Splits, Floats]:
         forest = self.estimator
         check_total("ntree", self.model.ntree, table.n, self.classes if self.classes > 2 else 1)
-        draws = [np.bincount(rows, minlength=table.n).astype(np.uint8) for rows in forest.estimators_samples_]
-        splits = from_draws(np.array(draws))
+        splits = from_draws(trees.draw_counts(forest, table.n, self.weights))
         features = _features(self.design, self.design.variables(table)).astype(np.float32)
         parts = [self._of_tree(tree, features[splits.test_rows(i)]) for i, tree in enumerate(forest.estimators_)]
         return splits, np.concatenate(parts)
@@ -191,7 +191,7 @@ def random_forest(
     env: Mapping[str, object] | None = None,
     weights: PerRow | None = None,
     subset: str | None = None,
-) -> Forest | Fit:
+) -> Model | Fit:
     """A random forest, grown by scikit-learn. In R: ``randomForest::randomForest``.
 
     A response of text, a factor, booleans or 0/1 is classified, and any other number regressed.
@@ -211,7 +211,7 @@ def random_forest(
     seed
         Fixes the trees, which are not R's trees. By default it comes from the seed of the validation.
     weights
-        As for `lm`. A row with more weight counts for more in the trees.
+        As for `lm`. As in R, each tree draws its rows with chances in proportion to them.
 
     Examples
     --------
@@ -229,4 +229,4 @@ def random_forest(
         weights=weights,
         subset=subset,
     )
-    return model if data is None else model.fit(data)
+    return fit_or_specify(model, data)

@@ -1,8 +1,10 @@
 """What makes scikit-learn's trees grow as randomForest's do, whatever the units of the data."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rvalid.arrays import Floats, Ints
 
@@ -25,10 +27,35 @@ def _stretch(column: Floats) -> float:
     return float(2 ** np.floor(np.log2(min(1 / gap, _LARGEST / np.abs(column).max()))))
 
 
+def draw_counts(forest: Any, n: int, weights: Floats | None) -> Ints:
+    """How often each tree drew each of the n training rows, in the smallest type that holds the counts."""
+    draws = forest.estimators_samples_ if weights is None else _weighted_draws(forest, len(forest), weights)
+    counts = (np.bincount(rows, minlength=n) for rows in draws)
+    return np.array([each.astype(np.min_scalar_type(each.max())) for each in counts])
+
+
+def _weighted_draws(forest: Any, trees: int, weights: Floats) -> Iterator[Ints]:
+    """Each tree's rows, drawn with chances in proportion to the weights, as in R. A row of no weight adds no draw."""
+    for seed in np.random.RandomState(forest.random_state).randint(np.iinfo(np.int32).max, size=trees):
+        yield np.random.RandomState(seed).choice(len(weights), np.count_nonzero(weights), p=weights / weights.sum())
+
+
+def _grow_weighted(forest: Any, features: NDArray[np.float32], y: Any, weights: Floats) -> None:
+    """Add the trees one by one, each on rows drawn here: what scikit-learn makes of weights depends on its version."""
+    forest.set_params(bootstrap=False, warm_start=True)
+    for i, rows in enumerate(_weighted_draws(forest, forest.n_estimators, weights)):
+        forest.n_estimators = i + 1
+        forest.fit(features, y, sample_weight=np.bincount(rows, minlength=len(y)))
+    forest.set_params(warm_start=False)
+
+
 def _grow(forest: Any, features: Floats, y: Any, weights: Floats | None) -> None:
     """Fit a forest to stretched columns, and put its splits back in their own units."""
     stretches = np.array([_stretch(column) for column in features.T])
-    forest.fit(features * stretches, y, sample_weight=None if weights is None else weights / weights.mean())
+    if weights is None:
+        forest.fit(features * stretches, y)
+    else:
+        _grow_weighted(forest, np.asarray(features * stretches, np.float32), y, weights)
     for tree in forest.estimators_ if np.any(stretches != 1) else ():
         splits = tree.tree_.children_left != _LEAF
         tree.tree_.threshold[splits] /= stretches[tree.tree_.feature[splits]]

@@ -92,3 +92,20 @@ def test_large_values_that_differ_little_stay_apart():
 def test_refusals(formula, options, message):
     with pytest.raises(RvalidError, match=message):
         random_forest(formula, SAMPLE, **options)
+
+
+@pytest.mark.filterwarnings("ignore:The model's weights")
+@pytest.mark.parametrize("response", ["y", "sick"])
+def test_rows_are_drawn_in_proportion_to_their_weights(response):
+    """As in randomForest, a row is out of bag when none of the n draws finds it."""
+    weights = np.where(np.arange(70) < 14, 4.5, 1.0)
+    fit = random_forest(f"{response} ~ u", SAMPLE, ntree=60, weights=weights, seed=1)
+    assert oob(fit).n_test.mean() == pytest.approx(np.sum((1 - weights / weights.sum()) ** 70), rel=0.04)
+    assert {tree.tree_.weighted_n_node_samples[0] for tree in fit.estimator} == {70}
+
+
+def test_a_row_drawn_256_times_is_not_out_of_bag():
+    data = {"x": np.arange(512), "y": np.append(50.0, np.zeros(511)), "w": np.append(511, np.ones(511))}
+    fit = random_forest("y ~ x", data, ntree=60, weights="w", seed=1)
+    assert any(256 in tree.tree_.weighted_n_node_samples[tree.tree_.value[:, 0, 0] == 50] for tree in fit.estimator)
+    assert np.isnan(predict(fit).iloc[0])
