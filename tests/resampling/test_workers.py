@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 import psutil
 import pytest
+import sklearn
 from distributed import Client, LocalCluster
 from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_info
@@ -58,6 +59,17 @@ def test_workers_use_one_blas_thread():
         result = cv(learner("mpg ~ weight", CountsThreads()), AUTO, k=2, n_jobs=2)
     assert set(predictions(result).predicted) == {1}
     assert before.items() <= {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}.items()
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
+def test_workers_have_scikit_learns_configuration(backend):
+    class TellsConfiguration(LinearRegression):
+        def predict(self, x):
+            return np.full(len(x), sklearn.get_config()["working_memory"])
+
+    with sklearn.config_context(working_memory=77), joblib.parallel_config(backend=backend):
+        result = cv(learner("mpg ~ weight", TellsConfiguration()), AUTO, k=2, n_jobs=2)
+    assert set(predictions(result).predicted) == {77}
 
 
 def test_a_cluster_gets_the_data_once():
