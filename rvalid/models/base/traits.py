@@ -22,6 +22,8 @@ class Traits:
     """Whether predictions that are equal in truth can differ by its solver's rounding."""
     is_fixed: bool = False
     """Whether it learns nothing from the response, as a published equation does not."""
+    pretrained: bool = False
+    """Whether it holds an estimator that was fitted beforehand, to unknown rows. Only another table can test it."""
     has_coefficients: bool = False
     has_out_of_bag: bool = False
     trees: int = 0
@@ -42,6 +44,7 @@ def common_traits(alternatives: Iterable[Traits]) -> Traits:
         only_calls=all(each.only_calls for each in every),
         flexible=any(each.flexible for each in every),
         blurs_ties=all(each.blurs_ties for each in every),
+        pretrained=any(each.pretrained for each in every),
         has_coefficients=all(each.has_coefficients for each in every),
         has_out_of_bag=all(each.has_out_of_bag for each in every),
         trees=max(each.trees for each in every),

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rvalid.formula.design import Design, Variables, evaluate
+from rvalid.formula.design import Design, Variables, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.syntax import Name
 from rvalid.formula.values.columns import Table
@@ -66,6 +66,20 @@ def _labels(response: Response, estimator: Any) -> NDArray[Any]:
     if not is_spelled and isinstance(as_typed(levels)[0], int):
         return np.array(as_typed(levels))
     return np.array(levels, object)
+
+
+def learn_with_gaps(model: Specification, sample: Sample) -> tuple[Variables, Design]:
+    """As `Specification.learn`, but a missing value is kept, and leaves a gap in each column that depends on it."""
+    table, rows = sample.context or (sample.table, None)
+    variables, design = evaluate(model.terms(table.header), table, model.env)
+    without_gaps: Variables = {
+        label: replace(value, values=np.where(np.isnan(value.values), 0, value.values))
+        if isinstance(value, Numbers)
+        else value
+        for label, value in variables.items()
+    }
+    design = lay_out(without_gaps, design, sample.table.n, rows)[1]
+    return design.variables(sample.table), design
 
 
 def model_matrix_of(design: Design, variables: Variables, n: int) -> pd.DataFrame:

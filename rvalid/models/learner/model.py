@@ -19,10 +19,10 @@ from rvalid.formula.syntax import names_in
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.estimators import EstimatorModel, guarded, training_notes
-from rvalid.models.base.model import Fit, Setting
+from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
-from rvalid.models.learner import inputs, nested
+from rvalid.models.learner import inner_splits, inputs, nested
 from rvalid.models.learner.trained import TrainedLearner, TrainedLinearLearner, has_named_coefficients, is_linear
 from rvalid.responses.classes import class_response
 from rvalid.responses.numbers import numeric_response
@@ -61,8 +61,13 @@ class Learner(EstimatorModel):
         if isinstance(last := nested.last_step(self.estimator), ClusterMixin | DensityMixin | OutlierMixin):
             raise RvalidError(f"{type(last).__name__} never looks at the response. Use a regressor or a classifier.")
         object.__setattr__(self, "estimator", clone(self.estimator))
-        if not flag("encode", self.encode):
+        flag("encode", self.encode)
+        if self._takes_gaps:
             object.__setattr__(self, "accepts_gaps", True)
+
+    @property
+    def _takes_gaps(self) -> bool:
+        return not self.encode or nested.holds_imputer(self.estimator)
 
     def __repr__(self) -> str:
         if self.encode:
@@ -91,6 +96,7 @@ class Learner(EstimatorModel):
             only_calls=gives_scores and not has_numbers,
             has_coefficients=linear,
             flexible=flexible,
+            pretrained=nested.holds_frozen(self.estimator),
         )
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
@@ -103,7 +109,9 @@ class Learner(EstimatorModel):
         return numeric_response(name, value)
 
     def learn(self, sample: Sample) -> tuple[Variables, Design]:
-        return super().learn(sample) if self.encode else inputs.learn_unencoded(self, sample)
+        if not self.encode:
+            return inputs.learn_unencoded(self, sample)
+        return inputs.learn_with_gaps(self, sample) if self._takes_gaps else super().learn(sample)
 
     def train(self, sample: Sample) -> TrainedLearner:
         variables, design = self.learn(sample)
@@ -121,7 +129,7 @@ class Learner(EstimatorModel):
             estimator=fitted.estimator,
             features=features,
             columns=fitted.columns,
-            takes_gaps=not self.encode,
+            takes_gaps=self._takes_gaps,
             classes=classes,
             labels=fitted.labels,
             present=seen[np.argsort(fitted.labels[seen])],
@@ -140,18 +148,26 @@ class Learner(EstimatorModel):
                 continue
             # A search scored by "f1" only warns that no class is called 1, and then takes its first candidate.
             if labels is codings[-1] or not any("pos_label=1" in str(warning) for warning in fitted.warnings):
+                nested.check_searches(fitted.estimator)
                 return fitted
         raise refusals[0]
 
     def _fit(self, frame: pd.DataFrame, sample: Sample, labels: NDArray[Any]) -> _Attempt:
         estimator = nested.seeded(self.estimator, self.seed_for(sample))
-        values = sample.response.values
-        options = nested.groups_argument(estimator, sample.groups)
-        if (weights := self.sample_weights(sample)) is not None:
-            options[nested.weights_argument(estimator)] = weights.copy()
-        with guarded(estimator) as caught:
-            estimator.fit(frame, labels[values.astype(np.intp)] if len(labels) else values.copy(), **options)
-        return _Attempt(estimator, caught, list(frame.columns), labels)
+        weights = self.sample_weights(sample)
+        splitting = inner_splits.unreachable_split(estimator, sample) if inner_splits.has_copies(sample) else None
+        if splitting is None:
+            return _fit_rows(estimator, frame, sample, labels, weights)
+        assert sample.source is not None
+        _, first, copies = np.unique(sample.source, return_index=True, return_counts=True)
+        weights = copies * (1.0 if weights is None else weights[first])
+        try:
+            return _fit_rows(estimator, frame.take(first), sample.take(first), labels, weights)
+        except RvalidError as error:
+            raise RvalidError(
+                f"{type(splitting).__name__} would put copies of a resampled row on both sides of its own split, so "
+                f"the copies must go as weights, and that failed. Use cv in place of bootstrap. The cause: {error}"
+            ) from error
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
         """A parameter of the estimator goes to the estimator, even if the formula has the same name."""
@@ -170,6 +186,22 @@ class Learner(EstimatorModel):
         with guarded(self.estimator):
             estimator = clone(changed.estimator).set_params(**clone(settings, safe=False))
         return replace(changed, estimator=estimator)
+
+
+def _fit_rows(
+    estimator: Any, frame: pd.DataFrame, sample: Sample, labels: NDArray[Any], weights: Floats | None
+) -> _Attempt:
+    options: dict[str, Any] = {}
+    if inner_splits.routes_groups(estimator, sample):
+        options["groups"] = sample.groups
+    else:
+        inner_splits.bind_splitters(estimator, sample)
+    if weights is not None:
+        options[nested.weights_argument(estimator)] = weights.copy()
+    values = sample.response.values
+    with guarded(estimator) as caught:
+        estimator.fit(frame, labels[values.astype(np.intp)] if len(labels) else values.copy(), **options)
+    return _Attempt(estimator, caught, list(frame.columns), labels)
 
 
 @overload
@@ -209,7 +241,7 @@ def learner(
     weights: PerRow | None = None,
     subset: str | None = None,
     encode: bool = True,
-) -> Learner | Fit:
+) -> Model | Fit:
     """Any scikit-learn estimator behind a formula. In R: ``caret::train`` or a parsnip model.
 
     A classifier sees the classes under their own labels, and its own ``predict`` decides among them unless a
@@ -224,11 +256,12 @@ def learner(
     event
         Of two classes, the one whose probability is predicted. By default 1, True or the second level.
     seed
-        Fills every ``random_state`` that is None. By default it comes from the seed of the validation.
+        Gives each ``random_state`` that is None a seed of its own. By default it comes from the seed of the validation.
     weights
         As for `lm`. They become the ``sample_weight`` of the estimator, or of a pipeline's last step.
     encode
-        By default the estimator gets the model matrix of the complete rows, without the intercept, as a DataFrame.
+        By default the estimator gets the model matrix, without the intercept, as a DataFrame. Incomplete rows are
+        dropped, unless it holds an imputer.
         With False it gets the formula's variables as they are, with their text and their gaps.
 
     Examples
@@ -248,4 +281,4 @@ def learner(
         subset=subset,
         encode=encode,
     )
-    return model if data is None else model.fit(data)
+    return fit_or_specify(model, data)

@@ -3,9 +3,13 @@
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain, count
 from typing import Any
 
+import numpy as np
+
 from rvalid.errors import RvalidError
+from rvalid.rng import derive_seed
 
 
 def parts(setting: Any) -> Iterator[Any]:
@@ -28,25 +32,50 @@ def is_estimator(part: Any) -> bool:
     return hasattr(part, "get_params") and not isinstance(part, type)
 
 
+def estimators_in(estimator: Any) -> list[Any]:
+    """An estimator, and then all those within it."""
+    return [part for part in parts(estimator) if is_estimator(part)]
+
+
+def estimators_within(estimator: Any) -> list[Any]:
+    return estimators_in(estimator)[1:]
+
+
+def holds_frozen(estimator: Any) -> bool:
+    """Whether any part is already fitted, and is never fitted again."""
+    from sklearn.frozen import FrozenEstimator
+
+    return any(isinstance(part, FrozenEstimator) for part in parts(estimator))
+
+
+def holds_imputer(estimator: Any) -> bool:
+    return any(type(part).__name__.endswith("Imputer") for part in estimators_in(estimator))
+
+
 def will_predict(estimator: Any) -> bool:
     """A stack has no `predict` until it is fitted."""
     return hasattr(estimator, "fit") and (hasattr(estimator, "predict") or hasattr(last_step(estimator), "estimators"))
 
 
 def seeded(estimator: Any, seed: int) -> Any:
-    """A fresh copy in which every `random_state` that was None is the seed."""
+    """A fresh copy in which each `random_state` that was None has a seed of its own, so that no two parts draw alike.
+
+    The first gets `seed` itself, and the estimator that predicts comes first.
+    """
     from sklearn.base import clone
 
     copy = clone(estimator)
-    for part in parts(copy):
+    seeds = chain([seed], (derive_seed(seed, i) for i in count()))
+    last = last_step(copy)
+    for part in sorted(parts(copy), key=lambda part: part is not last):
         if is_estimator(part):
             settings = part.get_params(deep=False)
             if settings.get("random_state", seed) is None:
-                part.set_params(random_state=seed)
+                part.set_params(random_state=next(seeds))
             if _draws_afresh(settings.get("score_func")):
-                part.set_params(score_func=partial(settings["score_func"], random_state=seed))
+                part.set_params(score_func=partial(settings["score_func"], random_state=next(seeds)))
         elif hasattr(part, "get_n_splits") and getattr(part, "random_state", seed) is None:
-            part.random_state = seed
+            part.random_state = next(seeds)
     return copy
 
 
@@ -71,8 +100,7 @@ def weights_argument(estimator: Any) -> str:
     arguments = inspect.signature(estimator.fit).parameters.values()
     if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
         raise RvalidError(
-            f"{type(estimator).__name__} takes no weights: its fit has no sample_weight. "
-            "Leave out weights=, or use another estimator."
+            f"{type(estimator).__name__} takes no weights: its fit has no sample_weight. Use an estimator that does."
         )
     inner = getattr(estimator, "estimator", None)
     if inner is None:
@@ -80,10 +108,14 @@ def weights_argument(estimator: Any) -> str:
     return "sample_weight" if inner is None else weights_argument(inner)
 
 
-def groups_argument(estimator: Any, groups: Any) -> dict[str, Any]:
-    """The run's groups, for a search whose splitter keeps groups together."""
-    splitter = getattr(estimator, "cv", None)
-    return {"groups": groups} if groups is not None and "Group" in type(splitter).__name__ else {}
+def check_searches(fitted: Any) -> None:
+    """Refuse a search that could score no candidate. scikit-learn only warns, and takes the first."""
+    for part in estimators_in(fitted):
+        if np.isnan(getattr(part, "best_score_", 0)):
+            raise RvalidError(
+                f"{type(part).__name__} could score none of its candidates, so it chose nothing. Give it fewer folds "
+                "or a scoring that suits the response; error_score='raise' shows what failed."
+            )
 
 
 def has_probabilities(estimator: Any) -> bool:

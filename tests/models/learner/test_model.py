@@ -4,17 +4,20 @@ import pytest
 from sklearn import config_context
 from sklearn.cluster import KMeans
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import VotingRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, GroupKFold, PredefinedSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut, PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
+from sklearn.tree import ExtraTreeRegressor
 
 from rvalid import *
 from tests.reference import SAMPLE, same
@@ -149,3 +152,32 @@ def test_a_grid_may_replace_a_step_and_set_its_parameters():
 def test_refusals(call, message):
     with pytest.raises(RvalidError, match=message):
         call()
+
+
+def test_the_members_of_an_ensemble_draw_apart_and_the_last_step_has_the_seed_itself():
+    votes = VotingRegressor([(name, ExtraTreeRegressor()) for name in "abc"])
+    members = learner("y ~ u + v", votes, SAMPLE, seed=7).estimator.estimators_
+    assert len({tuple(member.tree_.threshold) for member in members}) == 3
+    steps = learner("y ~ u + v", make_pipeline(PCA(), ExtraTreeRegressor()), SAMPLE, seed=7).estimator
+    assert steps[0].random_state != steps[1].random_state == 7
+
+
+def test_a_pipeline_with_an_imputer_keeps_the_incomplete_rows():
+    data = SAMPLE.assign(site=SAMPLE.site.mask(SAMPLE.index % 9 == 0))
+    pipeline = make_pipeline(SimpleImputer(), Ridge())
+    dummies = pd.get_dummies(data.site, dtype=float).drop(columns="east").mask(data.site.isna(), axis=0)
+    columns = dummies.assign(holes=data.holes, product=data.holes * data.u)
+    result = cv(learner("y ~ site + holes + holes:u", pipeline), data, folds=FOLDS)
+    same(predictions(result).predicted, cross_val_predict(pipeline, columns, data.y, cv=PredefinedSplit(FOLDS)))
+    same(predict(final_fit(result), data), pipeline.fit(columns, data.y).predict(columns))
+
+
+@pytest.mark.parametrize("term", ["poly(holes, 2)", "ns(holes, 2)", "scale(holes)"])
+def test_terms_that_learn_leave_their_gaps_to_the_imputer(term):
+    result = cv(learner(f"y ~ {term}", make_pipeline(SimpleImputer(), Ridge())), SAMPLE, folds=FOLDS)
+    assert result.n_test.sum() == len(SAMPLE)
+
+
+def test_a_search_that_can_score_no_candidate_is_refused():
+    with pytest.raises(RvalidError, match="could score none of its candidates"):
+        learner("y ~ u", GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=LeaveOneOut()), SAMPLE[:6])
