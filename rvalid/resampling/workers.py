@@ -14,7 +14,7 @@ _ATTEMPTS = 4
 
 
 def _scikit_learn_config(job: Job) -> dict[str, Any] | None:
-    """It belongs to the calling thread, so a worker must be given it. A model that has no use for it imports nothing."""
+    """It belongs to the calling thread, so a worker must be given it. Other models import nothing."""
     if "scikit-learn" not in job.model.traits.libraries:
         return None
     from sklearn import get_config

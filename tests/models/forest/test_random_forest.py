@@ -94,7 +94,7 @@ def test_refusals(formula, options, message):
         random_forest(formula, SAMPLE, **options)
 
 
-@pytest.mark.filterwarnings("ignore:The model's weights")
+@pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
 @pytest.mark.parametrize("response", ["y", "sick"])
 def test_rows_are_drawn_in_proportion_to_their_weights(response):
     """As in randomForest, a row is out of bag when none of the n draws finds it."""
