@@ -1,5 +1,7 @@
 """How a factor's levels become columns. patsy supplies the codings; the column names are R's."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rvalid.arrays import Floats
@@ -44,3 +46,14 @@ def _reference(factor: Factor) -> int:
     if isinstance(wanted, int) and wanted < len(factor.levels):
         return wanted
     raise RvalidError(f"The reference, {wanted!r}, is not among the levels {quoted(factor.levels)}.")
+
+
+def with_usable_reference(factor: Factor) -> Factor:
+    """A fold's training rows may lack the reference level that was asked for. Their first level then serves."""
+    if factor.contrast is None:
+        return factor
+    try:
+        _reference(factor)
+    except RvalidError:
+        return replace(factor, contrast=replace(factor.contrast, reference=None))
+    return factor

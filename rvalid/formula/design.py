@@ -10,10 +10,11 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.formula.contrasts import coding
+from rvalid.formula.contrasts import coding, with_usable_reference
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.functions.memory import Effect
 from rvalid.formula.limits import check_size
+from rvalid.formula.syntax import Name, names_in
 from rvalid.formula.terms import Term, Terms
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, numeric
@@ -28,7 +29,7 @@ Coded = tuple[tuple[str, bool], ...]
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Learned on `source`. `factors` holds each factor's levels, and `effects` what each variable learned."""
+    """Learned on `source`. `factors` holds each factor in the training rows, and `effects` what each variable learned."""
 
     terms: Terms
     source: Table
@@ -53,9 +54,37 @@ class Design:
             if isinstance(value, Factor) != (label in self.factors):
                 raise RvalidError(f"{clip(label)} has another type in the new data than in the training rows.")
             if isinstance(value, Factor):
-                known = self.factors[label]
-                values[label] = replace(known, codes=value.conform(known.levels, label).codes)
+                values[label] = self._on_training_levels(label, value, table)
         return values
+
+    def factors_in(self, table: Table) -> dict[str, Factor]:
+        """As `variables`, for the factors alone."""
+        terms = replace(self.terms, variables={label: self.terms.variables[label] for label in self.factors})
+        values = replace(self, terms=terms).variables(table)
+        return {label: value for label, value in values.items() if isinstance(value, Factor)}
+
+    def _on_training_levels(self, label: str, value: Factor, table: Table) -> Factor:
+        """A level that the training rows lack gets the mean of their coding, if it was to be expected."""
+        known = self.factors[label]
+        size = len(known.levels)
+        recoded = value.recode(known.levels, keep_others=True)
+        if len(recoded.levels) == size:
+            return replace(known, codes=recoded.codes)
+        if label in self.terms.strata:  # A stratum has no coding to average, only a baseline hazard of its own.
+            recoded.conform(known.levels, label)
+        if self.source.whole is None or table.whole is not self.source.whole:
+            recoded.conform(list(dict.fromkeys([*known.levels, *self._expected_levels(label)])), label)
+        return replace(known, codes=np.minimum(recoded.codes, size), shares=known.counts() / len(known))
+
+    def _expected_levels(self, label: str) -> list[str]:
+        """The levels that a Categorical declares, and those in the table that the training rows were taken from."""
+        node = self.terms.variables[label]
+        columns = (self.source.columns.get(name) for name in names_in(node))
+        declared = [column for column in columns if isinstance(column, Factor) and column.origin == "declared"]
+        levels = [level for column in declared for level in column.levels]
+        if self.source.whole is not None:
+            levels += as_factor(Evaluator(self.source.whole, self.env, self.store, new_rows=True).variable(node)).used()
+        return levels
 
     def columns(self, variables: Variables, n: int, places: Ints | None = None) -> Floats:
         """The model matrix, transposed so that each column is contiguous, with its rows moved to `places` if given."""
@@ -87,7 +116,7 @@ class Design:
 
 def evaluate(terms: Terms, table: Table, env: Mapping[str, Any]) -> tuple[Variables, Design]:
     """Learn the terms on a table. The design has no columns yet: `lay_out` adds them."""
-    evaluator = Evaluator(table, env, {})
+    evaluator = Evaluator(table, env, {} if table.observed is None else _learned_where_seen(terms, table.observed, env))
     variables = {}
     effects = {}
     for label, node in terms.variables.items():
@@ -96,6 +125,20 @@ def evaluate(terms: Terms, table: Table, env: Mapping[str, Any]) -> tuple[Variab
         if isinstance(value, Factor) and value.suspicion:
             raise RvalidError(value.suspicion)
     return variables, Design(terms, table, env, evaluator.store, {}, effects, (), ())
+
+
+def _learned_where_seen(terms: Terms, table: Table, env: Mapping[str, Any]) -> dict[str, Any]:
+    """What each variable learns where its own columns have values. Levels are left to be learned from all rows."""
+    store: dict[str, Any] = {}
+    for node in terms.variables.values():
+        if isinstance(node, Name):
+            continue
+        gaps = np.any([table.columns[name].missing() for name in names_in(node) if name in table.columns], axis=0)
+        if gaps.any() and not gaps.all():
+            evaluator = Evaluator(table.take(np.flatnonzero(~gaps)), env, {})
+            evaluator.variable(node)
+            store |= {call: state for call, state in evaluator.store.items() if evaluator.effects.get(call) != "levels"}
+    return store
 
 
 def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = None) -> tuple[Variables, Design]:
@@ -107,6 +150,8 @@ def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = No
             value = value.take(rows)
         if isinstance(value, Factor) and value.origin != "logical":
             value = value.recode(value.used())
+            if design.source.whole is not None:
+                value = with_usable_reference(value)
         check_finite(label, value)
         variables[label] = value
     factors = {label: value for label, value in variables.items() if isinstance(value, Factor)}
@@ -119,8 +164,7 @@ def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = No
             f"A factor cannot have a level for each of more than {_MOST_SINGLETONS} rows.{_blame(factors)}"
         )
     names += [name for term in coded for name in _term_names(term, variables)]
-    levels = {label: replace(factor, codes=np.empty(0, int)) for label, factor in factors.items()}
-    return variables, replace(design, factors=levels, coded=coded, names=tuple(names), widths=tuple(widths))
+    return variables, replace(design, factors=factors, coded=coded, names=tuple(names), widths=tuple(widths))
 
 
 def check_levels(design: Design) -> None:
@@ -215,8 +259,7 @@ def term_columns(term: Coded, variables: Variables) -> Iterator[Any]:
     for label, full in term:
         value = variables[label]
         if isinstance(value, Factor):
-            by_level = coding(value, full)[0].T
-            parts.append([(np.append(row, np.nan), value.codes) for row in by_level])
+            parts.append([(value.by_code(column), value.codes) for column in coding(value, full)[0].T])
         else:
             parts.append([(row, slice(None)) for row in value.values.reshape(len(value), -1).T])
     for (values, rows), *others in itertools.product(*reversed(parts)):

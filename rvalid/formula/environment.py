@@ -5,11 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.functions.memory import Memory
 from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.vectors import Factor, Numbers, Value, numeric
 from rvalid.text import clip
+
+_SINGLE_PROBES = 8
+_RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-9, 1e-12
+"""Vectorised arithmetic can differ in the last digits between arrays of different lengths."""
 
 
 def from_python(item: Any, name: str) -> Value:
@@ -44,9 +49,8 @@ def call_python(
         whole = apply(slice(None))
         if len(whole) != n:
             return whole
-        probes = [slice(0, n // 2), slice(n // 2, n), *(slice(i, i + 1) for i in range(0, n, n // 8 + 1))]
         try:
-            return n < 2 or all(_same(apply(rows), whole.take(rows)) for rows in probes)
+            return n < 2 or all(_same(apply(rows), whole.take(rows)) for rows in probes(n))
         except RvalidError:
             return False
 
@@ -57,6 +61,11 @@ def call_python(
             "Build it from mean(), sd(), scale() and the like, which keep their training values"
         )
     return apply(slice(None)) if isinstance(learned, bool) else learned
+
+
+def probes(n: int) -> list[slice]:
+    """The halves of n rows, and some single ones. A function that goes row by row gives the same on these alone."""
+    return [slice(0, n // 2), slice(n // 2, n), *(slice(i, i + 1) for i in range(0, n, n // _SINGLE_PROBES + 1))]
 
 
 def _to_python(value: Value, rows: slice | None) -> Any:
@@ -70,5 +79,9 @@ def _to_python(value: Value, rows: slice | None) -> Any:
 def _same(a: Value, b: Value) -> bool:
     first, second = _to_python(a, slice(None)), _to_python(b, slice(None))
     if isinstance(a, Numbers) and isinstance(b, Numbers) and first.shape == second.shape:
-        return np.allclose(first, second, rtol=1e-9, atol=1e-12, equal_nan=True)
+        return equal_but_for_rounding(first, second)
     return np.array_equal(first, second)
+
+
+def equal_but_for_rounding(a: Floats, b: Floats) -> bool:
+    return np.allclose(a, b, _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING, equal_nan=True)

@@ -76,8 +76,15 @@ class Evaluator:
             case Call():
                 return self._call(node)
 
+    def _learned_in_whole_table(self, node: Call) -> Any:
+        if self.table.whole is None:
+            return None
+        evaluator = Evaluator(self.table.whole, self.env, {})
+        evaluator.variable(node)
+        return evaluator.store[deparse(node)]
+
     def _call(self, node: Call) -> Any:
-        memory = Memory(self.store, deparse(node), self.effects)
+        memory = Memory(self.store, deparse(node), self.effects, lambda: self._learned_in_whole_table(node))
         if callable(self.env.get(node.function)):
             arguments = [(name, self._value(value)) for name, value in node.arguments]
             return call_python(self.env[node.function], arguments, memory, self.table.n, self.new_rows)

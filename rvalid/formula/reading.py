@@ -12,8 +12,8 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.environment import from_python
 from rvalid.formula.evaluator import find_function
-from rvalid.formula.functions.catalogue import CONSTANTS, MAKES_FACTOR
-from rvalid.formula.syntax import Call, Name, Node, names_in, walk
+from rvalid.formula.functions.catalogue import CONSTANTS, MAKES_FACTOR, MAY_GIVE_FACTOR
+from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, names_in, walk
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table, conform, to_value
 from rvalid.formula.values.misreads import twins
@@ -65,6 +65,22 @@ def read_new(frame: pd.DataFrame, trained: Table, nodes: Iterable[Node]) -> Tabl
     names = dict.fromkeys(name for node in nodes for name in names_in(node) if name in trained.columns)
     columns = {name: conform(to_value(column(frame, name), name), trained.columns[name], name) for name in names}
     return Table(columns, len(frame), trained.header)
+
+
+def may_be_factor(node: Node, table: Table, env: Mapping[str, Any]) -> bool:
+    """False where an expression is plainly numeric, so that there is no need to evaluate it."""
+    match node:
+        case Name(name):
+            return isinstance(table.columns.get(name), Factor)
+        case Call(function, arguments) if function in ("I", "ifelse", "np.where") and function not in env:
+            return any(may_be_factor(value, table, env) for _, value in arguments)
+        case Call(function):
+            return function in env or function.rpartition("::")[2] in MAY_GIVE_FACTOR
+        case Literal(value):
+            return isinstance(value, str)
+        case Chain(_, rest):
+            return rest[0][0] == ":"
+    return may_be_factor(node.operand, table, env)
 
 
 def check_subtracted(terms: Terms, frame: pd.DataFrame, env: Mapping[str, Any]) -> None:

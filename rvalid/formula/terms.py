@@ -29,6 +29,7 @@ class Terms:
     """An expanded formula. A variable is any expression between the term operators, keyed by R's label for it.
 
     `offsets` and `strata` are variables that make no columns of their own. What `bars` use is not among `variables`.
+    `smooths` are the labels of a gam's s() terms, whose covariates are among `variables`.
     """
 
     response: Node | None
@@ -40,6 +41,7 @@ class Terms:
     response_repeated: bool
     strata: tuple[str, ...] = ()
     bars: tuple[Bar, ...] = ()
+    smooths: tuple[str, ...] = ()
 
 
 @lru_cache(maxsize=256)

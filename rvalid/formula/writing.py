@@ -8,8 +8,8 @@ from rvalid.formula.terms import Term, Terms, all_terms
 
 
 def write_formula(like: Terms, terms: Iterable[Term]) -> str:
-    """A formula with these terms, and with the response, intercept, strata, random effects and offsets of `like`."""
-    others = [*like.strata, *(bar.label for bar in like.bars), *like.offsets]
+    """A formula with these terms, and with the response, intercept and special terms, such as offsets, of `like`."""
+    others = [*like.smooths, *like.strata, *(bar.label for bar in like.bars), *like.offsets]
     parts = [":".join(map(_as_variable, term)) for term in terms] + [_as_variable(label) for label in others]
     right = " + ".join(parts) or "1"
     return _joined(like.response, right if like.intercept else f"{right} - 1")

@@ -81,6 +81,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 MAKES_FACTOR = frozenset(["factor", "as.factor", "ordered", "as.ordered", "C", "strata"])
 """Calls by which a user says that a text column is meant as a factor, however it looks."""
 
+MAY_GIVE_FACTOR = MAKES_FACTOR | {"relevel", "droplevels", "addNA", "interaction", "cut", "as.character"}
+
 CONSTANTS: dict[str, Any] = {
     "pi": Numbers(np.array([np.pi])),
     "np.pi": Numbers(np.array([np.pi])),

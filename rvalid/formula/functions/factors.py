@@ -39,10 +39,12 @@ def factor(
     if exclude is not None and exclude is not False:
         excluded = set(labels_of(exclude))
         source = source.recode([level for level in source.levels if level not in excluded])
-    if levels is None:
-        known = list(memory.learn("levels" if labels is None else "span", source.used))
-    else:
+    if levels is not None:
         known = labels_of(levels)
+    elif labels is None:
+        known = list(memory.learn("levels", source.used))
+    else:
+        known = list(memory.learn("span", lambda: _labelled_levels(memory, source, len(labels))))
     if len(set(known)) < len(known):
         raise RvalidError("the levels must all differ")
     source = source.recode(known, keep_others=levels is None)
@@ -55,6 +57,12 @@ def factor(
     if len(names) == 1 and len(known) > 1:
         names = [f"{names[0]}{i + 1}" for i in range(len(known))]
     return relabel(result.conform(known, memory.key), names)
+
+
+def _labelled_levels(memory: Memory, source: Factor, labels: int) -> tuple[str, ...]:
+    """Labels go by position, so a fold that lacks a level must count it all the same."""
+    used = source.used()
+    return used if len(used) >= labels else memory.in_whole_table() or used
 
 
 def relabel(source: Factor, names: list[str]) -> Factor:
@@ -88,6 +96,9 @@ def relevel(memory: Memory, x: Value, ref: Value) -> Factor:
     known = x.used() if x.origin == "text" else x.levels
 
     def learn() -> list[str]:
+        is_absent = scalar(ref, "ref") > len(known) if isinstance(ref, Numbers) else not set(labels_of(ref)) <= set(known)
+        if is_absent and (in_whole_table := memory.in_whole_table()):
+            return list(in_whole_table)
         first = [known[count(ref, "ref", 1, len(known)) - 1]] if isinstance(ref, Numbers) else labels_of(ref)
         if len(first) != 1 or first[0] not in known:
             raise RvalidError(f"ref is {quoted(first)}, but must be one of the levels {quoted(known)}")

@@ -16,11 +16,15 @@ a constant. "span": in any way.
 
 @dataclass(frozen=True)
 class Memory:
-    """One call's place in a design's store of learned state."""
+    """One call's place in a design's store of learned state.
+
+    `in_whole_table` gives what the call learns from the table that the rows were taken from, or None without one.
+    """
 
     store: dict[str, Any]
     key: str
     effects: dict[str, Effect]
+    in_whole_table: Callable[[], Any] = lambda: None
 
     def learn(self, effect: Effect | None, compute: Callable[[], T]) -> T:
         """Compute the state on first use, which is on the training rows, and recall it ever after."""

@@ -22,14 +22,25 @@ _TRUTH = {"TRUE": 1.0, "FALSE": 0.0}
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The columns that a model reads. `header` has all the data's column names, which `.` stands for."""
+    """The columns that a model reads. `header` has all the data's column names, which `.` stands for.
+
+    `whole` is the table that these rows were taken from, as a fold's are from the table being validated.
+    `observed` is the same rows before their gaps were imputed, if terms are to learn from observed values alone.
+    """
 
     columns: Mapping[str, Value]
     n: int
     header: tuple[str, ...]
+    whole: "Table | None" = None
+    observed: "Table | None" = None
 
     def take(self, rows: Ints) -> "Table":
-        return Table({name: value.take(rows) for name, value in self.columns.items()}, len(rows), self.header)
+        columns = {name: value.take(rows) for name, value in self.columns.items()}
+        return Table(columns, len(rows), self.header, self.whole or self)
+
+    def keep(self, rows: Ints) -> "Table":
+        """As `take`, where the other rows are dropped for good."""
+        return replace(self.take(rows), whole=None)
 
 
 def to_value(series: pd.Series, name: str) -> Value:

@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-import numpy as np
-
 from rvalid.formula.syntax import Name, deparse
 from rvalid.formula.values.vectors import Factor
 from rvalid.text import clip, quoted
@@ -42,7 +40,7 @@ def is_marked_number(label: str) -> bool:
 
 def suspicion(name: str, column: Factor) -> str:
     """Why a text column should not be taken for a factor, or nothing if it looks like one."""
-    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    counts = column.counts()
     step = len(counts) // _MOST_INSPECTED + 1
     sample = dict(zip(column.levels[::step], counts[::step].tolist(), strict=True))
     half = sum(n for label, n in sample.items() if not _PLACEHOLDER.fullmatch(label)) / 2

@@ -60,6 +60,9 @@ class Factor:
     `origin` is "text" for R's character vectors, "declared" for a Categorical column, whose levels do not depend
     on the rows at hand, "logical" for TRUE and FALSE, and "made" for the result of a function.
     `suspicion` says why text looks badly read.
+
+    Rows to be predicted may have a level that the training rows lack. Their code is then `len(levels)`, and `shares`
+    has each level's share of the training rows, by which `by_level` gives them the mean.
     """
 
     codes: Ints
@@ -68,6 +71,7 @@ class Factor:
     ordered: bool = False
     contrast: Contrast | None = None
     suspicion: str = ""
+    shares: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -80,12 +84,22 @@ class Factor:
 
     def by_level(self, values: Any, absent: Any = np.nan) -> Any:
         """Spread one value for each level over the rows."""
-        return np.append(values, absent)[self.codes]
+        return self.by_code(values, absent)[self.codes]
+
+    def by_code(self, values: Any, absent: Any = np.nan) -> Any:
+        """One value for each level, extended so that any code can index it."""
+        if self.shares is not None:
+            values = np.append(values, self.shares @ values)
+        return np.append(values, absent)
 
     def used(self) -> tuple[str, ...]:
         """The levels that occur."""
-        counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)
-        return tuple(self.levels[i] for i in np.flatnonzero(counts[1:]))
+        return tuple(self.levels[i] for i in np.flatnonzero(self.counts()))
+
+    def counts(self) -> Ints:
+        """The number of rows at each level."""
+        size = len(self.levels) + 1
+        return np.bincount(self.codes + 1, minlength=size)[1:size]
 
     def recode(self, levels: Sequence[str], *, keep_others: bool = False) -> Self:
         """The same labels on other levels. Labels outside them become NA, or extra levels at the end."""

@@ -77,7 +77,7 @@ def prepare_new(fits: list[Fit], frame: pd.DataFrame) -> Prepared:
     samples = []
     for fit, table, value, weights in zip(fits, tables, responses, trials, strict=True):
         response = coded_response(fit, value.take(rows), None if weights is None else weights.values[rows])
-        samples.append(Sample(table.take(rows), response))
+        samples.append(Sample(table.keep(rows), response))
         messages += fit.trained.doubts(samples[-1].table)
     return Prepared(samples, np.asarray(rows), len(frame) - len(rows), list(dict.fromkeys(messages)))
 

@@ -147,7 +147,7 @@ def prepare(models: Sequence[Reader], frame: pd.DataFrame) -> Prepared:
         if kept is None:
             samples.append(Sample(table, response))
         else:
-            samples.append(Sample(table.take(rows), response, context=(table, rows)))
+            samples.append(Sample(table.keep(rows), response, context=(table, rows)))
     messages += [sample.response.caution for sample in samples if sample.response.caution]
     learned = tuple(dict.fromkeys(each.name for each in everything if each.response_learns))
     return Prepared(samples, rows, dropped, list(dict.fromkeys(messages)), learned)
@@ -182,7 +182,7 @@ def prepare_test(models: Sequence[Reader], training: Sequence[Sample], frame: pd
     values = (value for parts in by_model for each in parts for value in each.required())
     rows, messages = complete_rows(values, len(frame), f" of {name}")
     samples = [
-        Sample(first.table.take(rows), sample.response.code(*first.kept(rows)))
+        Sample(first.table.keep(rows), sample.response.code(*first.kept(rows)))
         for sample, (first, *_) in zip(training, by_model, strict=True)
     ]
     return Prepared(samples, rows, len(frame) - len(rows), messages)

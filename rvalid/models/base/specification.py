@@ -14,7 +14,7 @@ from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.parser import parse_expression, parse_formula
-from rvalid.formula.reading import check_env, check_subtracted, read_columns
+from rvalid.formula.reading import check_env, check_subtracted, may_be_factor, read_columns
 from rvalid.formula.syntax import Node, deparse
 from rvalid.formula.terms import Terms, expand
 from rvalid.formula.values.columns import Table, to_value
@@ -76,6 +76,17 @@ class Specification(ABC):
     def groupings(self, table: Table) -> list[Ints]:
         """For each factor by which the model clusters the rows, their codes, from 0 and with none unused."""
         return []
+
+    def coded_factors(self, table: Table) -> dict[str, Factor]:
+        """The factors that training turns into columns, by label, in a table's rows."""
+        terms = self.terms(table.header)
+        evaluator = Evaluator(table, self.env, {})
+        values = {
+            label: evaluator.variable(node)
+            for label, node in terms.variables.items()
+            if label not in terms.strata and may_be_factor(node, table, self.env)
+        }
+        return {label: value for label, value in values.items() if isinstance(value, Factor)}
 
     def other_variables(self, header: tuple[str, ...]) -> dict[str, Node]:
         """Variables that the model needs in every row but that make no columns, such as a grouping factor."""
@@ -154,6 +165,11 @@ class Specification(ABC):
         if (value.values < 0).any() or np.isinf(value.values).any():
             raise RvalidError("weights must be finite and not negative.")
         return {self.weights_key: value}
+
+    @property
+    def weights_are_frequencies(self) -> bool:
+        """Whether the weights are declared to be numbers of cases, so that the data are a frequency table."""
+        return False
 
     def prior_weights(self, table: Table) -> Floats | None:
         value = table.columns.get(self.weights_key)

@@ -11,7 +11,7 @@ from rvalid.families import Family, gaussian
 from rvalid.formula.reading import read_columns
 from rvalid.formula.syntax import deparse
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Value
+from rvalid.formula.values.vectors import Factor, Value
 from rvalid.models.base.abilities import HasCoefficients, HasLink
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Setting
@@ -42,6 +42,9 @@ class Published(FormulaModel):
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         return family_response(name, value, self.family, self.event, weights)
+
+    def coded_factors(self, table: Table) -> dict[str, Factor]:
+        return {}
 
     def no_rows(self, name: str) -> Response:
         """The kind of response that it predicts."""

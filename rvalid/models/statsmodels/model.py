@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats
+from rvalid.arrays import Floats, Mask
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Factor, Value
+from rvalid.formula.values.vectors import Factor, UnseenLevelError, Value, as_factor
 from rvalid.models.base.abilities import HasCoefficients
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Setting
@@ -20,6 +20,7 @@ from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
+from rvalid.models.statsmodels import patsy_terms
 from rvalid.responses.by_family import family_response
 from rvalid.responses.response import Response
 from rvalid.threads import captured_warnings
@@ -31,6 +32,7 @@ class StatsmodelsModel(FormulaModel):
 
     `names` has the caller's functions and constants that `written` uses. `shifts` names the columns behind `offset`
     and `exposure`. `originals` has each categorical column's values as they were, on an index of R's labels for them.
+    `numeric_factors` names the columns that `written` wraps in C().
     """
 
     written: str
@@ -41,6 +43,7 @@ class StatsmodelsModel(FormulaModel):
     shifts: Mapping[str, str]
     weights_argument: str
     originals: Mapping[str, pd.Series]
+    numeric_factors: tuple[str, ...]
     family: Family
 
     def __repr__(self) -> str:
@@ -71,13 +74,23 @@ class StatsmodelsModel(FormulaModel):
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         return family_response(name, value, self.family, self.event, weights)
 
-    def as_frame(self, table: Table) -> pd.DataFrame:
-        """The columns in the types that patsy first saw."""
-        return pd.DataFrame({name: self._column(name, value) for name, value in table.columns.items()}, range(table.n))
+    @property
+    def weights_are_frequencies(self) -> bool:
+        return self.weights_argument == "freq_weights"
 
-    def _column(self, name: str, value: Value) -> Any:
+    def coded_factors(self, table: Table) -> dict[str, Factor]:
+        as_factors = {name: as_factor(table.columns[name]) for name in self.numeric_factors}
+        return super().coded_factors(table) | as_factors
+
+    def as_frame(self, table: Table, drop_unused: bool = False) -> pd.DataFrame:
+        """The columns in the types that patsy first saw. With `drop_unused`, a category needs a row to be kept."""
+        columns = {name: self._column(name, value, drop_unused) for name, value in table.columns.items()}
+        return pd.DataFrame(columns, range(table.n))
+
+    def _column(self, name: str, value: Value, drop_unused: bool) -> Any:
         if isinstance(value, Factor):
-            return self.originals[name].reindex(value.levels).array.take(value.codes, allow_fill=True)
+            items = self.originals[name].reindex(value.levels).array.take(value.codes, allow_fill=True)
+            return items.remove_unused_categories() if drop_unused and isinstance(items, pd.Categorical) else items
         if value.kind == "date":
             return pd.to_datetime(value.values, unit="D")
         if value.finite and value.kind in ("integer", "logical"):
@@ -91,7 +104,7 @@ class StatsmodelsModel(FormulaModel):
         from patsy import EvalEnvironment, dmatrices
 
         design = self.learn(sample)[1]
-        frame = self.as_frame(sample.table)
+        frame = self.as_frame(sample.table, drop_unused=sample.is_resample)
         per_row = self.shifts_in(frame)
         if self.weights is not None:
             per_row[self.weights_argument] = self.prior_weights(sample.table)
@@ -100,7 +113,10 @@ class StatsmodelsModel(FormulaModel):
             results = self.engine(y, x, **self.arguments, **per_row).fit(**self.fit_arguments)
         said = tuple(dict.fromkeys(str(item).strip().split("\n")[0] for item in caught))
         notes = [Note("statsmodels", said, "statsmodels warned{where}: {details}.")] if said else []
-        return TrainedStatsmodels(design=design, notes=notes, model=self, statsmodels=results, columns=x.design_info)
+        shares = patsy_terms.level_shares(x.design_info, frame)
+        return TrainedStatsmodels(
+            design=design, notes=notes, model=self, statsmodels=results, columns=x.design_info, shares=shares
+        )
 
 
 @contextmanager
@@ -111,6 +127,8 @@ def _guarded() -> Iterator[list[Warning]]:
     with captured_warnings() as caught:
         try:
             yield caught
+        except RvalidError:
+            raise
         except (ValueError, PatsyError) as error:
             cause = str(error.__cause__ or error.__context__ or error).strip().split("\n")[0]
             raise RvalidError(f"statsmodels failed: {cause.rstrip('.')}.") from error
@@ -122,21 +140,35 @@ class TrainedStatsmodels(Trained, HasCoefficients):
     statsmodels: Any
     columns: Any
     """patsy's record of how it made the model matrix."""
+    shares: Mapping[str, Floats]
 
     def coefficients(self) -> pd.Series:
         return self.statsmodels.params.rename("estimate").rename_axis("term")
 
     def predict(self, table: Table) -> Floats:
-        from patsy import NAAction, build_design_matrices
-
         missing = np.zeros(table.n, bool)
-        for value in self.design.variables(table).values():  # This refuses a level that training never saw.
+        for value in self.design.variables(table).values():  # This refuses an unexpected level of a column.
             missing |= value.missing()
         predicted = np.full(table.n, np.nan)
         if missing.all():
             return predicted
         frame = self.model.as_frame(table.take(np.flatnonzero(~missing)))
         with _guarded():
-            (x,) = build_design_matrices([self.columns], frame, NAAction(NA_types=[]))
-            predicted[~missing] = self.statsmodels.predict(x, **self.model.shifts_in(frame))
+            self._check_levels(frame, ~missing)
+            x = patsy_terms.patsy_matrix(self.columns, frame, self.shares)
+            predicted[~missing] = self.statsmodels.predict(x, transform=False, **self.model.shifts_in(frame))
         return predicted
+
+    def _check_levels(self, frame: pd.DataFrame, complete: Mask) -> None:
+        """Refuse an unexpected level of a factor that patsy makes, such as C(x). `frame` has the `complete` rows."""
+        source = self.design.source
+        declared = [level for values in self.model.originals.values() if values.dtype == "category" for level in values]
+        for factor in patsy_terms.categorical(self.columns):
+            values = pd.Series(patsy_terms.values_of(factor, frame), dtype=object)
+            is_new = ~values.isin([*factor.categories, *declared]).to_numpy()
+            if is_new.any() and source.whole is not None:
+                is_new &= ~values.isin(patsy_terms.values_of(factor, self.model.as_frame(source.whole))).to_numpy()
+            if is_new.any():
+                rows = complete.copy()
+                rows[complete] = is_new
+                raise UnseenLevelError(factor.factor.code, [str(level) for level in values[is_new].unique()], rows)

@@ -12,10 +12,11 @@ from rvalid.errors import RvalidError
 from rvalid.families import Family, Gamma, binomial, gaussian, inverse_gaussian, poisson
 from rvalid.formula.syntax import Name, deparse
 from rvalid.formula.values.columns import to_value
-from rvalid.formula.values.vectors import Factor
+from rvalid.formula.values.vectors import Factor, labels_of
 from rvalid.frames import as_frame, column
 from rvalid.models.base.model import Fit
 from rvalid.models.statsmodels.model import StatsmodelsModel
+from rvalid.models.statsmodels.patsy_terms import categorical, check_row_wise
 from rvalid.text import clip, listing
 from rvalid.threads import captured_warnings
 
@@ -56,6 +57,7 @@ def fit_of(results: Any) -> Fit:
     factors = source.data.model_spec if hasattr(source.data, "model_spec") else source.data.design_info
     if not hasattr(factors, "factor_infos"):
         raise RvalidError("The statsmodels fit must have read its formula with patsy, which is the default.")
+    check_row_wise(factors, frame[used])
 
     per_row = {name: _column_for(name, values, frame, used) for name, values in _per_row(source).items()}
     shifts: dict[str, str] = {name: per_row.pop(name) for name in ("offset", "exposure") if name in per_row}
@@ -76,6 +78,7 @@ def fit_of(results: Any) -> Fit:
         weights=weights,
         weights_argument=weights_argument,
         originals=_originals(frame, [*predictors, *_columns_in(_left_side(source.formula), frame)]),
+        numeric_factors=_wrapped_in_c(factors, frame),
         family=family,
         event=_event(source, frame[used], family),
     )
@@ -128,6 +131,14 @@ def _columns_in(code: str, frame: pd.DataFrame) -> list[str]:
     return [name for name in names if name in frame.columns]
 
 
+def _wrapped_in_c(factors: Any, frame: pd.DataFrame) -> tuple[str, ...]:
+    """The columns that are themselves the first argument of a C()."""
+    calls = [ast.parse(factor.factor.code.strip(), mode="eval").body for factor in categorical(factors)]
+    firsts = [call.args[0] for call in calls if isinstance(call, ast.Call) and ast.unparse(call.func) == "C"]
+    plain = [node for node in firsts if isinstance(node, ast.Name) or ast.unparse(node).startswith("Q(")]
+    return tuple(name for node in plain for name in _columns_in(ast.unparse(node), frame))
+
+
 def _left_side(formula: str) -> str:
     return " ".join(formula.partition("~")[0].split())
 
@@ -164,7 +175,11 @@ def _originals(frame: pd.DataFrame, names: list[str]) -> dict[str, pd.Series]:
     found = {}
     for name in names:
         value = to_value(column(frame, name), name)
-        if isinstance(value, Factor):
+        if frame[name].dtype == "category":
+            declared = pd.Series(frame[name].cat.categories).astype(frame[name].dtype)
+            labels = to_value(declared, name)
+            found[name] = declared[~labels.missing()].set_axis(labels_of(labels))
+        elif isinstance(value, Factor):
             codes, rows = np.unique(value.codes, return_index=True)
             found[name] = frame[name].iloc[rows[codes >= 0]].set_axis([value.levels[c] for c in codes[codes >= 0]])
     return found

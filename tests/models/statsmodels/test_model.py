@@ -77,3 +77,12 @@ def test_a_level_that_training_lacks_is_refused():
 def test_what_cannot_be_fitted_again_is_refused(make, words):
     with pytest.raises(RvalidError, match=words):
         cv(make())
+
+
+@pytest.mark.parametrize(
+    "term", ["I(weight - weight.mean())", "np.argsort(weight)", "pd.qcut(weight, 3)", "I(weight > np.median(weight))"]
+)
+def test_a_term_that_depends_on_other_rows_is_refused(term):
+    fit = smf.ols(f"mpg ~ year + {term}", dataset("auto")).fit()
+    with pytest.raises(RvalidError, match="depends on the other rows"):
+        cv(fit, seed=1)
