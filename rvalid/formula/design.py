@@ -21,6 +21,11 @@ from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, num
 from rvalid.text import clip, quoted
 
 _MOST_SINGLETONS = 100
+_MERGE_STRATA = "A stratum needs training rows of its own: merge the rare ones, or spread them with strata=."
+DECLARE_LEVELS = (
+    "Check the spelling. To have a new level predicted as the mean of the others, make the column a Categorical "
+    "that declares it, before fitting."
+)
 
 Variables = dict[str, Value]
 Coded = tuple[tuple[str, bool], ...]
@@ -29,7 +34,7 @@ Coded = tuple[tuple[str, bool], ...]
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Learned on `source`. `factors` holds each factor in the training rows, and `effects` what each variable learned."""
+    """Learned on `source`. `factors` holds the training rows' factors, and `effects` what each variable learned."""
 
     terms: Terms
     source: Table
@@ -71,9 +76,9 @@ class Design:
         if len(recoded.levels) == size:
             return replace(known, codes=recoded.codes)
         if label in self.terms.strata:  # A stratum has no coding to average, only a baseline hazard of its own.
-            recoded.conform(known.levels, label)
+            recoded.conform(known.levels, label, _MERGE_STRATA)
         if self.source.whole is None or table.whole is not self.source.whole:
-            recoded.conform(list(dict.fromkeys([*known.levels, *self._expected_levels(label)])), label)
+            recoded.conform(list(dict.fromkeys([*known.levels, *self._expected_levels(label)])), label, DECLARE_LEVELS)
         return replace(known, codes=np.minimum(recoded.codes, size), shares=known.counts() / len(known))
 
     def _expected_levels(self, label: str) -> list[str]:

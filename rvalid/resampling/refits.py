@@ -22,8 +22,6 @@ from rvalid.responses.predicted import Predictions, Scale
 from rvalid.results.run import Run
 from rvalid.splits.folds import Splits
 
-_UNSEEN = " Merge rare levels, leave an identifier out of the formula, or spread the levels with strata=."
-
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -113,7 +111,7 @@ def predict_rows(trained: Trained, table: Table, rows: Ints, blank: Predictions)
             found = Predictions.of(trained.predict(part), blank.scale, trained.classify(part))
         except UnseenLevelError as error:
             live = live[~np.broadcast_to(error.rows, len(live))]
-            failure = failure or f"{error}{_UNSEEN}"
+            failure = failure or str(error)
             continue
         except RvalidError as error:
             return blank, failure or str(error)

@@ -96,7 +96,9 @@ def relevel(memory: Memory, x: Value, ref: Value) -> Factor:
     known = x.used() if x.origin == "text" else x.levels
 
     def learn() -> list[str]:
-        is_absent = scalar(ref, "ref") > len(known) if isinstance(ref, Numbers) else not set(labels_of(ref)) <= set(known)
+        is_absent = (
+            scalar(ref, "ref") > len(known) if isinstance(ref, Numbers) else not set(labels_of(ref)) <= set(known)
+        )
         if is_absent and (in_whole_table := memory.in_whole_table()):
             return list(in_whole_table)
         first = [known[count(ref, "ref", 1, len(known)) - 1]] if isinstance(ref, Numbers) else labels_of(ref)

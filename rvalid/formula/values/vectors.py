@@ -112,11 +112,11 @@ class Factor:
         codes = self.by_level(np.array([order.get(level, -1) for level in self.levels], np.int32), np.int32(-1))
         return replace(self, codes=codes, levels=tuple(order))
 
-    def conform(self, levels: Sequence[str], label: str) -> Self:
+    def conform(self, levels: Sequence[str], label: str, remedy: str = "") -> Self:
         """As `recode`, but a label outside the levels is an error."""
         recoded = self.recode(levels, keep_others=True)
         if len(recoded.levels) > len(levels):
-            raise UnseenLevelError(label, recoded.levels[len(levels) :], recoded.codes >= len(levels))
+            raise UnseenLevelError(label, recoded.levels[len(levels) :], recoded.codes >= len(levels), remedy)
         return recoded
 
 
@@ -131,15 +131,16 @@ def _round_numbers(labels: Sequence[str]) -> dict[float, str]:
 class UnseenLevelError(RvalidError):
     """Rows to be predicted have a level that the training rows lack."""
 
-    def __init__(self, label: str, levels: Sequence[str], rows: Mask) -> None:
+    def __init__(self, label: str, levels: Sequence[str], rows: Mask, remedy: str = "") -> None:
         noun = "level" if len(levels) == 1 else "levels"
-        super().__init__(f"{label!r} has {noun} {quoted(levels, 4)}, which the training rows lack.")
+        super().__init__(f"{label!r} has {noun} {quoted(levels, 4)}, which the training rows lack. {remedy}".strip())
         self.label = label
         self.levels = levels
         self.rows = rows
+        self.remedy = remedy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.label, self.levels, self.rows)
+        return type(self), (self.label, self.levels, self.rows, self.remedy)
 
 
 def text(codes: Ints, labels: Sequence[str]) -> Factor:

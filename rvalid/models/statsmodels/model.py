@@ -11,6 +11,7 @@ import pandas as pd
 from rvalid.arrays import Floats, Mask
 from rvalid.errors import RvalidError
 from rvalid.families import Family
+from rvalid.formula.design import DECLARE_LEVELS
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, UnseenLevelError, Value, as_factor
 from rvalid.models.base.abilities import HasCoefficients
@@ -171,4 +172,5 @@ class TrainedStatsmodels(Trained, HasCoefficients):
             if is_new.any():
                 rows = complete.copy()
                 rows[complete] = is_new
-                raise UnseenLevelError(factor.factor.code, [str(level) for level in values[is_new].unique()], rows)
+                levels = [str(level) for level in values[is_new].unique()]
+                raise UnseenLevelError(factor.factor.code, levels, rows, DECLARE_LEVELS)

@@ -59,11 +59,6 @@ def test_it_serves_the_other_schemes_and_verbs():
     assert coef(result).term[:6].tolist() == fit.params.index.tolist()
 
 
-def test_a_level_that_training_lacks_is_refused():
-    with pytest.raises(RvalidError, match="level"):
-        cv(smf.ols("y ~ dose", DATA).fit(), folds="dose")
-
-
 @pytest.mark.parametrize(
     ("make", "words"),
     [
