@@ -1,6 +1,9 @@
-"""What every model promises in every scheme. Each file in `cases` adds MODELS or SCHEMES."""
+"""What every model promises in every scheme.
 
-from collections.abc import Callable
+A file in `cases` may add MODELS, SCHEMES and, for new public names, the WORKS, ARGUMENTS and NOT_VERBS of `verbs.py`.
+"""
+
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,16 +39,28 @@ RESPONSES = ["y", "sick", "count", "grade", "time", "status"]
 PREDICTORS = ["x", "z", "gappy"]
 
 
+NUMBER, TWO_CLASSES, CLASSES, SURVIVAL = "a number", "two classes", "three or more classes", "a survival time"
+SCORES = "two classes, with scores in place of probabilities"
+EVERY_RESPONSE = (NUMBER, TWO_CLASSES, SCORES, CLASSES, SURVIVAL)
+
+REGRESSION = frozenset({"coefficients", "inference", "likelihood", "term tests"})
+"""What any model fitted by maximum likelihood has. `verbs.py` shows what each word allows, and has more words."""
+GLM = REGRESSION | {"row statistics", "diagnostic plots"}
+
+
 @dataclass(frozen=True)
 class ModelCase:
     """A model of DATA. One that is random has its own seed.
 
+    `response` and `has` decide which verbs must work on it, and so which must refuse it.
     `splits_again` marks a model with inner folds, which respect the outer scheme as a hand-written loop does not.
     `predicts` is the `type` at which `predict` gives the numbers that `predictions` has.
     """
 
     name: str
     model: Any
+    response: str = NUMBER
+    has: Set[str] = frozenset()
     splits_again: bool = False
     predicts: str = "response"
     tolerance: float = 1e-5
@@ -59,5 +74,19 @@ class SchemeCase:
     run: Callable
     plain: bool = True
     has_method: bool = True
+    draws_rows: bool = False
     models: tuple[str, ...] = ()
     """A few models, for a scheme whose kind of splits another case already tries on all."""
+
+
+FIT, RESULT, BOOTSTRAP = "a fit", "any result", "a bootstrap"
+
+
+@dataclass(frozen=True)
+class Works:
+    """These verbs must work `on` those things, for those `responses`, if the model has what is `needed`."""
+
+    verbs: str
+    on: tuple[str, ...] = (FIT, RESULT)
+    responses: tuple[str, ...] = EVERY_RESPONSE
+    needed: str | None = None

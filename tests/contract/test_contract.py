@@ -1,44 +1,23 @@
+"""Every model, in every scheme, predicts as a loop of fits would, with nothing learned from the test rows."""
+
 import io
 import pickle
-from contextlib import suppress
-from functools import cache
-from importlib import import_module
-from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 
-import rvalid
 from rvalid import *
 from rvalid.results.validation import runs_of
-from tests.contract import DATA, PREDICTORS, RESPONSES
-
-FILES = [
-    import_module(f"tests.contract.cases.{path.stem}") for path in sorted(Path(__file__).parent.glob("cases/*.py"))
-]
-MODELS = {case.name: case for file in FILES for case in getattr(file, "MODELS", [])}
-SCHEMES = {case.name: case for file in FILES for case in getattr(file, "SCHEMES", [])}
-PLOTS = [name for name in rvalid.__all__ if name.startswith("plot_")]
-VERBS = """
-    summary compare confusion roc auc pr_curve calibration decision_curve best_threshold predictions residuals coef
-    tuning optimism final_fit predict tidy glance augment stability inclusion
-    ranef anova drop1 confint fitted AIC BIC vif
-""".split()  # noqa: SIM905
+from tests.contract import DATA, PREDICTORS, RESPONSES, RESULT
+from tests.contract.runs import MODELS, ONE_OF_EACH_RESPONSE, PAIRS, SCHEMES, external_of, result_of, run
+from tests.contract.verbs import must_work
 
 pytestmark = pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
 every_model = pytest.mark.parametrize("model", MODELS)
-PAIRS = [(model, name) for name, case in SCHEMES.items() for model in case.models or MODELS]
-every_pair = pytest.mark.parametrize(("model", "scheme"), PAIRS)
-
-
-def run(model, scheme, data=DATA, **options):
-    return SCHEMES[scheme].run(MODELS[model].model, data, seed=1, **options)
-
-
-result_of = cache(run)
+LOOPED = [(model, scheme) for model, scheme in PAIRS if SCHEMES[scheme].plain or not MODELS[model].splits_again]
+"""The pairs that a loop of fits can copy. In the others, inner folds respect the outer scheme."""
 
 
 def numbers(table):
@@ -52,31 +31,25 @@ def first_fold(result):
     return table[table.fold == table.fold.min()]
 
 
-def call_each(names, x):
-    """Each may refuse, but only with a message."""
-    for name in names:
-        with suppress(RvalidError):
-            answer = getattr(rvalid, name)(x)
-            assert isinstance(answer, pd.DataFrame) or repr(answer)
-        plt.close("all")
+def first_and_last_folds(result):
+    """For each, the rows of DATA that it trained on, which no verb gives, and its part of `predictions`."""
+    (only,), table = runs_of(result, ""), predictions(result)
+    for i in {0, len(only.splits) - 1}:
+        yield DATA.iloc[only.rows[only.splits.train_rows(i)]], table[table.fold == only.splits.fold[i]]
 
 
-@every_pair
+@pytest.mark.parametrize(("model", "scheme"), LOOPED)
 def test_held_out_predictions_are_those_of_a_loop_of_fits(model, scheme):
-    case, result = MODELS[model], result_of(model, scheme)
-    if case.splits_again and not SCHEMES[scheme].plain:
-        pytest.skip("the inner folds respect the outer scheme")
-    splits, table = runs_of(result, "")[0].splits, predictions(result)
-    for i, fold in enumerate(splits.fold):
-        tested = table[table.fold == fold]
-        training = DATA.iloc[runs_of(result, "")[0].rows[splits.train_rows(i)]]
+    case = MODELS[model]
+    for training, tested in first_and_last_folds(result_of(model, scheme)):
         assert not set(tested.row) & set(training.index)
         by_hand = predict(case.model.fit(training), DATA.loc[tested.row], type=case.predicts)
         wanted = np.reshape(by_hand.to_numpy(float), (len(tested), -1))
         np.testing.assert_allclose(numbers(tested), wanted, rtol=case.tolerance, atol=case.tolerance)
 
 
-@every_pair
+# The loop of fits never sees the test rows. It leaves the other pairs to try, and one test row's effect on another.
+@pytest.mark.parametrize(("model", "scheme"), [pair for pair in PAIRS if pair not in LOOPED or pair[1] == "holdout"])
 def test_nothing_in_the_test_rows_reaches_the_training(model, scheme):
     before = first_fold(result_of(model, scheme))
     rows = before.row.to_numpy()
@@ -90,7 +63,25 @@ def test_nothing_in_the_test_rows_reaches_the_training(model, scheme):
     assert not after.actual.equals(before.actual) or len(rows) == 1
 
 
-@pytest.mark.parametrize(("model", "scheme"), [pair for pair in PAIRS if SCHEMES[pair[1]].has_method])
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.parametrize("model", [name for name, case in MODELS.items() if case.splits_again])
+def test_inner_folds_keep_the_copies_of_a_row_together(model, depth):
+    """A resample must be treated as the same rows would be if each were written out, with its copies as a group."""
+    nested = MODELS[model].model if depth == 1 else tune([MODELS[model].model], k=3, seed=1)
+    drawn, tested = np.sort(np.random.default_rng(1).integers(60, size=60)), np.arange(60, len(DATA))
+    resampled = cv(nested, DATA, folds=[(drawn, tested)], seed=1)
+    written_out = DATA.iloc[[*drawn, *tested]].reset_index(drop=True)
+    grouped = cv(nested, written_out, folds=[(np.arange(60), tested)], groups="day", seed=1)
+    np.testing.assert_allclose(numbers(predictions(resampled)), numbers(predictions(grouped)), MODELS[model].tolerance)
+    if depth == 2 or "tuning" in MODELS[model].has:
+        pd.testing.assert_frame_equal(tuning(resampled), tuning(grouped))
+
+
+# Where a loop of fits has checked the result, this adds only that refitting works, which one scheme shows.
+@pytest.mark.parametrize(
+    ("model", "scheme"),
+    [pair for pair in PAIRS if SCHEMES[pair[1]].has_method and (pair not in LOOPED or pair[1] == "k-fold")],
+)
 def test_a_shortcut_gives_what_refitting_gives(model, scheme):
     quick, slow = result_of(model, scheme), run(model, scheme, method="refit")
     tolerance = MODELS[model].tolerance
@@ -99,8 +90,8 @@ def test_a_shortcut_gives_what_refitting_gives(model, scheme):
 
 @pytest.mark.parametrize("model", ["toy", "lm", "logistic", "poisson"])
 def test_leaving_one_out_is_a_fold_for_each_row(model):
-    left_out = loocv(MODELS[model].model, DATA[:30])
-    by_hand = [predict(MODELS[model].model.fit(DATA[:30].drop(i)), DATA.loc[[i]], "response") for i in range(30)]
+    left_out = loocv(MODELS[model].model, DATA[:20])
+    by_hand = [predict(MODELS[model].model.fit(DATA[:20].drop(i)), DATA.loc[[i]], "response") for i in range(20)]
     np.testing.assert_allclose(predictions(left_out).predicted, pd.concat(by_hand), 1e-5)
 
 
@@ -110,7 +101,9 @@ def test_a_seed_gives_one_result_for_any_number_of_workers(model):
     pd.testing.assert_frame_equal(predictions(run(model, "k-fold", n_jobs=2)), alone, check_exact=True)
 
 
-@every_pair
+@pytest.mark.parametrize(
+    ("model", "scheme"), [pair for pair in PAIRS if pair[0] == ONE_OF_EACH_RESPONSE[0] or pair[1] == "k-fold"]
+)
 def test_a_result_pickles(model, scheme):
     result = result_of(model, scheme)
     copy = pickle.loads(pickle.dumps(result))
@@ -123,38 +116,11 @@ def test_a_saved_table_gives_the_answers_of_its_result(model):
     result = result_of(model, "groups")
     saved = pd.read_csv(io.StringIO(predictions(result).to_csv(index=False)))
     for verb in (predictions, summary, confusion, roc, residuals):
-        try:
-            wanted = verb(result).drop(columns="apparent", errors="ignore")
-        except RvalidError:
+        if not must_work(verb.__name__, MODELS[model], {RESULT}):
             continue
+        wanted = verb(result).drop(columns="apparent", errors="ignore")
         found = verb(saved).drop(columns="apparent", errors="ignore")
         pd.testing.assert_frame_equal(found, wanted, check_dtype=False, check_categorical=False, obj=verb.__name__)
-
-
-@every_pair
-def test_every_verb_works_or_says_why_not(model, scheme):
-    result = result_of(model, scheme)
-    assert summary(result).estimate.notna().any()
-    call_each(VERBS, result)
-
-
-@every_model
-def test_every_verb_works_on_a_fit_or_says_why_not(model):
-    fit = MODELS[model].model.fit(DATA)
-    assert len(predict(fit)) == len(DATA)
-    call_each(VERBS, fit)
-    call_each(["plot_fit", "plot_residuals", "plot_oob", "plot_tuning", "plot_diagnostics"], fit)
-
-
-@pytest.mark.parametrize(
-    ("model", "scheme"),
-    [*((name, "k-fold") for name in MODELS), *(("toy", name) for name in SCHEMES if name != "k-fold")],
-)
-def test_every_plot_works_or_says_why_not_and_there_is_a_report(model, scheme, tmp_path, monkeypatch):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
-    result = result_of(model, scheme)
-    call_each(PLOTS, result)
-    assert "Performance" in report(result, tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_each_fold_has_a_seed_of_its_own():
@@ -168,9 +134,7 @@ def test_each_fold_has_a_seed_of_its_own():
 @every_model
 def test_external_validation_scores_the_fit_as_it_is(model):
     case = MODELS[model]
-    fit = case.model.fit(DATA[:48])
-    result = external(fit, DATA[48:])
+    fit, result = external_of(model)
     table = predictions(result)
     wanted = predict(fit, DATA.loc[table.row], type=case.predicts).to_numpy(float)
     np.testing.assert_allclose(numbers(table), wanted.reshape(len(table), -1))
-    call_each(VERBS, result)

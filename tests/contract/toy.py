@@ -11,7 +11,7 @@ from rvalid.responses.numbers import numeric_response
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Nearest(FormulaModel):
-    """Predicts the response of the nearest training row."""
+    """Predicts the mean response of the two nearest training rows."""
 
     def code_response(self, name, value, weights):
         return numeric_response(name, value)
@@ -28,4 +28,4 @@ class TrainedNearest(Trained):
 
     def predict(self, table):
         new = self.design.columns(self.design.variables(table), table.n).T
-        return self.y[np.linalg.norm(new[:, None] - self.x, axis=2).argmin(axis=1)]
+        return self.y[np.linalg.norm(new[:, None] - self.x, axis=2).argsort(axis=1)[:, :2]].mean(axis=1)

@@ -1,7 +1,7 @@
 from rvalid import *
-from tests.contract import ModelCase
+from tests.contract import CLASSES, REGRESSION, ModelCase
 
 MODELS = [
-    ModelCase("multinom", multinom("grade ~ x + z")),
-    ModelCase("polr", polr("grade ~ scale(x) + kind")),
+    ModelCase("multinom", multinom("grade ~ x + z"), CLASSES, REGRESSION),
+    ModelCase("polr", polr("grade ~ scale(x) + kind"), CLASSES, REGRESSION | {"vif"}),
 ]

@@ -4,9 +4,9 @@ import statsmodels.formula.api as smf
 
 from rvalid import *
 from rvalid.models.statsmodels.reading import fit_of
-from tests.contract import DATA, ModelCase, SchemeCase
+from tests.contract import DATA, NUMBER, ModelCase, SchemeCase
 
-MODELS = [ModelCase("statsmodels", fit_of(smf.ols("y ~ center(x) + kind", DATA).fit()).model)]
+MODELS = [ModelCase("statsmodels", fit_of(smf.ols("y ~ center(x) + kind", DATA).fit()).model, NUMBER, {"coefficients"})]
 
 SCHEMES = [
     SchemeCase(

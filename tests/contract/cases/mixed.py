@@ -1,7 +1,9 @@
 from rvalid import *
-from tests.contract import ModelCase
+from tests.contract import REGRESSION, TWO_CLASSES, ModelCase
+
+MIXED = REGRESSION | {"row statistics", "random effects"}
 
 MODELS = [
-    ModelCase("lmer", lmer("y ~ x + z + (1 | site)")),
-    ModelCase("glmer", glmer("sick ~ x + (1 | site)", binomial)),
+    ModelCase("lmer", lmer("y ~ x + z + (1 | site)"), has=MIXED | {"vif"}),
+    ModelCase("glmer", glmer("sick ~ x + (1 | site)", binomial), TWO_CLASSES, MIXED),
 ]
