@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from rvalid.arguments import number
-from rvalid.fits.given_fits import Fits, able, comparable_fits, is_one, warn_if_likelihoods_differ
+from rvalid.errors import RvalidError
+from rvalid.fits.given_fits import Fits, able, comparable_fits, is_one, why_likelihoods_differ
 from rvalid.models.base.abilities import HasLikelihood, LogLikelihood
 from rvalid.models.base.model import Fit
 
@@ -17,8 +18,8 @@ def AIC(fit: Fits, *fits: Fit, k: float = 2) -> float | pd.DataFrame:
     Parameters
     ----------
     fit, fits
-        One fit gives a number, which is NaN for a quasi family. Several fits to the same rows, which may come in a
-        list or a dict, give a frame of `model`, `df` and `aic`.
+        One fit gives a number, which is NaN for a quasi family. Several fits to the same rows and response, which may
+        come in a list or a dict, give a frame of `model`, `df` and `aic`.
     k
         The penalty for each parameter.
 
@@ -55,6 +56,7 @@ def _criterion(fit: Fits, fits: tuple[Fit, ...], verb: str, measure: Callable[[L
         return float(measure(able(fit, HasLikelihood, verb).log_likelihood()))
     named = comparable_fits(fit, fits, verb)
     likelihoods = [able(each, HasLikelihood, verb).log_likelihood() for _, each in named]
-    warn_if_likelihoods_differ(named)
+    if cause := why_likelihoods_differ(named):
+        raise RvalidError(cause)
     columns = {"model": [label for label, _ in named], "df": [each.parameters for each in likelihoods]}
     return pd.DataFrame(columns | {verb.lower(): [measure(each) for each in likelihoods]})

@@ -6,9 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.errors import RvalidError, warn
+from rvalid.errors import RvalidError
 from rvalid.frames import row_labels
+from rvalid.models.base.abilities import (
+    HasCoefficients,
+    HasDiagnostics,
+    HasInference,
+    HasIntervals,
+    HasLikelihood,
+    HasLink,
+    HasRandomEffects,
+)
 from rvalid.models.base.model import Fit, Model
+from rvalid.models.base.term_tests import HasTerms
 from rvalid.models.base.trained import Ability
 from rvalid.text import clip
 
@@ -16,13 +26,29 @@ Fits = Fit | Sequence[Fit] | Mapping[Any, Fit]
 NamedFits = list[tuple[Any, Fit]]
 
 
+_NEEDS: dict[type, str] = {
+    HasCoefficients: "coefficients",
+    HasDiagnostics: "leverages or other diagnostics of its rows",
+    HasInference: "standard errors",
+    HasIntervals: "standard errors for its predictions",
+    HasLikelihood: "a likelihood",
+    HasLink: "a linear predictor",
+    HasRandomEffects: "random effects",
+    HasTerms: "terms that were fitted by maximum likelihood",
+}
+
+
 def able(fit: Any, ability: type[Ability], verb: str, example: str = "an lm or a glm") -> Ability:
     """A fit as one of the abilities, or an error for the verb that needs it."""
-    found = as_fit(fit, verb).trained.can(ability)
-    if found is None:
+    trained = as_fit(fit, verb).trained
+    if (found := trained.can(ability)) is not None:
+        return found
+    cause = trained.why_not(ability)
+    if not cause:
+        needed = f" with {_NEEDS[ability]}," if ability in _NEEDS else ""
         remedy = " For a forest or a learner see fit.estimator." if hasattr(fit, "estimator") else ""
-        raise RvalidError(f"{verb} needs a fit such as that of {example}, and does not apply to {fit.model!r}.{remedy}")
-    return found
+        cause = f"It needs a fit{needed} such as that of {example}.{remedy}"
+    raise RvalidError(f"{verb} does not apply to {fit.model!r}. {cause}")
 
 
 def is_one(first: Any, others: Sequence[Any]) -> bool:
@@ -80,24 +106,27 @@ def both(first: Any, second: Any) -> str:
     return f"{clip(str(first))!r} and {clip(str(second))!r}"
 
 
-def warn_if_likelihoods_differ(named: NamedFits) -> None:
-    """Likelihoods that stand side by side must be those of the same values."""
+def why_likelihoods_differ(named: NamedFits) -> str:
+    """The cause and the remedy, if the fits' likelihoods are not those of the same values."""
     first_label, first = named[0]
     for label, fit in named[1:]:
+        opening = f"The likelihoods, AIC and BIC of {both(first_label, label)} cannot be compared"
         if not same_response(first, fit):
-            warn(
-                f"{both(first_label, label)} model different responses, so their likelihoods, AIC and BIC cannot be "
-                "compared. To compare a model of log(y) with one of y, validate it within original_scale()."
+            responses = both(first.sample.response.name, fit.sample.response.name)
+            return (
+                f"{opening}: they model different responses, {responses}. To compare a model of log(y) with one of "
+                "y, validate it within original_scale()."
             )
-            return
+        if set(first.trained.design.terms.strata) != set(fit.trained.design.terms.strata):
+            return f"{opening}: they have different strata. Compare them by cv and compare."
         restricted = [each.model.for_likelihood_ratio() is not each.model for each in (first, fit)]
         same_columns = set(first.trained.design.names) == set(fit.trained.design.names)
         if any(restricted) and not (all(restricted) and same_columns):
-            warn(
-                f"The likelihoods, AIC and BIC of {both(first_label, label)} cannot be compared: a REML criterion "
-                "compares only with another for the same fixed effects. Fit with REML=False, or use anova."
+            return (
+                f"{opening}: a REML criterion compares only with another for the same fixed effects. Fit with "
+                "REML=False, or use anova."
             )
-            return
+    return ""
 
 
 def as_fit(fit: Any, verb: str) -> Fit:

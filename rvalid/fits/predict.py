@@ -1,21 +1,27 @@
 """Predictions from a fit."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from rvalid.arguments import choice, flag, fraction
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
-from rvalid.fits.given_fits import as_fit
+from rvalid.fits.given_fits import able, as_fit
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
 from rvalid.frames import Data, as_frame
 from rvalid.models.base.abilities import HasIntervals, HasLink, HasOutOfBag
 from rvalid.models.base.model import Fit
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.unseen_levels import unseen_in_new_rows
 from rvalid.models.base.wrappers import without_random_effects
 from rvalid.resampling.refits import trees_of
 from rvalid.responses.predicted import Predictions
+
+_FROM_LINK = ("link", "lp", "risk")
 
 
 def predict(
@@ -38,7 +44,8 @@ def predict(
         By default the data of the fit. As in R, a forest then gives its out-of-bag predictions.
     type
         ``"link"``, which is a glm's default as in R; ``"response"``, the mean or the event's probability; or
-        ``"class"``, the likeliest class.
+        ``"class"``, the likeliest class. A Cox model also takes R's ``"lp"``, which is ``"link"``, and ``"risk"``,
+        its exponential: a hazard ratio, not a probability.
     interval, level
         ``"confidence"`` for the mean of an lm or a glm, or ``"prediction"`` for a new response of an lm. The
         result is then a frame of `fit`, `lwr` and `upr`.
@@ -57,8 +64,11 @@ def predict(
     trained = fit.trained if flag("random_effects", random_effects) else _fixed_part(fit.trained)
     response = fit.sample.response
     linked = trained.can(HasLink)
-    kinds = ("link", *response.prediction_types) if linked else response.prediction_types
+    kinds = [kind for kind in ("link", *response.prediction_types) if linked or kind not in _FROM_LINK]
+    if isinstance(type, str) and type in _FROM_LINK:
+        able(fit, HasLink, f"type={type!r}")
     kind = kinds[0] if type is None else choice("type", type, kinds)
+    kind = "link" if kind == "lp" else kind
     interval = "none" if interval is None else choice("interval", interval, ["none", "confidence", "prediction"])
     if newdata is None:
         frame = fit.frame
@@ -66,14 +76,18 @@ def predict(
     else:
         frame = as_frame(newdata, "newdata")
         table = _read(fit, frame, trained)
+        if interval == "prediction":
+            table = _with_weights(table, fit, frame)
         rows = np.arange(len(frame))
-        for message in trained.doubts(table):
+        for message in filter(None, [*trained.doubts(table), unseen_in_new_rows(fit, table).sentence()]):
             warn(message)
     if flag("se_fit", se_fit) or interval != "none":
+        able(fit, HasIntervals, "se_fit=" if se_fit else "interval=")
         columns = _with_uncertainty(trained, table, kind, interval, fraction("level", level), se_fit)
         return pd.DataFrame({name: _spread(values, rows, len(frame)) for name, values in columns.items()}, frame.index)
-    if linked and kind == "link":
-        return pd.Series(_spread(linked.link(trained.inputs(table)), rows, len(frame)), frame.index, name="predicted")
+    if linked and kind in _FROM_LINK:
+        link = _spread(linked.link(trained.inputs(table)), rows, len(frame))
+        return pd.Series(np.exp(link) if kind == "risk" else link, frame.index, name="predicted")
     scale = fit.model.scale(response)
     if newdata is None and trained.can(HasOutOfBag) is not None:
         found = trees_of(trained, fit.sample.table, scale).pooled()
@@ -115,6 +129,15 @@ def _read(fit: Fit, frame: pd.DataFrame, trained: Trained) -> Table:
         raise RvalidError(f"{error} To predict for no cluster in particular, pass random_effects=False.") from None
 
 
+def _with_weights(table: Table, fit: Fit, frame: pd.DataFrame) -> Table:
+    """The rows with their prior weights, if the model names them and the frame has what they need."""
+    for part in fit.model.parts():
+        if isinstance(part.weights, str):
+            with suppress(RvalidError):  # The interval then says what is missing.
+                table = replace(table, columns={**table.columns, **part.read_weights(frame)})
+    return table
+
+
 def _fixed_part(trained: Trained) -> Trained:
     fixed = without_random_effects(trained)
     if fixed is None:
@@ -127,8 +150,7 @@ def _with_uncertainty(
 ) -> dict[str, Floats]:
     bounded = trained.can(HasIntervals)
     if bounded is None or kind not in ("link", "response"):
-        argument = "se_fit=" if se_fit else "interval="
-        raise RvalidError(f"{argument} needs a fit such as that of an lm or a glm, and a numeric type of prediction.")
+        raise RvalidError(f"se_fit= and interval= are for type='link' or 'response', not {kind!r}.")
     inputs = trained.inputs(table)
     on_link = kind == "link"
     if interval != "none":

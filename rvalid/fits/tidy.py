@@ -10,7 +10,7 @@ from rvalid.arguments import choice, flag, fraction
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.fits.fold_coefficients import bootstrap_intervals, coefficients_by_fold
-from rvalid.fits.given_fits import Fits, able, comparable_fits, is_one, warn_if_likelihoods_differ
+from rvalid.fits.given_fits import Fits, able, comparable_fits, is_one, why_likelihoods_differ
 from rvalid.fits.predict import predict
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.reading import read_new
@@ -28,6 +28,23 @@ from rvalid.models.base.abilities import (
 from rvalid.models.base.model import Fit
 from rvalid.results.validation import Validation, runs_of
 from rvalid.text import clip, quoted
+
+_INFERENCE = ("std_error", "statistic", "p_value", "conf_low", "conf_high")
+
+
+def is_inference(column: str) -> bool:
+    """Whether a column of `tidy`, `glance` or `anova` is a standard error, a test or a bound."""
+    return column.startswith(_INFERENCE)
+
+
+def with_notes(table: pd.DataFrame, *fits: Fit) -> pd.DataFrame:
+    """The table with what its reader should know of the fits, and with NaN for any inference that they withhold."""
+    if any(fit.trained.why_no_inference for fit in fits):
+        table[list(filter(is_inference, table.columns))] = np.nan
+    caveats = [caveat for fit in fits for caveat in fit.trained.caveats]
+    if notes := list(dict.fromkeys([*table.attrs.get("notes", ()), *caveats])):
+        table.attrs["notes"] = notes
+    return table
 
 
 def coef(x: Fit | Validation) -> pd.Series | pd.DataFrame:
@@ -63,7 +80,8 @@ def tidy(
     ----------
     fit
         A fit, or the result of `bootstrap`. That gives each `estimate` on all the rows, its `bias` and `std_error`
-        over the resamples, and always their percentile interval. A `glmnet` has only estimates.
+        over the resamples, and always their percentile interval. A `glmnet` has only estimates. So has
+        a fit that was selected by `step` or `tune`, or imputed only once: its other columns are NaN.
     conf_int, level
         Add confidence intervals: from the t distribution for an lm, and from the profile likelihood for a glm.
     exponentiate
@@ -96,11 +114,11 @@ def tidy(
         family = fit.model.traits.family
         return _as_ratios(table, family.ratio_name if family else "Ratio") if exponentiate else table
     inference = able(fit, HasInference, "tidy(conf_int=True)" if conf_int else "tidy")
-    table = inference.tidy(level if conf_int else None)
+    table = inference.tidy(level if conf_int and not fit.trained.why_no_inference else None)
     if conf_int:
+        table = table.assign(**{name: np.nan for name in ("conf_low", "conf_high") if name not in table})
         table.attrs["level"] = level
-    if fit.trained.caveats:
-        table.attrs["notes"] = list(fit.trained.caveats)
+    table = with_notes(table, fit)
     return _as_ratios(table, inference.ratio_name) if exponentiate else table
 
 
@@ -131,6 +149,8 @@ def confint(fit: Fit | Validation, parm: str | Sequence[str] | None = None, leve
         raise RvalidError(f"parm must name coefficients, not be {clip(repr(parm))}. Pass a level as level=0.9.")
     if not isinstance(fit, pd.DataFrame):
         able(fit, HasInference, "confint")
+        if cause := fit.trained.why_no_inference:
+            raise RvalidError(f"confint does not apply to {fit.model!r}. {cause}")
     table = tidy(fit, conf_int=True, level=level)
     table = table.drop(columns=["estimate", "bias", "std_error", "statistic", "df", "p_value"], errors="ignore")
     if parm is not None:
@@ -160,8 +180,8 @@ def glance(fit: Fits, *fits: Fit) -> pd.DataFrame:
     Parameters
     ----------
     fit, fits
-        One fit that has standard errors, or several fitted to the same rows, which may come in a list or a dict.
-        Several get a `model` column.
+        One fit that has standard errors, or several fitted to the same rows and response, which may come in a list or
+        a dict. Several get a `model` column.
 
     Examples
     --------
@@ -170,10 +190,17 @@ def glance(fit: Fits, *fits: Fit) -> pd.DataFrame:
     0      0.606  4.906  2363.324   392
     """
     if is_one(fit, fits):
-        return pd.DataFrame([able(fit, HasInference, "glance").glance()])
+        return pd.DataFrame([_statistics(fit)])
     named = comparable_fits(fit, fits, "glance")
-    warn_if_likelihoods_differ(named)
-    return pd.DataFrame([{"model": label} | able(each, HasInference, "glance").glance() for label, each in named])
+    table = pd.DataFrame([{"model": label} | _statistics(each) for label, each in named])
+    if cause := why_likelihoods_differ(named):
+        raise RvalidError(cause)
+    return table
+
+
+def _statistics(fit: Any) -> dict[str, Any]:
+    row = able(fit, HasInference, "glance").glance()
+    return row | dict.fromkeys(filter(is_inference, row), np.nan) if fit.trained.why_no_inference else row
 
 
 def augment(fit: Fit, newdata: Data | None = None) -> pd.DataFrame:

@@ -90,8 +90,6 @@ def test_glance_stacks_fits_to_the_same_rows():
     same(glance(*fits.values()).aic, [glance(fit).aic.item() for fit in fits.values()])
     with pytest.raises(RvalidError, match=r"different rows \(70 and 69\)"):
         glance(fits["line"], lm("y ~ u", SAMPLE[1:]))
-    with pytest.warns(RvalidWarning, match="different responses"):
-        glance(fits["line"], lm("log(y) ~ u", SAMPLE))
 
 
 @pytest.mark.parametrize("model", [lm("y ~ u + site"), glm("sick ~ u", binomial)])

@@ -10,6 +10,7 @@ from rvalid.errors import RvalidError
 from rvalid.fits.given_fits import Fits, NamedFits, able, comparable_fits
 from rvalid.fits.terms import by_covariance, by_deviance, by_likelihood
 from rvalid.fits.terms.nesting import check_nested
+from rvalid.fits.tidy import with_notes
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.terms import Terms, all_terms, droppable
 from rvalid.formula.writing import update_formula, write_formula
@@ -26,6 +27,8 @@ def anova(fit: Fits, *fits: Fit, test: str | None = None) -> pd.DataFrame:
     The table ends in `statistic` and `p_value`: F where a dispersion is estimated, and otherwise the likelihood
     ratio. Fits that are compared by their likelihoods are put in order of size, and a REML fit is made again by
     maximum likelihood. A test of a variance, or of a negative binomial against a Poisson, is conservative.
+    Fits that are not nested, or have robust variances, are refused. After selection or a single imputation the tests
+    are NaN.
 
     As in lme4, one mixed model gets F statistics and no p-values: `drop1` tests its terms. As in MASS, the terms of
     one `glm_nb` are tested at its own theta.
@@ -52,8 +55,18 @@ def anova(fit: Fits, *fits: Fit, test: str | None = None) -> pd.DataFrame:
     return _finished(table, [each for _, each in named])
 
 
+def _testable(fit: Fit, verb: str) -> HasTerms:
+    tested = able(fit, HasTerms, verb)
+    if tested.has_robust_variance:
+        raise RvalidError(
+            f"{verb} does not apply to {fit.model!r}. Its weights are not whole numbers, so its variances are robust "
+            "and its likelihood ratios are not chi-squared. Use the Wald tests of tidy."
+        )
+    return tested
+
+
 def _in_sequence(fit: Fit, test: str | None) -> pd.DataFrame:
-    tested = able(fit, HasTerms, "anova")
+    tested = _testable(fit, "anova")
     if linear := fit.trained.can(HasDeviance):
         return by_deviance.in_sequence(linear, test)
     if fit.trained.can(HasVariances) and test in (None, "F"):
@@ -63,7 +76,7 @@ def _in_sequence(fit: Fit, test: str | None) -> pd.DataFrame:
 
 
 def _between(named: NamedFits, test: str | None) -> pd.DataFrame:
-    tested = [(label, able(fit, HasTerms, "anova")) for label, fit in named]
+    tested = [(label, _testable(fit, "anova")) for label, fit in named]
     check_nested(tested)
     linear = [found for _, fit in named if (found := fit.trained.can(HasDeviance))]
     if len(linear) == len(named) and all(each.family == linear[0].family for each in linear):
@@ -102,7 +115,7 @@ def drop1(fit: Fit, scope: str | Sequence[str] | None = None, *, test: str | Non
     2  acceleration  1151.5        9.2
     """
     _check_test(test)
-    tested = able(fit, HasTerms, "drop1")
+    tested = _testable(fit, "drop1")
     labels = _terms_in(scope, tested.design.terms)
     if linear := fit.trained.can(HasDeviance):
         return _finished(by_deviance.dropping(linear, labels, test), [fit])
@@ -133,10 +146,7 @@ def _check_test(test: Any) -> None:
 
 def _finished(table: pd.DataFrame, fits: list[Fit]) -> pd.DataFrame:
     """With whole degrees of freedom, and with what a reader of the p-values should know."""
-    notes = [*table.attrs.get("notes", ()), *dict.fromkeys(text for fit in fits for text in fit.trained.caveats)]
     for name in table.columns.intersection(_COUNTS):
         if table[name].notna().all() and (table[name] % 1 == 0).all():
             table[name] = table[name].astype(int)
-    if notes:
-        table.attrs["notes"] = notes
-    return table
+    return with_notes(table, *fits)

@@ -69,7 +69,7 @@ def vif(fit: Fit) -> pd.DataFrame:
     if aliased := [name for name in names if name not in covariance.index]:
         raise RvalidError(f"Other columns determine {quoted(aliased)}, so the inflation is infinite. Drop a term.")
     if not design.terms.intercept:
-        warn("The model has no intercept, so its variance inflation factors may mean little.")
+        warn("The model has no intercept, so these factors also count the columns' overlap through their means.")
     correlation = _correlation(covariance.loc[names, names])
 
     def log_volume(kept: Mask) -> float:

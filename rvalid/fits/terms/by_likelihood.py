@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rvalid.errors import RvalidError, warn
+from rvalid.errors import RvalidError
 from rvalid.fits.terms.statistics import changes, likelihood_ratio_test
 from rvalid.formula.terms import Term
 from rvalid.formula.writing import write_formula
 from rvalid.models.base.abilities import HasLikelihood, LogLikelihood
 from rvalid.models.base.model import Model
-from rvalid.models.base.notes import describe
 from rvalid.models.base.term_tests import HasTerms
 from rvalid.text import clip
 
@@ -35,9 +34,8 @@ def _with_terms(fit: HasTerms, terms: Sequence[Term]) -> LogLikelihood:
 
 def _refitted(fit: HasTerms, model: Model) -> LogLikelihood:
     trained = model.train(fit.sample)
-    for note in trained.notes:
-        if note.kind == "unconverged":
-            warn(describe([note], [repr(clip(model.label))]))
+    if any(note.kind == "unconverged" for note in trained.notes):
+        raise RvalidError(f"The test needs the fit of {clip(model.label)!r}, which did not converge. Try fewer terms.")
     found = trained.can(HasLikelihood)
     assert found is not None
     return found.log_likelihood()

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError, warn
+from rvalid.errors import RvalidError
 from rvalid.fits.given_fits import both
 from rvalid.models.base.term_tests import HasTerms
+from rvalid.models.mixed.terms import random_terms
 
 _ELSE = "Compare them by cv and compare, or by AIC."
-_TOLERANCE = 1e-6
+_OUTSIDE = 1e-6
+"""The share of a column that other columns must leave unexplained for it to lie outside them, beyond rounding."""
 
 
 def check_nested(fits: Sequence[tuple[Any, HasTerms]]) -> None:
-    """Refuse likelihoods of different things, and warn where neither of two neighbours lies within the other."""
+    """Refuse likelihoods of different things, and neighbours of which neither lies within the other."""
     for (first, a), (second, b) in pairwise(fits):
         names = both(first, second)
         if not a.sample.response.same_values(b.sample.response):
@@ -28,7 +30,7 @@ def check_nested(fits: Sequence[tuple[Any, HasTerms]]) -> None:
         if set(a.design.terms.strata) != set(b.design.terms.strata):
             raise RvalidError(f"{names} have different strata, so their partial likelihoods cannot be compared.")
         if not (_lies_within(a, b) or _lies_within(b, a)):
-            warn(f"Neither of {names} is a special case of the other, so their test does not hold. {_ELSE}")
+            raise RvalidError(f"{names} are not nested: neither is a special case of the other. {_ELSE}")
 
 
 def _same_distribution(a: HasTerms, b: HasTerms) -> bool:
@@ -44,14 +46,27 @@ def _weights(fit: HasTerms) -> Floats:
 
 def _lies_within(small: HasTerms, large: HasTerms) -> bool:
     """Whether the larger's columns can make the smaller's, as those of ns(x, 4) can make x."""
-    if not {bar.group for bar in small.design.terms.bars} <= {bar.group for bar in large.design.terms.bars}:
+    if not _random_effects(small) <= _random_effects(large):
         return False
     inner, inner_offset = _columns(small)
     outer, outer_offset = _columns(large)
     wanted = _unit_length(np.vstack([inner, inner_offset - outer_offset])).T
     basis = _unit_length(outer).T
-    left = wanted - basis @ np.linalg.lstsq(basis, wanted, rcond=None)[0]
-    return bool(np.linalg.norm(left, axis=0).max() < _TOLERANCE)
+    solution, _, rank, _ = np.linalg.lstsq(basis, wanted, rcond=None)
+    if np.linalg.norm(wanted - basis @ solution, axis=0).max() > _OUTSIDE:
+        return False
+    # Nor may the smaller have a parameter of another kind that the larger lacks, such as a theta or a correlation.
+    more_columns = rank - np.linalg.matrix_rank(wanted[:, :-1])
+    return bool(large.log_likelihood().parameters - small.log_likelihood().parameters >= more_columns)
+
+
+def _random_effects(fit: HasTerms) -> set[tuple[frozenset[str], frozenset[str]]]:
+    """The grouping factors and the term of each random effect. An intercept is the empty term."""
+    return {
+        (frozenset(random.factors), frozenset(term))
+        for random in random_terms(fit.design.terms.bars)
+        for term in [*random.effects.terms, *[()] * random.effects.intercept]
+    }
 
 
 def _columns(fit: HasTerms) -> tuple[Floats, Floats]:

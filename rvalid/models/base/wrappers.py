@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.formula.syntax import Node
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
-from rvalid.models.base.abilities import HasRandomEffects
+from rvalid.models.base.abilities import HasIntervals, HasRandomEffects
 from rvalid.models.base.model import Fit, Model, NullOf, Setting
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
@@ -52,6 +52,10 @@ class Wrapper(Model):
     def question(self, sample: Sample, splits: Splits, target: Table | None) -> str:
         return self.inner.question(sample, splits, target)
 
+    def for_likelihood_ratio(self) -> Model:
+        inner = self.inner.for_likelihood_ratio()
+        return self if inner is self.inner else replace(self, inner=inner)
+
     def baseline(self, null_of: NullOf) -> Model | None:
         return self.inner.baseline(null_of)
 
@@ -66,10 +70,8 @@ class Wrapper(Model):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Wrapped(Trained):
-    """A subclass that changes the predictors writes `passed_on`. One that changes the predictions writes `predict`
-    and `fitted`, and `hides` the abilities that no longer hold."""
-
-    hides: ClassVar[tuple[type, ...]] = ()
+    """A subclass that changes the predictors writes `passed_on`. One that changes the predictions writes `predict`,
+    `fitted`, `pooled` and `can`."""
 
     inner: Trained
 
@@ -92,6 +94,9 @@ class Wrapped(Trained):
     def fitted(self, sample: Sample) -> Floats:
         return self.inner.fitted(replace(sample, table=self.passed_on(sample.table)))
 
+    def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
+        return self.inner.pooled(fits, table)
+
     def needs(self) -> list[Node]:
         return self.inner.needs()
 
@@ -100,7 +105,16 @@ class Wrapped(Trained):
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        return self.inner.caveats
+        return tuple(dict.fromkeys(filter(None, [self.why_no_inference, *self.inner.caveats])))
+
+    @property
+    def why_no_inference(self) -> str:
+        return self.inner.why_no_inference
+
+    def why_not(self, ability: type) -> str:
+        if ability is HasIntervals and self.why_no_inference and self.inner.can(HasIntervals) is not None:
+            return self.why_no_inference
+        return self.inner.why_not(ability)
 
     @property
     def final(self) -> Trained:
@@ -112,7 +126,20 @@ class Wrapped(Trained):
     def can(self, ability: type[Ability]) -> Ability | None:
         if isinstance(self, ability):
             return self
-        return None if ability in self.hides else self.inner.can(ability)
+        return None if ability is HasIntervals and self.why_no_inference else self.inner.can(ability)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Selected(Wrapped):
+    """A model that was chosen among others on the rows that it was then fitted to."""
+
+    @property
+    def why_no_inference(self) -> str:
+        return (
+            "The model was selected on these rows, so its standard errors, tests and intervals would overstate the "
+            "evidence, and are withheld. For those, fit a formula that was fixed beforehand, or fit this one to other "
+            "rows."
+        )
 
 
 def without_random_effects(trained: Trained, within: Sample | None = None) -> Trained | None:

@@ -109,11 +109,47 @@ def test_likelihoods_of_different_things_are_refused(other, words):
         anova(lm("y ~ u", SAMPLE), other.fit(SAMPLE))
 
 
+@pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
 def test_nesting_is_judged_by_the_columns():
     assert anova(lm("y ~ u", SAMPLE), lm("y ~ ns(u, 4)", SAMPLE)).df[1] == 3
     assert anova(lm("y ~ offset(u)", SAMPLE), lm("y ~ u", SAMPLE)).df[1] == 1
-    with pytest.warns(RvalidWarning, match="special case"):
-        anova(lm("y ~ u", SAMPLE), lm("y ~ v + site", SAMPLE))
+    assert anova(lmer("y ~ u + (1 | site)", SAMPLE), lmer("y ~ u + (1 | site / arm)", SAMPLE)).df[1] == 1
+
+
+@pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
+@pytest.mark.parametrize(
+    "models",
+    [
+        (lm("y ~ u"), lm("y ~ v + site")),
+        (lmer("y ~ u + (u | site)"), lmer("y ~ u + v + wt + m + (1 | site)")),
+        (lmer("y ~ u + (u | site)"), lmer("y ~ u + v + wt + (u || site)")),
+        (glm_nb("I(visits * m) ~ u"), glm("I(visits * m) ~ u + v + wt", poisson)),
+    ],
+)
+def test_fits_that_are_not_nested_are_refused(models):
+    with pytest.raises(RvalidError, match="not nested"):
+        anova([model.fit(SAMPLE) for model in models])
+
+
+@pytest.mark.parametrize("verb", [anova, drop1])
+def test_robust_variances_have_no_likelihood_ratio_test(verb):
+    with pytest.raises(RvalidError, match="weights are not whole numbers"):
+        verb(coxph("Surv(y, sick) ~ u + v", SAMPLE, weights="wt"))
+
+
+@pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
+@pytest.mark.parametrize(
+    ("models", "cause"),
+    [
+        ((lm("y ~ u"), lm("log(y) ~ u")), r"responses, 'y' and 'log\(y\)'"),
+        ((lmer("y ~ u + (1 | site)"), lmer("y ~ v + (1 | site)")), "REML=False"),
+        ((coxph("Surv(y, sick) ~ u"), coxph("Surv(y, sick) ~ u + strata(arm)")), "different strata"),
+    ],
+)
+@pytest.mark.parametrize("verb", [AIC, BIC, glance])
+def test_criteria_of_different_likelihoods_are_refused(verb, models, cause):
+    with pytest.raises(RvalidError, match=cause):
+        verb([model.fit(SAMPLE) for model in models])
 
 
 def test_vif_is_one_over_the_unexplained_share():
