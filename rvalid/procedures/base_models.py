@@ -1,13 +1,15 @@
 """The base models within wrappers: those that have a formula of their own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 from rvalid.errors import RvalidError
 from rvalid.frames import Data
 from rvalid.models.base.model import Fit, Model, fit_or_specify
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Trained
 from rvalid.models.base.wrappers import Wrapper
 from rvalid.text import clip
 
@@ -27,6 +29,23 @@ class RewritesFormula(ABC):
     @abstractmethod
     def with_terms(self, extra: Callable[[Model], list[str]]) -> Self:
         """With the further terms that `extra` gives for each of its formulas."""
+
+
+class TrainsTogether(Model):
+    """A model that may choose something, and must then make one choice for all the imputations of its rows."""
+
+    @abstractmethod
+    def train_together(self, samples: Sequence[Sample]) -> Sequence[Trained]: ...
+
+    def train(self, sample: Sample) -> Trained:
+        return self.train_together([sample])[0]
+
+
+def train_together(model: Model, samples: Sequence[Sample]) -> Sequence[Trained]:
+    """A fit to each of the imputations of some rows."""
+    if isinstance(model, TrainsTogether):
+        return model.train_together(samples)
+    return [model.train(sample) for sample in samples]
 
 
 def map_base_models(model: Model, change: Callable[[Model], Model]) -> Model:

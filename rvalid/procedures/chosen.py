@@ -30,7 +30,7 @@ def _choices(x: Any, verb: str) -> Iterator[tuple[Any, dict[str, int], Sequence[
 
 
 def tuning(x: Fit | pd.DataFrame) -> pd.DataFrame:
-    """The candidates of `tune` or the penalties of `glmnet`, and which was chosen. In R: ``tune::show_best``.
+    """The candidates of `tune`, `glmnet` or `regsubsets`, and which was chosen. In R: ``tune::show_best``.
 
     The winner's inner `estimate` flatters it, since it won by that estimate. Report the outer result instead.
 
@@ -54,13 +54,13 @@ def tuning(x: Fit | pd.DataFrame) -> pd.DataFrame:
             tables.append((label, {**place, **found[0]}))
     if not tables:
         raise RvalidError(
-            "tuning needs a model made by tune, or a glmnet that chooses its penalty. There is none here."
+            "tuning needs a model made by tune or regsubsets, or a glmnet that chooses its penalty. There is none here."
         )
     return stack(tables)
 
 
 def inclusion(x: Fit | pd.DataFrame) -> pd.DataFrame:
-    """The share of the folds in which `step` or `glmnet` kept each term. In R: ``bootStepAIC::boot.stepAIC``.
+    """The share of the folds in which `step`, `glmnet` or `regsubsets` kept each term. In R: ``boot.stepAIC``.
 
     Terms that come and go show how little the selection can be trusted. The folds of `cv` share most of their rows,
     so a `bootstrap` is the sterner test.
@@ -92,7 +92,8 @@ def inclusion(x: Fit | pd.DataFrame) -> pd.DataFrame:
             unselected[label] += 1
     if not offered:
         raise RvalidError(
-            "inclusion needs a model that selects its terms, by step or glmnet. There is none here, or tune chose none."
+            "inclusion needs a model that selects its terms, by step, glmnet or regsubsets. There is none here, or "
+            "tune chose none."
         )
     for label in offered:
         if unselected[label]:

@@ -17,7 +17,7 @@ from rvalid.formula.values.columns import Table, conform
 from rvalid.formula.values.vectors import Numbers, Value
 from rvalid.frames import Data
 from rvalid.models.base.abilities import HasCoefficients, HasInference, HasLikelihood, HasLink, HasResiduals
-from rvalid.models.base.model import Fit, Model, Setting
+from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.new_rows import coded_response, learned_by_response, never_filled, response_node
 from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
@@ -32,6 +32,7 @@ from rvalid.splits.folds import Splits, whole_sample
 _PREDICTOR = "lp"
 _FORMULAS = {"slope": _PREDICTOR, "intercept": f"offset({_PREDICTOR})"}
 _EDGE = 1e-6
+"""How far a prediction is moved inside its range, so that a forest's probability of 0 has a finite logit."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -66,7 +67,7 @@ class Recalibration(Model):
 
     def __post_init__(self) -> None:
         choice("method", self.method, _FORMULAS)
-        if self.original.sample.response.width > 1:
+        if self.original.sample.response.has_several_classes:
             raise RvalidError("recalibrate needs one prediction for each row, not one for each of many classes.")
 
     def __repr__(self) -> str:
@@ -120,7 +121,7 @@ class Recalibration(Model):
         return [f"The {what} recalibrated in {setting.training_set}, by a regression on its linear predictor."]
 
     def question(self, sample: Sample, splits: Splits, target: Table | None) -> str:
-        """What the original knows of these rows, it learned from its own."""
+        """Judge known or new clusters against the original fit's training rows."""
         known = self.original.sample
         tested = self.conformed(target or sample.table)
         return self.original.model.question(known, whole_sample(known.table.n, tested.n), tested)
@@ -182,6 +183,23 @@ class _Recalibrated(Wrapped, HasLink):
     def classify(self, table: Table) -> Ints | None:
         return None
 
+    def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
+        return self.line.pooled(fits, table)
+
+    @property
+    def why_no_inference(self) -> str:
+        """However the original was chosen, the regression has one term that was fixed beforehand."""
+        return ""
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return self.line.caveats
+
+    def why_not(self, ability: type) -> str:
+        if not self.line.can(ability):
+            return ""
+        return "A recalibration has only an intercept and a slope, which tidy gives. Ask this of the original fit."
+
     def can(self, ability: type[Ability]) -> Ability | None:
         if ability in (HasCoefficients, HasInference, HasLikelihood, HasResiduals):
             return self.line.can(ability)
@@ -216,4 +234,4 @@ def recalibrate(fit: Fit, data: Data | None = None, *, method: str = "slope") ->
     {'(Intercept)': 5.7}
     """
     model = Recalibration(original=as_fit(fit, "recalibrate"), method=method)
-    return model if data is None else model.fit(data)
+    return fit_or_specify(model, data)

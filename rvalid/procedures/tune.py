@@ -6,12 +6,11 @@ from typing import Any
 import pandas as pd
 
 from rvalid.arguments import choice, flag, optional_threshold, whole
-from rvalid.errors import RvalidError, warn
+from rvalid.errors import RvalidError
 from rvalid.frames import Data, PerRow
 from rvalid.metrics.catalogue import resolve_one
 from rvalid.models.base.model import Fit, Model, fit_or_specify
 from rvalid.procedures.candidates.grids import Settings, candidate_names, expand_grid, names_in_formulas
-from rvalid.procedures.candidates.order import misordered
 from rvalid.procedures.candidates.specification import Tuner
 from rvalid.resampling.given_models import named_models
 from rvalid.resampling.runner import check_n_jobs
@@ -45,7 +44,7 @@ def tune(
     Parameters
     ----------
     models
-        A dict or list of models, from the simplest to the most complex; or, with `grid`, one model.
+        A dict or list of models; or, with `grid`, one model.
     grid
         A dict of lists, whose combinations are tried with the last name changing fastest; a frame with a row for
         each candidate; or scikit-learn's list of such dicts, ``ParameterGrid`` or ``ParameterSampler``. A name is an
@@ -59,7 +58,8 @@ def tune(
     maximize
         Whether more is better. Built-in metrics know, and a function is judged by its value on perfect predictions.
     rule
-        ``"best"``, or ``"1se"`` for the first candidate within one standard error of the best.
+        ``"best"``, or ``"1se"`` for the simplest candidate within one standard error of the best: that which fits
+        its own training rows least.
     groups, time
         By default those of the outer run. False ignores them.
 
@@ -81,9 +81,6 @@ def tune(
         candidates = dict(zip(candidate_names(settings), map(base.with_arguments, settings), strict=True))
     if len({model.traits.gives_scores for model in candidates.values()}) > 1:
         raise RvalidError("Some candidates give probabilities and others only scores, which cannot be pooled.")
-    if rule == "1se":
-        for message in misordered(settings, next(iter(candidates.values()))):
-            warn(message)
     roles = {"strata": strata, "groups": groups, "time": time}
     tuner = Tuner(
         candidates=candidates,

@@ -47,5 +47,8 @@ if __name__ == "__main__":
     for name, method in ROWS:
         found = pd.concat([slopes(name, METHODS[method], seed) for seed in range(data_sets)])
         found["covers"] = (found.conf_low < 1) & (found.conf_high > 1)
-        cells = [f"{found.estimate[term].mean():.2f} | {found.covers[term].mean():.0%}" for term in TERMS]
+        coverage = [
+            "no interval" if found.conf_low.isna().all() else f"{found.covers[term].mean():.0%}" for term in TERMS
+        ]
+        cells = [f"{found.estimate[term].mean():.2f} | {share}" for term, share in zip(TERMS, coverage, strict=True)]
         print(f"| {name} | {method} | {' | '.join(cells)} |", flush=True)

@@ -45,14 +45,42 @@ def test_an_indicator_is_offered_to_a_forward_search():
     assert predict(fit, {"weight": [2000], "year": [np.nan]}).item() > 35
 
 
-def test_imputations_that_select_different_terms_are_pooled_with_zeros():
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_imputations_keep_the_terms_that_half_of_them_choose_and_are_refitted(seed):
     gappy = AUTO.assign(acceleration=AUTO.acceleration.mask(AUTO.index % 2 == 0))
-    fit = impute(step(lm("mpg ~ weight + year + acceleration")), m=8, seed=1, data=gappy)
-    each = [coef_of.get("acceleration", 0) for coef_of in (one.final.coefficients() for one in fit.trained.fits)]
-    assert 0 < np.count_nonzero(each) < 8
-    same(coef(fit).acceleration, np.mean(each))
-    same(tidy(fit).estimate, coef(fit))
-    assert "of 8 imputations" in repr(fit)
+    model = lm("mpg ~ weight + year + acceleration")
+    whole = impute(model, m=4, seed=seed, data=gappy)
+    completed = [
+        AUTO.assign(acceleration=one.design.source.columns["acceleration"].values) for one in whole.trained.fits
+    ]
+    votes = sum("acceleration" in coef(step(model, data=each)) for each in completed)
+    wanted = whole if votes >= 2 else lm("mpg ~ weight + year", AUTO)
+    same(coef(impute(step(model), m=4, seed=seed, data=gappy)), coef(wanted).to_numpy())
+
+
+def test_imputations_share_one_tuned_winner():
+    fit = impute(tune(lm("mpg ~ ns(weight, d)"), {"d": [2, 3, 4, 5]}, k=3), m=4, seed=1, data=CARS)
+    winner = lm("mpg ~ ns(weight, d)", env={"d": tuning(fit).query("chosen").d.item()})
+    same(coef(fit), coef(impute(winner, m=4, seed=1, data=CARS)).to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: AIC(impute(MODEL, m=2, data=CARS)), "pools 2 imputations"),
+        (lambda: anova(impute(MODEL, m=2, data=CARS)), "pools 2 imputations"),
+        (lambda: predict(impute(MODEL, data=CARS), se_fit=True), "filled once"),
+        (lambda: AIC(original_scale(MODEL, data=AUTO)), r"scale of log\(mpg\)"),
+        (lambda: augment(original_scale(MODEL, data=AUTO)), "without original_scale"),
+        (lambda: drop1(recalibrate(MODEL.fit(AUTO), AUTO)), "only an intercept and a slope"),
+        (lambda: ranef(impute(MODEL, m=2, data=CARS)), "with random effects"),
+        (lambda: AIC(impute(glmnet(MODEL.formula, s=0.1), m=2, data=CARS)), "with a likelihood"),
+        (lambda: predict(multinom("factor(origin) ~ year", AUTO), type="link"), "with a linear predictor"),
+    ],
+)
+def test_a_verb_that_does_not_apply_names_the_cause(call, cause):
+    with pytest.raises(RvalidError, match=cause):
+        call()
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor
 
 from rvalid import *
 from tests.reference import AUTO, SAMPLE, STORMS, metric, same
@@ -18,7 +19,8 @@ def test_the_table_is_the_candidates_own_cross_validation():
     table = summary(cv(DEGREES, AUTO, seed=3), metrics="mse")
     same(tuning(fit)[["estimate", "std_error"]], table[["estimate", "std_error"]])
     assert chosen(fit) == table.model[table.estimate.idxmin()]
-    assert tidy(fit).equals(tidy(DEGREES[chosen(fit)].fit(AUTO)))
+    assert coef(fit).equals(coef(DEGREES[chosen(fit)].fit(AUTO)))
+    assert tidy(fit).p_value.isna().all()
 
 
 @pytest.mark.parametrize(
@@ -37,6 +39,25 @@ def test_each_kind_of_model_is_tuned_by_its_own_metric(make, formula, measure):
     result = cv({d: make(formula, env={"d": d}) for d in (1, 2)}, SAMPLE, k=2, seed=1)
     assert set(table.metric) == {measure}
     same(table.estimate, summary(result, metrics=measure).estimate, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "simplest_first"),
+    [
+        (learner("mpg ~ scale(weight) + scale(year)", Ridge()), "alpha", [3000, 10, 1, 0.1]),
+        (learner("mpg ~ weight", KNeighborsRegressor()), "n_neighbors", [250, 40, 20, 10]),
+        (glmnet("mpg ~ weight + year"), "s", [5, 0.1, 0.01, 0.001]),
+        (lm("mpg ~ poly(horsepower, d)"), "d", [1, 2, 5, 8]),
+    ],
+    ids=range(4),
+)
+def test_one_standard_error_ignores_the_order_of_the_grid(model, name, simplest_first):
+    for order in ([0, 1, 2, 3], [3, 2, 1, 0], [2, 0, 3, 1]):
+        table = tuning(tune(model, {name: [simplest_first[i] for i in order]}, rule="1se", k=3, seed=1, data=AUTO))
+        best = table.loc[table.estimate.idxmin()]
+        close = set(table[name][table.estimate <= best.estimate + best.std_error])
+        assert 1 < len(close) < 4
+        assert table.query("chosen")[name].item() == next(value for value in simplest_first if value in close)
 
 
 def test_one_standard_error_takes_the_simplest_that_is_close():
@@ -131,7 +152,7 @@ def test_inner_folds_keep_the_bootstraps_copies_of_a_row_together():
         ([lm("y ~ u"), lm("y ~ v")], {"grid": {"a": [1]}}, "either several models or a grid"),
         ([lm("y ~ u"), lm("log(y) ~ u")], {}, "same response"),
         ([lm("y ~ u")], {"k": 100}, "inner folds"),
-        ([lm("y ~ factor(pop)")], {"seed": 1}, "In inner fold 1"),
+        ([learner("y ~ u", KNeighborsRegressor(69))], {"seed": 1}, "In inner fold 1"),
         ([lm("y ~ u")], {"metric": lambda a, p: 1}, "maximize="),
         (
             [lm("y ~ u")],

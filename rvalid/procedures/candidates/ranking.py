@@ -16,36 +16,47 @@ from rvalid.results.held_out import HeldOut
 
 _UNDEFINED = "Tuning{where} passed over {details}, for which the metric is undefined."
 _POOLED = "Tuning{where} used {details} pooled over folds of one class, which biases it. Use fewer folds."
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
+"""Equivalent candidates' scores differ by less than this share."""
 
 
 class CandidateScores(NamedTuple):
+    """`losses` are the estimates, turned so that less is better."""
+
     estimates: Floats
     std_errors: Floats
-    winner: int
+    losses: Floats
     notes: list[Note]
+
+    def contenders(self, metric: Metric, rule: str) -> list[int]:
+        """The first of the best candidates, or all that are within one standard error of the best."""
+        best = int(np.nanargmin(self.losses))
+        limit = self.losses[best] + ROUNDING * abs(self.losses[best])
+        if rule == "best":
+            return [int(np.argmax(self.losses <= limit))]
+        if np.isnan(self.std_errors[best]):
+            raise RvalidError(
+                f"rule='1se' needs a standard error, and {metric.name} has none on these folds. Use fewer."
+            )
+        return [int(i) for i in np.flatnonzero(self.losses <= limit + self.std_errors[best])]
+
+
+def mean_scores(by_imputation: Sequence[CandidateScores]) -> CandidateScores:
+    estimates, std_errors, losses, notes = zip(*by_imputation, strict=True)
+    every_note = list(dict.fromkeys(note for own in notes for note in own))
+    return CandidateScores(np.mean(estimates, axis=0), np.mean(std_errors, axis=0), np.mean(losses, axis=0), every_note)
 
 
 def rank(by_model: Sequence[HeldOut], metric: Metric, rule: str, maximize: bool | None) -> CandidateScores:
     estimates, std_errors = np.array([_score(each, metric, rule) for each in by_model]).T
     if np.isnan(estimates).all():
         raise RvalidError(f"Tuning failed: {metric.name} is undefined for every candidate.")
-    badness = _badness(metric, estimates, maximize, by_model[0])
-    best = int(np.nanargmin(badness))
-    # Equivalent candidates differ only by rounding, and then the simplest wins.
-    allowance = _ROUNDING * abs(badness[best])
-    if rule == "1se":
-        if np.isnan(std_errors[best]):
-            raise RvalidError(
-                f"rule='1se' needs a standard error, and {metric.name} has none on these folds. Use fewer."
-            )
-        allowance += std_errors[best]
     notes = []
     if metric.uses == "ranks" and by_model[0].pooling_misleads:
         notes.append(Note("pooled", (metric.name,), _POOLED))
     if undefined := tuple(str(by_model[i].label) for i in np.flatnonzero(np.isnan(estimates)).tolist()):
         notes.append(Note("undefined", undefined, _UNDEFINED))
-    return CandidateScores(estimates, std_errors, int(np.argmax(badness <= badness[best] + allowance)), notes)
+    return CandidateScores(estimates, std_errors, _as_losses(metric, estimates, maximize, by_model[0]), notes)
 
 
 def _score(held_out: HeldOut, metric: Metric, rule: str) -> tuple[float, float]:
@@ -61,7 +72,7 @@ def _score(held_out: HeldOut, metric: Metric, rule: str) -> tuple[float, float]:
     return estimate, defined_sd(held_out.by_fold((metric,))[metric.name]) / math.sqrt(folds)
 
 
-def _badness(metric: Metric, estimates: Floats, maximize: bool | None, held_out: HeldOut) -> Floats:
+def _as_losses(metric: Metric, estimates: Floats, maximize: bool | None, held_out: HeldOut) -> Floats:
     """The estimates, turned so that less is better."""
     if maximize is not None:
         return -estimates if maximize else estimates

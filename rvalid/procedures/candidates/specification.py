@@ -16,13 +16,13 @@ from rvalid.models.base.inner_folds import inner_structure
 from rvalid.models.base.model import Fit, Model, NullOf, Setting
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
-from rvalid.models.base.trained import Choice
+from rvalid.models.base.trained import Choice, Trained
 from rvalid.models.base.traits import Traits, common_traits
-from rvalid.models.base.wrappers import Wrapped
-from rvalid.procedures.base_models import HoldsCandidates
+from rvalid.models.base.wrappers import Selected, Wrapped
+from rvalid.procedures.base_models import HoldsCandidates, TrainsTogether, train_together
 from rvalid.procedures.candidates.grids import Settings, check_names, value_text
-from rvalid.procedures.candidates.ranking import CandidateScores, rank
-from rvalid.procedures.candidates.trials import try_candidates
+from rvalid.procedures.candidates.ranking import ROUNDING, CandidateScores, mean_scores, rank
+from rvalid.procedures.candidates.trials import training_losses, try_candidates
 from rvalid.responses.response import Response
 from rvalid.rng import derive_seed, resolve_seed
 from rvalid.splits.folds import Splits
@@ -37,7 +37,7 @@ _MANNERS = {"strata": "stratified", "groups": "with groups kept whole", "time": 
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Tuner(Model, HoldsCandidates):
+class Tuner(TrainsTogether, HoldsCandidates):
     """The specification that `tune` makes.
 
     `settings` has each candidate's values from the grid. `structure` has the strata, groups and time that were given,
@@ -105,9 +105,20 @@ class Tuner(Model, HoldsCandidates):
                 columns[f"({role})"] = read_labels(frame, given, role)
         return columns
 
-    def train(self, sample: Sample) -> Wrapped:
+    def train_together(self, samples: Sequence[Sample]) -> Sequence[Trained]:
+        metric = self.metric_for(samples[0].response)
+        by_imputation, finals = zip(*(self._validate(sample, metric) for sample in samples), strict=True)
+        scores = mean_scores(by_imputation)
+        contenders = scores.contenders(metric, self.rule)
+        winner = contenders[0] if len(contenders) == 1 else self._simplest(contenders, scores, finals)
+        made = self._choice(scores, winner, metric)
+        wrapper = Selected if len(self.candidates) > 1 else Wrapped
+        fits = train_together(self.candidates[made.chosen], finals)
+        return [wrapper.around(fit, scores.notes, [made]) for fit in fits]
+
+    def _validate(self, sample: Sample, metric: Metric) -> tuple[CandidateScores, Sample]:
+        """The candidates' scores in the inner folds, and the sample as the winner is to get it."""
         seed = resolve_seed(sample.seed if self.seed is None else self.seed)
-        metric = self.metric_for(sample.response)
         structure = self._structure(sample)
         try:
             splits = kfold(structure, self.k, seed, self.reps)
@@ -123,11 +134,19 @@ class Tuner(Model, HoldsCandidates):
             context=None,
         )
         trials = try_candidates(self.candidates, inner, splits, structure, self.n_jobs)
-        ranking = rank(trials.by_model, metric, self.rule, self.maximize)
-        made = self._choice(ranking, metric)
+        scores = rank(trials.by_model, metric, self.rule, self.maximize)
         final = replace(sample, seed=derive_seed(seed, 2), groups=inner.groups, time=inner.time)
-        winner = self.candidates[made.chosen].train(final)
-        return Wrapped.around(winner, list(dict.fromkeys([*trials.notes, *ranking.notes])), [made])
+        return scores._replace(notes=[*trials.notes, *scores.notes]), final
+
+    def _simplest(self, contenders: list[int], scores: CandidateScores, samples: Sequence[Sample]) -> int:
+        """That which fits its training rows least, by the response's usual loss. Of equals, the better validated."""
+        names = list(self.candidates)
+        models = {i: self.candidates[names[i]] for i in contenders}
+        response = samples[0].response
+        metric = suited(main_metric([response], self.scale(response) != "scores"), response)
+        losses = pd.DataFrame([training_losses(models, sample, metric) for sample in samples]).mean()
+        simplest = [i for i in contenders if not losses[i] < losses.max() * (1 - ROUNDING)]
+        return min(simplest, key=lambda i: (scores.losses[i], str(names[i])))
 
     def _structure(self, sample: Sample) -> Structure:
         own = {
@@ -136,7 +155,7 @@ class Tuner(Model, HoldsCandidates):
         }
         return inner_structure(sample, own)
 
-    def _choice(self, ranking: CandidateScores, metric: Metric) -> Choice:
+    def _choice(self, scores: CandidateScores, winner: int, metric: Metric) -> Choice:
         names = list(self.candidates)
         settings = [
             {f"{name}_" if name in _COLUMNS else name: value for name, value in each.items()} for each in self.settings
@@ -144,13 +163,11 @@ class Tuner(Model, HoldsCandidates):
         table = pd.DataFrame([{"candidate": name, **each} for name, each in zip(names, settings, strict=True)])
         table = table.assign(
             metric=metric.name,
-            estimate=ranking.estimates,
-            std_error=ranking.std_errors,
-            chosen=np.arange(len(names)) == ranking.winner,
+            estimate=scores.estimates,
+            std_error=scores.std_errors,
+            chosen=np.arange(len(names)) == winner,
         )
-        return Choice(
-            chosen=names[ranking.winner], candidates=table, settings=settings, rule=self.rule, maximize=self.maximize
-        )
+        return Choice(chosen=names[winner], candidates=table, settings=settings, rule=self.rule, maximize=self.maximize)
 
     def phrase(self, setting: Setting) -> str:
         folds = "leave-one-out" if isinstance(self.k, str) else f"{int(self.k)}-fold"
@@ -169,7 +186,7 @@ class Tuner(Model, HoldsCandidates):
         metric = self.metric_for(setting.response).words
         winner = f"The candidate with the best {metric}"
         if self.rule == "1se":
-            winner = f"The first candidate whose {metric} was within one standard error of the best"
+            winner = f"The simplest candidate whose {metric} was within one standard error of the best"
         refitted = f"{winner} was refitted to the whole training set."
         if any(self.settings):
             return [self._grid_in_words(setting), *self._first.steps(setting), refitted]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError
+from rvalid.metrics.metric import Metric
 from rvalid.models.base.model import Model
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
@@ -77,3 +78,16 @@ def _predict(
     except RvalidError as error:
         raise RvalidError(f"Tuning failed. {str(error).replace('In fold', 'In inner fold', 1)}") from error
     return together.apart(results.predictions), [note.kind for note, folds in results.notes if len(folds)]
+
+
+def training_losses(candidates: Mapping[Any, Model], sample: Sample, metric: Metric) -> dict[Any, float]:
+    """How far each candidate, fitted to all the rows, is from predicting them perfectly."""
+    losses = {}
+    for names in by_path(candidates):
+        models = [candidates[name] for name in names]
+        scale = models[0].scale(sample.response)
+        for name, fit in zip(names, models[0].train_path(models, sample), strict=True):
+            predictions = Predictions.of(fit.predict(sample.table), scale, fit.classify(sample.table))
+            estimate = HeldOut.of_rows(name, sample.response, predictions).estimate(metric)
+            losses[name] = abs(estimate - (metric.ideal or 0))
+    return losses

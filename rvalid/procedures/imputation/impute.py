@@ -8,6 +8,7 @@ from rvalid.formula.syntax import Name, Node
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor
 from rvalid.frames import Data
+from rvalid.models.base.clusters import clusters_of
 from rvalid.models.base.model import Fit, Model, Setting
 from rvalid.models.base.preparation import may_have_gaps
 from rvalid.models.base.sample import Sample
@@ -15,7 +16,7 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped, Wrapper
-from rvalid.procedures.base_models import wrapped
+from rvalid.procedures.base_models import train_together, wrapped
 from rvalid.procedures.imputation.columns import Predictor, learn_columns, read, written
 from rvalid.procedures.imputation.imputers import Imputation, Imputer, by_draws, by_regression, by_typical
 from rvalid.procedures.imputation.indicators import Flagged, indicators_for, with_flags, with_indicator_terms
@@ -63,7 +64,7 @@ class Imputing(Wrapper):
         if self.m > 1:
             filling = (
                 f"Missing predictors were imputed {self.m} times by chained equations, learned from "
-                f"{setting.training_set}, and the {self.m} fits' predictions were averaged. The response helped to "
+                f"{setting.training_set}, and the {self.m} fits were pooled. The response helped to "
                 "impute training rows, and never test rows."
             )
         if self.indicator:
@@ -82,28 +83,43 @@ class Imputing(Wrapper):
         table = sample.table
         formulas = [part.terms(table.header) for part in self.inner.parts()]
         names = dict.fromkeys(name for terms in formulas for name in may_have_gaps(terms) if _is_fillable(table, name))
-        columns = learn_columns(table, names, [node for terms in formulas for node in terms.variables.values()])
+        variables = [node for terms in formulas for node in terms.variables.values()]
+        variables += [node for fit in self.earlier_fits() for node in fit.trained.needs()]
+        columns = learn_columns(table, names, variables)
         indicators = indicators_for(table, names) if self.indicator else {}
         inners = [
             with_indicator_terms(model.inner, indicators, table.header)
             for model in models
             if isinstance(model, Imputing)
         ]
+        imputations = self._imputations(columns, sample)
         flagged = with_flags(table, indicators)
-        by_imputation = []
-        for i, (completed, imputer) in enumerate(self._imputations(columns, sample)):
-            # A seed for each, so that the inner folds or the trees differ between imputations too.
-            seed = sample.seed if self.m == 1 else derive_seed(self._seed(sample), i + 1)
-            filled = replace(sample, table=written(flagged, columns, completed), context=None, seed=seed)
-            fits = inners[0].train_path(inners, filled)
-            by_imputation.append(
-                [Filled.around(fit, columns=columns, imputer=imputer, is_alone=self.m == 1) for fit in fits]
-            )
-        return [self._combined(fits, indicators) for fits in zip(*by_imputation, strict=True)]
+        samples = [
+            self._completed(sample, written(flagged, columns, each.completed), i) for i, each in enumerate(imputations)
+        ]
+        if len(inners) == 1:
+            by_model = [train_together(inners[0], samples)]
+        else:
+            by_model = list(zip(*(inners[0].train_path(inners, each) for each in samples), strict=True))
+        combined = [self._combined(fits, imputations, columns) for fits in by_model]
+        return [Flagged.around(fit, indicators=indicators) if indicators else fit for fit in combined]
 
-    def _combined(self, fits: Sequence[Trained], indicators: dict[str, str]) -> Trained:
-        trained = fits[0] if self.m == 1 else PooledFit.of(fits, self.inner.traits.family)
-        return Flagged.around(trained, indicators=indicators) if indicators else trained
+    def _completed(self, sample: Sample, table: Table, i: int) -> Sample:
+        """Imputations share the knots and scales of the observed values, so that their coefficients can be pooled.
+
+        Each has a seed of its own, so that their inner folds or trees differ.
+        """
+        if self.m == 1:
+            return replace(sample, table=table, context=None)
+        table = replace(table, observed=sample.table)
+        return replace(sample, table=table, context=None, seed=derive_seed(self._seed(sample), i + 1))
+
+    def _combined(self, fits: Sequence[Trained], imputations: list[Imputation], columns: list[Predictor]) -> Trained:
+        filled = [
+            Filled.around(fit, columns=columns, imputer=each.imputer, is_alone=self.m == 1)
+            for fit, each in zip(fits, imputations, strict=True)
+        ]
+        return filled[0] if self.m == 1 else PooledFit.of(filled, self.inner.traits.family)
 
     def _seed(self, sample: Sample) -> int:
         return resolve_seed(sample.seed if self.own_seed is None else self.own_seed)
@@ -111,7 +127,7 @@ class Imputing(Wrapper):
     def _imputations(self, columns: list[Predictor], sample: Sample) -> list[Imputation]:
         values = read(sample.table, columns)
         if self.m > 1:
-            groupings = [codes for part in self.inner.parts() for codes in part.groupings(sample.table)]
+            groupings = list(clusters_of(self.inner, sample.table).values())
             response = response_columns(self.inner, sample)
             return by_draws(columns, values, response, self.m, self._seed(sample), groupings)
         learn = by_regression if self.method == "regression" else by_typical
@@ -139,14 +155,13 @@ class Filled(Wrapped):
         return [*self.inner.needs(), *helpers]
 
     @property
-    def caveats(self) -> tuple[str, ...]:
-        if not self.is_alone or not any(column.has_gaps for column in self.columns):
-            return self.inner.caveats
-        single = (
-            "Missing predictors were filled once. The standard errors, intervals and p-values treat those values as "
-            "observed; impute(..., m=20) allows for their uncertainty."
+    def why_no_inference(self) -> str:
+        if self.inner.why_no_inference or not self.is_alone or not any(column.has_gaps for column in self.columns):
+            return self.inner.why_no_inference
+        return (
+            "Missing predictors were filled once, so standard errors, tests and intervals would treat those values as "
+            "observed, and are withheld. impute(..., m=20) allows for their uncertainty."
         )
-        return (single, *self.inner.caveats)
 
 
 def impute(
@@ -171,8 +186,9 @@ def impute(
         ``"median"``, which gives a factor its commonest level; or ``"regression"``, by which each column in turn is
         predicted from the formula's other columns.
     m
-        Above 1, that many imputations are drawn by chained equations, whatever the `method`. Their fits' predictions
-        are averaged, and `tidy` pools them by Rubin's rules. The response helps to impute training rows only.
+        Above 1, that many imputations are drawn by chained equations, whatever the `method`. Their fits share their
+        knots and their selected terms, and are pooled by Rubin's rules. The response helps to impute training rows
+        only. After a single imputation there are no standard errors.
     indicator
         Whether a column `x` with gaps in the training rows adds a term `x_missing` to the model.
     seed

@@ -10,23 +10,29 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Floats, Ints, Mask
 from rvalid.families import Family
-from rvalid.formula.syntax import Node
+from rvalid.fits.tidy import is_inference
+from rvalid.formula.syntax import Node, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import HasCoefficients, HasInference, HasLink, HasRandomEffects
+from rvalid.models.base.imputed_fits import HasImputedFits
 from rvalid.models.base.model import Model
 from rvalid.models.base.printing import coefficient_lines
 from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
+from rvalid.models.base.term_tests import HasDeviance
 from rvalid.models.base.trained import Ability, Choice, Trained
 from rvalid.models.base.wrappers import without_random_effects
 from rvalid.procedures.imputation.rubin import pool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PooledFit(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibration, HasRandomEffects):
-    """It has an ability if its fits do. A term that selection dropped from one of them counts as exactly 0 there."""
+class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink, HasOwnRecalibration, HasRandomEffects):
+    """It has an ability if its fits do. A row with no gap is predicted by the mean coefficients, which it prints.
+
+    A row with gaps gets the mean of the predictions for its imputations.
+    """
 
     fits: Sequence[Trained]
     family: Family | None
@@ -35,31 +41,57 @@ class PooledFit(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibra
     def of(cls, fits: Sequence[Trained], family: Family | None) -> Self:
         notes = list(dict.fromkeys(note for fit in fits for note in fit.notes))
         choices = tuple(_together(made) for made in zip(*(fit.choices for fit in fits), strict=False))
+        if family is None and (glm := fits[0].can(HasDeviance)):  # The winner among candidates of several kinds.
+            family = glm.family
         return cls(design=fits[0].design, notes=notes, choices=choices, fits=fits, family=family)
 
     def can(self, ability: type[Ability]) -> Ability | None:
-        return self if isinstance(self, ability) and len(self._each(ability)) == len(self.fits) else None
+        all_can = ability is HasImputedFits or len(self._each(ability)) == len(self.fits)
+        return self if isinstance(self, ability) and all_can else None
 
     def _each(self, ability: type[Ability]) -> list[Ability]:
         return [able for fit in self.fits if (able := fit.can(ability)) is not None]
 
     def predict(self, table: Table) -> Floats:
-        return np.asarray(sum(fit.predict(table) for fit in self.fits) / len(self.fits))
+        complete = np.flatnonzero(~self._has_gaps(table))
+        if len(complete) == table.n:
+            return self._by_mean_coefficients(table)
+        predicted = np.asarray(np.mean([fit.predict(table) for fit in self.fits], axis=0))
+        if len(complete):
+            predicted[complete] = self._by_mean_coefficients(table.take(complete))
+        return predicted
+
+    def _has_gaps(self, table: Table) -> Mask:
+        names = {name for fit in self.fits for node in fit.final.needs() for name in names_in(node)}
+        gaps = [value.missing() for name, value in table.columns.items() if name in names]
+        return np.asarray(np.any([np.zeros(table.n, bool), *gaps], axis=0))
+
+    def _by_mean_coefficients(self, table: Table) -> Floats:
+        if self.family is None or not self.can(HasLink):
+            return self.fits[0].pooled(self.fits, table)
+        with np.errstate(all="ignore"):
+            return np.asarray(self.family.curve.inverse(self._mean_link(table)))
+
+    def _mean_link(self, table: Table) -> Floats:
+        links = [linked.link(fit.inputs(table)) for fit, linked in zip(self.fits, self._each(HasLink), strict=True)]
+        return np.asarray(np.mean(links, axis=0))
 
     def classify(self, table: Table) -> Ints | None:
         """The majority's class, if the fits have a rule of their own."""
-        votes = [called for fit in self.fits if (called := fit.classify(table)) is not None]
-        if len(votes) < len(self.fits):
-            return None
+        votes = []
+        for fit in self.fits:
+            if (called := fit.classify(table)) is None:
+                return None
+            votes.append(called)
         tallies = [np.sum(np.equal(votes, position), axis=0) for position in range(int(np.max(votes, initial=0)) + 1)]
         return np.asarray(np.argmax(tallies, axis=0))
 
     def link(self, table: Table) -> Floats:
-        if self.family is not None:
-            with np.errstate(all="ignore"):
-                return np.asarray(self.family.curve.apply(self.predict(table)))
-        links = [linked.link(fit.inputs(table)) for fit, linked in zip(self.fits, self._each(HasLink), strict=True)]
-        return np.asarray(np.mean(links, axis=0))
+        gaps = self._has_gaps(table)
+        if self.family is None or not gaps.any():
+            return self._mean_link(table)
+        with np.errstate(all="ignore"):
+            return np.where(gaps, self.family.curve.apply(self.predict(table)), self._mean_link(table))
 
     def needs(self) -> list[Node]:
         return [node for fit in self.fits for node in fit.needs()]
@@ -70,6 +102,18 @@ class PooledFit(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibra
     @property
     def caveats(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(caveat for fit in self.fits for caveat in fit.caveats))
+
+    @property
+    def why_no_inference(self) -> str:
+        return self.fits[0].why_no_inference
+
+    def why_not(self, ability: type) -> str:
+        if not self.fits[0].can(ability):
+            return self.fits[0].why_not(ability)
+        return (
+            f"It pools {len(self.fits)} imputations, each with a likelihood and residuals of its own. Use tidy for "
+            "tests and intervals by Rubin's rules, and cv to compare models."
+        )
 
     @property
     def intercept_words(self) -> str:
@@ -102,8 +146,8 @@ class PooledFit(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibra
     def _tables(self) -> list[pd.DataFrame]:
         """Each fit's `tidy`, indexed by the columns that name a coefficient."""
         tables = [fit.tidy(None) for fit in self._each(HasInference)]
-        values = ["estimate", "std_error", "statistic", "p_value", "df"]
-        return [table.set_index([name for name in table if name not in values]) for table in tables]
+        keys = tables[0].loc[:, :"term"].columns.union(tables[0].select_dtypes(exclude="number").columns, sort=False)
+        return [table.set_index(list(keys)) for table in tables]
 
     def tidy(self, level: float | None) -> pd.DataFrame:
         from scipy.stats import t
@@ -122,6 +166,8 @@ class PooledFit(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibra
         if level is not None:
             half = t.ppf((1 + level) / 2, pooled.df) * pooled.std_error
             columns |= {"conf_low": pooled.estimate - half, "conf_high": pooled.estimate + half}
+        for name in self._tables[0].columns.difference([*columns, "df"]):
+            columns[name] = _side_by_side([table[name] for table in self._tables]).mean(axis=1).to_numpy()
         table = pd.DataFrame(columns, estimates.index).reset_index()
         order = [name for name in self._each(HasInference)[0].tidy(None) if name in table]
         return table[[*order, *(name for name in table if name not in order)]]
@@ -132,7 +178,7 @@ class PooledFit(Trained, HasCoefficients, HasInference, HasLink, HasOwnRecalibra
         means = {}
         for name, first in rows[0].items():
             values = [row.get(name, np.nan) for row in rows]
-            if isinstance(first, Real) and not any(word in name for word in ("statistic", "p_value", "std_error")):
+            if isinstance(first, Real) and not is_inference(name):
                 means[name] = first if len(set(values)) == 1 else float(np.mean(values))
         return means | {"imputations": len(rows)}
 

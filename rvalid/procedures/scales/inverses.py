@@ -1,5 +1,6 @@
 """Undoing the functions around a response, as in log(y + 1), from the outside in."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,46 +12,79 @@ from rvalid.errors import RvalidError
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.syntax import Call, Chain, Node, Unary, deparse, names_in
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import scalar
+from rvalid.formula.values.vectors import scalar, vector
 from rvalid.links import LINKS
 from rvalid.text import clip
 
+_ROUND_TRIP = 1e-6
+"""The share of the largest response by which rounding may move one that is transformed and brought back."""
+
 
 class InverseStep(NamedTuple):
-    """One function's inverse. A smooth one has no kink, pole or bound anywhere."""
+    """One function's inverse. A smooth one has no kink, pole or bound anywhere.
+
+    An even or a negative power has another inverse, `if_negative`, for an argument that is below 0.
+    """
 
     apply: Callable[[Floats], Floats]
     is_smooth: bool = True
+    if_negative: Callable[[Floats], Floats] | None = None
 
 
 class Inverse(NamedTuple):
-    """The response within the functions, and the steps that lead back to it."""
+    """The response within the functions, and the steps that lead back to it, each with the node that it gives."""
 
     original: Node
-    steps: tuple[InverseStep, ...]
+    steps: tuple[tuple[InverseStep, Node], ...]
 
     @property
     def is_smooth(self) -> bool:
-        return all(step.is_smooth for step in self.steps)
+        return all(step.is_smooth for step, _ in self.steps)
 
     def apply(self, values: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            for step in self.steps:
+            for step, _ in self.steps:
                 values = step.apply(values)
         return values
 
+    def for_rows(self, response: Node, evaluator: Evaluator) -> "Inverse":
+        """With the roots that have the signs of these rows. It is refused unless it gives their values back."""
+        steps = []
+        for step, node in self.steps:
+            if step.if_negative and vector(evaluator.variable(node)).max() <= 0:
+                step = step._replace(apply=step.if_negative)
+            steps.append((step, node))
+        inverse = Inverse(self.original, tuple(steps))
+        original = vector(evaluator.variable(self.original))
+        returned = inverse.apply(vector(evaluator.variable(response)))
+        if len(lost := original[~(np.abs(returned - original) <= _ROUND_TRIP * np.abs(original).max())]):
+            raise RvalidError(
+                f"original_scale cannot undo {clip(deparse(response))}, which has no inverse over the values of "
+                f"{clip(deparse(self.original))}: {lost[0]:.4g} does not come back. Use a transformation that only "
+                "rises, or only falls, over those values."
+            )
+        return inverse
+
 
 def _root(power: float, values: Floats) -> Floats:
-    """Below 0, where no response lies, a positive power's root is 0 and a negative one's is undefined."""
+    """The positive root. Below 0, where no response lies, it is 0 for a positive power and else undefined."""
     if power > 0:
         return np.asarray(np.maximum(values, 0) ** (1 / power))
     return np.asarray(np.where(values > 0, values, np.nan) ** (1 / power))
 
 
-def _inverse_of_power(power: float) -> InverseStep:
-    if power > 0 and abs(1 / power - round(1 / power)) < 1e-12:
+def _inverse_of_power(power: float, factor: float = 1) -> InverseStep:
+    """Of factor × y^power."""
+    if power > 0 and math.isclose(1 / power, round(1 / power)):
         return InverseStep(lambda values: values ** round(1 / power))
-    return InverseStep(partial(_root, power), is_smooth=False)
+    if power > 0 and power % 2 == 1:
+        return InverseStep(lambda values: np.sign(values) * _root(power, np.abs(values)), is_smooth=False)
+    sign = -1 if power % 2 == 1 else 1
+    return InverseStep(
+        lambda values: _root(power, values / factor),
+        is_smooth=False,
+        if_negative=lambda values: -_root(power, sign * values / factor),
+    )
 
 
 _FUNCTIONS: dict[str, tuple[InverseStep, ...]] = {
@@ -71,11 +105,11 @@ _FUNCTIONS: dict[str, tuple[InverseStep, ...]] = {
 
 def inverse_of(response: Node, env: Mapping[str, Any]) -> Inverse:
     """It stops at a name, or at arithmetic on several columns, so that log(cases / people) gives the rate."""
-    steps: list[InverseStep] = []
+    steps: list[tuple[InverseStep, Node]] = []
     node = response
     while (peeled := _peel(node, env)) is not None:
         node, more = peeled
-        steps += more
+        steps += [(step, node) for step in more]
     if isinstance(node, Call):
         raise RvalidError(
             f"original_scale cannot undo {clip(deparse(node))}. It knows {', '.join(list(_FUNCTIONS)[1:])}, powers, "
@@ -122,7 +156,7 @@ def _peel_arithmetic(
             "+": InverseStep(lambda values: values - before),
             "-": InverseStep(lambda values: before - values),
             "*": InverseStep(lambda values: values / before),
-            "/": InverseStep(lambda values: _root(-1, values / before), is_smooth=False),
+            "/": _inverse_of_power(-1, before),
         }
         return (right, (undo[operator],)) if operator in undo else None
     return None

@@ -9,6 +9,7 @@ from rvalid.arguments import flag
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.design import check_finite
+from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import Node, deparse, names_in
 from rvalid.formula.values.columns import Table
@@ -21,15 +22,17 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Ability, Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped, Wrapper, without_random_effects
-from rvalid.procedures.base_models import map_base_models, wrapped
+from rvalid.procedures.base_models import TrainsTogether, map_base_models, train_together, wrapped
 from rvalid.procedures.scales.inverses import Inverse, inverse_of
 from rvalid.procedures.scales.smearing import NO_ERRORS, Errors, errors_for, smeared
 from rvalid.resampling.refits import trees_of
 from rvalid.text import clip
 
+_OF_THE_COEFFICIENTS = (HasCoefficients, HasInference, HasProfile, HasRandomEffects)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class OriginalScale(Wrapper):
+class OriginalScale(Wrapper, TrainsTogether):
     """The specification that `original_scale` makes."""
 
     smearing: bool
@@ -68,17 +71,20 @@ class OriginalScale(Wrapper):
         null = self.inner.baseline(null_of)
         return None if null is None else replace(self, inner=null)
 
-    def train(self, sample: Sample) -> "BackTransformed":
-        part = self.inner.parts()[0]
-        response = part.response_in(sample.table)
+    def train_together(self, samples: Sequence[Sample]) -> Sequence[Trained]:
+        part, table = self.inner.parts()[0], samples[0].table
+        response = part.response_in(table)
         check_finite(self._transformed, Numbers(response.values))
-        modelled = replace(sample, response=response)
-        fit = self.inner.train(modelled)
-        inverse = _inverse(part)
-        weights = part.prior_weights(sample.table)
+        inverse = _inverse(part).for_rows(_response(part), Evaluator(table, part.env, {}))
+        modelled = [replace(sample, response=response) for sample in samples]
+        fits = train_together(self.inner, modelled)
+        return [self._back_transformed(fit, sample, inverse) for fit, sample in zip(fits, modelled, strict=True)]
+
+    def _back_transformed(self, fit: Trained, sample: Sample, inverse: Inverse) -> Trained:
+        weights = self.inner.parts()[0].prior_weights(sample.table)
 
         def errors_of(fitted: Floats) -> Errors:
-            residuals = response.values - fitted
+            residuals = sample.response.values - fitted
             counted = np.isfinite(residuals) if weights is None else np.isfinite(residuals) & (weights > 0)
             return errors_for(inverse, residuals[counted])
 
@@ -86,7 +92,7 @@ class OriginalScale(Wrapper):
         return BackTransformed.around(
             fit,
             inverse=inverse,
-            errors=errors_of(_fitted(fit, modelled)) if self.smearing else NO_ERRORS,
+            errors=errors_of(_fitted(fit, sample)) if self.smearing else NO_ERRORS,
             new_cluster_errors=errors_of(fixed.predict(sample.table)) if self.smearing and fixed else None,
             transformed=self._transformed,
         )
@@ -123,17 +129,28 @@ class BackTransformed(Wrapped):
     transformed: str
 
     def can(self, ability: type[Ability]) -> Ability | None:
-        return (
-            self.inner.can(ability)
-            if ability in (HasCoefficients, HasInference, HasProfile, HasRandomEffects)
-            else None
-        )
+        if isinstance(self, ability):
+            return self
+        return self.inner.can(ability) if ability in _OF_THE_COEFFICIENTS else None
+
+    def why_not(self, ability: type) -> str:
+        if not self.inner.can(ability):
+            return self.inner.why_not(ability)
+        return f"That is known only on the scale of {self.transformed}. Fit the model without original_scale."
 
     def predict(self, table: Table) -> Floats:
-        predicted = self.inner.predict(table)
+        return self._means(self.inner.predict(table), table)
+
+    def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
+        """The mean prediction on the transformed scale, smeared over the residuals of every imputation."""
+        own = [(found, fit.inputs(table)) for fit in fits if (found := fit.can(BackTransformed))]
+        predicted = np.mean([fit.inner.predict(inputs) for fit, inputs in own], axis=0)
+        return np.asarray(np.mean([fit._means(predicted, inputs) for fit, inputs in own], axis=0))
+
+    def _means(self, predicted: Floats, table: Table) -> Floats:
         means = self._back(predicted, self.errors)
         if self.new_cluster_errors and (fixed := without_random_effects(self.inner)):
-            is_new = predicted == fixed.predict(table)
+            is_new = self.inner.predict(table) == fixed.predict(table)
             means[is_new] = self._back(predicted[is_new], self.new_cluster_errors)
         return means
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rvalid.arrays import Floats, Mask
+from rvalid.errors import RvalidError
 from rvalid.formula.design import Coded, Variables, choose_codings, term_columns
 from rvalid.formula.terms import Term, Terms
 from rvalid.formula.values.vectors import Factor
@@ -44,8 +45,9 @@ class TermMatrix:
     def _blocks(self, codings: Sequence[Coded]) -> list[Floats]:
         for coded in codings:
             if coded not in self._built:
-                columns = np.array(list(term_columns(coded, self._variables)), float).reshape(-1, len(self._used))
-                self._built[coded] = columns[:, self._used]
+                with np.errstate(over="ignore", invalid="ignore"):
+                    columns = np.array(list(term_columns(coded, self._variables)), float).reshape(-1, len(self._used))
+                self._built[coded] = _rescaled(columns[:, self._used])
         return [self._built[coded] for coded in codings]
 
 
@@ -68,3 +70,11 @@ class RotatedMatrix(TermMatrix):
             self._rotated = dict(zip(self._built, blocks, strict=True))
             self.response: Floats = response[0]
         return [self._rotated[coded] for coded in codings]
+
+
+def _rescaled(columns: Floats) -> Floats:
+    """Each column times a power of 2, which rounds nothing, so that its squares neither overflow nor vanish."""
+    if not np.isfinite(columns).all():
+        raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+    exponents = np.frexp(np.abs(columns).max(axis=1, keepdims=True))[1]
+    return np.asarray(np.ldexp(columns, -exponents))

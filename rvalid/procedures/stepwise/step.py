@@ -1,6 +1,7 @@
 """Stepwise selection as a model, so that every fold makes its own choice."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,21 +10,22 @@ import pandas as pd
 
 from rvalid.arguments import choice, number
 from rvalid.errors import RvalidError
-from rvalid.formula.terms import Term
+from rvalid.formula.terms import Terms
 from rvalid.formula.values.vectors import Value
 from rvalid.formula.writing import write_formula
 from rvalid.frames import Data
+from rvalid.models.base.abilities import HasLikelihood
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
-from rvalid.models.base.trained import Choice
-from rvalid.models.base.wrappers import Wrapped, Wrapper
-from rvalid.procedures.base_models import RewritesFormula, map_base_models, wrapped
+from rvalid.models.base.trained import Choice, Trained
+from rvalid.models.base.wrappers import Selected, Wrapped, Wrapper
+from rvalid.procedures.base_models import RewritesFormula, TrainsTogether, map_base_models, wrapped
 from rvalid.procedures.stepwise.criteria import fitter_for, no_likelihood
 from rvalid.procedures.stepwise.scope import Bound, Bounds, read_scope
-from rvalid.procedures.stepwise.search import search
+from rvalid.procedures.stepwise.search import Scope, search
 
 _DIRECTIONS = {"backward": "backward elimination", "forward": "forward selection", "both": "adding and dropping them"}
 _NOTHING_TO_ADD = Note(
@@ -34,7 +36,7 @@ _NOTHING_TO_ADD = Note(
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Stepwise(Wrapper, RewritesFormula):
+class Stepwise(Wrapper, RewritesFormula, TrainsTogether):
     """The specification that `step` makes. `inner` is the model that the search starts from."""
 
     inner: FormulaModel
@@ -84,41 +86,44 @@ class Stepwise(Wrapper, RewritesFormula):
             f"according to the {criterion}{self.bounds.in_words(self.inner)}."
         ]
 
-    def _penalty(self, n: int) -> float:
-        if isinstance(self.k, str):
-            return math.log(n) if self.k.lower() == "bic" else 2.0
-        return float(self.k)
+    def _penalty(self, sample: Sample) -> float:
+        """The BIC's is the log of what `BIC` counts, such as a Cox model's events."""
+        if not isinstance(self.k, str):
+            return float(self.k)
+        if self.k.lower() == "aic":
+            return 2.0
+        fit = self.inner.train(sample).can(HasLikelihood)
+        if fit is None:
+            raise no_likelihood(self.inner)
+        return math.log(fit.log_likelihood().n)
 
-    def train(self, sample: Sample) -> "Selected":
-        start = self.inner.terms(sample.table.header)
-        largest, scope = self.bounds.scope(self.inner, sample.table.header, self.direction)
-        terms = search(start, scope, fitter_for(largest, sample, scope, self._penalty(sample.table.n)))
+    def train_together(self, samples: Sequence[Sample]) -> Sequence[Trained]:
+        header = samples[0].table.header
+        start = self.inner.terms(header)
+        largest, scope = self.bounds.scope(self.inner, header, self.direction)
+        penalty = self._penalty(samples[0])
+        terms = _majority([search(start, scope, fitter_for(largest, each, scope, penalty)) for each in samples], scope)
         final = self.inner
         if terms is not start:
             final = largest.with_arguments({"formula": write_formula(terms, terms.terms)})
-        spelling = {frozenset(term): _label(term) for term in scope.upper.terms}
+        spelling = {frozenset(term): ":".join(term) for term in scope.upper.terms}
         made = Choice(
-            chosen=" + ".join(map(_label, terms.terms)) or "no terms",
+            chosen=" + ".join(map(":".join, terms.terms)) or "no terms",
             offered=tuple(spelling.values()),
             kept=tuple(spelling[frozenset(term)] for term in terms.terms),
         )
-        had_choice = scope.may_go(start) or scope.may_come(start)
-        return Selected.around(final.train(sample), [] if had_choice else [_NOTHING_TO_ADD], [made])
+        if scope.may_go(start) or scope.may_come(start):
+            return [Selected.around(final.train(each), choices=[made]) for each in samples]
+        return [Wrapped.around(final.train(each), [_NOTHING_TO_ADD], [made]) for each in samples]
 
 
-def _label(term: Term) -> str:
-    return ":".join(term)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Selected(Wrapped):
-    @property
-    def caveats(self) -> tuple[str, ...]:
-        selection = (
-            "The terms were chosen by stepwise selection on these rows. The standard errors, intervals and p-values "
-            "ignore that selection, so they overstate the evidence."
-        )
-        return (selection, *self.inner.caveats)
+def _majority(selections: Sequence[Terms], scope: Scope) -> Terms:
+    """The terms that at least half of the imputations chose (Wood, White and Royston 2008, Stat Med 27)."""
+    votes = Counter(frozenset(term) for terms in selections for term in terms.terms)
+    kept = {term for term, count in votes.items() if 2 * count >= len(selections)}
+    if kept == set(map(frozenset, selections[0].terms)):
+        return selections[0]
+    return scope.rewritten(scope.upper, [term for term in scope.upper.terms if frozenset(term) in kept])
 
 
 def step(
@@ -133,7 +138,8 @@ def step(
 
     The result is a model, so ``cv(step(...), data)`` selects afresh in every fold, and `inclusion` shows how often
     each term was kept. A factor comes and goes whole, and an interaction keeps its margins. Offsets, strata and
-    random effects stay. All candidates use the rows that are complete for the largest.
+    random effects stay. All candidates use the rows that are complete for the largest. The fit has no
+    standard errors or p-values, since they would ignore the selection.
 
     Parameters
     ----------
@@ -145,7 +151,8 @@ def step(
     direction
         ``"backward"``, ``"forward"`` or ``"both"``. As in R, the default is both if there is a scope, else backward.
     k
-        The penalty for each coefficient: 2 for the AIC, or ``"bic"`` for the log of the number of training rows.
+        The penalty for each coefficient: 2 for the AIC, or ``"bic"`` for that of `BIC`: the log of the number of
+        training rows, or of a Cox model's events.
     data
         If given, the result is a fit.
 

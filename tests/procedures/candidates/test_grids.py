@@ -63,24 +63,3 @@ def test_a_name_that_is_an_argument_and_a_constant_of_the_formula_is_not_taken_s
 def test_the_size_of_a_grid_is_checked_before_it_is_listed(grid):
     with pytest.raises(RvalidError, match="needs from 1 to 10,000"):
         tune(learner("y ~ I(u * a)", SVR()), grid)
-
-
-@pytest.mark.parametrize(
-    ("model", "name", "simplest_first"),
-    [
-        (learner("y ~ u", Lasso()), "alpha", [1, 0.1]),
-        (learner("y ~ u", make_pipeline(SVR())), "svr__C", [0.1, 1]),
-        (learner("y ~ u", KNeighborsRegressor()), "n_neighbors", [9, 3]),
-        (glmnet("y ~ u + v"), "s", [1, 0.1]),
-        (lm("y ~ poly(u, degree)"), "degree", [1, 2]),
-    ],
-)
-def test_the_one_standard_error_rule_wants_the_simplest_first(model, name, simplest_first):
-    tune(model, {name: simplest_first}, rule="1se")
-    tune(model, {name: simplest_first[::-1]})
-    with pytest.warns(RvalidWarning, match=f"{name} gives the simplest.*order"):
-        tune(model, {name: simplest_first[::-1]}, rule="1se")
-
-
-def test_the_mixture_of_an_elastic_net_has_no_simplest_end():
-    assert len(tune(glmnet("y ~ u + v"), {"alpha": [0, 1]}, rule="1se").candidates) == 2

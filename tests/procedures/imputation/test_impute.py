@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import logit
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
@@ -41,7 +42,50 @@ def test_regression_fills_a_gap_with_the_fitted_value():
     wanted = lm("mpg ~ weight + horsepower", CARS.fillna({"weight": guesses}))
     fit = impute(lm("mpg ~ weight + horsepower"), method="regression", data=CARS)
     same(predict(fit, CARS), predict(wanted))
+
+
+def test_a_single_imputation_has_no_standard_errors_unless_nothing_was_filled():
+    fit = impute(lm("mpg ~ weight"), data=CARS)
+    assert tidy(fit, conf_int=True).loc[:, "std_error":].isna().all(axis=None)
+    assert anova(fit).p_value.isna().all()
     assert "filled once" in tidy(fit).attrs["notes"][0]
+    assert tidy(impute(lm("mpg ~ weight"), data=AUTO)).equals(tidy(lm("mpg ~ weight", AUTO)))
+
+
+@pytest.mark.parametrize("term", ["rcs(weight, 4)", "poly(weight, 2)", "scale(weight)", "I(weight - mean(weight))"])
+@pytest.mark.parametrize(
+    ("make", "link"),
+    [
+        (lambda term: lm(f"mpg ~ {term}"), lambda p: p),
+        (lambda term: glm(f"I(year > 75) ~ {term}", binomial), logit),
+        (lambda term: original_scale(lm(f"sqrt(mpg) ~ {term}"), smearing=False), np.sqrt),
+    ],
+)
+def test_the_pooled_coefficients_predict_on_the_terms_of_the_observed_values(term, make, link):
+    fit = impute(make(term), m=3, seed=1, data=AUTO.assign(weight=CARS.weight))
+    seen = CARS.weight.notna()
+    wanted = model_matrix(f"~ {term}", AUTO[seen]) @ coef(fit).to_numpy()
+    same(link(predict(fit, type="response")[seen]), wanted)
+
+
+@pytest.mark.parametrize(
+    ("model", "link", "slope"),
+    [
+        (coxph("Surv(mpg, cylinders > 4) ~ weight"), lambda p: np.log(-np.log1p(-p)), 0),
+    ],
+    ids=["coxph"],
+)
+def test_other_models_predict_by_their_pooled_coefficients_too(model, link, slope):
+    fit = impute(model, m=3, seed=1, data=CARS)
+    predicted = link(predict(fit, {"weight": [2500, 3500]}, type="response"))
+    same(np.diff(predicted) / 1000, [coef(fit).iloc[slope]], 1e-9)
+
+
+def test_a_recalibration_is_given_only_levels_that_its_fit_knows():
+    original = lm("mpg ~ log(weight) + factor(origin)", AUTO[::2])
+    gappy = AUTO[1::2].assign(origin=lambda cars: cars.origin.mask(cars.index % 8 == 1))
+    for options in ({"m": 3}, {"method": "regression"}):
+        assert cv(impute(recalibrate(original), **options), gappy, k=3, seed=1).n_test.sum() == len(gappy)
 
 
 @pytest.mark.parametrize("formula", ["holes ~ u", "y ~ u + offset(holes)", "y ~ u + log(v + 1.5)"])

@@ -94,3 +94,23 @@ def test_a_new_cluster_is_smeared_over_the_random_effects_too():
     same(predict(fit, new), np.exp(predict(mixed, new)) * factors)
     same(predict(fit, new, random_effects=False)[0], predict(fit, new)[1])
     assert ranef(fit).equals(ranef(mixed))
+
+
+@pytest.mark.parametrize(
+    ("response", "y"),
+    [
+        ("I(y^3)", np.cbrt(np.arange(-5.5, 5))),
+        ("I(y^2)", -np.sqrt(np.arange(1.0, 12))),
+        ("I(1 / y)", -1 / np.arange(1.0, 12)),
+        ("I(-2 / y)", 1 / np.arange(1.0, 12)),
+        ("I((y - 9)^-2)", 9 - np.arange(1.0, 12) ** -0.5),
+    ],
+)
+def test_a_root_has_the_sign_of_the_response(response, y):
+    same(predict(original_scale(lm(f"{response} ~ x", {"x": np.arange(11), "y": y}))), y)
+
+
+@pytest.mark.parametrize("response", ["I((mpg - 25)^2)", "I(1 / (mpg - 25.05))", "log((mpg - 25.05)^2)"])
+def test_a_transformation_with_no_inverse_is_refused(response):
+    with pytest.raises(RvalidError, match="no inverse over the values of mpg"):
+        original_scale(lm(f"{response} ~ weight", AUTO))

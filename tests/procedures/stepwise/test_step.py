@@ -86,11 +86,45 @@ def test_every_candidate_uses_the_rows_that_are_complete_for_the_scope():
         assert glance(step(lm("y ~ u"), "~ u + holes", data=SAMPLE)).nobs.item() == 67
 
 
-def test_p_values_say_that_they_ignore_the_selection():
-    fit = step(lm(CARS, AUTO))
-    assert "ignore that selection" in " ".join(repr(summary(fit)).split())
-    assert "ignore that selection" in tidy(fit).attrs["notes"][0]
-    assert "notes" not in tidy(lm(CARS, AUTO)).attrs
+@pytest.mark.parametrize(
+    "model", [lm("y ~ u + v"), coxph("Surv(y, sick) ~ u + v"), polr("dose ~ arm"), multinom("site ~ u")], ids=repr
+)
+def test_a_selected_fit_has_no_tests_or_intervals(model):
+    fit = step(model, k=0, data=SAMPLE)
+    table = tidy(fit, conf_int=True)
+    same(table.estimate, tidy(model.fit(SAMPLE)).estimate)
+    for shown in (table, anova(fit), drop1(fit), glance(fit)):
+        assert shown.filter(regex="std_error|statistic|p_value|conf_").isna().all(axis=None)
+    same(drop1(fit).aic, drop1(model.fit(SAMPLE)).aic)
+    assert "withheld" in table.attrs["notes"][0]
+    assert "withheld" in repr(summary(fit))
+    assert not any(word in repr(summary(fit)) for word in ("Std. Error", "p-value", "p_value", "lower"))
+    with pytest.raises(RvalidError, match="selected on these rows"):
+        confint(fit)
+
+
+def test_a_selected_fit_has_no_interval_for_its_predictions():
+    with pytest.raises(RvalidError, match="selected on these rows"):
+        predict(step(lm(CARS, AUTO)), interval="confidence")
+
+
+def test_bic_counts_a_cox_models_events():
+    patients = dataset("patients")
+    outcomes = set()
+    for start in range(0, 600, 40):
+        rows = patients[start : start + 100].assign(early=lambda d: d.died * (d.years < 2))
+        fits = [coxph(f"Surv(years, early) ~ {terms}", rows) for terms in ("1", "age")]
+        gain = 2 * (glance(fits[1]).log_lik - glance(fits[0]).log_lik).item()
+        same(BIC(step(fits[1], k="bic")), min(map(BIC, fits)))
+        outcomes.add(np.log(rows.early.sum()) < gain < np.log(len(rows)))
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("size", [1e200, 1e-200])
+@pytest.mark.parametrize("family", [gaussian, poisson])
+def test_the_units_of_a_column_change_no_choice(size, family):
+    model = step(glm("cylinders ~ weight + acceleration + year", family))
+    assert terms_of(model.fit(AUTO.assign(weight=AUTO.weight * size))) == terms_of(model.fit(AUTO))
 
 
 def test_inclusion_counts_the_folds_whatever_the_spelling_of_an_interaction():
