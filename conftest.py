@@ -1,5 +1,6 @@
 """Set-up shared by the tests and the docstring examples."""
 
+import gc
 import os
 import sys
 
@@ -11,6 +12,11 @@ os.environ["MPLBACKEND"] = "Agg"
 # The tests' matrices are small, and the threads of parallel workers would only wait for one another.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """Spare every later garbage collection a walk through the libraries that are now loaded."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

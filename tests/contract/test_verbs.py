@@ -15,6 +15,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
 every_model = pytest.mark.parametrize("model", MODELS)
 PLOTS = [verb for verb in VERBS if verb.startswith("plot_")]
 TABLES = [verb for verb in VERBS if verb not in PLOTS]
+SLOW = ["heterogeneity", "importance"]
+"""They meet each response in one scheme, and each scheme with one response."""
+QUICK_TABLES = [verb for verb in TABLES if verb not in SLOW]
 OF_THE_SCHEME = ["plot_folds", "plot_splits", "plot_forecasts", "plot_stability"]
 
 
@@ -64,7 +67,10 @@ def test_every_word_is_both_needed_by_a_verb_and_declared_by_a_model():
 def test_the_verbs_of_a_fit(model):
     fit = fit_of(model)
     assert len(predict(fit)) == len(DATA)
-    check(model, fit, {FIT}, [*TABLES, *(plot for plot in PLOTS if asks_the_model(plot, {FIT}))])
+    wanted = [verb for verb in VERBS if asks_the_model(verb, {FIT})]
+    if model in ONE_OF_EACH_RESPONSE:
+        wanted += [*TABLES, "plot_residuals"]
+    check(model, fit, {FIT}, wanted)
 
 
 @pytest.mark.parametrize(("model", "scheme"), PAIRS)
@@ -72,16 +78,18 @@ def test_the_verbs_of_a_result(model, scheme):
     """Most verbs see only predictions, so they meet every model in one scheme, and every response in the others."""
     result, kinds = result_of(model, scheme), kinds_of(scheme)
     assert summary(result).estimate.notna().any()
-    if scheme == "k-fold" or model in ONE_OF_EACH_RESPONSE:
+    if model == ONE_OF_EACH_RESPONSE[0] or (model in ONE_OF_EACH_RESPONSE and scheme == "k-fold"):
         check(model, result, kinds, TABLES)
+    elif model in ONE_OF_EACH_RESPONSE or scheme == "k-fold":
+        check(model, result, kinds, QUICK_TABLES)
     elif BOOTSTRAP in kinds:
-        check(model, result, kinds, [verb for verb in TABLES if not must_work(verb, MODELS[model], {RESULT})])
+        check(model, result, kinds, ["optimism", "stability", "tidy"])
 
 
 @every_model
 def test_the_verbs_of_an_external_validation(model):
-    wanted = [verb for verb in TABLES if model in ONE_OF_EACH_RESPONSE or asks_the_model(verb, {RESULT})]
-    check(model, external_of(model)[1], {RESULT}, ["summary", *wanted])
+    wanted = [verb for verb in QUICK_TABLES if model in ONE_OF_EACH_RESPONSE or asks_the_model(verb, {RESULT})]
+    check(model, external_of(model)[1], {RESULT}, wanted)
 
 
 @pytest.mark.parametrize(
@@ -106,5 +114,8 @@ def test_a_model_compared_with_itself_differs_by_nothing(model):
     ("model", "scheme"), [(model, scheme) for model, scheme in PAIRS if scheme == "k-fold" or model == "toy"]
 )
 def test_there_is_a_report(model, scheme, tmp_path, monkeypatch):
+    """Its words depend on the model, and its figures on the response, a bootstrap, and any search or trees."""
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+    if not (model in ONE_OF_EACH_RESPONSE or scheme == "bootstrap" or {"tuning", "trees"} & MODELS[model].has):
+        monkeypatch.setattr("rvalid.reporting.report.pictures", lambda studies: ())
     assert "Performance" in report(result_of(model, scheme), tmp_path / "report.html").read_text(encoding="utf-8")

@@ -67,8 +67,8 @@ def must_work(verb, case, kinds):
 
 
 def asks_the_model(verb, kinds):
-    """Whether more decides its answer than the predictions."""
-    return verb == "plot_fit" or any(works.needed for works in _lines_for(verb, kinds))
+    """Whether it reaches the model. The other verbs start from what `predictions` gives."""
+    return verb in ("predictions", "summary", "plot_fit") or all(works.needed for works in _lines_for(verb, kinds))
 
 
 def call(verb, x):

@@ -97,6 +97,12 @@ def test_no_inner_test_set_holds_a_copy_of_a_training_row(response, estimator, m
     assert set(during_fit) == {0}
 
 
+def test_copies_stay_together_in_a_search_within_a_search_within_a_resample():
+    tuned = tune([learner("y ~ row", search(RegressionWitness()))], k=2, seed=1)
+    cv(tuned, NOISE, folds=[(ROWS[:50] // 2, ROWS[50:])], seed=1)
+    assert set(TESTED) == {0}
+
+
 def test_a_search_in_the_bootstrap_does_not_choose_to_memorise_noise():
     chooses = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [1, 20]}, cv=SHUFFLED)
     own, smooth = (
