@@ -2,7 +2,7 @@
 
 import copyreg
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from rvalid.errors import RvalidError
 from rvalid.metrics import for_classes, for_numbers, for_survival, for_two_classes
@@ -23,10 +23,26 @@ _TAKEN = ("model", "rep", "fold", "n_train", "n_test", "chosen")
 
 def by_name(name: str, kind: str = "") -> Metric:
     """A built-in metric, in its version for a kind of response if it has one."""
-    if name not in METRICS:
-        known = suggestion(name, list(METRICS)) or f" The metrics are {listing(METRICS, 50)}."
-        raise RvalidError(f"There is no metric {clip(name)!r}.{known}")
     return next((version for version in _VERSIONS[name] if version.suits == kind), METRICS[name])
+
+
+def names_for(responses: Sequence[Response]) -> list[str]:
+    """The built-in metrics that can score all the responses."""
+    return [
+        name
+        for name, versions in _VERSIONS.items()
+        if all(any(not response.objection(each.suits) for each in versions) for response in responses)
+    ]
+
+
+class UnknownMetricError(RvalidError):
+    """Its message lists the metrics that suit the responses, if those are known."""
+
+    @classmethod
+    def of(cls, name: str, responses: Sequence[Response]) -> Self:
+        suitable = names_for(responses)
+        listed = f" The metrics{' of this response' if responses else ''} are {listing(suitable, len(suitable))}."
+        return cls(f"There is no metric {clip(name)!r}.{suggestion(name, suitable) or listed}")
 
 
 # A built-in metric holds closures, so it travels between processes by its name.
@@ -41,8 +57,9 @@ def suited(metric: Metric, response: Response, purpose: str = "") -> Metric:
     for version in (closest, *_VERSIONS[metric.name]):
         if not response.objection(version.suits):
             return version
+    others = "" if purpose else f" Its own metrics are {listing(names_for([response]), len(METRICS))}."
     purpose = purpose or f"The metric {metric.name!r}"
-    raise RvalidError(f"{purpose} {response.objection(closest.suits)}")
+    raise RvalidError(f"{purpose} {response.objection(closest.suits)}{others}")
 
 
 def suited_to_all(metrics: Iterable[Metric], responses: Sequence[Response]) -> tuple[Metric, ...]:
@@ -84,12 +101,12 @@ def main_metric(responses: Sequence[Response], probabilities: bool = True) -> Me
     return next((metric for metric in others if metric.uses == "ranks"), others[0])
 
 
-def resolve(metrics: Any, own: tuple[Metric, ...] = ()) -> tuple[Metric, ...]:
+def resolve(metrics: Any, own: tuple[Metric, ...] = (), responses: Sequence[Response] = ()) -> tuple[Metric, ...]:
     """Metrics from a name, a function f(actual, predicted), a dict of name to function, or a list of those.
 
     A name may be that of one of a run's `own` metrics.
     """
-    found = tuple(_flatten(metrics, {metric.name: metric for metric in own}))
+    found = tuple(_flatten(metrics, {metric.name: metric for metric in own}, responses))
     names = [metric.name for metric in found]
     if not found:
         raise RvalidError("metrics is empty. Name at least one, or leave it out for the defaults.")
@@ -99,19 +116,21 @@ def resolve(metrics: Any, own: tuple[Metric, ...] = ()) -> tuple[Metric, ...]:
     return found
 
 
-def resolve_one(metric: Any, own: tuple[Metric, ...] = ()) -> Metric:
+def resolve_one(metric: Any, own: tuple[Metric, ...] = (), responses: Sequence[Response] = ()) -> Metric:
     """Exactly one metric."""
-    found = resolve(metric, own)
+    found = resolve(metric, own, responses)
     if len(found) > 1:
         raise RvalidError(f"metric must be one metric, not {len(found)}.")
     return found[0]
 
 
-def _flatten(metrics: Any, own: Mapping[str, Metric]) -> Iterable[Metric]:
+def _flatten(metrics: Any, own: Mapping[str, Metric], responses: Sequence[Response]) -> Iterable[Metric]:
     if isinstance(metrics, Metric):
         yield metrics
     elif isinstance(metrics, str):
-        yield own.get(metrics) or by_name(metrics)
+        if metrics not in own and metrics not in METRICS:
+            raise UnknownMetricError.of(metrics, responses)
+        yield own.get(metrics) or METRICS[metrics]
     elif callable(metrics):
         yield own_metric(getattr(metrics, "__name__", "custom").replace("<lambda>", "custom"), metrics)
     elif isinstance(metrics, Mapping):
@@ -121,6 +140,6 @@ def _flatten(metrics: Any, own: Mapping[str, Metric]) -> Iterable[Metric]:
             yield own_metric(str(name), function)
     elif isinstance(metrics, Iterable):
         for item in metrics:
-            yield from _flatten(item, own)
+            yield from _flatten(item, own, responses)
     else:
         raise RvalidError(f"A metric is a name or a function f(actual, predicted), not {clip(repr(metrics))}.")

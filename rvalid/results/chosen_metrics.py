@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rvalid.metrics.catalogue import defaults, main_metric, resolve, resolve_one, suited_to_all
+from rvalid.metrics.catalogue import UnknownMetricError, defaults, main_metric, resolve, resolve_one, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import held_out_of
@@ -13,7 +13,10 @@ from rvalid.results.validation import metrics_of
 def held_out_and_metrics(x: Any, metrics: Any, event: Any = None) -> tuple[list[HeldOut], tuple[Metric, ...]]:
     """The predictions, and the metrics that were named, or that the run used, or that suit the response."""
     own = metrics_of(x)
-    chosen = own if metrics is None else resolve(metrics, own)
+    try:
+        chosen = own if metrics is None else resolve(metrics, own)
+    except UnknownMetricError:  # Refuse it again, now with the metrics that suit the response.
+        chosen = resolve(metrics, own, [each.response for each in held_out_of(x, event=event, to_score=False)])
     by_model = held_out_of(x, event=event, classes=None if metrics is None else _wants_classes(chosen))
     responses = [each.response for each in by_model]
     if not chosen or (metrics is None and by_model[0].event is not None):
@@ -44,8 +47,9 @@ def main_among(metrics: Sequence[Metric], by_model: list[HeldOut]) -> Metric:
 def one_metric(x: Any, by_model: list[HeldOut], metric: Any) -> Metric:
     """The metric named, which may be one of the run's own, or else the main one."""
     own = metrics_of(x)
-    found = main_among(own, by_model) if metric is None else resolve_one(metric, own)
-    (found,) = suited_to_all([found], [each.response for each in by_model])
+    responses = [each.response for each in by_model]
+    found = main_among(own, by_model) if metric is None else resolve_one(metric, own, responses)
+    (found,) = suited_to_all([found], responses)
     for held_out in by_model:
         held_out.require([found])
     return found
