@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError, warn
-from rvalid.models.base.abilities import HasCoefficients, HasRandomEffects
+from rvalid.formula.values.vectors import as_factor
+from rvalid.models.base.abilities import HasCoefficients
 from rvalid.resampling.loop import run_again
 from rvalid.results.run import Run
 from rvalid.results.stacking import stack
@@ -49,34 +51,42 @@ def bootstrap_intervals(runs: Sequence[Run], level: float) -> pd.DataFrame:
 
 
 def _intervals(run: Run, level: float) -> pd.DataFrame:
-    of_folds = _of_folds(run)
-    sample = run.training()[1]
-    trained = run.model.train(sample)
-    if trained.can(HasRandomEffects) and sample.groups is None:
-        warn(
-            "The bootstrap drew rows and kept the same clusters, so these intervals leave out the variation between "
-            "clusters and can be far too narrow. Draw whole clusters, with bootstrap(..., groups=)."
-        )
+    trained = run.model.train(run.training()[1])
     linear = trained.can(HasCoefficients)
     assert linear is not None
     whole = linear.coefficients()
-    resampled = of_folds.groupby(list(whole.index.names), observed=True).estimate
+    resampled = _by_resample(run, whole.index)
+    if any(choice.offered for choice in trained.choices):
+        resampled = resampled.fillna(0)  # A term that was not selected has a coefficient of 0.
+    # Without its reference level, a factor's coefficients and the intercept are contrasts with another level.
+    design = trained.final.design
+    variables = design.variables(trained.inputs(run.sample.table))
+    for name in design.factors:
+        lacking = run.splits.training_totals(1.0 * (as_factor(variables[name]).codes == 0)) == 0
+        terms = whole.index.get_level_values("term")
+        resampled.loc[lacking[resampled.index], (terms == "(Intercept)") | terms.str.contains(name, regex=False)] = (
+            np.nan
+        )
     tail = (1 - level) / 2
     table = pd.DataFrame(
         {
-            "estimate": whole,
-            "bias": resampled.mean().reindex(whole.index) - whole,
-            "std_error": resampled.std().reindex(whole.index),
-            "conf_low": resampled.quantile(tail).reindex(whole.index),
-            "conf_high": resampled.quantile(1 - tail).reindex(whole.index),
+            "bias": resampled.mean() - whole,
+            "std_error": resampled.std(),
+            "conf_low": resampled.quantile(tail),
+            "conf_high": resampled.quantile(1 - tail),
         }
     )
-    estimated = resampled.count().reindex(whole.index, fill_value=0)
-    short = estimated[whole.notna() & (estimated < len(run.splits))]
-    if len(short):
+    withheld = whole.notna() & (resampled.isna().mean() > tail)
+    if withheld.any():
         warn(
-            f"Not every resample estimated {quoted(short.index.get_level_values('term').unique(), 4)}, as happens with "
-            f"a rare level or a term that is not always selected. An interval rests on as few as {short.min():,} of "
-            f"{len(run.splits):,} resamples, and may be too narrow."
+            f"{quoted(whole.index[withheld].get_level_values('term').unique(), 4)} could not be estimated in more "
+            f"than {tail:.1%} of the resamples, and so have no interval. Merge rare levels, or draw within them with "
+            "strata=."
         )
-    return table.reset_index()
+    return pd.concat([whole.rename("estimate"), table.mask(withheld)], axis=1).reset_index()
+
+
+def _by_resample(run: Run, coefficients: pd.Index) -> pd.DataFrame:
+    """A row for each resample that could be fitted, and a column for each of the coefficients."""
+    wide = _of_folds(run).pivot(columns=list(coefficients.names), values="estimate")
+    return wide.reindex(columns=coefficients)

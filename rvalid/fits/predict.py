@@ -14,11 +14,11 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
 from rvalid.frames import Data, as_frame
 from rvalid.models.base.abilities import HasIntervals, HasLink, HasOutOfBag
+from rvalid.models.base.fold_results import trees_of
 from rvalid.models.base.model import Fit
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.unseen_levels import unseen_in_new_rows
 from rvalid.models.base.wrappers import without_random_effects
-from rvalid.resampling.refits import trees_of
 from rvalid.responses.predicted import Predictions
 
 _FROM_LINK = ("link", "lp", "risk")
