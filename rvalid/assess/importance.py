@@ -15,9 +15,10 @@ from rvalid.intervals.naive import sandwich_error
 from rvalid.intervals.resampled import resampled_error, resampled_values
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate, pooled_influence
+from rvalid.models.base.fold_results import trees_of
 from rvalid.models.base.trained import Trained
 from rvalid.resampling.progress import progress_bar
-from rvalid.resampling.refits import Job, predict_rows, trees_of
+from rvalid.resampling.refits import Job, predict_rows
 from rvalid.responses.predicted import Predictions
 from rvalid.results.chosen_metrics import one_metric
 from rvalid.results.held_out import HeldOut

@@ -10,12 +10,11 @@ from rvalid.errors import RvalidError
 from rvalid.metrics.catalogue import by_name
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import defined_mean
-from rvalid.models.base.abilities import HasOutOfBag
 from rvalid.models.base.model import Fit
-from rvalid.resampling.refits import trees_of
 from rvalid.responses.predicted import Predictions
 from rvalid.results.held_out import HeldOut
-from rvalid.results.validation import is_result, runs_of
+from rvalid.results.sources import held_out_of
+from rvalid.results.validation import is_result
 
 _MOST_STEPS = 500
 _LEAST_STEPS = 25
@@ -37,17 +36,12 @@ def usual_error(trees: HeldOut) -> Metric:
 
 def single_trees(x: Any) -> list[HeldOut]:
     """For each forest, its single trees' out-of-bag predictions, tree after tree."""
-    if is_result(x) and (runs := runs_of(x, "plot_oob"))[0].scheme.has_trees:
-        return [HeldOut.in_folds(run) for run in runs]
-    if not isinstance(x, Fit) or x.trained.can(HasOutOfBag) is None:
+    by_model = held_out_of(x, to_score=False) if is_result(x) or isinstance(x, Fit) else []
+    if not by_model or not by_model[0].scheme.has_trees:
         raise RvalidError(
             "plot_oob needs the result of oob or the fit of a random_forest, as in oob(random_forest('y ~ .'), data)."
         )
-    response = x.sample.response
-    trees = trees_of(x.trained, x.sample.table, x.model.scale(response))
-    if len(trees.predictions) == 0:
-        raise RvalidError("No row was ever out of bag. Raise ntree, or use more rows.")
-    return [HeldOut.of_folds(x.model.label, response, trees.splits, trees.predictions)]
+    return [each.folded for each in by_model]
 
 
 def growth(trees: HeldOut, metric: Metric, threshold: float | None) -> Growth:

@@ -95,6 +95,7 @@ def _validation(study: Study, numerals: Numerals) -> Iterator[str]:
         shared = "rows" if len(study.runs[0].splits) == 1 else "rows and splits"
         yield f"The models were validated on the same {shared}."
     yield from dict.fromkeys(run.question() for run in study.runs)
+    yield from dict.fromkeys(run.unseen_levels() for run in study.runs)
     yield from study.scheme.structure_sentences()
     if study.has_unscored_weights:
         yield "Prior weights entered only the fit: the metrics are not weighted by them."

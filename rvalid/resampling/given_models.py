@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
+from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.models.base.model import Fit, Model
 from rvalid.models.statsmodels.reading import fit_of, is_statsmodels
@@ -66,3 +68,34 @@ def _not_a_model(found: str) -> RvalidError:
         f"The model must come from lm, glm, random_forest, learner, tune or the like, as in lm('y ~ x'), "
         f"but it is {found}."
     )
+
+
+def refuse_other_data(fits: Sequence[Fit], frame: pd.DataFrame, rows: Ints) -> None:
+    """A scheme refits, so on other data its figures would not be those of the fit that it was given."""
+    if not all(fit.model.traits.is_fixed or _has_own_rows(fit, frame, rows) for fit in fits):
+        raise RvalidError(
+            "The fit was made on other data, and this would refit it. To score the fit as it is, use "
+            "external(fit, data). To refit its model on these data, pass fit.model."
+        )
+
+
+def _has_own_rows(fit: Fit, frame: pd.DataFrame, rows: Ints) -> bool:
+    """Whether the frame is the fit's own, or has the same complete rows in any order."""
+    if fit.frame is frame:
+        return True
+    names = [name for name in fit.sample.table.columns if name in fit.frame.columns and name in frame.columns]
+    if not names:
+        return len(fit.rows) == len(rows)
+    own, given = (pd.util.hash_pandas_object(each[names], index=False).to_numpy() for each in (fit.frame, frame))
+    return any(np.array_equal(np.sort(a), np.sort(b)) for a, b in ((own, given), (own[fit.rows], given[rows])))
+
+
+def refuse_pretrained(models: Mapping[Any, Model]) -> None:
+    """For a scheme that takes its test rows from the one table."""
+    for label, model in models.items():
+        if model.traits.pretrained:
+            raise RvalidError(
+                f"{clip(str(label))!r} holds a frozen estimator, which may have been fitted to the rows that would "
+                "test it. Score it on another table with external(fit, new) or holdout(model, data, test=new), or "
+                "take off FrozenEstimator so that each fold fits it."
+            )

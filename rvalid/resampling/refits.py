@@ -11,8 +11,8 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, UnseenLevelError
-from rvalid.models.base.abilities import HasCoefficients, HasOutOfBag
-from rvalid.models.base.fold_results import Trees, Want
+from rvalid.models.base.abilities import HasCoefficients
+from rvalid.models.base.fold_results import Trees, Want, trees_of
 from rvalid.models.base.model import Model
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
@@ -91,14 +91,6 @@ def refit(job: Job, i: int) -> Refit:
         trained = as_for_new_groups(trained, job.sample)
     predictions, failure = predict_rows(trained, job.tested, rows, job.blank(len(rows)))
     return Refit(i, predictions, failure, trained.notes, trained.choices)
-
-
-def trees_of(trained: Trained, table: Table, scale: Scale) -> Trees:
-    """What a forest's trees predict for the training rows that they never drew."""
-    forest = trained.can(HasOutOfBag)
-    assert forest is not None
-    splits, predicted = forest.out_of_bag(trained.inputs(table))
-    return Trees(splits, Predictions.of(predicted, scale))
 
 
 def predict_rows(trained: Trained, table: Table, rows: Ints, blank: Predictions) -> tuple[Predictions, str]:

@@ -3,36 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
-from rvalid.models.base.model import Fit
 from rvalid.models.base.notes import Note, describe
 from rvalid.resampling.loop import name_folds
 from rvalid.results.run import Run
 from rvalid.text import clip, counted, quoted
-
-
-def refitted(fits: Sequence[Fit], frame: pd.DataFrame, rows: Ints) -> list[str]:
-    """A fit is only a model to a scheme, which may surprise those who pass it other data."""
-    if all(fit.model.traits.is_fixed or _has_own_rows(fit, frame, rows) for fit in fits):
-        return []
-    return [
-        "The fit was made on other data. This refits its model on the data given here, and so says nothing of the "
-        "fit's own coefficients. To score the fit as it is, use external(fit, data); to refit without this warning, "
-        "pass fit.model."
-    ]
-
-
-def _has_own_rows(fit: Fit, frame: pd.DataFrame, rows: Ints) -> bool:
-    if fit.frame is frame:
-        return True
-    names = [name for name in fit.sample.table.columns if name in fit.frame.columns and name in frame.columns]
-    own, given = fit.frame[names].reset_index(drop=True), frame[names].reset_index(drop=True)
-    return bool(
-        own.equals(given) or own.take(fit.rows).reset_index(drop=True).equals(given.take(rows).reset_index(drop=True))
-    )
 
 
 def share_skips(runs: Sequence[Run]) -> list[str]:

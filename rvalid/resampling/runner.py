@@ -1,5 +1,6 @@
 """What all schemes share: reading the arguments and the data, running each model, and making the result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,21 +8,23 @@ import pandas as pd
 
 from rvalid.arguments import choice, flag, optional_threshold, whole
 from rvalid.errors import RvalidError, warn
-from rvalid.frames import own_frame, per_row, row_labels
+from rvalid.formula.values.columns import to_value
+from rvalid.frames import column, own_frame, per_row, row_labels
 from rvalid.metrics.catalogue import defaults, resolve, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.models.base.model import Fit, Model
 from rvalid.models.base.preparation import Prepared, prepare, prepare_test
+from rvalid.models.base.sample import Sample
 from rvalid.resampling import run_warnings
-from rvalid.resampling.given_models import named_models
+from rvalid.resampling.given_models import named_models, refuse_other_data, refuse_pretrained
 from rvalid.resampling.loop import run_folds
-from rvalid.resampling.overlap import already_seen
+from rvalid.resampling.overlap import columns_read, refuse_fitted_rows, refuse_overlap
 from rvalid.resampling.refits import Job
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.results.scheme import Scheme
 from rvalid.results.validation import Validation, tabulate_folds
-from rvalid.results.weights import unscored_weights
+from rvalid.results.weights import refuse_frequency_weights
 from rvalid.rng import resolve_seed
 from rvalid.splits.folds import Splits, whole_sample
 from rvalid.splits.structure import read_structure, sampling_weights_at
@@ -74,21 +77,33 @@ class Rows:
         return self.prepared.rows
 
 
-def runner_for(model: Any, data: Any, options: Options, test: Any = None, **structure: Any) -> "Runner":
+def runner_for(
+    model: Any,
+    data: Any,
+    options: Options,
+    test: Any = None,
+    default_groups: Callable[[list[Model], pd.DataFrame], Any] | None = None,
+    **structure: Any,
+) -> "Runner":
     """Read the data for models that are to be trained. `structure` has the arguments strata, groups and time."""
-    models, fits = named_models(model)
+    by_label, fits = named_models(model)
+    models = list(by_label.values())
     frame = _frame_for(fits, data)
-    training = Rows(frame, prepare(list(models.values()), frame))
-    cautions = run_warnings.refitted(fits, frame, training.used)
-    earlier = [fit for each in models.values() for fit in each.earlier_fits()]
+    if default_groups and structure["groups"] is None:
+        structure["groups"] = default_groups(models, frame)
+    training = testing = Rows(frame, prepare(models, frame))
+    refuse_other_data(fits, frame, training.used)
+    cautions = []
     if test is None:
-        cautions += already_seen(earlier, frame)
-        cautions += [_LEAK.format(name) for name in training.prepared.learned_responses]
-        return Runner(models, training, training, options, structure, cautions)
-    test_frame = own_frame(test, "test")
-    cautions += already_seen(earlier, test_frame)
-    tested = prepare_test(list(models.values()), training.prepared.samples, test_frame, "test")
-    return Runner(models, training, Rows(test_frame, tested), options, structure, cautions)
+        refuse_pretrained(by_label)
+        cautions = [_LEAK.format(name) for name in training.prepared.learned_responses]
+    else:
+        test_frame = own_frame(test, "test")
+        testing = Rows(test_frame, prepare_test(models, training.prepared.samples, test_frame, "test"))
+        used = [name for each in zip(models, training.prepared.samples, strict=True) for name in columns_read(*each)]
+        refuse_overlap(frame.take(training.used), test_frame.take(testing.used), used, "the training rows")
+    refuse_fitted_rows([fit for each in models for fit in each.earlier_fits()], testing.frame, testing.used)
+    return Runner(by_label, training, testing, options, structure, cautions)
 
 
 def _frame_for(fits: list[Fit], data: Any) -> pd.DataFrame:
@@ -130,6 +145,11 @@ class Runner:
             name = options.sampling_weights
             shared = name if isinstance(name, str) and name in training.frame.columns else None
             self.training_weights = sampling_weights_at(training.frame, training.used, shared)
+        if options.sampling_weights is None:
+            for model, sample in zip(models.values(), testing.prepared.samples, strict=True):
+                refuse_frequency_weights(
+                    model, sample if testing is training else _with_weights(model, sample, testing)
+                )
 
     def _metrics(self) -> tuple[Metric, ...]:
         responses = [sample.response for sample in self.testing.prepared.samples]
@@ -137,7 +157,7 @@ class Runner:
             scales = [model.scale(response) for model, response in zip(self.models.values(), responses, strict=True)]
             found = defaults(responses, "scores" not in scales)
         else:
-            found = resolve(self.options.metrics)
+            found = resolve(self.options.metrics, responses=responses)
         if not all(responses[0].same_trials(response) for response in responses):
             raise RvalidError(
                 "The models count different binomial trials, so they share no cases. Validate them apart."
@@ -155,8 +175,7 @@ class Runner:
         skips = [*run_warnings.share_skips(runs), *run_warnings.never_out_of_bag(runs)]
         for run in runs:
             HeldOut.in_folds(run).require(self.metrics)
-        weights = [message for run in runs for message in unscored_weights(run.model, run.tested)]
-        messages = [*run_warnings.different_responses(runs), *weights, *run_warnings.noted(runs), *skips]
+        messages = [*run_warnings.different_responses(runs), *run_warnings.noted(runs), *skips]
         said = tuple(dict.fromkeys(messages))
         for message in said:
             warn(message)
@@ -207,3 +226,12 @@ class Runner:
             n_jobs=options.n_jobs,
             progress=options.progress,
         )
+
+
+def _with_weights(model: Model, sample: Sample, testing: Rows) -> Sample:
+    """Separate test rows, with the column that the model names as its weights if they have it."""
+    columns = dict(sample.table.columns)
+    for part in model.parts():
+        if isinstance(part.weights, str) and part.weights in testing.frame.columns:
+            columns[part.weights_key] = to_value(column(testing.frame, part.weights), part.weights).take(testing.used)
+    return replace(sample, table=replace(sample.table, columns=columns))

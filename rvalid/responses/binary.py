@@ -30,6 +30,7 @@ class Binary(Response):
     figures = ("roc", "calibration", "decision_curve")
     calibration_metrics = ("calibration_intercept", "calibration_slope", "oe_ratio")
     predicts_values = True
+    is_discrete = True
     scale = "probabilities"
     null_words = "the event rate"
 

@@ -32,6 +32,7 @@ class Classes(Response):
     kind = "classes"
     default_metrics: ClassVar[tuple[str, ...]] = ("accuracy", "kappa", "auc", "brier", "log_loss")
     main_metric = "log_loss"
+    is_discrete = True
     usual_error = "error_rate"
     figures = ("roc", "calibration")
     scale = "probabilities"

@@ -88,6 +88,7 @@ class Count(Numeric):
     kind = "count"
     default_metrics = (*Numeric.default_metrics, "deviance")
     main_metric = "deviance"
+    is_discrete = True
 
 
 def numeric_response(name: str, value: Value, family: Family = gaussian) -> Numeric:

@@ -82,6 +82,8 @@ class Response(ABC):
     predicts_values: ClassVar[bool] = False
     """Whether a prediction is the expected value of the row's response, so that the two share an axis."""
     scale: ClassVar[Scale] = "responses"
+    is_discrete: ClassVar[bool] = False
+    """Whether it takes few values, so that its rows may come as a frequency table."""
     has_threshold: ClassVar[bool] = True
     """Whether a threshold on its predictions means anything."""
     needs_probabilities: ClassVar[tuple[str, ...]] = ("probabilities",)

@@ -19,6 +19,7 @@ def heading(runs: Sequence[Run]) -> list[str]:
     first = HeldOut.in_folds(runs[0], np.arange(1))
     lines = [_title(runs), first.response.headline(None if first.uses_own_rule(None) else first.cut(None))]
     lines += dict.fromkeys(run.question() for run in runs)
+    lines += dict.fromkeys(run.unseen_levels() for run in runs)
     lines += scheme.remarks([run.listed_splits for run in runs])
     if any(weights_stay_out(run.model, run.tested) for run in runs):
         lines.append("The model's weights enter its fit but not the metrics: for those, pass sampling_weights=")

@@ -12,10 +12,12 @@ from rvalid.formula.values.columns import Table
 from rvalid.models.base.fold_results import FoldResults
 from rvalid.models.base.model import Model
 from rvalid.models.base.sample import Sample
+from rvalid.models.base.unseen_levels import unseen_in_folds, unseen_in_new_rows
 from rvalid.models.base.wrappers import as_for_new_groups
 from rvalid.responses.predicted import Predictions, Scale
 from rvalid.responses.ties import restore_ties
 from rvalid.results.scheme import Scheme
+from rvalid.results.weights import refuse_frequency_weights
 from rvalid.splits.folds import Splits
 
 
@@ -72,6 +74,8 @@ class Run:
     @cached_property
     def apparent(self) -> Predictions:
         """In-sample predictions from the fit to all the training rows, which is made only when they are wanted."""
+        if self.tested.sampling_weights is None:
+            refuse_frequency_weights(self.model, self.sample)
         if self.results.apparent is None:
             rows, sample = self.training()
             resample = replace(sample, source=rows)
@@ -86,3 +90,11 @@ class Run:
     def question(self) -> str:
         """What the model says that this validation estimates, or nothing."""
         return self.model.question(self.sample, self.splits, self.target)
+
+    def unseen_levels(self) -> str:
+        """A sentence that counts the predictions for levels that their training rows lacked, or nothing."""
+        if self.scheme.trains:
+            return unseen_in_folds(self.model, self.sample.table, self.splits, self.target).sentence()
+        return unseen_in_new_rows(
+            self.model.fit_sample(self.frame, self.rows, self.sample), self.tested.table
+        ).sentence()

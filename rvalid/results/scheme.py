@@ -100,6 +100,14 @@ class InSample(Scheme):
     in_sample = True
 
 
+class OwnTrees(Scheme):
+    """A fitted forest's predictions for its own rows, each from the trees that never drew it."""
+
+    fold_name = "tree"
+    has_trees = True
+
+
+OWN_TREES = OwnTrees(description="a fit")
 IN_SAMPLE = InSample(description="a fit")
 SUPPLIED = Scheme(description="a table of predictions")
 """Predictions that came as a table or as vectors, with no record of how they were made."""

@@ -1,6 +1,7 @@
 """Whatever a verb is given, as a `HeldOut` for each model: a result, a fit, a frame or two vectors."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -8,12 +9,14 @@ from numpy.typing import ArrayLike
 from rvalid.arguments import check_class
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import Data, row_labels
+from rvalid.models.base.abilities import HasOutOfBag
+from rvalid.models.base.fold_results import trees_of
 from rvalid.models.base.model import Fit, Model
 from rvalid.results.held_out import HeldOut
 from rvalid.results.read_table import as_predictions, read_predictions
-from rvalid.results.scheme import IN_SAMPLE
+from rvalid.results.scheme import IN_SAMPLE, OWN_TREES
 from rvalid.results.validation import Validation, is_result, runs_of
-from rvalid.results.weights import unscored_weights
+from rvalid.results.weights import refuse_frequency_weights
 
 Source = Validation | Fit | Data
 """What has predictions: a result, a fit, or a table with `actual` and `predicted`."""
@@ -52,27 +55,23 @@ def require_every_class(by_model: Iterable[HeldOut], purpose: str) -> None:
 
 
 def _of_fit(fit: Fit, to_score: bool) -> HeldOut:
-    traits = fit.model.traits
-    if traits.has_out_of_bag:
-        warn("A forest fits its own training rows almost perfectly, so in-sample figures flatter it. Use oob(fit).")
-    elif traits.flexible and to_score:
+    """A forest's out-of-bag predictions, as in R, and any other fit's in-sample ones."""
+    if to_score:
+        refuse_frequency_weights(fit.model, fit.sample)
+    label, response = fit.model.label, fit.sample.response
+    rows = {"labels": row_labels(fit.frame)[fit.rows], "frame": fit.frame, "frame_rows": fit.rows}
+    if fit.trained.can(HasOutOfBag):
+        trees = trees_of(fit.trained, fit.sample.table, fit.model.scale(response))
+        if len(trees.predictions) == 0:
+            raise RvalidError("No row was ever out of bag. Raise ntree, or use more rows.")
+        singly = HeldOut.of_folds(label, response, trees.splits, trees.predictions, **rows)
+        return replace(HeldOut.of_rows(label, response, trees.pooled(), scheme=OWN_TREES, **rows).made(), trees=singly)
+    if fit.model.traits.flexible and to_score:
         warn(
             "These figures are in-sample, and a model this flexible can fit its own training rows far better than "
             "new ones. Use cv(fit), or external(fit, new_data)."
         )
-    if to_score:
-        for message in unscored_weights(fit.model, fit.sample):
-            warn(message)
-    labels = row_labels(fit.frame)[fit.rows]
-    return HeldOut.of_rows(
-        fit.model.label,
-        fit.sample.response,
-        fit.in_sample(),
-        labels=labels,
-        scheme=IN_SAMPLE,
-        frame=fit.frame,
-        frame_rows=fit.rows,
-    )
+    return HeldOut.of_rows(label, response, fit.in_sample(), scheme=IN_SAMPLE, **rows)
 
 
 def events_of(x: Any, predicted: Any, event: Any, purpose: str, probabilities: bool = False) -> list[HeldOut]:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from rvalid.arrays import Floats
+from rvalid.errors import RvalidError
 from rvalid.models.base.model import Model
 from rvalid.models.base.sample import Sample
 
@@ -14,12 +16,20 @@ def weights_stay_out(model: Model, sample: Sample) -> bool:
     return any(weights is not None and np.ptp(weights) > 0 for weights in given)
 
 
-def unscored_weights(model: Model, sample: Sample) -> list[str]:
-    """The weights of a model of classes often count cases, and then every figure is wrong without them."""
-    if not sample.response.classes or not weights_stay_out(model, sample):
-        return []
-    return [
-        "The model's weights enter its fit, but the metrics count every row once. If a row stands for several "
-        "cases, repeat it, as in data.loc[data.index.repeat(data.n)], or in a glm use cbind(events, others) ~ ...; "
-        "if the rows are a weighted sample, validate with sampling_weights= as well."
-    ]
+def refuse_frequency_weights(model: Model, sample: Sample) -> None:
+    """Whole weights on classes or counts may say how many cases a row stands for, or may balance the classes."""
+    if not weights_stay_out(model, sample):
+        return
+    parts = (part for part in model.parts() if sample.response.is_discrete or part.weights_are_frequencies)
+    given = (part.prior_weights(sample.table) for part in parts)
+    if any(_may_count_cases(weights) for weights in given if weights is not None):
+        raise RvalidError(
+            "The model's weights are whole numbers, so they may count cases, or may only weight the fit. If a row "
+            "stands for several cases, repeat it and drop the weights, as in data.loc[data.index.repeat(data.n)]. "
+            "To score each row once, validate with sampling_weights=1; for a survey, pass its weights there."
+        )
+
+
+def _may_count_cases(weights: Floats) -> bool:
+    positive = weights[weights > 0]
+    return bool(np.all(positive == np.rint(positive)) and np.any(positive != positive[:1]))

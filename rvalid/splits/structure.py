@@ -55,6 +55,8 @@ def sampling_weights_at(frame: pd.DataFrame, rows: Ints, given: Any) -> Floats |
     """The argument `sampling_weights` on the rows in use, or None if it was not given."""
     if given is None:
         return None
+    if isinstance(given, int | float | np.number):
+        given = np.full(len(frame), given)
     name = given if isinstance(given, str) else "sampling_weights"
     value = to_value(per_row(frame, given, "sampling_weights"), name).take(rows)
     if isinstance(value, Factor):

@@ -1,27 +1,71 @@
-import warnings
-
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 
 from rvalid import *
+from rvalid.resampling.overlap import shared_rows
 from tests.reference.cohorts import COHORTS, FORMULA, NEW, OLD
 
 FIT = lm("mpg ~ weight", OLD)
 
 
-def test_new_data_that_hold_development_rows_are_called_in_sample():
-    with pytest.warns(RvalidWarning, match="100 of these 296 rows are among the data that 'mpg ~ weight' was fitted"):
+def noise(n, seed, columns=3):
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(n, columns))).add_prefix("x")
+
+
+def test_new_data_that_hold_development_rows_are_refused():
+    with pytest.raises(RvalidError, match=r"100 of the 296 test rows, .* are among the rows that 'mpg ~ weight' was"):
         external(FIT, pd.concat([OLD[:100], NEW.assign(mpg=NEW.mpg + 0.01)]))
 
 
+@pytest.mark.parametrize("shared", [1, 5, 60])
+def test_any_training_rows_among_the_test_rows_are_refused(shared):
+    data = noise(100, 1)
+    test = data[60 - shared :].sample(frac=1, random_state=0).reset_index(drop=True)
+    with pytest.raises(RvalidError, match=f"{shared} of the {40 + shared} test rows"):
+        holdout(lm("x0 ~ x1"), data[:60], test=test)
+
+
+def test_discrete_rows_are_known_by_their_labels_or_their_other_columns():
+    data = (noise(200, 1) > 0).astype(int)
+    fit = glm("x0 ~ x1", binomial, data[:150])
+    with pytest.raises(RvalidError, match="150 of the 200"):
+        external(fit, data)
+    data["age"] = noise(200, 2).x0
+    with pytest.raises(RvalidError, match="50 of the 100"):
+        external(glm("x0 ~ x1", binomial, data[:150]), data[100:].reset_index(drop=True))
+
+
 def test_a_recalibration_cannot_be_validated_on_the_rows_of_its_fit():
-    with pytest.warns(RvalidWarning, match="These are the data that 'mpg ~ weight' was fitted to"):
+    with pytest.raises(RvalidError, match="are among the rows that 'mpg ~ weight' was fitted to"):
         cv(impute(recalibrate(FIT)), OLD, k=2)
 
 
-def test_rows_that_match_by_chance_and_published_models_raise_no_warning():
+def test_published_models_have_no_rows():
     score = published(FORMULA, COHORTS["coefficients"], binomial)
-    with warnings.catch_warnings(action="error"):
-        external(glm("frugal ~ factor(origin)", binomial, OLD), NEW)
-        external(impute(score, data=NEW), NEW)
-        cv(score, NEW, k=2)
+    assert external(impute(score, data=NEW), NEW).n_test.item() == cv(score, NEW, k=2).n_test.sum() == len(NEW)
+
+
+COHORT = {
+    "classes": lambda n, seed: (noise(n, seed) > 0).astype(int),
+    "sorted": lambda n, seed: (noise(n, seed, 2) > 0).astype(int).sort_values(["x0", "x1"], ignore_index=True),
+    "rounded": lambda n, seed: noise(n, seed, 2).round(1),
+    "finely rounded": lambda n, seed: noise(n, seed, 2).round(2),
+    "doses": lambda n, seed: pd.DataFrame({"x": np.linspace(-4, 4, n), "y": np.linspace(-4, 4, n) > noise(n, seed).x0}),
+    "numbered": lambda n, seed: (noise(n, seed) > 1).assign(id=range(n)),
+}
+
+
+@pytest.mark.parametrize("kind", COHORT)
+@pytest.mark.parametrize("n", [20, 300])
+def test_rows_that_are_equal_by_chance_are_no_overlap(kind, n):
+    pairs = [(COHORT[kind](n, seed), COHORT[kind](n, seed + 100)) for seed in range(15)]
+    assert not any(
+        shared_rows(first, second, first.columns).any() for first, second in pairs if not first.equals(second)
+    )
+
+
+def test_the_twin_irises_are_two_flowers():
+    flowers = load_iris(as_frame=True).frame
+    assert not shared_rows(flowers[:120], flowers[120:], flowers.columns).any()

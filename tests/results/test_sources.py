@@ -150,8 +150,6 @@ def test_numbers_known_to_mislead_come_with_a_warning():
         confusion(SAMPLE.sick, SAMPLE.u)
     with pytest.warns(RvalidWarning, match="no width"):
         auc([0, 0, 1, 1], [1, 2, 3, 4])
-    with pytest.warns(RvalidWarning, match=r"Use oob\(fit\)"):
-        roc(random_forest("sick ~ u", SAMPLE, ntree=2))
 
 
 def test_saved_predictions_keep_their_deviance_or_refuse():

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
+from rvalid.formula.values.columns import Table
+from rvalid.models.base.abilities import HasOutOfBag
 from rvalid.models.base.notes import Note
-from rvalid.models.base.trained import Choice
-from rvalid.responses.predicted import Predictions
+from rvalid.models.base.trained import Choice, Trained
+from rvalid.responses.predicted import Predictions, Scale
 from rvalid.splits.folds import Splits
 
 Want = Literal["test", "everywhere", "coefficients", "out_of_bag"]
@@ -50,3 +52,11 @@ class FoldResults:
     failures: dict[int, str] = field(default_factory=dict)
     choices: dict[int, tuple[Choice, ...]] = field(default_factory=dict)
     trees: Trees | None = None
+
+
+def trees_of(trained: Trained, table: Table, scale: Scale) -> Trees:
+    """What a forest's trees predict for the training rows that they never drew."""
+    forest = trained.can(HasOutOfBag)
+    assert forest is not None
+    splits, predicted = forest.out_of_bag(trained.inputs(table))
+    return Trees(splits, Predictions.of(predicted, scale))

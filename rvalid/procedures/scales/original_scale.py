@@ -16,6 +16,7 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Numbers
 from rvalid.frames import Data
 from rvalid.models.base.abilities import HasCoefficients, HasInference, HasOutOfBag, HasProfile, HasRandomEffects
+from rvalid.models.base.fold_results import trees_of
 from rvalid.models.base.model import Fit, Model, NullOf, Setting
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
@@ -25,7 +26,6 @@ from rvalid.models.base.wrappers import Wrapped, Wrapper, without_random_effects
 from rvalid.procedures.base_models import TrainsTogether, map_base_models, train_together, wrapped
 from rvalid.procedures.scales.inverses import Inverse, inverse_of
 from rvalid.procedures.scales.smearing import NO_ERRORS, Errors, errors_for, smeared
-from rvalid.resampling.refits import trees_of
 from rvalid.text import clip
 
 _OF_THE_COEFFICIENTS = (HasCoefficients, HasInference, HasProfile, HasRandomEffects)

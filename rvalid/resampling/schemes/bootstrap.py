@@ -8,6 +8,7 @@ from rvalid.arguments import Metrics
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import Data, PerRow
+from rvalid.models.base.clusters import clusters_to_draw
 from rvalid.models.base.fold_results import Want
 from rvalid.models.base.model import Fit
 from rvalid.resampling.given_models import Models, named_models
@@ -99,7 +100,7 @@ def bootstrap(
     threshold: float | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
-    errors: str = "skip",
+    errors: str = "raise",
     sampling_weights: PerRow | None = None,
 ) -> Validation:
     """Fit bootstrap resamples, and score each on the rows that it left out. In R: ``rms::validate``.
@@ -111,10 +112,8 @@ def bootstrap(
     times
         The number of resamples.
     strata, groups
-        Draw within strata, or draw whole groups.
-    errors
-        By default what cannot be fitted or predicted is left out, and counted in a warning.
-    model, data, seed, method, metrics, threshold, n_jobs, progress, sampling_weights
+        Draw within strata, or draw whole groups. A mixed model's outermost clusters are drawn by default.
+    model, data, seed, method, metrics, threshold, n_jobs, progress, errors, sampling_weights
         As for `cv`.
 
     Examples
@@ -123,7 +122,7 @@ def bootstrap(
     [392, 392, 392]
     """
     options = Options(seed, metrics, threshold, n_jobs, progress, errors, method, sampling_weights)
-    runner = runner_for(model, data, options, strata=strata, groups=groups)
+    runner = runner_for(model, data, options, strata=strata, groups=groups, default_groups=clusters_to_draw)
     splits = resamples(runner.structure, times, options.seed)
     if len(splits.test) == 0:
         raise RvalidError("No resample left a row out, so there is nothing to score. Raise times.")

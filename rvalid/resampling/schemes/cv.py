@@ -74,6 +74,7 @@ def cv(
     sampling_weights
         A column name, or a number for each row: how many of the population it stands for. They weight the
         metrics, curves and baseline, with sandwich errors. To weight the fit too, give the model `weights`.
+        1 scores each row once, whatever the model's weights.
 
     Returns
     -------

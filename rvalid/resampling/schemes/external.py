@@ -9,8 +9,6 @@ import pandas as pd
 from rvalid.arguments import Metrics
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
-from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import UnseenLevelError
 from rvalid.frames import Data, PerRow, own_frame
 from rvalid.models.base.model import Fit, Setting
 from rvalid.models.base.new_rows import prepare_new
@@ -19,7 +17,7 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.wrappers import Wrapped, Wrapper
 from rvalid.resampling.given_models import by_label
-from rvalid.resampling.overlap import already_seen
+from rvalid.resampling.overlap import refuse_fitted_rows
 from rvalid.resampling.runner import Options, Rows, Runner
 from rvalid.results.scheme import Scheme
 from rvalid.results.validation import Validation
@@ -79,7 +77,8 @@ def external(
     fit
         A fit, a `published` model, or a dict or list of them, which are scored on the same rows.
     data
-        The new rows, with the response. Those with a missing value are dropped, unless the model fills gaps.
+        The new rows, with the response. None may be a row that the model was fitted to.
+        Those with a missing value are dropped, unless the model fills gaps.
     groups
         A column name, or a value for each row. The standard errors then allow for these clusters.
     errors
@@ -104,23 +103,13 @@ def external(
     options = Options(None, metrics, threshold, None, False, errors, sampling_weights=sampling_weights)
     frame = own_frame(data)
     tested = prepare_new(list(fits.values()), frame)
-    if errors == "raise":
-        for each, sample in zip(fits.values(), tested.samples, strict=True):
-            _check_levels(each, sample.table)
-    cautions = already_seen([made for each in fits.values() for made in (each, *each.model.earlier_fits())], frame)
+    refuse_fitted_rows(
+        (made for each in fits.values() for made in (each, *each.model.earlier_fits())), frame, tested.rows
+    )
     developed = Prepared([each.sample for each in fits.values()], tested.rows, 0, [])
     models = {label: _Frozen(inner=each.model, given=each) for label, each in fits.items()}
-    runner = Runner(dict(models), Rows(frame, developed), Rows(frame, tested), options, {"groups": groups}, cautions)
+    runner = Runner(dict(models), Rows(frame, developed), Rows(frame, tested), options, {"groups": groups}, [])
     return runner.run(External(description="external validation"))
-
-
-def _check_levels(fit: Fit, table: Table) -> None:
-    design = fit.trained.final.design
-    try:
-        if design.factors:
-            design.variables(fit.trained.inputs(table))
-    except UnseenLevelError as error:
-        raise RvalidError(f"{error} Recode the new data, or leave those rows out with errors='skip'.") from error
 
 
 def _as_fit(item: Any) -> Fit:

@@ -20,12 +20,20 @@ def test_each_resample_is_fitted_on_its_draws_and_scored_on_the_rest():
 def test_failed_resamples_are_counted_everywhere():
     data = SAMPLE.assign(site=SAMPLE.site.mask(SAMPLE.index == 0, "west"))
     lacking = predictions(bootstrap(lm("y ~ u"), data, 30, seed=1)).row.eq(0).sum()
-    with pytest.warns(RvalidWarning, match=f"{lacking} of 30 resamples failed.*'site' has level 'west'"):
-        result = bootstrap(lm("y ~ site"), data, 30, seed=1)
+    with pytest.warns(RvalidWarning, match=f"{lacking} of 30 resamples failed.*'west'"):
+        result = bootstrap(lm("y ~ as.numeric(factor(site))"), data, 30, seed=1, errors="skip")
     assert f"Failed in whole or part: {lacking} folds" in repr(result)
     assert optimism(result, metrics="mse")[["resamples", "failed"]].iloc[0].tolist() == [30 - lacking, lacking]
     with pytest.raises(RvalidError, match="'west'"):
-        bootstrap(lm("y ~ site"), data, 30, seed=1, errors="raise")
+        bootstrap(lm("y ~ as.numeric(factor(site))"), data, 30, seed=1)
+
+
+def test_a_rare_level_costs_no_model_any_row():
+    data = SAMPLE.assign(site=SAMPLE.site.mask(SAMPLE.index == 0, "west"))
+    together = bootstrap({"a": lm("y ~ u"), "b": lm("y ~ u + site")}, data, 30, seed=1)
+    alone = bootstrap(lm("y ~ u"), data, 30, seed=1)
+    same(together.query("model == 'a'").mse, alone.mse)
+    assert f"In {predictions(alone).row.eq(0).sum()} of {alone.n_test.sum()} predictions, a level of" in repr(together)
 
 
 def test_oob_has_a_row_for_each_tree_and_both_errors():
@@ -67,16 +75,21 @@ def test_a_bootstrap_too_large_to_pool_pools_its_first_resamples(monkeypatch):
 
 def test_batches_change_no_figure(monkeypatch):
     """Some resamples fail whole, and so fill a batch."""
-    data = SAMPLE.assign(rare=np.where(SAMPLE.index == 0, "a", "b"))
+    data = SAMPLE.assign(rare=np.where(SAMPLE.index == 0, "z", SAMPLE.site))
 
     def figures():
         with pytest.warns(RvalidWarning, match="failed"):
-            result = bootstrap(lm("y ~ u + rare"), data, 8, seed=1)
+            result = bootstrap(lm("y ~ u + as.numeric(factor(rare))"), data, 8, seed=1, errors="skip")
         return pd.DataFrame(result), optimism(result)
 
     wanted = figures()
-    for name in ("validation._SCORED_AT_ONCE", "everywhere._SCORED_AT_ONCE", "ties._AT_ONCE", "bagging._MOST_KEPT"):
-        monkeypatch.setattr(f"rvalid.resampling.{name}", 7)
+    for name in (
+        "results.validation._SCORED_AT_ONCE",
+        "resampling.all_rows._SCORED_AT_ONCE",
+        "responses.ties._AT_ONCE",
+        "resampling.schemes.bootstrap._MOST_KEPT",
+    ):
+        monkeypatch.setattr(f"rvalid.{name}", 7)
     for found, table in zip(figures(), wanted, strict=True):
         pd.testing.assert_frame_equal(found, table)
 

@@ -61,19 +61,28 @@ def test_a_fit_brings_its_data():
 
 
 @pytest.mark.parametrize("method", ["auto", "refit"])
-def test_a_level_that_a_fold_lacks_is_named_or_skipped(method):
-    with pytest.raises(RvalidError, match="In fold 5: 'site' has level 'West'"):
-        loocv(lm("y ~ site"), RARE, method=method)
+def test_a_level_that_a_fold_lacks_is_predicted_and_counted(method):
+    result = loocv(lm("y ~ site"), RARE, method=method)
+    same(predictions(result).predicted, [2, 1, 5, 4, 3])
+    assert "In 1 of 5 predictions, a level of 'site' that the training rows lack" in repr(result)
+
+
+@pytest.mark.parametrize("method", ["auto", "refit"])
+def test_a_fold_that_fails_is_named_or_skipped(method):
+    with pytest.raises(RvalidError, match=r"In fold 5: .*'West'"):
+        loocv(lm("y ~ as.numeric(factor(site))"), RARE, method=method)
     with pytest.warns(RvalidWarning, match="1 of 5 folds failed.*1 of 5 predictions"):
-        result = loocv(lm("y ~ site"), RARE, method=method, errors="skip")
+        result = loocv(lm("y ~ as.numeric(factor(site))"), RARE, method=method, errors="skip")
     assert result.n_test.tolist() == [1, 1, 1, 1, 0]
-    same(predictions(result).predicted, [2, 1, 5, 4])
-    same(result.ssr, [1, 1, 1, 1, np.nan])
+    coded = pd.DataFrame(RARE).assign(code=[1, 1, 2, 2, 3])
+    by_code = loocv(lm("y ~ code"), coded)
+    same(predictions(result).predicted, predictions(by_code).predicted[:4])
+    same(result.ssr, [*by_code.ssr[:4], np.nan])
 
 
 def test_skipping_keeps_the_other_rows_of_the_fold_and_applies_to_every_model():
     with pytest.warns(RvalidWarning, match="skipped"):
-        result = cv([lm("y ~ 1"), lm("y ~ site")], RARE, folds=[1, 2, 1, 2, 2], errors="skip")
+        result = cv([lm("y ~ 1"), lm("y ~ as.numeric(factor(site))")], RARE, folds=[1, 2, 1, 2, 2], errors="skip")
     assert predictions(result).row.tolist() == [0, 1, 2, 3] * 2
 
 

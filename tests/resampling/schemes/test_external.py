@@ -71,5 +71,5 @@ def test_what_cannot_be_scored_is_refused(fit, data, message):
 
 
 def test_the_development_rows_are_not_external():
-    with pytest.warns(RvalidWarning, match="in-sample"):
+    with pytest.raises(RvalidError, match="All 196 test rows"):
         external(FIT, OLD)
