@@ -1,6 +1,6 @@
 """Fits along a falling sequence of penalties, by the rules of R's glmnet (Friedman et al. 2010, JSS 33)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,113 +8,116 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.families import binomial, gaussian, poisson
-from rvalid.models.glmnet.problem import Problem, moments_of
-from rvalid.models.glmnet.quadratic import Penalty
-from rvalid.models.glmnet.solvers import LeastSquares, Newton, Solver
+from rvalid.models.glmnet.newton import NewtonSolver
+from rvalid.models.glmnet.problem import CannotFitError, Loss, Problem
 
-PRECISION = 1e-11
-"""How near to zero the gradient is brought, relative to the spread of the response."""
+# How near to zero the gradient is brought, relative to the spread of the response. The fits along a path are only
+# scored or drawn, so they need fewer digits than one whose coefficients are shown.
+_PRECISION = 1e-11
+_PATH_PRECISION = 1e-8
 
+# R's sequence: its length, how far down it goes, and when it may end early.
 _LENGTH = 100
+_LAST_SHARE = 1e-4
+_LAST_SHARE_IF_WIDE = 0.01
 _SHORTEST = 5
+_MOST_EXPLAINED = 0.999
 _LEAST_ALPHA = 1e-3
-_MOST_COLUMNS_FOR_MOMENTS = 500
+
+_LAST_HALVING = 1e-6
+"""Below this share of the largest penalty, a fit is so near the unpenalised one that one move will do."""
 
 
-class Rules(NamedTuple):
-    """What glmnet does differently for each family.
+class NetFit(NamedTuple):
+    """The coefficients at one penalty, in the columns' own units."""
 
-    `has_stalled` says from the shares of deviance explained so far whether the path has stopped gaining.
-    Held-out means are kept within `scored_means`.
-    """
+    penalty: float
+    intercept: float
+    slopes: Floats
 
-    has_stalled: Callable[[Sequence[float]], bool]
-    scored_means: tuple[float, float] = (-np.inf, np.inf)
-
-
-RULES = {
-    gaussian: Rules(lambda explained: explained[-1] - explained[-2] < 1e-5 * explained[-1]),
-    binomial: Rules(lambda explained: explained[-1] - explained[-2] < 1e-5, (1e-5, 1 - 1e-5)),
-    poisson: Rules(lambda explained: explained[-1] - explained[-5] < 1e-4 * explained[-1]),
-}
+    def linear(self, problem: Problem) -> Floats:
+        return np.asarray(self.intercept + self.slopes @ problem.columns + problem.offset)
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class FittedPath:
     """An intercept and a row of slopes for each penalty, in the columns' own units."""
 
     penalties: Floats
     intercepts: Floats
     slopes: Floats
-    explained: Floats
-    converged: bool
 
     def links(self, columns: Floats, penalties: Floats) -> Floats:
         """Linear predictors, a row for each of other penalties: linear between the path's own, constant beyond."""
-        used = self.slopes.any(axis=0)
-        own = self.slopes[:, used] @ columns[used] + self.intercepts[:, None]
+        own = self.slopes @ columns + self.intercepts[:, None]
         places = np.interp(-penalties, -self.penalties, np.arange(len(self.penalties)))
         before = np.floor(places).astype(int)
         after = np.ceil(places).astype(int)
         return np.asarray(own[before] + (places - before)[:, None] * (own[after] - own[before]))
 
 
-def suits_moments(problem: Problem) -> bool:
-    """Whether the problem is least squares, and narrow enough that all its cross-products are worth having."""
-    narrow = len(problem.columns) <= min(len(problem.y), _MOST_COLUMNS_FOR_MOMENTS)
-    return problem.family.is_linear and problem.intercept and narrow
+@np.errstate(all="ignore")
+def whole_paths(problem: Problem, loss: Loss, alpha: float) -> list[FittedPath]:
+    """For each fit of a batch, glmnet's own sequence, from the null model until the fit stops gaining.
+
+    As in R, a path also ends before a penalty at which it does not converge.
+    """
+    largest = _largest_penalty(loss, alpha)
+    if not largest.all():
+        message = "No predictor varies with the response, so glmnet has no penalty to choose. Give s a number."
+        raise CannotFitError(message, int(largest.argmin()))
+    last_share = np.where(loss.sizes < len(problem.columns), _LAST_SHARE_IF_WIDE, _LAST_SHARE)
+    penalties = largest * last_share ** np.linspace(0, 1, _LENGTH)[:, None]
+    solver = NewtonSolver(loss, alpha, _PATH_PRECISION)
+    null_deviance = loss.deviance(loss.null)
+    intercepts, betas = [loss.null.intercept], [loss.null.beta]
+    explained: list[Floats] = [np.zeros(len(largest))]
+    lengths = np.ones(len(largest), int)
+    moving = np.ones(len(largest), bool)
+    while moving.any() and len(betas) < _LENGTH:
+        moving = solver.move_to(penalties[len(betas)], moving)
+        lengths += moving
+        intercepts.append(solver.point.intercept)
+        betas.append(solver.point.beta)
+        explained.append(1 - loss.deviance(solver.point) / null_deviance)
+        if len(betas) >= _SHORTEST:
+            moving &= ~((explained[-1] > _MOST_EXPLAINED) | problem.has_stalled(explained))
+    all_intercepts, slopes = loss.in_own_units(np.array(intercepts), np.array(betas))
+    return [
+        FittedPath(penalties[:length, fit], all_intercepts[:length, fit], slopes[:length, fit])
+        for fit, length in enumerate(lengths)
+    ]
 
 
-def solver_for(problem: Problem, precision: float = PRECISION) -> Solver:
-    return LeastSquares(moments_of(problem), precision) if suits_moments(problem) else Newton(problem, precision)
-
-
-def whole_path(solver: Solver, problem: Problem) -> Path:
-    """glmnet's own sequence, from the null model until the fit stops gaining."""
-    largest = _largest_penalty(solver, problem.alpha)
-    if largest == 0:
-        raise RvalidError("No predictor varies with the response, so glmnet has no penalty to choose. Give s a number.")
-    ratio = 0.01 if solver.n < len(problem.columns) else 1e-4
-    penalties = largest * ratio ** np.linspace(0, 1, _LENGTH)
-    stalled = RULES[problem.family].has_stalled
-    intercepts = [solver.intercept]
-    betas = [solver.beta]
-    explained = [0.0]
-    converged = True
-    for penalty in penalties[1:]:
-        converged &= solver.move_to(_split(penalty, problem.alpha, solver))
-        intercepts.append(solver.intercept)
-        betas.append(solver.beta)
-        explained.append(solver.explained())
-        if len(explained) >= _SHORTEST and (explained[-1] > 0.999 or stalled(explained)):
-            break
-    unscaled = solver.scaling.undo(np.array(intercepts), np.array(betas))
-    return Path(penalties[: len(betas)], *unscaled, np.array(explained), converged)
-
-
-def path_through(solver: Solver, problem: Problem, penalties: Sequence[float]) -> Path:
-    """Exact fits at given penalties, largest first. A long way between two is covered in halvings, which is quicker."""
-    reached = largest = _largest_penalty(solver, problem.alpha)
-    intercepts, betas, explained = [], [], []
-    converged = True
-    for penalty in penalties:
-        while problem.alpha > 0 and reached / 2 > max(penalty, 1e-6 * largest):
+@np.errstate(all="ignore")
+def fits_at(problem: Problem, alpha: float, penalties: Sequence[float]) -> dict[float, NetFit]:
+    """The exact fit to all the rows at each penalty. A long way between two is quicker when covered in halvings."""
+    if not penalties:
+        return {}
+    if 0 in penalties and len(problem.columns) + problem.intercept > len(problem.weights):
+        raise RvalidError(
+            f"With s=0, {len(problem.weights):,} rows cannot determine the coefficients of {len(problem.columns):,} "
+            "columns. Use a positive s."
+        )
+    loss = problem.loss([problem.all_rows])
+    solver = NewtonSolver(loss, alpha, _PRECISION)
+    moving = np.array([True])
+    reached = largest = _largest_penalty(loss, alpha)[0]
+    fits = {}
+    for penalty in sorted(set(penalties), reverse=True):
+        while alpha > 0 and reached / 2 > max(penalty, _LAST_HALVING * largest):
             reached /= 2
-            solver.move_to(_split(reached, problem.alpha, solver))
-        converged &= solver.move_to(_split(penalty, problem.alpha, solver))
-        intercepts.append(solver.intercept)
-        betas.append(solver.beta)
-        explained.append(solver.explained())
-    unscaled = solver.scaling.undo(np.array(intercepts), np.array(betas))
-    return Path(np.array(penalties, float), *unscaled, np.array(explained), converged)
+            solver.move_to(np.array([reached]), moving)
+        if not solver.move_to(np.array([float(penalty)]), moving)[0]:
+            raise RvalidError(
+                f"glmnet did not converge at s={penalty:g}, as happens when so small a penalty lets the predictors "
+                "separate the response. Use a larger s."
+            )
+        intercept, slopes = loss.in_own_units(solver.point.intercept, solver.point.beta)
+        fits[penalty] = NetFit(float(penalty), float(intercept[0]), slopes[0])
+    return fits
 
 
-def _largest_penalty(solver: Solver, alpha: float) -> float:
+def _largest_penalty(loss: Loss, alpha: float) -> Floats:
     """The least penalty at which every slope is zero. Ridge has none, so it borrows that of a small alpha."""
-    return float(np.abs(solver.descent).max(initial=0)) / max(alpha, _LEAST_ALPHA)
-
-
-def _split(penalty: float, alpha: float, solver: Solver) -> Penalty:
-    """R standardises a gaussian response too, which divides the ridge part by its spread."""
-    return Penalty(penalty * alpha, penalty * (1 - alpha) / solver.unit)
+    return np.asarray(np.abs(loss.profiled_descent(loss.null)).max(axis=1, initial=0) / max(alpha, _LEAST_ALPHA))

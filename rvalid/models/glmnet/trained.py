@@ -1,5 +1,6 @@
 """An elastic net at one penalty."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,21 +10,32 @@ from rvalid.arrays import Floats
 from rvalid.families import Family
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import HasCoefficients, HasLink
+from rvalid.models.base.penalty_path import HasPenaltyPath, PenaltyPath
 from rvalid.models.base.trained import Trained
+from rvalid.models.glmnet.path import FittedPath, NetFit
 from rvalid.models.linear.linalg import combine
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedNet(Trained, HasCoefficients, HasLink):
-    """`beta` has a value for every column of the design."""
+class TrainedNet(Trained, HasCoefficients, HasLink, HasPenaltyPath):
+    net: NetFit
+    whole_path: Callable[[], FittedPath]
 
-    family: Family
-    beta: Floats
+    @property
+    def beta(self) -> Floats:
+        """A coefficient for each column of the design."""
+        return np.append(self.net.intercept, self.net.slopes) if self.design.terms.intercept else self.net.slopes
 
     def coefficients(self) -> pd.Series:
         return pd.Series(self.beta, pd.Index(self.design.names, name="term", dtype=str), name="estimate", copy=True)
 
+    def penalty_path(self) -> PenaltyPath:
+        path = self.whole_path()
+        names = tuple(self.design.names[int(self.design.terms.intercept) :])
+        return PenaltyPath(path.penalties, path.slopes, names, self.net.penalty)
+
     def link(self, table: Table) -> Floats:
+        """A row with a gap has none, even if the gap is in a column that was dropped."""
         variables = self.design.variables(table)
         used = self.beta != 0
         offset = self.design.offset(variables, table.n)
@@ -34,6 +46,11 @@ class TrainedNet(Trained, HasCoefficients, HasLink):
         for value in variables.values():
             eta[value.missing()] = np.nan
         return eta
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedGlmNet(TrainedNet):
+    family: Family
 
     def predict(self, table: Table) -> Floats:
         with np.errstate(all="ignore"):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from rvalid import *
-from rvalid.models.glmnet import training
+from rvalid.models.base.penalty_path import HasPenaltyPath
+from rvalid.models.glmnet import model
 from tests.reference import AUTO, SAMPLE, answers, same
 
 CASES = answers("procedures")["glmnet"]
@@ -52,10 +53,18 @@ def test_no_penalty_gives_the_glm_with_its_names():
     same(predict(net, SAMPLE), predict(plain, SAMPLE), 1e-5)
 
 
-@pytest.mark.parametrize(("formula", "family"), [("I(u > 4) ~ u + v", binomial), ("y ~ u * v * m * wt", gaussian)])
-def test_no_penalty_warns_where_the_fit_needs_one(formula, family):
-    with pytest.warns(RvalidWarning, match="Use a positive s"):
-        glmnet(formula, family, SAMPLE[:12], s=0)
+def test_no_penalty_warns_of_separation():
+    with pytest.warns(RvalidWarning, match="separate the response"):
+        glmnet("I(u > 4) ~ u + v", binomial, SAMPLE[:12], s=0)
+
+
+def test_a_fit_at_a_given_penalty_has_rs_whole_path():
+    case = CASES[0]
+    path = fit_of(case, case["s"]).trained.can(HasPenaltyPath).penalty_path()
+    same(path.penalties[case["shown"]], case["penalty"], 1e-4)
+    same(path.slopes[np.argmin(abs(path.penalties - case["min"]))], case["at_min"][1:], 1e-5)
+    assert path.names == tuple(coef(fit_of(case, 1)).index[1:])
+    assert path.chosen == case["s"]
 
 
 def test_a_weight_of_zero_leaves_a_row_out():
@@ -76,11 +85,11 @@ def test_a_row_with_a_gap_has_no_prediction_even_if_its_column_was_dropped():
 def test_inner_folds_keep_the_copies_of_a_row_together(monkeypatch):
     shared = []
 
-    def spy(problem, folds, real=training.cross_validate):
+    def spy(problem, alpha, folds, real=model.cross_validate):
         shared.extend(set(problem.columns[0, train]) & set(problem.columns[0, test]) for train, test in folds)
-        return real(problem, folds)
+        return real(problem, alpha, folds)
 
-    monkeypatch.setattr(training, "cross_validate", spy)
+    monkeypatch.setattr(model, "cross_validate", spy)
     bootstrap(glmnet("y ~ pop + u", nfolds=3), SAMPLE, times=2, seed=1)
     assert len(shared) >= 6
     assert not any(shared)
@@ -90,8 +99,8 @@ def test_tuning_the_penalty_fits_one_path_for_each_fold(monkeypatch):
     formula, penalties = "mpg ~ weight + year + horsepower", [2, 0.5, 0.01]
     alone = [summary(cv(glmnet(formula, s=s), AUTO, k=4, seed=1), metrics="mse").estimate.item() for s in penalties]
     paths = []
-    real = training.path_through
-    monkeypatch.setattr(training, "path_through", lambda *given: paths.append(given[2]) or real(*given))
+    real = model.fits_at
+    monkeypatch.setattr(model, "fits_at", lambda *given: paths.append(given[2]) or real(*given))
     fit = tune(glmnet(formula), {"s": penalties}, data=AUTO, k=4, seed=1)
     same(tuning(fit).estimate, alone)
     assert paths == [penalties] * 4 + [[0.01]]
@@ -100,7 +109,13 @@ def test_tuning_the_penalty_fits_one_path_for_each_fold(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"family": Gamma}, "takes the family"),
+        ({"family": Gamma}, "takes the family .* not Gamma.* use glm"),
+        ({"family": "multinomial"}, r"no 'multinomial' family.*multinom\("),
+        ({"family": "mgaussian"}, "each response"),
+        ({"family": "binomal"}, "or 'cox', not 'binomal'.*binomial"),
+        ({"family": quasipoisson}, "Use poisson, which gives the same"),
+        ({"data": SAMPLE[:2], "s": 0}, "2 rows cannot determine"),
+        ({"data": SAMPLE.assign(y=np.arange(70) == 0)}, "Give s a number.* inner fold .* same value"),
         ({"family": binomial("probit")}, "usual link"),
         ({"alpha": 2}, "share of the lasso"),
         ({"s": "min"}, "lambda.min"),

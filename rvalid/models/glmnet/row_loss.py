@@ -1,0 +1,85 @@
+"""Losses that are computed from the rows. All the fits share one matrix, and give no weight to the rows they omit."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints
+from rvalid.models.glmnet.problem import Loss, Problem
+
+_ROWS_FOR_MEDIAN = 101
+_LEAST_WOODBURY_RIDGE = 1e-8
+"""The identity divides by the ridge penalty, and so loses its digits to a smaller one."""
+
+
+class RowLoss(Loss):
+    """`shares` are each fit's weights, which sum to 1."""
+
+    def __init__(self, problem: Problem, training: Sequence[Ints], centred: bool) -> None:
+        self.sizes = np.array([len(rows) for rows in training])
+        self.shares = np.zeros((len(training), len(problem.weights)))
+        for shares, rows in zip(self.shares, training, strict=True):
+            shares[rows] = problem.weights[rows] / problem.weights[rows].sum()
+        self._is_used = 1.0 * (self.shares > 0)
+        self._offset = problem.offset
+        # Measuring from a typical value keeps the digits of a column such as a date.
+        some_rows = problem.columns[:, :: len(problem.weights) // _ROWS_FOR_MEDIAN + 1]
+        origin = np.median(some_rows, axis=1) if centred else np.zeros(len(some_rows))
+        self.columns = problem.columns - origin[:, None]
+        self.centre = np.tile(origin, (len(training), 1))
+        self.spread = np.array([_spread(self.columns.T[rows], problem.weights[rows]) for rows in training])
+
+    def linear(self, beta: Floats, intercept: Floats) -> Floats:
+        """It is 0 in the rows that a fit omits, which therefore cannot overflow."""
+        slopes, columns = beta / self.spread, self.columns
+        if len(columns) > columns.shape[1]:  # Then most slopes may well be 0.
+            used = np.flatnonzero(slopes.any(axis=0))
+            slopes, columns = slopes.take(used, axis=1), columns.take(used, axis=0)
+        eta: Floats = slopes @ columns
+        eta += intercept[:, None]
+        eta += self._offset
+        eta *= self._is_used
+        return eta
+
+    def products(self, by_row: Floats) -> Floats:
+        """Of each fit's vector with its standardised columns."""
+        return np.asarray(by_row @ self.columns.T / self.spread)
+
+    @abstractmethod
+    def weigh(self, fit: int, block: Floats) -> Floats:
+        """Multiply each row of a block by the Hessian in the linear predictor."""
+
+    def second_derivatives(self, fit: int, rows: Ints, columns: Ints) -> Floats:
+        if self.hessians is not None:
+            return super().second_derivatives(fit, rows, columns)
+        spread = self.spread[fit]
+        block = self.columns.take(rows, axis=0)
+        weighed = self.weigh(fit, block if columns is rows else self.columns.take(columns, axis=0))
+        return np.asarray(block @ weighed.T / (spread.take(rows)[:, None] * spread.take(columns)))
+
+    def wide_solver(self, fit: int, columns: Ints, ridge: float) -> Callable[[Floats], Floats] | None:
+        """With more columns than rows, Woodbury's identity leaves a system with an equation for each row."""
+        from scipy.linalg import lu_factor, lu_solve
+
+        if len(columns) <= self.columns.shape[1] or ridge < _LEAST_WOODBURY_RIDGE:
+            return None
+        block = self.columns.take(columns, axis=0)
+        block /= self.spread[fit].take(columns)[:, None]
+        kernel = self.weigh(fit, block.T @ block).T
+        factors = lu_factor(kernel + ridge * np.eye(len(kernel)), check_finite=False)
+
+        def solve(target: Floats) -> Floats:
+            weighed = self.weigh(fit, (target @ block)[None])[0]
+            return np.asarray((target - block @ lu_solve(factors, weighed, check_finite=False)) / ridge)
+
+        return solve
+
+
+def _spread(rows: Floats, weights: Floats) -> Floats:
+    """The standard deviation of each column, overwriting the rows. Measured from a row, a constant is exactly 0."""
+    shares = weights / weights.sum()
+    rows -= rows[0].copy()
+    rows -= shares @ rows
+    spread = np.sqrt(shares @ np.square(rows, out=rows))
+    return np.where(spread > 0, spread, np.inf)
