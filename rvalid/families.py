@@ -13,6 +13,9 @@ from rvalid.errors import RvalidError
 from rvalid.links import LINKS, Link
 from rvalid.text import clip, quoted, suggestion
 
+RESIDUALS = ("deviance", "pearson", "working", "response")
+_NEAR_LIMIT = 1e-5  # R's iterations carry a separated row's mean at least this near to its limit.
+_WHOLE = 1e-7  # R's tolerance for a count.
 _OTHER_MODELS = {
     r"neg(ative)?[ ._-]?bin|nbinom|(glm[._])?nb\d?\b": (
         "For a negative binomial use glm_nb(formula, data), which estimates theta as R's glm.nb does."
@@ -127,6 +130,17 @@ class Family(ABC):
     def deviance(self, y: Floats, mu: Floats, weights: Floats) -> float:
         return float(weights @ self.unit_deviance(y, mu))
 
+    def residuals(self, y: Floats, eta: Floats, weights: Floats, kind: str) -> Floats:
+        """Residuals of one of R's types."""
+        choice("type", kind, RESIDUALS)
+        with np.errstate(all="ignore"):
+            mu: Floats = self.curve.inverse(eta)
+            if kind == "deviance":
+                return np.sign(y - mu) * np.sqrt(np.maximum(weights * self.unit_deviance(y, mu), 0))
+            if kind == "pearson":
+                return (y - mu) * np.sqrt(weights / self.variance(mu))
+            return y - mu if kind == "response" else (y - mu) / self.curve.slope(eta)
+
     def check_response(self, name: str, values: Floats) -> None:
         """Refuse values that the family cannot produce."""
         if (values <= 0).any():
@@ -152,7 +166,7 @@ class Family(ABC):
         """Which means are so near the edge of their range that the linear predictor may be on its way to infinity."""
         if self.curve.has_units or not self.is_discrete:
             return np.zeros(mu.shape, bool)
-        return (mu < 1e-5) | (mu > self.curve.highest_mean - 1e-5)
+        return (mu < _NEAR_LIMIT) | (mu > self.curve.highest_mean - _NEAR_LIMIT)
 
     def working(self, eta: Floats, y: Floats) -> tuple[Floats, Floats]:
         """For a unit prior weight, the score and the expected information in eta. NaN where eta is not allowed."""
@@ -349,7 +363,7 @@ def _y_log_ratio(y: Floats, mu: Floats) -> Floats:
 
 
 def _is_whole(values: Floats) -> Any:
-    return np.abs(values - np.rint(values)) <= 1e-7
+    return np.abs(values - np.rint(values)) <= _WHOLE
 
 
 gaussian: Family = Gaussian("identity")

@@ -13,12 +13,13 @@ from rvalid.formula.values.collation import sort_key
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.absent_classes import absent_classes
+from rvalid.models.base.aliasing import fit_notes
 from rvalid.models.base.formula_model import FormulaModel
-from rvalid.models.base.model import Fit, Setting
+from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
-from rvalid.models.categorical.engine import Solution, fit_multinomial, fit_ordinal
+from rvalid.models.categorical.fitting import CategoricalSolution, fit_multinomial, fit_ordinal
 from rvalid.models.categorical.trained import TrainedMultinom, TrainedPolr
 from rvalid.responses.binary import is_classes
 from rvalid.responses.classes import class_response
@@ -131,13 +132,8 @@ def _weights(model: FormulaModel, sample: Sample) -> tuple[Floats, Mask]:
     return weights[used], used
 
 
-def _notes(solution: Solution, names: tuple[str, ...], response: Response) -> list[Note]:
-    notes = absent_classes(response, solution.present)
-    if aliased := tuple(np.delete(np.array(names, object), solution.kept)):
-        notes.append(Note("aliased", aliased))
-    if solution.maximum.status != "converged":
-        notes.append(Note(solution.maximum.status))
-    return notes
+def _notes(solution: CategoricalSolution, names: tuple[str, ...], response: Response) -> list[Note]:
+    return absent_classes(response, solution.present) + fit_notes(names, solution.kept, solution.maximum.status)
 
 
 @overload
@@ -165,7 +161,7 @@ def multinom(
     weights: PerRow | None = None,
     subset: str | None = None,
     env: Mapping[str, object] | None = None,
-) -> Multinom | Fit:
+) -> Model | Fit:
     """A multinomial logistic regression, for classes with no order. In R: ``nnet::multinom``.
 
     Each class has its own coefficients, for its log odds against the first class.
@@ -184,7 +180,7 @@ def multinom(
     3              -6.79  0.23
     """
     model = Multinom(formula=formula, weights=weights, subset=subset, env={} if env is None else env)
-    return model if data is None else model.fit(data)
+    return fit_or_specify(model, data)
 
 
 @overload
@@ -212,7 +208,7 @@ def polr(
     weights: PerRow | None = None,
     subset: str | None = None,
     env: Mapping[str, object] | None = None,
-) -> Polr | Fit:
+) -> Model | Fit:
     """A proportional-odds logistic regression, for ordered classes. In R: ``MASS::polr``.
 
     A positive coefficient favours the higher classes. `coef` gives the slopes, and `tidy` the thresholds too.
@@ -228,4 +224,4 @@ def polr(
     {'horsepower': -0.093}
     """
     model = Polr(formula=formula, weights=weights, subset=subset, env={} if env is None else env)
-    return model if data is None else model.fit(data)
+    return fit_or_specify(model, data)

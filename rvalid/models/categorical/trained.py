@@ -1,4 +1,4 @@
-"""A trained multinom or polr, with all that the verbs may ask of it."""
+"""A trained multinom or polr, with its predictions, tables and printed summary."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -11,15 +11,15 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import HasCoefficients, HasInference, LogLikelihood
+from rvalid.models.base.aliasing import check_estimable, with_aliased
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.printing import coefficient_lines, together
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasTerms
 from rvalid.models.base.trained import Trained
-from rvalid.models.categorical.engine import Solution
+from rvalid.models.categorical.fitting import CategoricalSolution
 from rvalid.models.categorical.multinomial import log_probabilities
 from rvalid.models.categorical.ordinal import probabilities
-from rvalid.models.categorical.profiles import slope_limits
 from rvalid.quantiles import critical, p_value
 from rvalid.responses.response import Response
 
@@ -28,7 +28,7 @@ from rvalid.responses.response import Response
 class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms):
     model: FormulaModel
     sample: Sample
-    solution: Solution
+    solution: CategoricalSolution
 
     @property
     def response(self) -> Response:
@@ -62,11 +62,18 @@ class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms):
         chances[~complete] = np.nan
         return chances[:, 1] if self.response.width == 1 else chances
 
+    @property
+    def kept_columns(self) -> Ints:
+        """Those of the design that are not aliased."""
+        return self.solution.kept
+
+    def doubts(self, table: Table) -> list[str]:
+        training = self.sample.table
+        check_estimable(self.design, self.kept_columns, training, self.model.prior_weights(training), table)
+        return []
+
     def _spread(self, values: Floats) -> Floats:
-        """A value for each parameter, with NaN for the aliased ones."""
-        every = np.full(len(self.parameters()), np.nan)
-        every[self.estimated()] = values
-        return every
+        return with_aliased(values, self.estimated(), len(self.parameters()))
 
     @property
     def ratio_name(self) -> str:
@@ -152,6 +159,10 @@ class TrainedPolr(TrainedCategorical):
         return pd.DataFrame({"term": [*self.design.names[1:], *thresholds]})
 
     @property
+    def kept_columns(self) -> Ints:
+        return np.append(0, self.solution.kept + 1)
+
+    @property
     def _slopes(self) -> int:
         return len(self.design.names) - 1
 
@@ -167,7 +178,7 @@ class TrainedPolr(TrainedCategorical):
         """From the profile likelihood for the slopes, as in R, and Wald's for the thresholds."""
         low, high = super().limits(level)
         for j in range(len(self.solution.kept)):
-            low[j], high[j] = slope_limits(self.solution, j, critical(level))
+            low[j], high[j] = self.solution.slope_limits(j, critical(level))
         return low, high
 
     def tidy(self, level: float | None) -> pd.DataFrame:

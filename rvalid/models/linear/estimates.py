@@ -1,31 +1,25 @@
-"""The estimates of an lm or a glm, and predictions from them."""
+"""The estimates of an lm or a glm, with their variances, and predictions from them."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
-from rvalid.families import Family
+from rvalid.arrays import Floats
 from rvalid.formula.design import Variables
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.sample import Sample
-from rvalid.models.base.trained import Trained
-from rvalid.models.linear.linalg import combine, triangle
+from rvalid.models.linear.likelihood import Likelihood
+from rvalid.models.linear.linear_predictor import LinearPredictor
+from rvalid.numerics.linalg import combine, triangle
+from rvalid.quantiles import critical
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Estimates(Trained):
-    """`columns` and `beta` leave out aliased columns; `kept` says which remain. An lm's family is gaussian."""
+class GlmEstimates(LinearPredictor):
+    """`working` has the weights of the last iteration. An lm's family is gaussian."""
 
-    model: FormulaModel
-    family: Family
-    sample: Sample
     variables: Variables
-    kept: Ints
-    beta: Floats
-    weights: Floats
     offset: Floats
     working: Floats
     iterations: int
@@ -33,46 +27,26 @@ class Estimates(Trained):
 
     @cached_property
     def columns(self) -> Floats:
+        """Those that were kept."""
         columns = self.design.columns(self.variables, len(self.weights))
         return columns if len(self.kept) == len(columns) else columns[self.kept]
 
-    @property
-    def y(self) -> Floats:
-        return self.sample.response.values
-
-    def matrix(self, table: Table) -> tuple[Floats, Floats]:
-        """The estimable columns and the offset of new rows. The offset is NaN where any predictor is missing."""
-        variables = self.design.variables(table)
-        offset = self.design.offset(variables, table.n)
-        offset = np.zeros(table.n) if offset is None else offset
-        for value in variables.values():
-            offset[value.missing()] = np.nan
-        columns = self.design.columns(variables, table.n)
-        return columns if len(self.kept) == len(columns) else columns[self.kept], offset
-
-    def linear_predictor(self, columns: Floats, offset: Floats) -> Floats:
+    def link(self, table: Table) -> Floats:
+        columns, offset = self.fixed_columns(table)
         with np.errstate(all="ignore"):
             return combine(columns, self.beta) + offset
 
-    def mean(self, eta: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.family.curve.inverse(eta))
-
-    def predict(self, table: Table) -> Floats:
-        return self.mean(self.linear_predictor(*self.matrix(table)))
-
     @cached_property
     def eta(self) -> Floats:
-        return self.linear_predictor(self.columns, self.offset)
+        with np.errstate(all="ignore"):
+            return combine(self.columns, self.beta) + self.offset
 
     def fitted(self, sample: Sample) -> Floats:
         return self.mean(self.eta)
 
-    def spread(self, values: Floats) -> Floats:
-        """From a value for each estimable column to one for each column, with NaN for the aliased."""
-        full = np.full(len(self.design.names), np.nan)
-        full[self.kept] = values
-        return full
+    @property
+    def usual_residual(self) -> str:
+        return "response" if self.is_lm else "deviance"
 
     @cached_property
     def root(self) -> Floats:
@@ -95,3 +69,28 @@ class Estimates(Trained):
         used = self.working > 0
         errors = (self.y - self.mean(self.eta))[used] / self.family.curve.slope(self.eta[used])
         return float(self.working[used] @ errors**2) / self.df_residual
+
+    @property
+    def coefficient_errors(self) -> Floats:
+        return np.asarray(np.sqrt(self.dispersion) * np.hypot.reduce(self.root, axis=1, initial=0))
+
+    @property
+    def wald_df(self) -> int | None:
+        """The degrees of freedom of a coefficient's t statistic, or None where it is normal."""
+        return self.df_residual if self.family.has_dispersion else None
+
+    def unscaled_variances(self, columns: Floats) -> Floats:
+        """x'(X'WX)⁻¹x for each row."""
+        return np.asarray(np.sum((self.root.T @ columns) ** 2, axis=0))
+
+    def link_variances(self, table: Table) -> Floats:
+        return self.dispersion * self.unscaled_variances(self.fixed_columns(table)[0])
+
+    def half_widths(self, table: Table, new_weights: Floats | None, level: float) -> Floats:
+        residual = 0 if new_weights is None else self.dispersion / new_weights
+        return critical(level, self.wald_df) * np.sqrt(self.link_variances(table) + residual)
+
+    def likelihood_on(self, columns: Floats) -> Likelihood:
+        """The likelihood of the rows that have weight, on other columns."""
+        used = self.weights > 0
+        return Likelihood(columns[:, used], self.y[used], self.weights[used], self.offset[used], self.family)

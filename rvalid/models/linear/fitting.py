@@ -12,14 +12,15 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.formula.design import Design, Variables
+from rvalid.models.base.aliasing import fit_notes
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
-from rvalid.models.linear import engine
-from rvalid.models.linear.layout import Layout, widest_factor
-from rvalid.models.linear.likelihood import Likelihood, Solution
-from rvalid.models.linear.linalg import independent, lengths, triangle
-from rvalid.models.linear.solver import Found, find_maximum
+from rvalid.models.linear import statsmodels_fit
+from rvalid.models.linear.irls import NewtonSolution, find_maximum
+from rvalid.models.linear.likelihood import GlmSolution, Likelihood
+from rvalid.models.linear.model_matrix import CentredMatrix, widest_factor
+from rvalid.numerics.linalg import orthonormalise
 
 LM_TOLERANCE = 1e-7
 GLM_TOLERANCE = 1e-11
@@ -27,7 +28,7 @@ GLM_TOLERANCE = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
-class _Training:
+class _TrainingRows:
     """The training rows. Those that are `used` have weight."""
 
     variables: Variables
@@ -44,9 +45,9 @@ class _Training:
 
 
 def estimate(
-    model: FormulaModel, sample: Sample, family: Family, tolerance: float, polish: bool = False
+    model: FormulaModel, sample: Sample, family: Family, tolerance: float, to_maximum: bool = False
 ) -> dict[str, Any]:
-    """The fields of `Estimates`. With `polish`, a plain fit goes on past R's stopping rule, as a resample's does."""
+    """The fields of `GlmEstimates`. With `to_maximum`, even a plain fit goes past R's stopping rule."""
     variables, design = model.learn(sample)
     n = sample.table.n
     weights = model.fitting_weights(sample)
@@ -56,19 +57,15 @@ def estimate(
     offset = design.offset(variables, n)
     offset = np.zeros(n) if offset is None else offset
     used = slice(None) if weights.all() else np.flatnonzero(weights)
-    training = _Training(variables, design, sample.response.values, weights, offset, used, family, tolerance)
+    training = _TrainingRows(variables, design, sample.response.values, weights, offset, used, family, tolerance)
     tries_own = sample.is_resample and sample.method != "refit"
     kept: Ints = np.arange(len(design.names))
     solution = _at_full_rank(training) if tries_own and design.names else None
     if solution is None:
-        kept, solution = _on_orthonormal_basis(training, tries_own, polish or sample.is_resample)
+        kept, solution = _on_orthonormal_basis(training, tries_own, to_maximum or sample.is_resample)
     working = np.zeros(n)
     working[used] = solution.working
-    notes = []
-    if aliased := tuple(np.delete(np.array(design.names, object), kept)):
-        notes.append(Note("aliased", aliased))
-    if solution.status != "converged":
-        notes.append(Note(solution.status))
+    notes = fit_notes(design.names, kept, solution.status)
     if len(kept) == len(solution.working) and not sample.is_resample and family.has_dispersion:
         notes.append(Note("saturated"))
     return {
@@ -87,40 +84,31 @@ def estimate(
     }
 
 
-def _at_full_rank(training: _Training) -> Solution | None:
+def _at_full_rank(training: _TrainingRows) -> GlmSolution | None:
     """Our own solution, which needs no decomposition of the matrix, if no column is near being aliased."""
     design = training.design
     wide = widest_factor(design)
     terms = [term for term in design.coded if term != wide]
     with np.errstate(all="ignore"):
-        layout = Layout.build(design, training.variables, len(training.y), terms, wide)
+        matrix = CentredMatrix.build(design, training.variables, len(training.y), terms, wide)
         if not isinstance(training.used, slice):
-            layout = layout.take(training.used, [])
-        problem = layout.problem(*training.arrays(), training.family)
+            matrix = matrix.take(training.used, [])
+        problem = matrix.problem(*training.arrays(), training.family)
         found = find_maximum(problem)
-        if found is None or not layout.is_clearly_of_full_rank(found, training.tolerance):
+        if found is None or not matrix.is_clearly_of_full_rank(found, training.tolerance):
             return None
-    return _as_solution(problem, found)._replace(beta=layout.model_coefficients(found.beta, design, training.variables))
+    return _as_solution(problem, found)._replace(beta=matrix.model_coefficients(found.beta, design, training.variables))
 
 
-def _as_solution(problem: Likelihood, found: Found) -> Solution:
-    return Solution(found.beta, problem.working_weights(found.beta), status=found.status)
+def _as_solution(problem: Likelihood, found: NewtonSolution) -> GlmSolution:
+    return GlmSolution(found.beta, problem.working_weights(found.beta), status=found.status)
 
 
-def _on_orthonormal_basis(training: _Training, tries_own: bool, polish: bool) -> tuple[Ints, Solution]:
-    """The columns that are not aliased, and the solution on them. Scale can do no harm on such a basis."""
-    from scipy.linalg import solve_triangular
-
+def _on_orthonormal_basis(training: _TrainingRows, tries_own: bool, to_maximum: bool) -> tuple[Ints, GlmSolution]:
+    """The columns that are not aliased, and the solution on them."""
     columns = training.design.columns(training.variables, len(training.y))
-    upper = triangle(columns, None if np.all(training.weights == 1) else training.weights)
-    if not np.isfinite(upper).all():
-        raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
-    kept, upper, _ = independent(upper, lengths(upper), training.tolerance)
-    columns = columns if len(kept) == len(columns) else columns[kept]
-    basis = columns[:, training.used]
-    if len(kept) == 0:
-        return kept, engine.solve(Likelihood(basis, *training.arrays(), training.family), polish)
-    problem = Likelihood(solve_triangular(upper, basis, trans="T"), *training.arrays(), training.family)
-    found = find_maximum(problem) if tries_own else None
-    solution = _as_solution(problem, found) if found else engine.solve(problem, polish)
-    return kept, solution._replace(beta=solve_triangular(upper, solution.beta))
+    qr = orthonormalise(columns, None if np.all(training.weights == 1) else training.weights, training.tolerance)
+    problem = Likelihood(qr.basis(columns[:, training.used]), *training.arrays(), training.family)
+    found = find_maximum(problem) if tries_own and len(qr.kept) else None
+    solution = _as_solution(problem, found) if found else statsmodels_fit.solve(problem, to_maximum)
+    return qr.kept, solution._replace(beta=np.linalg.solve(qr.upper, solution.beta))

@@ -1,30 +1,87 @@
-"""Fisher scoring with step halving, for likelihoods beyond the one fit that statsmodels makes.
+"""The likelihood of a glm, its information, and Fisher scoring with step halving.
 
 It tells whether a maximum exists, profiles the deviance, and starts the shortcuts.
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
-from rvalid.models.linear.information import GroupedInformation, Information
-from rvalid.models.linear.linalg import gram
+from rvalid.numerics.linalg import gram
+from rvalid.numerics.newton import DIVERGING, Maximum, Status, halve_step
+
+R_EPSILON = 1e-8
+R_MAX_ITERATIONS = 25
+"""R's glm stops at this relative change in deviance, or after this many iterations."""
+PERFECT_FIT = 1e-28
+"""A residual sum of squares below this share of the response's is rounding."""
 
 _MAX_STEPS = 100
-_MAX_HALVINGS = 40
-
-Status = Literal["converged", "separated", "unconverged"]
-
-
-class Maximum(NamedTuple):
-    beta: Floats
-    status: Status
+_NOISE = 1e-9  # A move this small that has stopped shrinking is rounding.
+_NEAR_ENOUGH = 1e-6  # A last move that counts as convergence, where scoring is slow.
+_FLAT = 1e-7  # A relative fall in deviance that gains nothing.
+_ROUNDING = 1e-12  # The relative error of a deviance or a linear predictor.
 
 
-class Solution(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Information:
+    """X'WX, held so that equations in it can be solved."""
+
+    cross: Floats
+
+    @property
+    def squares(self) -> Floats:
+        """Each column's weighted sum of squares."""
+        return np.diagonal(self.cross)
+
+    @property
+    def constant_square(self) -> float:
+        """The total weight, provided that the first column is the constant."""
+        return float(self.cross[0, 0])
+
+    def solve(self, totals: Floats) -> Floats:
+        """NaN if the matrix is singular."""
+        try:
+            return np.linalg.solve(self.cross, totals)
+        except np.linalg.LinAlgError:
+            return np.full(totals.shape, np.nan)
+
+    def unexplained(self) -> Floats:
+        """Each column's residual sum of squares, when it is regressed on all the others."""
+        try:
+            return 1 / np.diagonal(np.linalg.inv(self.cross))
+        except np.linalg.LinAlgError:
+            return np.zeros(len(self.cross))
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedInformation(Information):
+    """The same, with a dummy for every level of a factor before the columns. `cross` is taken within the levels.
+
+    `sizes` is the weight in each level, and `means` holds each column's mean in each level.
+    """
+
+    sizes: Floats
+    means: Floats
+
+    @property
+    def squares(self) -> Floats:
+        return np.asarray(np.diagonal(self.cross) + self.means**2 @ self.sizes)
+
+    @property
+    def constant_square(self) -> float:
+        return float(self.sizes.sum())
+
+    def solve(self, totals: Floats) -> Floats:
+        by_level, by_column = totals[: len(self.sizes)], totals[len(self.sizes) :]
+        slopes = super().solve(by_column - self.means @ by_level)
+        return np.concatenate([by_level / self.sizes - slopes @ self.means, slopes])
+
+
+class GlmSolution(NamedTuple):
     """`working` holds the weights of the last iteration, from which R takes standard errors and leverages."""
 
     beta: Floats
@@ -106,48 +163,50 @@ class Likelihood:
         return self.information(self.weights * unit_weights).solve(self.totals(self.weights * score))
 
     def maximise(self, beta: Floats | None = None, tolerance: float = 1e-11) -> Maximum:
-        """Climb from `beta`, or from a start of its own, until the linear predictor stops moving."""
+        """Step from `beta`, or from a start of its own, until the linear predictor moves by less than `tolerance`."""
         if beta is None:
             beta = self.start()
+        with np.errstate(all="ignore"):
+            beta, has_converged = self._score_from(beta, tolerance)
+            if has_converged:
+                return Maximum(beta, "converged")
+            return Maximum(beta, "separated" if self._at_limit(self.eta(beta)) else "unconverged")
+
+    def _score_from(self, beta: Floats, tolerance: float) -> tuple[Floats, bool]:
         eta = self.eta(beta)
         deviance = self.deviance(eta)
+        if not np.isfinite(deviance):
+            return beta, False
         previous = np.inf
-        drifting = 0
-        with np.errstate(all="ignore"):
-            for _ in range(_MAX_STEPS if np.isfinite(deviance) else 0):
-                step = self.scoring_step(eta)
-                move = self.times(step)
-                size = np.abs(move).max() / (self.unit(eta) or 1)
-                if size <= tolerance or previous / 2 < size < 1e-9:
-                    return Maximum(beta + step if self.is_inside(eta + move) else beta, "converged")
-                share, lower = self._halve(eta, move, deviance)
-                # A likelihood that has gone flat while the fit marches on has its maximum at infinity.
-                flat = deviance - lower < 1e-7 * (deviance + 0.1)
-                drifting = drifting + 1 if flat and size > max(0.01, 0.7 * previous) else 0
-                if share == 0 or (drifting >= 3 and self._at_limit(eta)):
-                    break
-                beta = beta + share * step
-                eta = eta + share * move
-                deviance = lower
-                previous = size
-            else:
-                if previous < 1e-6:
-                    return Maximum(beta, "converged")
-            return Maximum(beta, "separated" if self._at_limit(eta) else "unconverged")
+        flat_steps = 0
+        for _ in range(_MAX_STEPS):
+            step = self.scoring_step(eta)
+            move = self.times(step)
+            size = np.abs(move).max() / (self.unit(eta) or 1)
+            if size <= tolerance or previous / 2 < size < _NOISE:
+                return beta + step if self.is_inside(eta + move) else beta, True
+            if not np.isfinite(size):
+                return beta, False
+            share, lower = halve_step(
+                self._deviance_inside, eta, move, deviance, _ROUNDING * (abs(deviance) + len(eta))
+            )
+            # A likelihood that has gone flat while the steps stay long has its maximum at infinity.
+            is_flat = deviance - lower < _FLAT * (deviance + 0.1)
+            flat_steps = flat_steps + 1 if is_flat and size > max(DIVERGING, 0.7 * previous) else 0
+            if share == 0 or (flat_steps >= 3 and self._at_limit(eta)):
+                return beta, False
+            beta, eta = beta + share * step, eta + share * move
+            deviance, previous = lower, size
+        return beta, previous < _NEAR_ENOUGH
 
-    def _halve(self, eta: Floats, move: Floats, deviance: float) -> tuple[float, float]:
-        for share in 0.5 ** np.arange(_MAX_HALVINGS if np.isfinite(move).all() else 0):
-            there = eta + share * move
-            trial = self.deviance(there)
-            if trial <= deviance + 1e-12 * (abs(deviance) + len(eta)) and self.is_inside(there):
-                return share, trial
-        return 0, deviance
+    def _deviance_inside(self, eta: Floats) -> float:
+        return self.deviance(eta) if self.is_inside(eta) else np.inf
 
     def is_inside(self, eta: Floats) -> bool:
         """Whether eta is so far within its range that rounding in the coefficients cannot take it out."""
         if not self.family.is_bounded:
             return True
-        margin = 1e-12 * np.abs(eta).max()
+        margin = _ROUNDING * np.abs(eta).max()
         ends = np.array([eta.min() - margin, eta.max() + margin])
         return bool(self.family.allows(ends, self.family.curve.inverse(ends)).all())
 

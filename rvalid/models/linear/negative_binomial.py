@@ -20,9 +20,8 @@ from rvalid.models.base.notes import Note
 from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
-from rvalid.models.linear.estimates import Estimates
+from rvalid.models.linear.estimates import GlmEstimates
 from rvalid.models.linear.fitting import GLM_TOLERANCE, estimate
-from rvalid.models.linear.inference import likelihood_on
 from rvalid.models.linear.theta import estimate_theta, family_for, theta_std_error
 from rvalid.models.linear.trained import TrainedRegression
 from rvalid.responses.by_family import check_event, family_response
@@ -65,14 +64,12 @@ class NegativeBinomialRegression(FormulaModel):
 
     def train(self, sample: Sample) -> "TrainedNegativeBinomial":
         fields = estimate(self, sample, poisson(self.link), GLM_TOLERANCE)
-        start = Estimates(**fields)
-        theta, settled = estimate_theta(
-            likelihood_on(start, start.root.T @ start.columns), start.eta[start.weights > 0]
-        )
+        start = GlmEstimates(**fields)
+        theta, settled = estimate_theta(start.likelihood_on(start.root.T @ start.columns), start.eta[start.weights > 0])
         if theta == np.inf:
             fields["notes"].append(_NO_OVERDISPERSION)
         else:
-            fields = estimate(self, sample, family_for(theta, self.link), GLM_TOLERANCE, polish=True)
+            fields = estimate(self, sample, family_for(theta, self.link), GLM_TOLERANCE, to_maximum=True)
         if not settled and not any(note.kind in ("separated", "unconverged") for note in fields["notes"]):
             fields["notes"].append(Note("unconverged"))
         return TrainedNegativeBinomial(**fields, theta=theta)

@@ -17,8 +17,8 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
 from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE, estimate
 from rvalid.models.linear.shortcuts.all_rows import mean_losses
+from rvalid.models.linear.shortcuts.fold_problem import FoldProblem
 from rvalid.models.linear.shortcuts.folds import solve_folds
-from rvalid.models.linear.shortcuts.task import Task
 from rvalid.models.linear.trained import TrainedRegression
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
@@ -65,16 +65,18 @@ class Regression(FormulaModel):
         return TrainedRegression(**fields, is_lm=self.family is None)
 
     def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
-        return solve_folds(self._task(sample, splits, want, tick))
+        return solve_folds(self._fold_problem(sample, splits, want, tick))
 
     def losses_on_all_rows(self, sample: Sample, splits: Splits) -> dict[Measure, Floats]:
-        return mean_losses(self._task(sample, splits, "test", lambda _: None), sample.sampling_weights)
+        return mean_losses(self._fold_problem(sample, splits, "test", lambda _: None), sample.sampling_weights)
 
-    def _task(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> Task:
+    def _fold_problem(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldProblem:
         variables, design = self.learn(sample)
         y = sample.response.values
         weights = self.fitting_weights(sample)
-        return Task(sample.table, variables, design, y, weights, self.distribution, self.tolerance, splits, want, tick)
+        return FoldProblem(
+            sample.table, variables, design, y, weights, self.distribution, self.tolerance, splits, want, tick
+        )
 
 
 @overload

@@ -11,9 +11,9 @@ from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResu
 from statsmodels.regression import linear_model
 
 from rvalid.formula.terms import Term
-from rvalid.models.linear.engine import statsmodels_family
-from rvalid.models.linear.estimates import Estimates
-from rvalid.models.linear.layout import term_widths
+from rvalid.models.linear.estimates import GlmEstimates
+from rvalid.models.linear.model_matrix import term_widths
+from rvalid.models.linear.statsmodels_fit import statsmodels_family
 from rvalid.threads import captured_warnings
 
 
@@ -35,15 +35,15 @@ class DataWithTerms(PandasData):  # type: ignore[misc]
     design_info = model_spec
 
 
-def results_of(fit: Estimates) -> Any:
+def results_of(fit: GlmEstimates) -> Any:
     """Aliased columns and rows of zero weight are left out."""
     used = fit.weights > 0
-    x = pd.DataFrame(fit.columns.T[used], columns=[fit.design.names[j] for j in fit.kept])
+    x = pd.DataFrame(fit.columns.T[used], columns=fit.kept_names)
     y = pd.Series(fit.y[used], name=fit.sample.response.name)
     return _least_squares(fit, y, x) if fit.is_lm else _generalised(fit, y, x)
 
 
-def _least_squares(fit: Estimates, y: pd.Series, x: pd.DataFrame) -> Any:
+def _least_squares(fit: GlmEstimates, y: pd.Series, x: pd.DataFrame) -> Any:
     used = fit.weights > 0
     constant = fit.design.terms.intercept
     y = y - fit.offset[used]
@@ -67,7 +67,7 @@ def _least_squares(fit: Estimates, y: pd.Series, x: pd.DataFrame) -> Any:
     return linear_model.RegressionResultsWrapper(results)
 
 
-def _generalised(fit: Estimates, y: Any, x: pd.DataFrame) -> Any:
+def _generalised(fit: GlmEstimates, y: Any, x: pd.DataFrame) -> Any:
     used = fit.weights > 0
     response = fit.sample.response
     constant = fit.design.terms.intercept

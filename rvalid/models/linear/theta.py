@@ -6,10 +6,12 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.families import Family, NegativeBinomial, poisson
+from rvalid.models.linear.irls import newton
 from rvalid.models.linear.likelihood import Likelihood
-from rvalid.models.linear.solver import newton
 
 _MAX_ROUNDS = 100
+_SETTLED = 1e-8  # The relative change in theta that ends the rounds.
+_TOLERANCE = 1e-10  # Of each round's fits, so that their errors cannot keep theta moving.
 _LEAST_EXCESS = 1e-6
 """The share by which the variance must exceed Poisson's, at the mean count, for theta to be called finite."""
 
@@ -31,10 +33,10 @@ def estimate_theta(poisson_problem: Likelihood, eta: Floats) -> tuple[float, boo
             mu = family.curve.inverse(eta)
             previous = theta
             theta = _best_theta(poisson_problem.y, mu, poisson_problem.weights, previous)
-            if np.isclose(1 / theta, 1 / previous, rtol=1e-8, atol=1e-10 / mu.mean()):
+            if np.isclose(1 / theta, 1 / previous, rtol=_SETTLED, atol=_TOLERANCE / mu.mean()):
                 return theta, True
             problem = replace(poisson_problem, family=family_for(theta, family.link))
-            eta = problem.eta((newton(problem, eta, tolerance=1e-10) or problem.maximise()).beta)
+            eta = problem.eta((newton(problem, eta, _TOLERANCE) or problem.maximise()).beta)
             if not np.isfinite(eta).all():
                 break
     return theta, False
@@ -61,7 +63,7 @@ def _best_theta(y: Floats, mu: Floats, weights: Floats, start: float) -> float:
     while -30 < near < highest and y.any():
         far = near + direction
         if direction * score(far) <= 0:
-            return float(np.exp(brentq(score, near, far, xtol=1e-11)))
+            return float(np.exp(brentq(score, near, far, xtol=_TOLERANCE / 10)))
         near = far
     return np.inf
 

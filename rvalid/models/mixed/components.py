@@ -9,11 +9,11 @@ import pandas as pd
 
 from rvalid.arrays import Floats
 from rvalid.models.mixed.design import RandomDesign
-from rvalid.models.mixed.estimates import Estimates
+from rvalid.models.mixed.estimates import MixedEstimates
 
 
-class Component(NamedTuple):
-    """The spread of one term's effects. A correlation with an effect that does not vary is NaN."""
+class VarianceComponent(NamedTuple):
+    """One term's standard deviations and correlations. A correlation with an effect that does not vary is NaN."""
 
     group: str
     names: tuple[str, ...]
@@ -21,7 +21,7 @@ class Component(NamedTuple):
     correlations: Floats
 
 
-def components(estimates: Estimates) -> list[Component]:
+def components(estimates: MixedEstimates) -> list[VarianceComponent]:
     """As in lme4, a second term of the factor g is called g.1."""
     found = []
     earlier = Counter[str]()
@@ -32,11 +32,11 @@ def components(estimates: Estimates) -> list[Component]:
             correlations = np.clip(covariance / np.outer(deviations, deviations), -1, 1)
         group = f"{term.group}.{earlier[term.group]}" if earlier[term.group] else term.group
         earlier[term.group] += 1
-        found.append(Component(group, term.names, deviations, correlations))
+        found.append(VarianceComponent(group, term.names, deviations, correlations))
     return found
 
 
-def parameter_table(estimates: Estimates) -> pd.DataFrame:
+def parameter_table(estimates: MixedEstimates) -> pd.DataFrame:
     """With broom.mixed's names."""
     rows = []
     for group, names, deviations, correlations in components(estimates):
@@ -48,7 +48,7 @@ def parameter_table(estimates: Estimates) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["group", "term", "estimate"])
 
 
-def mode_table(estimates: Estimates, random: RandomDesign) -> pd.DataFrame:
+def mode_table(estimates: MixedEstimates, random: RandomDesign) -> pd.DataFrame:
     """By grouping factor, then effect, then level."""
     by_group: dict[str, list[pd.DataFrame]] = {}
     for term, modes, variances in zip(estimates.inputs.terms, estimates.modes, estimates.mode_variances(), strict=True):

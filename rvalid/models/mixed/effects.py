@@ -17,7 +17,7 @@ MAX_ENTRIES = 25_000_000
 """The most numbers in Z, and in the cells' blocks."""
 
 
-class Block(NamedTuple):
+class FactorBlock(NamedTuple):
     """A grouping factor: each row's level, and the columns (rows × effects) of each of its terms."""
 
     codes: Ints
@@ -47,7 +47,7 @@ def consecutive(sizes: Sequence[int]) -> list[slice]:
 class RandomEffects:
     """Z for some rows. The first block should have the most effects, because it is the cheapest to solve for."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[FactorBlock]) -> None:
         from scipy.sparse import csr_array
 
         self.blocks = blocks

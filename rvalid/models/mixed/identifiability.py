@@ -1,4 +1,4 @@
-"""The variances that the data cannot tell."""
+"""Checks that the data can identify the variances of the random effects."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,9 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family
+from rvalid.models.mixed.bfgs import DIFFERENCE_STEP, FLAT_CURVATURE
 from rvalid.models.mixed.design import TermRows
-from rvalid.models.mixed.optimiser import central_differences
-from rvalid.models.mixed.solution import Problem, Solution
+from rvalid.models.mixed.likelihood import MixedLikelihood, MixedSolution
 from rvalid.text import clip, quoted
 
 
@@ -57,11 +57,11 @@ def constant_within(term: TermRows, y: Floats, weights: Floats) -> bool:
     return bool(np.all(y == one_of_each[codes]))
 
 
-def has_ridge(problem: Problem, solution: Solution) -> bool:
+def has_ridge(problem: MixedLikelihood, solution: MixedSolution) -> bool:
     """Whether the likelihood is level along some change in θ. That of a singular fit often is, to no harm."""
-    if solution.vanished.any() or solution.status != "converged":
+    if solution.has_no_variance.any() or solution.status != "converged":
         return False
-    theta = problem.effects.parameters(solution.factor)
-    sizes = np.maximum(np.abs(theta), 1)
-    hessian = central_differences(problem.objective_at(solution), theta, 1e-4 * sizes) * np.outer(sizes, sizes)
-    return bool(np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] < 1e-5 + 1e-8 * np.abs(hessian).max())
+    hessian = problem.scaled_hessian(solution)[0]
+    if not np.isfinite(hessian).all():
+        return False
+    return bool(np.linalg.eigvalsh(hessian)[0] < FLAT_CURVATURE + DIFFERENCE_STEP**2 * np.abs(hessian).max())

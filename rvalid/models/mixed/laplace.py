@@ -1,6 +1,7 @@
 """The generalised linear mixed model: Laplace's approximation to its deviance, with the exact gradient."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,29 +9,39 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.models.linear.likelihood import Likelihood
+from rvalid.models.mixed.bfgs import (
+    DIFFERENCE_STEP,
+    FLAT_CURVATURE,
+    Objective,
+    central_differences,
+    differences,
+    minimise,
+)
 from rvalid.models.mixed.effects import log_det_gradient, sandwich
-from rvalid.models.mixed.optimiser import Objective, central_differences, differences, minimise
+from rvalid.models.mixed.likelihood import MixedLikelihood, MixedSolution, round_to_zero
 from rvalid.models.mixed.precision import Precision
-from rvalid.models.mixed.solution import Problem, Solution, snapped
+from rvalid.numerics.newton import halve_step
 
 _MAX_STEPS = 100
-_MAX_HALVINGS = 30
-_NUDGE = 1e-5
+_TOLERANCE = 1e-11  # Of the modes. The gradient is only as exact as they are.
+_NOISE = 1e-7  # A step this small that has stopped shrinking is rounding.
+_ROUNDING = 1e-9  # The relative error of the penalised deviance.
+_ETA_STEP = 1e-5  # For central differences in the linear predictor.
 
 
 @dataclass(frozen=True, eq=False)
-class GeneralisedProblem(Problem):
+class LaplaceLikelihood(MixedLikelihood):
     """The deviance is measured from the saturated model's. As in lme4, its determinant has the expected information."""
 
     family: Family
 
-    def solve(self, start: Floats) -> Solution:
+    def solve(self, start: Floats) -> MixedSolution:
         # Fixed effects that separate the response alone also do so beside random ones.
         beta, status = Likelihood(self.basis, self.y, self.weights, self.offset, self.family).maximise()
-        laplace = _Laplace(self, np.zeros(self.effects.size))
+        laplace = _LaplaceDeviance(self, np.zeros(self.effects.size))
         point = np.concatenate([self.effects.parameters(start), beta])
         point, converged = minimise(laplace.objective, point, laplace.rough_hessian)
-        point[: laplace.n_theta] = snapped(point[: laplace.n_theta])
+        point[: laplace.n_theta] = round_to_zero(point[: laplace.n_theta])
         deviance = laplace.objective(point)[0]
         if not np.isfinite(deviance):
             raise RvalidError(
@@ -39,10 +50,10 @@ class GeneralisedProblem(Problem):
         if status != "separated":
             status = "converged" if converged else "unconverged"
         factor, beta = laplace.split(point)
-        return Solution(factor, beta, laplace.spherical, 1.0, deviance, status)
+        return MixedSolution(factor, beta, laplace.spherical, 1.0, deviance, status)
 
-    def objective_at(self, solution: Solution) -> Objective:
-        laplace = _Laplace(self, solution.spherical)
+    def objective_at(self, solution: MixedSolution) -> Objective:
+        laplace = _LaplaceDeviance(self, solution.spherical)
 
         def objective(theta: Floats) -> tuple[float, Floats]:
             deviance, gradient = laplace.objective(np.concatenate([theta, solution.beta]))
@@ -50,17 +61,17 @@ class GeneralisedProblem(Problem):
 
         return objective
 
-    def working_weights(self, solution: Solution) -> Floats:
+    def working_weights(self, solution: MixedSolution) -> Floats:
         return self.working(self.eta(solution.factor, solution.beta, solution.spherical))[1]
 
-    def covariance(self, solution: Solution) -> Floats:
+    def covariance(self, solution: MixedSolution) -> Floats:
         """As in lme4 2.0: from the Hessian in θ and β together, but at the fitted θ if the fit is large or singular."""
         point = np.concatenate([self.effects.parameters(solution.factor), solution.beta])
-        if len(self.y) >= 10_000 or len(point) >= 20 or solution.vanished.any():
+        if len(self.y) >= 10_000 or len(point) >= 20 or solution.has_no_variance.any():
             return self.conditional_covariance(solution)
-        laplace = _Laplace(self, solution.spherical)
-        hessian = central_differences(laplace.objective, point, np.full(len(point), 1e-4))
-        if not np.isfinite(hessian).all() or np.linalg.eigvalsh(hessian)[0] < 1e-5:
+        laplace = _LaplaceDeviance(self, solution.spherical)
+        hessian = central_differences(laplace.objective, point, np.full(len(point), DIFFERENCE_STEP))
+        if not np.isfinite(hessian).all() or np.linalg.eigvalsh(hessian)[0] < FLAT_CURVATURE:
             return self.conditional_covariance(solution)
         return 2 * np.linalg.inv(hessian)[laplace.n_theta :, laplace.n_theta :]
 
@@ -72,17 +83,17 @@ class GeneralisedProblem(Problem):
 
     def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
         """Each row's observed information, and the slope of its expected information."""
-        above, below = self.working(eta + _NUDGE), self.working(eta - _NUDGE)
-        return (below[0] - above[0]) / (2 * _NUDGE), (above[1] - below[1]) / (2 * _NUDGE)
+        above, below = self.working(eta + _ETA_STEP), self.working(eta - _ETA_STEP)
+        return (below[0] - above[0]) / (2 * _ETA_STEP), (above[1] - below[1]) / (2 * _ETA_STEP)
 
 
-class _Laplace:
+class _LaplaceDeviance:
     """The deviance as a function of θ and then β.
 
     Each search for the modes starts from the last ones, unless zeros fit better, as they do after a trial far away.
     """
 
-    def __init__(self, problem: GeneralisedProblem, spherical: Floats) -> None:
+    def __init__(self, problem: LaplaceLikelihood, spherical: Floats) -> None:
         self.problem = problem
         self.effects = problem.effects
         self.spherical = spherical
@@ -130,29 +141,28 @@ class _Laplace:
     def _find_modes(self, factor: Floats, beta: Floats) -> tuple[float, Floats, Precision]:
         """Newton's method for the spherical effects. Returns the penalised deviance, η and the precision there."""
         problem, effects = self.problem, self.effects
-        starts = [(start, *self._penalised(factor, beta, start)) for start in (self.spherical, np.zeros(effects.size))]
-        spherical, value, eta = min(starts, key=lambda start: start[1])
+        penalised = partial(self._penalised, factor, beta)
+        starts = [(start, penalised(start)) for start in (self.spherical, np.zeros(effects.size))]
+        spherical, value = min(starts, key=lambda start: start[1])
         previous = np.inf
-        for _ in range(_MAX_STEPS if np.isfinite(value) else 0):
+        for _ in range(_MAX_STEPS):
+            if not np.isfinite(value):
+                break
+            eta = problem.eta(factor, beta, spherical)
             score, information = problem.working(eta)
             if not problem.family.is_canonical:
                 information = np.maximum(problem.slopes(eta)[0], 0)
             precision = problem.precision(factor, information)
             step = precision.solve(effects.multiply(factor.T, effects.z_transposed @ score) - spherical)
             size = np.abs(step).max()
-            if size < 1e-11 or previous / 2 < size < 1e-7:  # Steps that no longer shrink are rounding.
+            if size < _TOLERANCE or previous / 2 < size < _NOISE:
                 self.spherical = spherical
                 return value, eta, precision
-            for _ in range(_MAX_HALVINGS):
-                trial, eta = self._penalised(factor, beta, spherical + step)
-                if trial <= value + 1e-9 * (1 + value):
-                    break
-                step /= 2
-            else:
+            share, value = halve_step(penalised, spherical, step, value, _ROUNDING * (1 + value))
+            if share == 0:
                 break
-            spherical, value, previous = spherical + step, trial, size
+            spherical, previous = spherical + share * step, size
         raise np.linalg.LinAlgError
 
-    def _penalised(self, factor: Floats, beta: Floats, spherical: Floats) -> tuple[float, Floats]:
-        eta = self.problem.eta(factor, beta, spherical)
-        return self.likelihood.deviance(eta) + float(spherical @ spherical), eta
+    def _penalised(self, factor: Floats, beta: Floats, spherical: Floats) -> float:
+        return self.likelihood.deviance(self.problem.eta(factor, beta, spherical)) + float(spherical @ spherical)

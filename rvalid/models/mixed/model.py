@@ -15,6 +15,7 @@ from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import Chain, Node, is_bar, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
+from rvalid.models.base.aliasing import fit_notes
 from rvalid.models.base.clusters import HasClusters
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Setting
@@ -22,10 +23,10 @@ from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
 from rvalid.models.mixed.design import learn_random, with_copies_apart
-from rvalid.models.mixed.estimates import Estimates, Inputs, Roots, estimate
+from rvalid.models.mixed.estimates import MixedData, MixedEstimates, Roots, estimate
 from rvalid.models.mixed.grouping import learn_grouping
 from rvalid.models.mixed.identifiability import constant_within
-from rvalid.models.mixed.question import question_answered
+from rvalid.models.mixed.known_clusters import known_or_new_clusters
 from rvalid.models.mixed.terms import RandomTerm, random_terms
 from rvalid.models.mixed.trained import TrainedMixed
 from rvalid.responses.by_family import check_event, family_response
@@ -144,7 +145,7 @@ class MixedModel(FormulaModel, HasClusters):
             terms = with_copies_apart(terms, sample.groups, sample.source)
         weights = self.fitting_weights(sample)
         offset = design.offset(variables, n)
-        inputs = Inputs(
+        inputs = MixedData(
             columns=design.columns(variables, n),
             terms=terms,
             y=sample.response.values,
@@ -154,8 +155,18 @@ class MixedModel(FormulaModel, HasClusters):
             reml=self.REML,
         )
         estimates = estimate(inputs, self.start)
-        notes = self._notes(estimates, design.names)
-        return TrainedMixed(design=design, notes=notes, model=self, sample=sample, random=random, estimates=estimates)
+        return TrainedMixed(
+            design=design,
+            notes=self._notes(estimates, design.names),
+            model=self,
+            family=self.family,
+            sample=sample,
+            kept=estimates.fixed.kept,
+            beta=estimates.beta[estimates.fixed.kept],
+            weights=inputs.weights,
+            random=random,
+            estimates=estimates,
+        )
 
     def primed(self, sample: Sample) -> Self:
         try:
@@ -167,15 +178,11 @@ class MixedModel(FormulaModel, HasClusters):
         return replace(self, REML=False) if self.REML else self
 
     def question(self, sample: Sample, splits: Splits, target: Table | None) -> str:
-        return question_answered(self.random_terms(sample.table.header), self.env, sample.table, splits, target)
+        return known_or_new_clusters(self.random_terms(sample.table.header), self.env, sample.table, splits, target)
 
-    def _notes(self, estimates: Estimates, names: tuple[str, ...]) -> list[Note]:
+    def _notes(self, estimates: MixedEstimates, names: tuple[str, ...]) -> list[Note]:
         inputs = estimates.inputs
-        notes = []
-        if aliased := tuple(np.delete(np.array(names, object), estimates.fixed.kept)):
-            notes.append(Note("aliased", aliased))
-        if estimates.solution.status != "converged":
-            notes.append(Note(estimates.solution.status))
+        notes = fit_notes(names, estimates.fixed.kept, estimates.solution.status)
         if estimates.singular:
             notes.append(Note("singular", tuple(estimates.singular), _SINGULAR))
         is_yes_or_no = self.family.response_kind == "binary" and np.isin(inputs.y, (0, 1)).all()

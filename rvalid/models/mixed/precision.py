@@ -22,7 +22,7 @@ _LEAST_PANEL = 64
 _CHUNK = 1 << 20
 
 
-class Pattern:
+class SparsityPattern:
     """Where the cells' blocks fall in A, B and C. It does not depend on θ or on the weights."""
 
     def __init__(self, effects: RandomEffects) -> None:
@@ -84,7 +84,7 @@ def _pack(sets: Ints) -> tuple[Ints, int]:
 class Precision:
     """M, factorised, from each cell's block of Λ'Z'WZΛ. Raises LinAlgError unless M is positive definite."""
 
-    def __init__(self, pattern: Pattern, blocks: Floats) -> None:
+    def __init__(self, pattern: SparsityPattern, blocks: Floats) -> None:
         self.pattern = pattern
         width = pattern.width
         first = pattern.sum_by_level(blocks[:, :width, :width]) + np.eye(width)

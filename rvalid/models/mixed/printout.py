@@ -7,12 +7,12 @@ import pandas as pd
 
 from rvalid.models.base.printing import grid, together
 from rvalid.models.mixed.components import components
-from rvalid.models.mixed.estimates import Estimates, Inputs
+from rvalid.models.mixed.estimates import MixedData, MixedEstimates
 
 _MOST_CORRELATED = 12
 
 
-def method_lines(inputs: Inputs) -> list[str]:
+def method_lines(inputs: MixedData) -> list[str]:
     family = inputs.family
     if family.is_linear:
         return [f"Linear mixed model fit by {'REML' if inputs.reml else 'maximum likelihood'}"]
@@ -31,7 +31,7 @@ def likelihood_lines(row: dict[str, Any]) -> list[str]:
     return grid([*columns, [" df.resid", str(row["df_residual"])]])
 
 
-def random_lines(estimates: Estimates) -> list[str]:
+def random_lines(estimates: MixedEstimates) -> list[str]:
     groups, names, deviations, correlations = ["Groups"], ["Name"], [], [""]
     for component in components(estimates):
         for i, name in enumerate(component.names):

@@ -48,7 +48,7 @@ def check_width(width: int) -> None:
 
 
 def _effects(bar: Bar) -> list[Terms]:
-    """As in lme4, `||` parts the terms, and the levels of one factor stay correlated."""
+    """As in lme4, `||` separates the terms, and the levels of one factor stay correlated."""
     effects = expand(f"~ {deparse(bar.effects)}", ())
     if effects.offsets:
         raise RvalidError(f"An offset cannot be random. Move it out of ({clip(bar.label)}), among the other terms.")

@@ -1,4 +1,4 @@
-"""A trained lmer or glmer, with all that the verbs may ask of it."""
+"""A trained lmer or glmer, with its predictions and tables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,27 +9,28 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
-from rvalid.errors import warn
+from rvalid.errors import RvalidError, warn
+from rvalid.formula.syntax import Node
+from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import (
-    HasCoefficients,
     HasDiagnostics,
     HasInference,
     HasProfile,
     HasRandomEffects,
-    HasResiduals,
     LogLikelihood,
 )
 from rvalid.models.base.printing import coefficient_lines, quartiles
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasVariances
-from rvalid.models.linear.inference import family_residuals
-from rvalid.models.linear.linalg import combine
-from rvalid.models.mixed import limits, printout, uncertainty
+from rvalid.models.linear.linear_predictor import LinearPredictor
+from rvalid.models.mixed import printout
 from rvalid.models.mixed.components import mode_table, parameter_table
+from rvalid.models.mixed.design import RandomDesign, TermRows
+from rvalid.models.mixed.estimates import MixedEstimates
 from rvalid.models.mixed.identifiability import has_ridge
-from rvalid.models.mixed.predictor import MixedPredictor
+from rvalid.models.mixed.prediction_variance import leverages, mean_variances, new_level_variances, satterthwaite_df
+from rvalid.numerics.linalg import combine
 from rvalid.quantiles import critical, p_value
-from rvalid.text import quoted
 
 _UNDETERMINED = (
     "These data cannot determine all the variances and correlations: other values fit equally well. Look for a random "
@@ -38,17 +39,63 @@ _UNDETERMINED = (
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedMixed(
-    MixedPredictor,
-    HasCoefficients,
-    HasDiagnostics,
-    HasInference,
-    HasProfile,
-    HasRandomEffects,
-    HasResiduals,
-    HasVariances,
-):
-    sample: Sample
+class TrainedMixed(LinearPredictor, HasDiagnostics, HasInference, HasProfile, HasRandomEffects, HasVariances):
+    """A known level is predicted with its modes, and a new or missing one with 0. `design` has the fixed effects.
+
+    Every level of the grouping factors in `as_new` counts as new. Without `uses_modes`, the factors are not even read.
+    """
+
+    random: RandomDesign
+    estimates: MixedEstimates
+    uses_modes: bool = True
+    as_new: tuple[str, ...] = ()
+
+    @property
+    def eta(self) -> Floats:
+        return self.estimates.eta
+
+    def needs(self) -> list[Node]:
+        return super().needs() + (self.random.needs() if self.uses_modes else [])
+
+    def fitted(self, sample: Sample) -> Floats:
+        inputs = self.estimates.inputs
+        return self.mean(self._linear_predictor(inputs.columns[self.kept], inputs.offset, inputs.terms))
+
+    def link(self, table: Table) -> Floats:
+        return self._linear_predictor(*self.fixed_columns(table), self._random_terms(table))
+
+    def _random_terms(self, table: Table) -> list[TermRows]:
+        return self.random.rows(table) if self.uses_modes else []
+
+    def _linear_predictor(self, columns: Floats, offset: Floats, terms: list[TermRows]) -> Floats:
+        with np.errstate(all="ignore"):
+            eta = combine(columns, self.beta) + offset
+            for term, modes in zip(terms, self.estimates.modes, strict=False):
+                is_known = (term.codes >= 0) & (term.group not in self.as_new)
+                eta += combine(term.columns, np.where(is_known, modes[term.codes].T, 0))
+        return eta
+
+    def link_variances(self, table: Table) -> Floats:
+        return mean_variances(self.estimates, self.fixed_columns(table)[0], self._random_terms(table))
+
+    def half_widths(self, table: Table, new_weights: Floats | None, level: float) -> Floats:
+        from scipy.stats import t
+
+        if new_weights is not None and not self.uses_modes:
+            raise RvalidError(
+                "A prediction interval needs the random effects. For a new cluster, leave out random_effects=False "
+                "and give the row a level that the fit has not seen."
+            )
+        columns, terms = self.fixed_columns(table)[0], self._random_terms(table)
+
+        def variances(estimates: MixedEstimates) -> Floats:
+            of_mean = mean_variances(estimates, columns, terms)
+            if new_weights is None:
+                return of_mean
+            return of_mean + new_level_variances(estimates, terms) + estimates.solution.sigma**2 / new_weights
+
+        df = satterthwaite_df(self.estimates, variances)
+        return np.asarray(t.ppf((1 + level) / 2, df) * np.sqrt(variances(self.estimates)))
 
     def fixed_part(self, within: Sample | None = None) -> Self:
         if within is None or within.groups is None:
@@ -71,13 +118,9 @@ class TrainedMixed(
     def usual_residual(self) -> str:
         return "response" if self.family.is_linear else "deviance"
 
-    def residuals(self, kind: str) -> Floats:
-        inputs = self.estimates.inputs
-        return family_residuals(self.family, inputs.y, self.estimates.eta, inputs.weights, kind)
-
     def diagnostics(self) -> dict[str, Floats]:
         estimates = self.estimates
-        hat = uncertainty.leverages(estimates)
+        hat = leverages(estimates)
         scaled = self.residuals("pearson") / estimates.solution.sigma
         with np.errstate(all="ignore"):
             return {
@@ -89,72 +132,45 @@ class TrainedMixed(
                 "fixed": combine(estimates.inputs.columns, estimates.beta) + estimates.inputs.offset,
             }
 
-    def coefficients(self) -> pd.Series:
-        estimates = self._spread(self.estimates.beta[self.estimates.fixed.kept])
-        return pd.Series(estimates, pd.Index(self.design.names, name="term", dtype=str), name="estimate")
-
-    def _spread(self, values: Floats) -> Floats:
-        """From a value for each estimable column to one for each column, with NaN for the aliased."""
-        full = np.full(len(self.design.names), np.nan)
-        full[self.estimates.fixed.kept] = values
-        return full
-
-    @property
-    def ratio_name(self) -> str:
-        return self.family.ratio_name
-
     def covariance(self) -> pd.DataFrame:
-        names = [self.design.names[j] for j in self.estimates.fixed.kept]
-        return pd.DataFrame(self.estimates.covariance, names, names)
+        return pd.DataFrame(self.estimates.covariance, self.kept_names, self.kept_names)
 
     def conditional_covariance(self) -> pd.DataFrame:
-        names = self.covariance().index
-        return pd.DataFrame(self.estimates.conditional_covariance(), names, names)
+        return pd.DataFrame(self.estimates.conditional_covariance(), self.kept_names, self.kept_names)
 
     def tidy(self, level: float | None) -> pd.DataFrame:
         """As in lme4, an lmer has no p-values, since its t statistics have no known degrees of freedom."""
-        table = self.coefficients().reset_index()
-        table["std_error"] = self._spread(np.sqrt(self.estimates.covariance.diagonal()))
-        table["statistic"] = table.estimate / table.std_error
+        errors = np.sqrt(self.estimates.covariance.diagonal())
+        columns = {"std_error": errors, "statistic": self.beta / errors}
         if not self.family.has_dispersion:
-            table["p_value"] = p_value(table.statistic)
+            columns["p_value"] = p_value(columns["statistic"])
         if level is not None:
-            table["conf_low"] = table.estimate - critical(level) * table.std_error
-            table["conf_high"] = table.estimate + critical(level) * table.std_error
-        return table
+            half = critical(level) * errors
+            columns |= {"conf_low": self.beta - half, "conf_high": self.beta + half}
+        return self.coefficient_table(columns)
 
     def profile_limits(self, terms: Sequence[str], level: float) -> Floats:
-        best = limits.by_maximum_likelihood(self.estimates)
-        columns = np.array([self.design.names.index(term) for term in terms], int)
-        found = np.reshape([limits.profile_limits(best, j, critical(level)) for j in columns], (-1, 2))
-        if len(open_ended := columns[np.isnan(found).any(axis=1) & np.isin(columns, best.fixed.kept)]):
-            warn(f"The profile of {quoted(self.design.names[j] for j in open_ended)} is too flat for a limit.")
-        return found
+        best = self.estimates.by_maximum_likelihood()
+        wanted = np.array([self.design.names.index(term) for term in terms], int)
+        limits = np.full((len(self.design.names), 2), np.nan)
+        for j in np.intersect1d(wanted, self.kept):
+            limits[j] = best.profile_limits(j, critical(level))
+        self.warn_of_flat_profiles(np.isin(self.kept, wanted) & np.isnan(limits[self.kept]).any(axis=1))
+        return np.asarray(limits[wanted])
 
     def log_likelihood(self) -> LogLikelihood:
-        estimates, inputs = self.estimates, self.estimates.inputs
-        used = inputs.weights > 0
-        value = -estimates.criterion / 2
+        value = -self.estimates.criterion / 2
         if not self.family.is_linear:
             # The solver's deviance is measured from the saturated model's, and this puts that constant back.
-            y, mu, weights = inputs.y[used], self._mean(estimates.eta[used]), inputs.weights[used]
-            value += (
-                self.family.log_likelihood(y, mu, weights, self._trials()) + self.family.deviance(y, mu, weights) / 2
-            )
-        n_spreads = sum(len(term.names) * (len(term.names) + 1) // 2 for term in inputs.terms)
-        return LogLikelihood(value, len(estimates.fixed.kept) + n_spreads + self.family.has_dispersion, int(used.sum()))
-
-    def _trials(self) -> Floats | None:
-        """The trials of the rows used, where `cbind` gives them apart from the weights."""
-        response = self.sample.response
-        if response.trials is None or response.needs_weights or response.trials.max() <= 1:
-            return None
-        return response.trials[self.estimates.inputs.weights > 0]
+            value += self.family_log_likelihood() + self.deviance() / 2
+        n_variances = sum(len(term.names) * (len(term.names) + 1) // 2 for term in self.estimates.inputs.terms)
+        parameters = len(self.kept) + n_variances + self.family.has_dispersion
+        return LogLikelihood(value, parameters, int(np.count_nonzero(self.weights)))
 
     def glance(self) -> dict[str, Any]:
         likelihood = self.log_likelihood()
         if not self.family.is_linear:
-            criterion = {"deviance": float(np.sum(self.residuals("deviance") ** 2))}
+            criterion = {"deviance": self.deviance()}
         else:
             criterion = {"reml_criterion" if self.estimates.inputs.reml else "deviance": -2 * likelihood.value}
         return {
@@ -169,7 +185,7 @@ class TrainedMixed(
 
     def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
         estimates = self.estimates
-        scaled = self.residuals("pearson")[estimates.inputs.weights > 0] / estimates.solution.sigma
+        scaled = self.residuals("pearson")[self.weights > 0] / estimates.solution.sigma
         return [
             printout.method_lines(estimates.inputs),
             printout.likelihood_lines(self.glance()),

@@ -7,9 +7,9 @@ import statsmodels.api as sm
 
 from rvalid import *
 from rvalid.models.linear.shortcuts import leave_one_out
-from rvalid.models.linear.shortcuts.conditioning import shared_basis
 from rvalid.models.linear.shortcuts.full_fit import FullFit
-from rvalid.models.linear.shortcuts.series import Series
+from rvalid.models.linear.shortcuts.shared_basis import shared_basis
+from rvalid.models.linear.shortcuts.taylor_series import TaylorSeries
 from tests.reference import same
 
 
@@ -38,7 +38,7 @@ def test_no_error_exceeds_its_bound(seed):
     x, y, weights, offset, family = problem = random_glm(seed, 1500)
     with np.errstate(all="ignore"):
         full = FullFit(shared_basis(x.copy(), weights, True, 1e-11), y, weights, offset, family, True)
-        series = Series(full)
+        series = TaylorSeries(full)
         expansion = series.expand()
     bounded = np.flatnonzero(np.isfinite(expansion.error))
     assert len(bounded) > 500
@@ -65,9 +65,9 @@ def test_with_many_rows_hardly_any_needs_a_visit_to_the_others(monkeypatch):
     data["y"] = rng.random(20_000) < 1 / (1 + np.exp(-data.x0))
     data["site"] = np.where(data.index < 6, "rare", "usual")
     visits = []
-    solve_batch, refine = leave_one_out.solve_batch, Series.refine
+    solve_batch, refine = leave_one_out.solve_batch, TaylorSeries.refine
     monkeypatch.setattr(leave_one_out, "solve_batch", lambda *given: visits.extend(given[2]) or solve_batch(*given))
-    monkeypatch.setattr(Series, "refine", lambda *given: visits.extend(given[2]) or refine(*given))
+    monkeypatch.setattr(TaylorSeries, "refine", lambda *given: visits.extend(given[2]) or refine(*given))
     assert loocv(glm("y ~ .", binomial), data).method == "exact"
     assert 6 <= len(visits) < 50
 

@@ -165,7 +165,7 @@ def test_rates_that_are_equal_in_theory_tie_across_folds_and_paths():
 
 
 def test_the_exact_path_makes_no_statsmodels_fit(monkeypatch):
-    monkeypatch.delattr(rvalid.models.linear.engine, "solve")
+    monkeypatch.delattr(rvalid.models.linear.statsmodels_fit, "solve")
     assert summary(cv(STORM, STORMS, seed=1)).apparent.notna().all()
 
 

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import rvalid
 from rvalid import *
@@ -95,11 +96,26 @@ def test_with_several_terms_a_standard_error_is_sigma_times_the_root_of_the_leve
     near(predict(fit_of(6), DATA[:8], se_fit=True).se_fit, case["sigma"] * np.sqrt(case["hat"]))
 
 
-def test_a_prediction_interval_adds_the_variance_of_a_new_cluster():
+def test_in_a_balanced_design_the_intervals_are_those_of_the_mean_squares():
+    k, n = 5, 4
+    rng = np.random.default_rng(1)
+    y = 2 * rng.normal(size=(k, 1)) + rng.normal(size=(k, n))
+    fit = lmer("y ~ (1 | g)", {"y": y.ravel(), "g": np.repeat(np.arange(k), n)})
+    between, within = n * y.mean(axis=1).var(ddof=1), y.var(axis=1, ddof=1).mean()
+    mean = predict(fit, {"g": [k]}, interval="confidence")
+    same(mean.upr - y.mean(), [stats.t.ppf(0.975, k - 1) * np.sqrt(between / (k * n))], 1e-6)
+    parts = np.array([between * (1 + 1 / k) / n, within * (1 - 1 / n)])
+    df = parts.sum() ** 2 / np.sum(parts**2 / [k - 1, k * (n - 1)])
+    new = predict(fit, {"g": [k]}, interval="prediction")
+    same(new.upr - y.mean(), [stats.t.ppf(0.975, df) * np.sqrt(parts.sum())], 1e-6)
+
+
+def test_the_prediction_interval_of_a_known_cluster_adds_only_the_residual_variance():
     fit = fit_of(0)
-    between, within = tidy(fit, effects="ran_pars").estimate ** 2
-    table = predict(fit, NEW[1:3], interval="prediction", se_fit=True)
-    same(((table.upr - table.fit) / 1.959964) ** 2 - table.se_fit**2, [between + within, within], 1e-5)
+    within = tidy(fit, effects="ran_pars").estimate.iloc[-1] ** 2
+    row = predict(fit, NEW[2:3], interval="prediction", se_fit=True).iloc[0]
+    quantile = (row.upr - row.fit) / np.sqrt(row.se_fit**2 + within)
+    assert stats.t.ppf(0.975, len(DATA)) < quantile < stats.t.ppf(0.975, len(DATA) - 30)
 
 
 def test_with_no_variance_a_glmer_has_the_leverages_of_a_glm():

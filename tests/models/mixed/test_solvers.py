@@ -5,11 +5,11 @@ import pytest
 from scipy import optimize, stats
 
 from rvalid import RvalidError, binomial, poisson
-from rvalid.models.mixed.effects import Block, RandomEffects, sandwich
-from rvalid.models.mixed.laplace import GeneralisedProblem, _Laplace
-from rvalid.models.mixed.optimiser import differences, minimise
-from rvalid.models.mixed.precision import Pattern, Precision
-from rvalid.models.mixed.profiled import LinearProblem
+from rvalid.models.mixed.bfgs import differences, minimise
+from rvalid.models.mixed.effects import FactorBlock, RandomEffects, sandwich
+from rvalid.models.mixed.laplace import LaplaceLikelihood, _LaplaceDeviance
+from rvalid.models.mixed.precision import Precision, SparsityPattern
+from rvalid.models.mixed.reml import ProfiledLikelihood
 
 N = 400
 LAYOUTS = ["single", "crossed", "nested", "nested and crossed"]
@@ -26,7 +26,7 @@ def random_effects(layout, rng):
     blocks = []
     for codes, widths in zip(factors, [(2, 1), (2,), (1,)], strict=False):
         levels, codes = np.unique(codes, return_inverse=True)
-        blocks.append(Block(codes, len(levels), [rng.normal(size=(N, width)) for width in widths]))
+        blocks.append(FactorBlock(codes, len(levels), [rng.normal(size=(N, width)) for width in widths]))
     return RandomEffects(blocks)
 
 
@@ -62,7 +62,7 @@ def test_the_factorisation_agrees_with_dense_algebra(layout, monkeypatch):
     factor = effects.factor(random_theta(effects, rng))
     scaled = dense_scaled(effects, factor)
     matrix = scaled.T * weights @ scaled + np.eye(effects.size)
-    precision = Precision(Pattern(effects), sandwich(effects.cell_products(weights), factor))
+    precision = Precision(SparsityPattern(effects), sandwich(effects.cell_products(weights), factor))
 
     right = rng.normal(size=(effects.size, 3))
     np.testing.assert_allclose(matrix @ precision.solve(right), right, atol=1e-10)
@@ -73,7 +73,7 @@ def test_the_factorisation_agrees_with_dense_algebra(layout, monkeypatch):
 
 
 def test_nested_factors_are_solved_in_small_panels():
-    pattern = Pattern(random_effects("nested", np.random.default_rng(1)))
+    pattern = SparsityPattern(random_effects("nested", np.random.default_rng(1)))
     assert pattern.panel == 64 < pattern.n_places
 
 
@@ -83,7 +83,9 @@ def test_the_linear_gradient_is_exact(layout, reml):
     rng = np.random.default_rng(2)
     effects, weights = random_effects(layout, rng), rng.uniform(0.5, 2, N)
     basis = orthonormal_basis(weights, rng)
-    problem = LinearProblem(basis, rng.normal(size=N), weights, rng.normal(size=N), effects, Pattern(effects), reml)
+    problem = ProfiledLikelihood(
+        basis, rng.normal(size=N), weights, rng.normal(size=N), effects, SparsityPattern(effects), reml
+    )
     check_gradient(problem.objective, random_theta(effects, rng), rng)
 
 
@@ -92,7 +94,9 @@ def test_the_deviance_is_that_of_the_marginal_normal():
     effects, weights = random_effects("crossed", rng), rng.uniform(0.5, 2, N)
     basis = orthonormal_basis(weights, rng)
     y = effects.z @ rng.normal(size=effects.size) + rng.normal(size=N)
-    fit = LinearProblem(basis, y, weights, np.zeros(N), effects, Pattern(effects), False).solve(np.eye(effects.width))
+    fit = ProfiledLikelihood(basis, y, weights, np.zeros(N), effects, SparsityPattern(effects), False).solve(
+        np.eye(effects.width)
+    )
     scaled = dense_scaled(effects, fit.factor)
     marginal = stats.multivariate_normal(fit.beta @ basis, fit.sigma**2 * (scaled @ scaled.T + np.diag(1 / weights)))
     assert fit.deviance == pytest.approx(-2 * marginal.logpdf(y), rel=1e-10)
@@ -105,9 +109,9 @@ def test_the_laplace_gradient_is_exact(layout, family):
     effects, weights = random_effects(layout, rng), rng.uniform(0.5, 2, N)
     y = rng.integers(2, size=N).astype(float)
     basis = orthonormal_basis(weights, rng)
-    problem = GeneralisedProblem(basis, y, weights, np.zeros(N), effects, Pattern(effects), family)
+    problem = LaplaceLikelihood(basis, y, weights, np.zeros(N), effects, SparsityPattern(effects), family)
     point = np.append(random_theta(effects, rng), [0.2, -0.1])
-    check_gradient(_Laplace(problem, np.zeros(effects.size)).objective, point, rng)
+    check_gradient(_LaplaceDeviance(problem, np.zeros(effects.size)).objective, point, rng)
 
 
 def search(objective, start):
@@ -132,16 +136,16 @@ def test_the_search_does_not_rest_on_the_hump_at_zero(start):
 def test_too_many_crossed_levels_are_refused():
     rng = np.random.default_rng(5)
     codes = [rng.permutation(70_000) % 7_000 for _ in range(2)]
-    effects = RandomEffects([Block(own, 7_000, [np.ones((70_000, 1))]) for own in codes])
+    effects = RandomEffects([FactorBlock(own, 7_000, [np.ones((70_000, 1))]) for own in codes])
     with pytest.raises(RvalidError, match="7,000 random effects; the limit is 6,000"):
-        Pattern(effects)
+        SparsityPattern(effects)
 
 
 def test_modes_left_by_a_trial_far_away_do_not_spoil_the_next():
     rng = np.random.default_rng(6)
     effects, weights = random_effects("single", rng), np.ones(N)
     y = rng.poisson(2, N).astype(float)
-    problem = GeneralisedProblem(np.ones((1, N)), y, weights, np.zeros(N), effects, Pattern(effects), poisson)
+    problem = LaplaceLikelihood(np.ones((1, N)), y, weights, np.zeros(N), effects, SparsityPattern(effects), poisson)
     point = np.append(effects.parameters(np.eye(effects.width)), 0.7)
-    fresh, spoilt = (_Laplace(problem, np.full(effects.size, mode)).objective(point)[0] for mode in (0.0, 40.0))
+    fresh, spoilt = (_LaplaceDeviance(problem, np.full(effects.size, mode)).objective(point)[0] for mode in (0.0, 40.0))
     assert spoilt == pytest.approx(fresh)

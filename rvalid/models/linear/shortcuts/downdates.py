@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.models.linear.linalg import CACHE, blocks, combine, cross
+from rvalid.numerics.linalg import CACHE, blocks, combine, cross
 from rvalid.splits.folds import Splits
 
 LARGE_FOLD = 4096
 
 
-class Load(NamedTuple):
-    """A cache-load of test rows: the folds that take part, and for each its entries in `test` and its rows.
+class HeldOutBlock(NamedTuple):
+    """Test rows that fit in the cache: the folds that they are from, and for each its entries in `test` and its rows.
 
     `columns` is column × fold × row. If short folds were padded, `real` marks the places that are not padding.
     """
@@ -25,22 +25,22 @@ class Load(NamedTuple):
     real: Mask | None = None
 
 
-def _loads(columns: Floats, splits: Splits, folds: Ints, width: int) -> Iterator[Load]:
+def _held_out_blocks(columns: Floats, splits: Splits, folds: Ints, width: int) -> Iterator[HeldOutBlock]:
     """Large folds whose rows are consecutive need no copying, and fill the cache at `width` values a row."""
     sizes = splits.n_test[folds]
     first = splits.test[np.minimum(splits.bounds[folds], len(splits.test) - 1)]
     last = splits.test[splits.bounds[folds + 1] - 1]
     if sizes.min() < LARGE_FOLD or not np.array_equal(last - first + 1, sizes):
-        yield from _gathered_loads(columns, splits, folds)
+        yield from _gathered_blocks(columns, splits, folds)
         return
     for i, (entry, row, size) in enumerate(zip(splits.bounds[folds], first, sizes, strict=True)):
         for run in blocks(size, width):
             stop = min(run.stop, size)
             rows = np.s_[None, row + run.start : row + stop]
-            yield Load(slice(i, i + 1), np.s_[None, entry + run.start : entry + stop], rows, columns[:, *rows])
+            yield HeldOutBlock(slice(i, i + 1), np.s_[None, entry + run.start : entry + stop], rows, columns[:, *rows])
 
 
-def _gathered_loads(columns: Floats, splits: Splits, folds: Ints) -> Iterator[Load]:
+def _gathered_blocks(columns: Floats, splits: Splits, folds: Ints) -> Iterator[HeldOutBlock]:
     sizes = splits.n_test[folds]
     start = 0
     while len(active := np.flatnonzero(sizes > start)):
@@ -49,7 +49,7 @@ def _gathered_loads(columns: Floats, splits: Splits, folds: Ints) -> Iterator[Lo
         real = places < sizes[active, None]
         entries = splits.bounds[folds[active], None] + np.minimum(places, sizes[active, None] - 1)
         rows = splits.test[entries]
-        yield Load(active, entries, rows, columns.take(rows, axis=1), None if real.all() else real)
+        yield HeldOutBlock(active, entries, rows, columns.take(rows, axis=1), None if real.all() else real)
         start += len(places)
 
 
@@ -60,14 +60,14 @@ def held_out_sums(
     size = len(columns)
     crosses = np.zeros((len(folds), size, size))
     gradients = np.zeros((len(folds), size))
-    for active, _, rows, block, real in _loads(columns, splits, folds, 2 * size):
+    for active, _, rows, block, real in _held_out_blocks(columns, splits, folds, 2 * size):
         weight = None if weights is None else weights[rows]
-        pull = score[rows]
+        residual = score[rows]
         if real is not None:
             weight = real * (1.0 if weight is None else weight)
-            pull = real * pull
+            residual = real * residual
         crosses[active] += cross(block.swapaxes(0, 1), weight)
-        gradients[active] += (block.swapaxes(0, 1) @ pull[:, :, None])[:, :, 0]
+        gradients[active] += (block.swapaxes(0, 1) @ residual[:, :, None])[:, :, 0]
     return crosses, gradients
 
 
@@ -85,5 +85,5 @@ def weighted_crosses(columns: Floats, weights: Floats) -> Floats:
 
 def predict_tests(columns: Floats, betas: Floats, splits: Splits, folds: Ints, out: Floats) -> None:
     """Write each fold's linear predictor at its test entries."""
-    for active, entries, _, block, _ in _loads(columns, splits, folds, 4):
+    for active, entries, _, block, _ in _held_out_blocks(columns, splits, folds, 4):
         out[entries] = combine(block, betas[active].T[:, :, None])

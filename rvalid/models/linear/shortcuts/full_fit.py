@@ -6,12 +6,15 @@ import numpy as np
 
 from rvalid.arrays import Floats, Mask
 from rvalid.families import Family
+from rvalid.models.linear.irls import find_maximum
 from rvalid.models.linear.likelihood import Likelihood
-from rvalid.models.linear.linalg import grams_by_part, parts
-from rvalid.models.linear.shortcuts.conditioning import Basis, DeclinedError
-from rvalid.models.linear.solver import find_maximum
+from rvalid.models.linear.shortcuts.shared_basis import DeclinedError, SharedBasis
+from rvalid.numerics.linalg import grams_by_part, parts
 
 _MOST_INFLATION = 1e5
+_MOST_CONDITION = 1e7
+_MOST_AMPLIFICATION = 1e8  # Of rounding, by the inflation and the condition number together: half the digits remain.
+_RIDGE = 1.3e-14  # Keeps an exactly singular fold from stopping the whole batch.
 
 
 class SeparatedError(DeclinedError):
@@ -24,13 +27,19 @@ class SeparatedError(DeclinedError):
 
 
 class FullFit:
-    """`whitener` W makes W H W' the identity, H being the information, `hessian`, of which `hessians` are the parts.
+    """`hessian` H is the information, and `hessians` that of each run of rows. `whitener` W makes W H W' the identity.
 
     A fold is refitted if leaving its rows out inflates the variance in some direction by more than `most_inflation`.
     """
 
     def __init__(
-        self, basis: Basis, y: Floats, weights: Floats | None, offset: Floats | None, family: Family, intercept: bool
+        self,
+        basis: SharedBasis,
+        y: Floats,
+        weights: Floats | None,
+        offset: Floats | None,
+        family: Family,
+        intercept: bool,
     ) -> None:
         self.basis = basis
         self.weighted = weights is not None
@@ -50,10 +59,12 @@ class FullFit:
         self.hessian: Floats = self.hessians.sum(axis=0)
         scales = np.sqrt(np.diagonal(self.hessian))
         values, vectors = np.linalg.eigh(np.nan_to_num(self.hessian / np.outer(scales, scales)))
-        if not values[0] > 1e-7 * values[-1] or basis.clearance < 4:
+        if not values[0] > values[-1] / _MOST_CONDITION or basis.clearance < 4:
             raise DeclinedError("the model matrix is badly conditioned")
-        # Rounding grows with the inflation times the condition number, and a column's clearance shrinks with its root.
-        self.most_inflation = min(_MOST_INFLATION, 1e8 * values[0] / values[-1], basis.clearance**2 / 10)
+        # A column's clearance shrinks with the root of the inflation.
+        self.most_inflation = min(
+            _MOST_INFLATION, _MOST_AMPLIFICATION * values[0] / values[-1], basis.clearance**2 / 10
+        )
         self.whitener: Floats = (vectors / np.sqrt(values)).T / scales
 
     @cached_property
@@ -81,20 +92,19 @@ class FullFit:
             # This succeeds just when no fold in the batch is too inflated, and costs far less than the inverses.
             np.linalg.cholesky(hessians - self.hessian / self.most_inflation)
         except np.linalg.LinAlgError:
-            inverses, sound = self.invert(hessians)
-            return (inverses @ gradients[:, :, None])[:, :, 0], sound
+            inverses, is_safe = self.invert(hessians)
+            return (inverses @ gradients[:, :, None])[:, :, 0], is_safe
         return np.linalg.solve(hessians, gradients[:, :, None])[:, :, 0], np.ones(len(hessians), bool)
 
     def invert(self, hessians: Floats) -> tuple[Floats, Mask]:
         """Each fold's inverse information, and whether that fold is safely of full rank."""
         white = self.whitener @ np.nan_to_num(hessians, posinf=0, neginf=0) @ self.whitener.T
-        # The nudge keeps an exactly singular fold from stopping the whole batch.
-        inverses = np.linalg.inv(white + 1.3e-14 * np.eye(len(self.beta)))
-        sound = np.sqrt(np.einsum("fij,fij->f", inverses, inverses)) < self.most_inflation
-        return self.whitener.T @ inverses @ self.whitener, sound
+        inverses = np.linalg.inv(white + _RIDGE * np.eye(len(self.beta)))
+        is_safe = np.sqrt(np.einsum("fij,fij->f", inverses, inverses)) < self.most_inflation
+        return self.whitener.T @ inverses @ self.whitener, is_safe
 
 
-def _least_squares(basis: Basis, y: Floats, weights: Floats | None, intercept: bool) -> Floats:
+def _least_squares(basis: SharedBasis, y: Floats, weights: Floats | None, intercept: bool) -> Floats:
     """The response is centred first, so that the rounding of the normal equations scales with its spread."""
     level = y.mean() if intercept else 0.0
     beta = np.linalg.solve(basis.cross, basis.columns @ (y - level if weights is None else weights * (y - level)))

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.models.linear.linalg import combine, padded_blocks
+from rvalid.models.linear.shortcuts.batched_newton import batches, solve_batch
 from rvalid.models.linear.shortcuts.full_fit import FullFit
-from rvalid.models.linear.shortcuts.newton import batches, solve_batch
-from rvalid.models.linear.shortcuts.series import Series, has_series
+from rvalid.models.linear.shortcuts.taylor_series import TaylorSeries, has_series
+from rvalid.numerics.linalg import combine, padded_blocks
 from rvalid.splits.folds import Splits
 
 TOLERANCE = 2e-8
@@ -33,15 +33,15 @@ def by_leverage(full: FullFit) -> tuple[Floats, Floats, Mask]:
     """
     problem, n = full.problem, len(full.problem.y)
     maps = np.vstack([full.whitener, full.beta])
-    predicted, fitted, sound = np.empty(n), np.empty(n), np.empty(n, bool)
+    predicted, fitted, is_safe = np.empty(n), np.empty(n), np.empty(n, bool)
     for rows, block in padded_blocks(problem.columns, len(maps)):
         y = problem.y[rows]
         mapped = (maps @ block)[:, : len(y)]
-        room = 1 - np.einsum("ji,ji->i", mapped[:-1], mapped[:-1]) * problem.weights[rows]
+        one_less_hat = 1 - np.einsum("ji,ji->i", mapped[:-1], mapped[:-1]) * problem.weights[rows]
         fitted[rows] = mapped[-1] + problem.offset[rows]
-        predicted[rows] = y - (y - fitted[rows]) / room
-        sound[rows] = room > 1 / full.most_inflation
-    return predicted, fitted, sound
+        predicted[rows] = y - (y - fitted[rows]) / one_less_hat
+        is_safe[rows] = one_less_hat > 1 / full.most_inflation
+    return predicted, fitted, is_safe
 
 
 def by_likelihood(full: FullFit, splits: Splits, rows: Ints, tick: Callable[[int], Any]) -> tuple[Floats, Mask]:
@@ -66,7 +66,7 @@ def by_likelihood(full: FullFit, splits: Splits, rows: Ints, tick: Callable[[int
 
 def _by_series(full: FullFit) -> tuple[Floats, Floats]:
     """Every row's held-out linear predictor, and a bound on its error."""
-    series = Series(full)
+    series = TaylorSeries(full)
     expansion = series.expand()
     rough = np.flatnonzero(np.isfinite(expansion.error) & (expansion.error > TOLERANCE))
     firsts, copy_of = _distinct(full, rough)

@@ -1,11 +1,11 @@
-"""Least squares in two passes gives what the whole matrix gives, and leaves hard cases to it."""
+"""Least squares on one matrix, with large folds laid end to end, gives what refitting gives."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rvalid import *
-from rvalid.models.linear.shortcuts import folds, streaming
+from rvalid.models.linear.shortcuts import downdates, folds, shared_matrix
 from tests.reference import same
 
 pytestmark = pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")
@@ -20,8 +20,8 @@ def simulate(n):
 
 @pytest.fixture(autouse=True)
 def _few_rows_are_many(monkeypatch):
-    monkeypatch.setattr(streaming, "_MANY_ROWS", 0)
-    monkeypatch.setattr(streaming, "CACHE", 1)
+    monkeypatch.setattr(shared_matrix, "LARGE_FOLD", 300)
+    monkeypatch.setattr(downdates, "LARGE_FOLD", 300)
 
 
 def agrees_with_refitting(model, n, k):
@@ -40,8 +40,8 @@ def agrees_with_refitting(model, n, k):
         lm("y ~ 1"),
     ],
 )
-def test_easy_cases_need_no_whole_matrix(model, n, k, monkeypatch):
-    monkeypatch.delattr(folds, "solve_together")
+def test_easy_cases_are_all_solved_on_it(model, n, k, monkeypatch):
+    monkeypatch.delattr(folds, "solve_fold_by_fold")
     agrees_with_refitting(model, n, k)
 
 

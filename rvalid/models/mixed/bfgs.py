@@ -16,7 +16,11 @@ _MAX_STEPS = 500
 _MAX_HALVINGS = 30
 _LONGEST_STEP = 0.7
 """As a share of the largest parameter. A whole share would land on zero, where the gradient always vanishes."""
-_CONVERGED = 1e-14
+DIFFERENCE_STEP = 1e-4
+"""For derivatives by differences, as a share of a parameter's size."""
+FLAT_CURVATURE = 1e-5
+"""An eigenvalue of the Hessian that such differences cannot tell from zero."""
+_CONVERGED = 1e-14  # The fall in the deviance that one more step would bring.
 _NEGLIGIBLE = 1e-6
 """A fall in the deviance that rounding may hide, and that is a thousandth of a standard error."""
 
@@ -30,38 +34,40 @@ class Minimum(NamedTuple):
 
 
 def minimise(objective: Objective, start: Floats, hessian_at: Callable[[Floats, Floats], Floats]) -> Minimum:
-    """BFGS. `hessian_at(point, gradient)` is asked at the start, and again whenever the updates go astray."""
+    """BFGS. `hessian_at(point, gradient)` is asked at the start, and again whenever the updates go wrong."""
     point = start
     value, gradient = objective(point)
-    hessian, least_promise, stalls = None, np.inf, 0
-    for _ in range(_MAX_STEPS if np.isfinite(value) else 0):
+    if not np.isfinite(value):
+        return Minimum(point, False)
+    hessian, least_decrement, stalls = None, np.inf, 0
+    for _ in range(_MAX_STEPS):
         is_fresh = hessian is None
         if hessian is None:
             hessian = _positive(hessian_at(point, gradient), _sizes(point))
         step = -np.linalg.solve(hessian, gradient)
-        promise = -float(gradient @ step)
-        if 0 <= promise < _CONVERGED:
+        decrement = -float(gradient @ step)
+        if 0 <= decrement < _CONVERGED:
             return Minimum(point + step, True)
-        stalls = stalls + 1 if least_promise <= promise < _NEGLIGIBLE else 0
-        least_promise = min(promise, least_promise)
+        stalls = stalls + 1 if least_decrement <= decrement < _NEGLIGIBLE else 0
+        least_decrement = min(decrement, least_decrement)
         if stalls > 10:
             return Minimum(point, True)
 
-        found = _search(objective, point, value, step, promise)
+        found = _line_search(objective, point, value, step, decrement)
         if found is None:
             if is_fresh:
-                return Minimum(point, promise < 1000 * _NEGLIGIBLE)
+                return Minimum(point, decrement < 1000 * _NEGLIGIBLE)
             hessian = None
             continue
         step, value, new_gradient = found
         hessian = _updated(hessian, step, new_gradient - gradient)
         point, gradient = point + step, new_gradient
-    return Minimum(point, least_promise < _NEGLIGIBLE)
+    return Minimum(point, least_decrement < _NEGLIGIBLE)
 
 
 def differences(objective: Objective, point: Floats, gradient: Floats, count: int) -> Floats:
     """The first `count` rows of the Hessian, by forward differences of the gradient."""
-    steps = np.diag(1e-4 * _sizes(point))[:count]
+    steps = np.diag(DIFFERENCE_STEP * _sizes(point))[:count]
     return np.array([(objective(point + step)[1] - gradient) / step.sum() for step in steps])
 
 
@@ -79,20 +85,20 @@ def _positive(hessian: Floats, sizes: Floats) -> Floats:
     """The Hessian with its curvatures made positive, so that a step leads away from a saddle."""
     scales = np.outer(sizes, sizes)
     values, vectors = np.linalg.eigh(np.nan_to_num(hessian + hessian.T) / 2 * scales)
-    return np.asarray((vectors * np.maximum(np.abs(values), 1e-6)) @ vectors.T / scales)
+    return np.asarray((vectors * np.maximum(np.abs(values), FLAT_CURVATURE / 10)) @ vectors.T / scales)
 
 
-def _search(
-    objective: Objective, point: Floats, value: float, step: Floats, promise: float
+def _line_search(
+    objective: Objective, point: Floats, value: float, step: Floats, decrement: float
 ) -> tuple[Floats, float, Floats] | None:
     """Halve a step until the deviance falls. Returns the step, with the deviance and the gradient at its end."""
-    if not promise > 0:
+    if not decrement > 0:
         return None
     share = min(1.0, _LONGEST_STEP * max(np.abs(point).max(), 1) / np.abs(step).max())
-    slack = _NEGLIGIBLE if promise < _NEGLIGIBLE else 0
+    slack = _NEGLIGIBLE if decrement < _NEGLIGIBLE else 0
     for _ in range(_MAX_HALVINGS):
         trial, gradient = objective(point + share * step)
-        if trial <= value - 0.01 * share * promise + slack:
+        if trial <= value - 0.01 * share * decrement + slack:
             return share * step, trial, gradient
         share /= 2
     return None

@@ -1,4 +1,4 @@
-"""Which question a validation answers: how well new cases of known clusters are predicted, or new clusters."""
+"""Whether a validation tested new cases of known clusters, or new clusters."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from rvalid.splits.folds import Splits
 from rvalid.text import clip, listing, named
 
 
-def question_answered(
+def known_or_new_clusters(
     terms: Sequence[RandomTerm], env: Mapping[str, Any], table: Table, splits: Splits, target: Table | None
 ) -> str:
     """A sentence from what the splits did with each grouping factor, whatever arguments made them."""

@@ -1,4 +1,4 @@
-"""A design's columns as our own solver wants them: near zero on average, and with a wide factor kept as codes."""
+"""A model matrix for our own solver: roughly centred, and with a factor of many levels kept as codes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,12 +11,12 @@ from rvalid.families import Family
 from rvalid.formula.contrasts import coding
 from rvalid.formula.design import Coded, Design, Variables, term_columns
 from rvalid.formula.values.vectors import Factor
+from rvalid.models.linear.irls import NewtonSolution
 from rvalid.models.linear.likelihood import GroupedLikelihood, Likelihood
-from rvalid.models.linear.linalg import combine
-from rvalid.models.linear.solver import Found
+from rvalid.numerics.linalg import combine
 
 _MANY_LEVELS = 30
-_MOST_INFLATION = 1e8
+_MOST_INFLATION = 1e8  # The variance inflation up to which the normal equations keep enough digits.
 
 
 def widest_factor(design: Design) -> Coded | None:
@@ -42,7 +42,7 @@ def term_widths(design: Design, variables: Variables) -> dict[Coded, int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class CentredMatrix:
     """`columns` holds the constant, if one is needed, and then the terms' columns, each less its `shifts`.
 
     A wide factor is not among them, and stands in for the constant: it has `levels` levels, and the rows' `codes`.
@@ -55,7 +55,7 @@ class Layout:
 
     @classmethod
     def build(cls, design: Design, variables: Variables, n: int, terms: list[Coded], wide: Coded | None) -> Self:
-        """The layout of the terms, in the order given, and of the wide factor."""
+        """The columns of the terms, in the order given, and of the wide factor."""
         has_constant = design.terms.intercept and wide is None
         made = [np.ones(n)] if has_constant else []
         made.extend(columns_of(terms, variables))
@@ -114,7 +114,7 @@ class Layout:
         before = sum(widths[term] for term in design.coded[: design.coded.index(wide)])
         return np.concatenate([intercept, slopes[:before], effects, slopes[before:]])
 
-    def is_clearly_of_full_rank(self, found: Found, tolerance: float) -> bool:
+    def is_clearly_of_full_rank(self, found: NewtonSolution, tolerance: float) -> bool:
         """Whether a solution is accurate, and no column is near the `tolerance` at which R would call it aliased."""
         information = found.information
         squares = information.squares

@@ -6,7 +6,7 @@ from statsmodels.discrete.discrete_model import MNLogit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from rvalid import RvalidError
-from rvalid.models.categorical.engine import fit_multinomial, fit_ordinal
+from rvalid.models.categorical.fitting import fit_multinomial, fit_ordinal
 from tests.reference import same
 
 

@@ -1,21 +1,21 @@
-"""Our own solver, for the many fits of a resampling. It gives up on hard cases, which statsmodels then takes."""
+"""Iteratively reweighted least squares for the many fits of a resampling. It leaves hard cases to statsmodels."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.models.linear.information import Information
-from rvalid.models.linear.likelihood import Likelihood, Status
+from rvalid.models.linear.likelihood import R_EPSILON, R_MAX_ITERATIONS, Information, Likelihood
+from rvalid.numerics.newton import Status
 
-_TOLERANCE = 1e-12
+_TOLERANCE = 1e-12  # The error left in a linear predictor.
+_ROUGH = 1e-3  # The same, for a fit that only starts another.
 _MAX_STEPS = 50
-_R_MAX_ITERATIONS = 25
-_LEAST_INFORMATION = 1e-11
-_LEAST_WEIGHT = 1e-14
+_LEAST_INFORMATION = 1e-11  # As a share of a column's first. Less is lost in rounding.
+_LEAST_WEIGHT = 1e-14  # Just above the floor that R sets on the slope of a link.
 
 
-class Found(NamedTuple):
+class NewtonSolution(NamedTuple):
     """`information` is that of a step near the maximum or, if there is none, of the first step."""
 
     beta: Floats
@@ -23,7 +23,7 @@ class Found(NamedTuple):
     status: Status = "converged"
 
 
-def find_maximum(problem: Likelihood, eta: Floats | None = None) -> Found | None:
+def find_maximum(problem: Likelihood, eta: Floats | None = None) -> NewtonSolution | None:
     """The maximum, starting from the linear predictor of a similar fit if there is one. Else R's stopping point."""
     with np.errstate(all="ignore"):
         return newton(problem, rough_eta(problem) if eta is None else eta) or stop_where_r_stops(problem)
@@ -34,12 +34,12 @@ def rough_eta(problem: Likelihood) -> Floats:
     step = len(problem.y) // (400 * len(problem.columns) + 1)
     if step > 3 and not problem.family.is_linear:
         thin = problem.thinned(step)
-        if found := newton(thin, thin.starting_eta(), tolerance=1e-3):
+        if found := newton(thin, thin.starting_eta(), _ROUGH):
             return problem.eta(found.beta)
     return problem.starting_eta()
 
 
-def newton(problem: Likelihood, eta: Floats, tolerance: float = _TOLERANCE) -> Found | None:
+def newton(problem: Likelihood, eta: Floats, tolerance: float = _TOLERANCE) -> NewtonSolution | None:
     """Newton's method, with the information recomputed only when the steps stop shrinking quickly."""
     family, y = problem.family, problem.y
     beta, _, information = problem.regress(eta, y)
@@ -64,7 +64,7 @@ def newton(problem: Likelihood, eta: Floats, tolerance: float = _TOLERANCE) -> F
         ratio = size / previous
         # Steps shrink geometrically, so the distance still to go is about size × ratio, until rounding takes over.
         if size < tolerance or (size < 1e3 * tolerance and (size * ratio < tolerance or ratio > 0.5)):
-            return Found(beta, information) if problem.is_inside(eta) else None
+            return NewtonSolution(beta, information) if problem.is_inside(eta) else None
         setbacks += bool(is_stale and ratio > 0.8)
         if setbacks > 3 or not np.isfinite(size):
             return None
@@ -73,7 +73,7 @@ def newton(problem: Likelihood, eta: Floats, tolerance: float = _TOLERANCE) -> F
     return None
 
 
-def stop_where_r_stops(problem: Likelihood) -> Found | None:
+def stop_where_r_stops(problem: Likelihood) -> NewtonSolution | None:
     """R's iteration, from R's start to R's rule for stopping, and on to the maximum if there is one.
 
     Under separation there is none, and the fitted values depend on the number of steps taken.
@@ -81,13 +81,13 @@ def stop_where_r_stops(problem: Likelihood) -> Found | None:
     eta = problem.starting_eta()
     beta, _, first = problem.regress(eta, problem.y)
     deviance = problem.deviance(problem.eta(beta))
-    for _ in range(_R_MAX_ITERATIONS - 1):
+    for _ in range(R_MAX_ITERATIONS - 1):
         eta = problem.eta(beta)
         score, unit_weights = problem.family.working(eta, problem.y)
         information = problem.information(problem.weights * unit_weights)
         beta = beta + information.solve(problem.totals(problem.weights * score))
         lower = problem.deviance(problem.eta(beta))
-        if abs(deviance - lower) <= 1e-8 * (abs(lower) + 0.1):
+        if abs(deviance - lower) <= R_EPSILON * (abs(lower) + 0.1):
             break
         if not lower < deviance:
             return None
@@ -96,9 +96,9 @@ def stop_where_r_stops(problem: Likelihood) -> Found | None:
         return None
     best = problem.maximise(beta)
     if best.status == "converged":
-        return Found(best.beta, information)
+        return NewtonSolution(best.beta, information)
     # Once a column's information is lost in rounding, the path depends on the arithmetic, so statsmodels' must be used.
     is_accurate = np.all(information.unexplained() > _LEAST_INFORMATION * first.squares)
     # So too where a link such as the probit has met the floor on its slope, which statsmodels sets otherwise.
     is_accurate &= problem.family.is_canonical or unit_weights.min() > _LEAST_WEIGHT
-    return Found(beta, first, "separated") if best.status == "separated" and is_accurate else None
+    return NewtonSolution(beta, first, "separated") if best.status == "separated" and is_accurate else None

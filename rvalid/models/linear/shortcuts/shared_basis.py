@@ -7,10 +7,14 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.design import Coded, Design, Variables, term_columns
-from rvalid.models.linear.linalg import blocks, grams_by_part, independent, lengths, triangle
+from rvalid.numerics.linalg import blocks, grams_by_part, independent, lengths, triangle
 
-WELL_CONDITIONED = 1e4
+_WELL_CONDITIONED = 1e4  # A condition number at which the normal equations still keep twelve digits.
+_UNDERFLOW = 1e-200  # A sum of squares whose products would underflow.
 _CLEARLY_ALIASED = 1e-13
+_CLEARLY_KEPT = 1e-8
+"""Between these shares of a column's length, rounding could decide whether a fold keeps it."""
+_IN_SPAN = 1e-11  # The relative residual of a column that lies in the span.
 
 
 class DeclinedError(Exception):
@@ -18,7 +22,7 @@ class DeclinedError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class SharedBasis:
     """`columns` span the model's columns `kept`, and `transform` turns coefficients on them into the model's.
 
     `crosses` holds their weighted cross-product in each run of rows between `bounds`. `clearance` is the least share
@@ -41,7 +45,7 @@ class Basis:
 
 def shared_basis(
     columns: Floats, weights: Floats | None, intercept: bool, tolerance: float, bounds: Ints | None = None
-) -> Basis:
+) -> SharedBasis:
     """Centre the columns, and orthogonalise them if that is not enough. The work is done in place."""
     size, n = columns.shape
     if not 0 < size < n:
@@ -61,25 +65,25 @@ def shared_basis(
     transform = np.eye(size)
     transform[0] -= shifts
     sizes = np.sqrt(np.diagonal(cross) + shifts * (2 * cross[0] + shifts * cross[0, 0]))
-    if np.diagonal(cross).min() > 1e-200 and condition(cross) < WELL_CONDITIONED:
+    if np.diagonal(cross).min() > _UNDERFLOW and _condition(cross) < _WELL_CONDITIONED:
         left = np.diagonal(np.linalg.cholesky(cross)) / sizes
-        return Basis(columns, np.arange(size), transform, bounds, crosses, left.min() / tolerance)
+        return SharedBasis(columns, np.arange(size), transform, bounds, crosses, left.min() / tolerance)
     upper = triangle(columns, weights)
     sizes = lengths(upper + np.outer(upper[:, 0], shifts))
     kept, upper, left = independent(upper, sizes, tolerance)
     if (
         len(kept) == 0
-        or np.any((left > _CLEARLY_ALIASED) & (left < 1e-8))
+        or np.any((left > _CLEARLY_ALIASED) & (left < _CLEARLY_KEPT))
         or np.delete(left, kept).max(initial=0) > _CLEARLY_ALIASED
     ):
         raise DeclinedError("the model matrix is badly conditioned")
     columns = _orthogonalise(columns, kept, upper)
     transform = transform[np.ix_(kept, kept)] @ np.linalg.inv(upper)
     crosses = grams_by_part(columns, weights, bounds)
-    return Basis(columns, kept, transform, bounds, crosses, left[kept].min() / tolerance)
+    return SharedBasis(columns, kept, transform, bounds, crosses, left[kept].min() / tolerance)
 
 
-def condition(cross: Floats) -> float:
+def _condition(cross: Floats) -> float:
     """The condition number of a cross-product, once its columns have the same length."""
     scales = np.sqrt(np.diagonal(cross))
     values = np.linalg.eigvalsh(cross / np.outer(scales, scales))
@@ -110,7 +114,12 @@ def shifting_variables(design: Design) -> set[str]:
 
 
 def check_margins(
-    design: Design, variables: Variables, order: Ints | None, shifting: set[str], basis: Basis, weights: Floats | None
+    design: Design,
+    variables: Variables,
+    order: Ints | None,
+    shifting: set[str],
+    basis: SharedBasis,
+    weights: Floats | None,
 ) -> None:
     """Shifting a variable adds the rest of its term to the model, which must therefore span that already."""
     margins: dict[Coded, str] = {}
@@ -125,5 +134,5 @@ def check_margins(
         for values in term_columns(margin, variables) if margin else [np.ones(basis.columns.shape[1])]:
             column = values if order is None else values[order]
             projection = np.linalg.solve(basis.cross, basis.columns @ (column if weights is None else column * weights))
-            if np.linalg.norm(column - projection @ basis.columns) > 1e-11 * np.linalg.norm(column):
+            if np.linalg.norm(column - projection @ basis.columns) > _IN_SPAN * np.linalg.norm(column):
                 raise DeclinedError(f"the span of {label} depends on the training rows")

@@ -1,7 +1,7 @@
 """Newton's method for many folds at once.
 
 Least squares needs one step, with the full cross-product less the fold's. A glm repeats that step, each fold's
-information frozen, until it converges: the frozen matrix sets the pace, not the answer.
+information held fixed, until it converges. Holding it fixed changes the number of steps, but not the limit.
 """
 
 from collections.abc import Iterator
@@ -9,12 +9,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.models.linear.linalg import CACHE, blocks
 from rvalid.models.linear.shortcuts.downdates import held_out_sums, weighted_crosses
 from rvalid.models.linear.shortcuts.full_fit import FullFit
+from rvalid.numerics.linalg import CACHE, blocks
 from rvalid.splits.folds import Splits
 
-_TOLERANCE = 1e-12
+_TOLERANCE = 1e-12  # The error left in a linear predictor, as a root mean square.
+_NOISE = 1e-10  # A step this small that has stopped shrinking is rounding.
+_SMALL = 1e-8  # A step small enough to predict the next from.
 _MAX_STEPS = 60
 
 
@@ -34,10 +36,10 @@ def solve_batch(full: FullFit, splits: Splits, folds: Ints) -> tuple[Floats, Mas
     counts = None if linear and splits.complementary else splits.counts(folds)
     hessians, gradients = _training_sums(full, splits, folds, counts)
     if linear or counts is None:
-        steps, sound = full.solve(hessians, gradients)
-        return full.beta + steps, sound
-    inverses, sound = full.invert(hessians)
-    return _iterate(full, counts, inverses, _apply(inverses, gradients), sound)
+        steps, is_safe = full.solve(hessians, gradients)
+        return full.beta + steps, is_safe
+    inverses, is_safe = full.invert(hessians)
+    return _iterate(full, counts, inverses, _apply(inverses, gradients), is_safe)
 
 
 def _training_sums(full: FullFit, splits: Splits, folds: Ints, counts: Ints | None) -> tuple[Floats, Floats]:
@@ -61,7 +63,7 @@ def _apply(inverses: Floats, gradients: Floats) -> Floats:
     return (inverses @ gradients[:, :, None])[:, :, 0]
 
 
-def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, sound: Mask) -> tuple[Floats, Mask]:
+def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, is_safe: Mask) -> tuple[Floats, Mask]:
     """Step all folds together. One that slows down has its information recomputed; one that fails is given up."""
     assert full.information is not None
     unit = full.problem.unit(full.eta) * np.sqrt(full.information.sum())
@@ -72,13 +74,13 @@ def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, sound
     betas = full.beta + steps
     previous = length(steps)
     converged = np.zeros(len(betas), bool)
-    active = np.flatnonzero(sound)
+    active = np.flatnonzero(is_safe)
     for _ in range(_MAX_STEPS):
         if len(active) == 0:
             break
         gradients = gradients_at(full, betas[active], counts if len(active) == len(counts) else counts[active])
         steps = _apply(inverses[active], gradients)
-        slow = np.flatnonzero(length(steps) > np.maximum(0.3 * previous[active], 1e-10))
+        slow = np.flatnonzero(length(steps) > np.maximum(0.3 * previous[active], _NOISE))
         if len(slow):
             inverses[active[slow]], fine = full.invert(_hessians(full, betas[active[slow]], counts[active[slow]]))
             steps[slow] = np.where(fine[:, None], _apply(inverses[active[slow]], gradients[slow]), np.nan)
@@ -86,7 +88,7 @@ def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, sound
         size = length(steps)
         ratio = size / previous[active]
         # Steps shrink geometrically, so the distance still to go is about size × ratio.
-        done = (size < _TOLERANCE) | ((size < 1e-8) & (size * ratio < _TOLERANCE)) | ((size < 1e-10) & (ratio > 0.9))
+        done = (size < _TOLERANCE) | ((size < _SMALL) & (size * ratio < _TOLERANCE)) | ((size < _NOISE) & (ratio > 0.9))
         converged[active[done]] = True
         previous[active] = size
         active = active[~done & np.isfinite(size)]

@@ -23,13 +23,14 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
-from rvalid.models.linear.linalg import padded_blocks
+from rvalid.models.linear.shortcuts.batched_newton import gradients_at
 from rvalid.models.linear.shortcuts.full_fit import FullFit
-from rvalid.models.linear.shortcuts.newton import gradients_at
+from rvalid.numerics.linalg import padded_blocks
 
 _MOST_COLUMNS = 150
 _LARGEST_MOVE = 0.1
 _OUTLIERS = 16
+_SOLVED = 1e-12  # What may be left of a row's equation.
 
 
 def has_series(family: Family, size: int, n: int) -> bool:
@@ -42,11 +43,11 @@ class Expansion(NamedTuple):
 
     eta: Floats
     error: Floats
-    pull: Floats
+    residual: Floats
     quartic: Floats
 
 
-class Series:
+class TaylorSeries:
     """The sums over all rows that the expansion needs."""
 
     def __init__(self, full: FullFit) -> None:
@@ -97,14 +98,14 @@ class Series:
             products = [np.einsum("ji,ji->i", a, b) for a, b in ((z, z), (z, v), (v, v), (z, mapped[:size]))]
             sums[:, rows] = np.array([*products, np.abs(mapped[size:]).max(axis=0)])[:, : rows.stop - rows.start]
         zz, zv, vv, spread, outlier_reach = sums
-        move, pull, unsolved, leverage = self._solve(zz, zv, vv)
+        move, residual, unsolved, leverage = self._solve(zz, zv, vv)
         quartic = zz * spread
         reach = np.maximum(outlier_reach, np.sqrt(zz * lengths[outliers].min()))
-        largest_move = np.abs(pull) * reach + pull**2 * np.sqrt(quartic * lengths.max())
-        remainder = np.abs(pull) * pull**2 * quartic * (1 / 6 + 3 * largest_move)
+        largest_move = np.abs(residual) * reach + residual**2 * np.sqrt(quartic * lengths.max())
+        remainder = np.abs(residual) * residual**2 * quartic * (1 / 6 + 3 * largest_move)
         is_bounded = (largest_move <= _LARGEST_MOVE) & (leverage < 0.5)
         error = np.where(is_bounded, (remainder + unsolved) / (1 - 1.5 * leverage), np.inf)
-        return Expansion(self.full.eta + move, error, pull, quartic)
+        return Expansion(self.full.eta + move, error, residual, quartic)
 
     def _solve(self, zz: Floats, zv: Floats, vv: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Each row's t and s by Newton's method, with what is left of its equation, and its leverage."""
@@ -112,13 +113,13 @@ class Series:
         move = np.zeros(len(zz))
         for step in range(6):
             score, unit_weights = problem.family.working(self.full.eta + move, problem.y)
-            pull = -problem.weights * score
-            gap = pull * (zz + pull * (pull * vv - zv) / 2) - move
+            residual = -problem.weights * score
+            gap = residual * (zz + residual * (residual * vv - zv) / 2) - move
             leverage = problem.weights * unit_weights * zz
-            if step == 5 or np.count_nonzero(~(np.abs(gap) < 1e-12)) < 10:
+            if step == 5 or np.count_nonzero(~(np.abs(gap) < _SOLVED)) < 10:
                 break
             move += gap / (1 - leverage)
-        return move, pull, np.abs(gap), leverage
+        return move, residual, np.abs(gap), leverage
 
     def refine(self, expansion: Expansion, rows: Ints) -> None:
         """Improve some rows' results in place, by a Newton step from the expansion to second order."""
@@ -126,14 +127,14 @@ class Series:
         columns = problem.columns[:, rows]
         z = full.whitener @ columns
         v = np.hstack([self.tensor @ pairs for _, _, pairs in self._whitened(columns)])[:, : len(rows)]
-        pull = expansion.pull[rows]
-        d = pull * z - pull**2 * v / 2
+        residual = expansion.residual[rows]
+        d = residual * z - residual**2 * v / 2
         eta = full.eta[rows] + np.sum(z * d, axis=0)
         score, information = problem.weights[rows] * np.array(problem.family.working(eta, problem.y[rows]))
         gradient = full.whitener @ gradients_at(full, full.beta + d.T @ full.whitener, None).T - score * z
         # The information without the row is the identity less a matrix of rank one (Sherman–Morrison).
-        room = 1 - information * self.lengths[rows]
-        move = np.sum(z * gradient, axis=0) / room
+        one_less_hat = 1 - information * self.lengths[rows]
+        move = np.sum(z * gradient, axis=0) / one_less_hat
         length = np.linalg.norm(gradient + information * move * z, axis=0)
         expansion.eta[rows] = eta + move
-        expansion.error[rows] = 2 * np.abs(pull) * np.sqrt(expansion.quartic[rows]) * length / room
+        expansion.error[rows] = 2 * np.abs(residual) * np.sqrt(expansion.quartic[rows]) * length / one_less_hat

@@ -1,0 +1,1 @@
+"""Numerical methods that several models share. Nothing here knows of formulas or tables."""

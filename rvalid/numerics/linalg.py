@@ -1,0 +1,141 @@
+"""Matrix work shared by fits and shortcuts. A model matrix is always held transposed, a row for each column."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError
+
+CACHE = 1 << 16
+"""The number of float64 values to work on at a time."""
+
+
+def blocks(n: int, width: int, least: int = 256) -> Iterator[slice]:
+    """Runs of rows, each of which fills the cache at `width` values a row."""
+    step = max(least, CACHE // max(width, 1))
+    return (slice(start, start + step) for start in range(0, n, step))
+
+
+def padded_blocks(columns: Floats, width: int) -> Iterator[tuple[slice, Floats]]:
+    """Runs of rows with their columns, the last padded with zeros to the size of the others.
+
+    BLAS rounds a ragged edge differently, and equal rows must stay equal.
+    """
+    n = columns.shape[1]
+    step = 256 * max(1, min(2 * CACHE // width, n + 255) // 256)
+    for start in range(0, n, step):
+        block = columns[:, start : start + step]
+        count = block.shape[1]
+        yield slice(start, start + count), block if count == step else np.pad(block, ((0, 0), (0, step - count)))
+
+
+def combine(columns: Floats, coefficients: Floats) -> Floats:
+    """The sum over the first axis of columns × coefficients.
+
+    A matrix product may round two equal rows differently, which would break ties. This takes the same steps for all.
+    """
+    total = np.zeros(np.broadcast_shapes(columns.shape[1:], coefficients.shape[1:]))
+    for column, coefficient in zip(columns, coefficients, strict=True):
+        total += column * coefficient
+    return total
+
+
+def gram(columns: Floats, weights: Floats | None) -> Floats:
+    """X'WX."""
+    total = np.zeros((len(columns), len(columns)))
+    for rows in blocks(columns.shape[1], 2 * len(columns), least=1024):
+        total += cross(columns[:, rows], None if weights is None else weights[rows])
+    return total
+
+
+def parts(bounds: Ints | None) -> list[slice]:
+    """The runs of rows between consecutive bounds. Without bounds all the rows are one run."""
+    return [slice(None)] if bounds is None else [slice(*ends) for ends in pairwise(bounds)]
+
+
+def grams_by_part(columns: Floats, weights: Floats | None, bounds: Ints | None) -> Floats:
+    """X'WX for each of the `parts`."""
+    return np.array([gram(columns[:, rows], None if weights is None else weights[rows]) for rows in parts(bounds)])
+
+
+def cross(block: Floats, weights: Floats | None) -> Floats:
+    """X'WX for one block of rows, or for a stack of blocks."""
+    turned = block.swapaxes(-1, -2)
+    if weights is not None:
+        return (block * weights[..., None, :]) @ turned
+    if block.shape[-2] > 40:
+        return block @ turned
+    # For a few columns, BLAS's symmetric product is slower than its general one, which splitting selects.
+    return np.concatenate([block[..., :1, :] @ turned, block[..., 1:, :] @ turned], axis=-2)
+
+
+def triangle(columns: Floats, weights: Floats | None) -> Floats:
+    """The R of a QR decomposition of the weighted matrix, built a block of rows at a time."""
+    upper: Any = np.empty((0, len(columns)))
+    for rows in blocks(columns.shape[1], len(columns) // 4, 4 * len(columns) + 1):
+        block = columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows])
+        upper = np.linalg.qr(np.vstack([upper, block.T]), mode="r")
+    return np.asarray(upper)
+
+
+def lengths(upper: Floats) -> Floats:
+    """The length of each column, safe from overflow."""
+    return np.asarray(np.hypot.reduce(upper, axis=0, initial=0))
+
+
+def independent(upper: Floats, sizes: Floats, tolerance: float) -> tuple[Ints, Floats, Floats]:
+    """R's rule for aliasing: in order, drop a column if the earlier ones leave less than `tolerance` of its length.
+
+    Returns the columns kept, their triangle, and the share of each column's length that was left.
+    """
+    unit = upper / np.where(sizes > 0, sizes, 1)
+    left = np.abs(np.diagonal(unit))
+    if len(left) == len(sizes) and np.all(left >= tolerance):
+        return np.arange(len(sizes)), upper, left
+    basis = np.zeros((len(upper), len(upper)))
+    left = np.empty(len(sizes))
+    rank = 0
+    for j, column in enumerate(unit.T):
+        rest = column.copy()
+        for _ in range(2):
+            rest -= (basis[:rank] @ rest) @ basis[:rank]
+        left[j] = np.linalg.norm(rest) if rank < len(upper) else 0
+        if left[j] >= tolerance:
+            basis[rank] = rest / left[j]
+            rank += 1
+    kept = np.flatnonzero(left >= tolerance)
+    return kept, np.asarray(np.linalg.qr(upper[:, kept], mode="r")), left
+
+
+class QRDecomposition(NamedTuple):
+    """Of `width` columns, those that are `kept` are an orthonormal basis times the triangle `upper`."""
+
+    kept: Ints
+    upper: Floats
+    width: int
+
+    def basis(self, columns: Floats) -> Floats:
+        """The basis on some rows, from all of their columns."""
+        from scipy.linalg import solve_triangular
+
+        columns = columns if len(self.kept) == len(columns) else columns[self.kept]
+        return solve_triangular(self.upper, columns, trans="T") if len(columns) else columns
+
+    @property
+    def back(self) -> Floats:
+        """The matrix that turns coefficients of the basis into those of the columns, with 0 for an aliased one."""
+        back = np.zeros((self.width, len(self.kept)))
+        back[self.kept] = np.linalg.inv(self.upper)
+        return back
+
+
+def orthonormalise(columns: Floats, weights: Floats | None, tolerance: float) -> QRDecomposition:
+    """Drop the aliased columns and decompose the rest. On the basis, neither scale nor collinearity harms a solver."""
+    upper = triangle(columns, weights)
+    if not np.isfinite(upper).all():
+        raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+    kept, upper, _ = independent(upper, lengths(upper), tolerance)
+    return QRDecomposition(kept, upper, len(columns))
