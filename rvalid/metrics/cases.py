@@ -1,7 +1,7 @@
 """Predictions to be scored, in parts such as folds or repeats, and what several metrics need from them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar, cast
@@ -43,8 +43,9 @@ class Cases:
     """`part` says which of `parts` sets each case is scored in. `predicted` is a vector, or has a column a class.
 
     A case stands for `copies` identical ones, each with a `sampling` weight. `own_calls` are the classes that the
-    model decided on, which then replace the threshold. For standard errors, `unit` numbers the distinct cases, where
-    some are predicted more than once, and `cluster` numbers the groups.
+    model decided on, which then replace the threshold. `fit` numbers the fit that scored each case, where a part holds
+    several whose predictions must not be ranked against each other. For standard errors, `unit` numbers the distinct
+    cases, where some are predicted more than once, and `cluster` numbers the groups.
     """
 
     response: Response
@@ -55,6 +56,7 @@ class Cases:
     sampling: Floats | None = None
     threshold: float = 0.5
     own_calls: Ints | None = None
+    fit: Ints | None = None
     unit: Ints | None = None
     cluster: Ints | None = None
     _known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
@@ -69,6 +71,30 @@ class Cases:
         if self.copies is None or self.sampling is None:
             return self.sampling if self.copies is None else self.copies
         return self.copies * self.sampling
+
+    def take(self, kept: Ints) -> "Cases":
+        """Some of the cases, in the same parts."""
+        by_case = ("predicted", "part", "copies", "sampling", "own_calls", "fit", "unit", "cluster")
+        taken = {name: values[kept] for name in by_case if (values := getattr(self, name)) is not None}
+        return replace(self, response=self.response.take(kept), **taken)
+
+    @property
+    def by_fit(self) -> "Cases":
+        """The same cases, in a part for each fit."""
+        return self if self.fit is None else self.once(_by_fit)
+
+    def over_fits(self, by_fit: Floats) -> Floats:
+        """The sum in each part, of a value for each part of `by_fit`."""
+        return by_fit if self.fit is None else sums(by_fit, self.part_of_fit, self.parts)
+
+    @cached_property
+    def part_of_fit(self) -> Ints:
+        """The part that holds each part of `by_fit`."""
+        if self.fit is None:
+            return np.arange(self.parts)
+        part = np.zeros(self.by_fit.parts, np.intp)
+        part[self.fit] = self.part
+        return part
 
     def once(self, function: "Callable[[Cases], T]") -> T:
         """`function(self)`, kept for the other metrics that need it."""
@@ -187,6 +213,11 @@ class Cases:
             score, part = score[starts], part[starts]
         tp, fp = (running(values, part, self.parts) for values in (events, others))
         return Ranking(order, starts, part, score, events, others, tp, fp)
+
+
+def _by_fit(cases: Cases) -> Cases:
+    assert cases.fit is not None
+    return replace(cases, part=cases.fit, parts=int(cases.fit.max(initial=0)) + 1, fit=None)
 
 
 def sums(values: Floats, part: Ints, parts: int) -> Floats:

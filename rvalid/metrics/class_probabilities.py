@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Floats
 from rvalid.metrics import ranks
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Measure
@@ -56,26 +56,29 @@ def macro_influence(measure: Measure, influence: Measure, cases: Cases) -> Float
     return np.asarray(total / cases.each(count))
 
 
-def _balanced(cases: Cases) -> tuple[Cases, Ints, Floats]:
-    """The cases, reweighted so that each class of each part totals 1; their strata; and each one's stratum's size."""
-    stratum = cases.part * cases.predicted.shape[1] + cases.actual.astype(np.intp)
-    weight = np.ones(len(stratum)) if cases.weight is None else cases.weight
-    size = np.bincount(stratum, weight)[stratum]
-    size[size == 0] = np.inf
-    return replace(cases, copies=weight / size, sampling=None), stratum, size
+def hand_till(cases: Cases) -> tuple[Floats, Floats]:
+    """The mean AUC over ordered pairs of classes (Hand and Till 2001), and its influence.
 
-
-def hand_till(cases: Cases) -> Floats:
-    """The mean AUC over ordered pairs of classes (Hand and Till 2001).
-
-    With the classes weighted equally, one class's AUC against the rest is its mean AUC against each of the others.
+    One class's AUCs against all the others take one sort, if each other case is weighted by one over the number of
+    pairs that its class makes with that one.
     """
-    return macro(ranks.area, _balanced(cases)[0])
-
-
-def hand_till_influence(cases: Cases) -> Floats:
-    """More weight on a case is less on the others of its class."""
-    balanced, stratum, size = _balanced(cases)
-    assert balanced.copies is not None
-    influence = macro_influence(ranks.area, ranks.area_influence, balanced)
-    return np.asarray((influence - np.bincount(stratum, influence * balanced.copies)[stratum]) / size)
+    by_fit, classes = cases.by_fit, cases.predicted.shape[1]
+    code = cases.actual.astype(np.intp)
+    weight = np.ones(len(code)) if cases.weight is None else cases.weight
+    sizes = np.bincount(by_fit.part * classes + code, weight, by_fit.parts * classes).reshape(-1, classes)
+    total, count, influence = np.zeros(cases.parts), np.zeros(cases.parts), np.zeros(len(code))
+    for event, binary in enumerate(_against_the_rest(by_fit)):
+        pairs = np.transpose([cases.over_fits(sizes[:, event] * size) for size in sizes.T])
+        pairs[:, event] = 0
+        per_pair = np.where(pairs > 0, 1 / pairs, 0)
+        is_event = code == event
+        scale = np.where(is_event, 1, per_pair[cases.part, code])
+        right = scale * ranks.rightly_ranked(replace(binary, copies=weight * scale, sampling=None))
+        areas = np.bincount(cases.part * classes + code, weight * right * ~is_event, pairs.size).reshape(pairs.shape)
+        total += areas.sum(axis=1)
+        count += np.count_nonzero(pairs, axis=1)
+        # A case also adds to the pairs: an event's with every other class, and another's with the events.
+        of_pair = areas * per_pair
+        of_event = np.einsum("fc,fc->f", sizes, of_pair[cases.part_of_fit])[by_fit.part]
+        influence += right - np.where(is_event, of_event, of_pair[cases.part, code] * sizes[by_fit.part, event])
+    return total / count, influence / cases.each(count)

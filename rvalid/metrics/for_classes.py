@@ -61,9 +61,9 @@ METRICS = [
     _ranking(
         "auc",
         "AUC",
-        measure=class_probabilities.hand_till,
-        influence=class_probabilities.hand_till_influence,
+        compares_pairs=True,
         pooling_scale="logit",
+        **with_influence(class_probabilities.hand_till),
     ),
     _ranking(
         "average_precision",

@@ -66,6 +66,7 @@ METRICS = [
         influence=ranks.area_influence,
         interval="delong",
         by_class=True,
+        compares_pairs=True,
         quick=ranks.plain_area,
         pooling_scale="logit",
     ),
@@ -113,6 +114,7 @@ METRICS = [
         limits=(-1, 1),
         interval="delong",
         by_class=True,
+        compares_pairs=True,
         proper_name=True,
     ),
     _calibration(

@@ -42,6 +42,8 @@ class Metric:
     """For a proportion, which then gets Wilson's interval: 1 for each case in its denominator."""
     by_class: bool = False
     """Whether its variance is summed within events and non-events apart, as DeLong's is."""
+    compares_pairs: bool = False
+    """Whether it is a share of pairs of cases, and so counts only the pairs that one fit scored."""
     quick: Callable[[Cases], tuple[float, float]] | None = None
     """A faster way to its estimate and standard error, for one set of independent, unweighted cases."""
     caution: Callable[[Cases], str] | None = None

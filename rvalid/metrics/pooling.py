@@ -15,7 +15,7 @@ def pooled_estimate(metric: Metric, cases: Cases) -> float:
 
 
 def quick_estimate(metric: Metric, cases: Cases) -> tuple[float, float] | None:
-    plain = cases.parts == 1 and cases.weight is None and cases.unit is None and cases.cluster is None
+    plain = cases.parts == 1 and all(each is None for each in (cases.weight, cases.fit, cases.unit, cases.cluster))
     return cases.once(metric.quick) if plain and metric.quick else None
 
 

@@ -16,10 +16,25 @@ def class_sizes(cases: Cases) -> tuple[Floats, Floats]:
 
 
 def area(cases: Cases) -> Floats:
-    """The share of event and non-event pairs that are ranked rightly, with a tie counting half."""
+    """The share of event and non-event pairs that are ranked rightly, with a tie counting half.
+
+    Only pairs that one fit scored are compared. A fold with many events leaves its fit few, and so gets low
+    predictions: ranking it against the other folds would bias the area down (Airola et al. 2011).
+    """
+    runs = cases.by_fit.ranking
+    return cases.over_fits(_sum(cases.by_fit, runs.others * (runs.tp - runs.events / 2))) / _pairs(cases)
+
+
+def _pairs(cases: Cases) -> Floats:
+    events, others = class_sizes(cases.by_fit)
+    return cases.over_fits(events * others)
+
+
+def rightly_ranked(cases: Cases) -> Floats:
+    """For each case, the weight of the other class in its part that it is ranked rightly against."""
     runs = cases.ranking
-    events, others = class_sizes(cases)
-    return _sum(cases, runs.others * (runs.tp - runs.events / 2)) / (events * others)
+    others = class_sizes(cases)[1][runs.part]
+    return runs.by_case(others - (runs.fp - runs.others / 2), runs.tp - runs.events / 2, cases.actual)
 
 
 def plain_area(cases: Cases) -> tuple[float, float]:
@@ -53,13 +68,10 @@ def _others_below(scores: Floats, is_event: Mask) -> tuple[Ints, Ints]:
 
 def area_influence(cases: Cases) -> Floats:
     """From the placement values of DeLong, DeLong and Clarke-Pearson (1988)."""
-    runs = cases.ranking
-    part = 0 if cases.parts == 1 else runs.part
-    estimate = area(cases)[part]
-    events, others = (size[part] for size in class_sizes(cases))
-    of_event = (1 - (runs.fp - runs.others / 2) / others - estimate) / events
-    of_other = ((runs.tp - runs.events / 2) / events - estimate) / others
-    return runs.by_case(of_event, of_other, cases.actual)
+    by_fit = cases.by_fit
+    events, others = class_sizes(by_fit)
+    partners = np.where(cases.actual == 1, by_fit.each(others), by_fit.each(events))
+    return np.asarray((rightly_ranked(by_fit) - cases.each(area(cases)) * partners) / cases.each(_pairs(cases)))
 
 
 def average_precision(cases: Cases) -> Floats:
