@@ -45,7 +45,8 @@ def calibration(
     level
         The confidence level of the interval for `actual`, which in a bin of probabilities is Wilson's.
     smooth
-        Give R's ``lowess(predicted, actual, iter = 0)`` at each distinct prediction, with a pointwise band. After
+        Give R's ``lowess(predicted, actual, iter = 0)`` at each distinct prediction, with a pointwise band. A
+        curve of probabilities is cut off at 0 and 1. After
         `bootstrap` it adds the `apparent` curve, and that curve `corrected` for optimism.
 
     Examples
@@ -143,9 +144,7 @@ def _curve(view: HeldOut, level: float) -> dict[str, Any]:
     curve = smooth_of(cases)
     enough = cases.n > 2 and (cases.cluster is None or cases.clusters > 1)
     half = critical_for(cases, level) * curve.std_errors(cases) if enough else np.nan
-    low, high = curve.fitted - half, curve.fitted + half
-    if view.response.scale == "probabilities":  # The curve itself is R's, which may stray outside.
-        low, high = np.minimum(np.maximum(low, 0), curve.fitted), np.maximum(np.minimum(high, 1), curve.fitted)
+    low, high = np.clip([curve.fitted - half, curve.fitted + half], *curve.limits)
     return {"predicted": curve.x, "actual": curve.fitted, "conf_low": low, "conf_high": high}
 
 
@@ -161,7 +160,7 @@ def _corrected(held_out: HeldOut, which: int, predicted: Floats) -> dict[str, Fl
             step = np.ptp(cases.predicted) / _STEPS or 1.0
             cases = replace(cases, predicted=np.rint(cases.predicted / step) * step)
         curve = smooth_of(cases)
-        return np.interp(x, curve.anchors, curve.heights, left=np.nan, right=np.nan)
+        return np.where((x < curve.anchors[0]) | (x > curve.anchors[-1]), np.nan, curve.at(x))
 
     grid = np.unique(np.quantile(predicted, np.linspace(0, 1, _CORRECTED_AT)))
     run = held_out.require_run(_PURPOSE)
@@ -174,4 +173,8 @@ def _corrected(held_out: HeldOut, which: int, predicted: Floats) -> dict[str, Fl
     optimism = [defined_mean(column) for column in np.reshape(gaps, (-1, len(grid))).T]
     assert held_out.apparent is not None
     apparent = curve_at(held_out.apparent, predicted, rounded=False)
-    return {"apparent": apparent, "corrected": apparent - np.interp(predicted, grid, optimism)}
+    corrected = apparent - np.interp(predicted, grid, optimism)
+    return {
+        "apparent": apparent,
+        "corrected": np.clip(corrected, 0, 1) if held_out.response.scale == "probabilities" else corrected,
+    }

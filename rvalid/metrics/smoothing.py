@@ -22,7 +22,8 @@ _BLOCK = 16_000  # Numbers in one block of kernels, so that it stays in the cach
 class Smooth:
     """`x` are the distinct predictions in order, with their `weight`. `place` is each case's among them.
 
-    Row a of `windows` describes the line at anchor a: its half-width, total weight, centre and inverse spread.
+    Row a of `windows` describes the line at anchor a: its half-width, total weight, centre and inverse spread. The
+    curve is kept within `limits`, since a local line through zeros and ones may pass them.
     """
 
     x: Floats
@@ -31,9 +32,10 @@ class Smooth:
     anchors: Floats
     heights: Floats
     windows: Floats
+    limits: tuple[float, float]
 
     def at(self, x: Floats) -> Floats:
-        return np.interp(x, self.anchors, self.heights)
+        return np.clip(np.interp(x, self.anchors, self.heights), *self.limits)
 
     @cached_property
     def fitted(self) -> Floats:
@@ -100,7 +102,8 @@ def smooth(predicted: Floats, actual: Floats, weights: Floats | None, count: flo
     together = max(1, _BLOCK // len(x))
     blocks = (slice(start, start + together) for start in range(0, len(anchors), together))
     lines = np.vstack([_local_lines(x, weight, totals, anchors[block], reaches[block]) for block in blocks])
-    return Smooth(x, weight, place, anchors, lines[:, 0], lines[:, 1:])
+    limits = (0.0, 1.0) if np.all((actual == 0) | (actual == 1)) else (-np.inf, np.inf)
+    return Smooth(x, weight, place, anchors, lines[:, 0], lines[:, 1:], limits)
 
 
 def _local_lines(x: Floats, weight: Floats, totals: Floats, anchors: Floats, reaches: Floats) -> Floats:
