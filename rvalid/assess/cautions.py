@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from rvalid.errors import warn
+from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import METRICS, suited
 from rvalid.metrics.metric import Metric
 from rvalid.results.held_out import HeldOut
@@ -26,13 +25,16 @@ def warn_if_pooled(by_model: Sequence[HeldOut], what: str = "AUC") -> None:
         )
 
 
-def warn_if_scores(by_model: Sequence[HeldOut], threshold: float | None) -> None:
-    """The default threshold suits only probabilities."""
+def require_threshold(by_model: Sequence[HeldOut], threshold: float | None) -> None:
+    """The default threshold suits only probabilities, and a linear model's predictions of zeros and ones."""
     for each in by_model:
         by_default = threshold is None and each.threshold is None and each.predictions.called is None
-        if by_default and each.predictions.scale != "scores" and not each.are_probabilities:
-            warn("The predictions are not probabilities, yet the threshold is the default 0.5. Pass threshold=.")
-            return
+        if by_default and each.predictions.scale == "probabilities" and not each.are_probabilities:
+            raise RvalidError(
+                f"The predictions run from {each.predicted.min():.4g} to {each.predicted.max():.4g}, so they are not "
+                "probabilities, and the default threshold of 0.5 does not suit them. Pass threshold=, or for "
+                "percentages divide by 100."
+            )
 
 
 def warn_of_metrics(by_model: Sequence[HeldOut], metrics: Sequence[Metric], threshold: float | None) -> None:
@@ -40,11 +42,7 @@ def warn_of_metrics(by_model: Sequence[HeldOut], metrics: Sequence[Metric], thre
     if biased := [metric for metric in metrics if metric.pooling_biases]:
         warn_if_pooled(by_model, biased[0].label)
     if any(metric.uses == "threshold" for metric in metrics):
-        warn_if_scores(by_model, threshold)
-    if any(metric.needs_logits for metric in metrics):
-        certain = sum(int(np.isin(each.predicted, (0, 1)).sum()) for each in by_model)
-        if certain:
-            warn(f"The calibration intercept and slope leave out {counted(certain, 'prediction')} of exactly 0 or 1.")
+        require_threshold(by_model, threshold)
     if any(metric.clips for metric in metrics):
         _warn_if_certain_and_wrong(by_model)
     cautious = [metric.caution for metric in metrics if metric.caution]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rvalid.arguments import OneMetric, choice, fraction, optional_threshold
 from rvalid.arrays import Ints
-from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
+from rvalid.assess.cautions import require_threshold, warn_if_pooled
 from rvalid.errors import RvalidError, warn
 from rvalid.intervals.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
 from rvalid.intervals.full import fold_effects, training_variance
@@ -83,7 +83,7 @@ def compare(
     aligned = [_aligned(each, base) for each in by_model]
     by_folds = not is_full and folds_can_be_scored(base, chosen, threshold)
     if chosen.uses == "threshold":
-        warn_if_scores(by_model, threshold)
+        require_threshold(by_model, threshold)
     if chosen.pooling_biases and not by_folds:
         warn_if_pooled(by_model, chosen.label)
 

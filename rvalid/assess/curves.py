@@ -8,7 +8,7 @@ import pandas as pd
 
 from rvalid.arguments import choice, number, optional_threshold
 from rvalid.arrays import Floats
-from rvalid.assess.cautions import warn_if_pooled, warn_if_scores
+from rvalid.assess.cautions import require_threshold, warn_if_pooled
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.pooling import population
 from rvalid.metrics.ranks import class_sizes
@@ -47,7 +47,7 @@ def confusion(
     threshold = optional_threshold(threshold)
     by_model = held_out_of(x, predicted, event, classes=True)
     tables = [(each, _confusion(each, threshold)) for each in by_model]
-    warn_if_scores(by_model, threshold)
+    require_threshold(by_model, threshold)
     return stack_scored(tables)
 
 

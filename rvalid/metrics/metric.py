@@ -50,8 +50,8 @@ class Metric:
     """A warning about its value for some cases, or nothing."""
     needs_spread: bool = False
     """Whether it is undefined for a constant prediction, and so is moved by differences between folds."""
-    needs_logits: bool = False
-    """Whether it leaves out probabilities of exactly 0 or 1."""
+    likelihood_error: Callable[[Cases], float] | None = None
+    """For a regression coefficient: its standard error from the likelihood of independent cases."""
     clips: bool = False
     """Whether it moves probabilities of exactly 0 or 1 just inside, so that one wrong certainty dominates it."""
     by_family: bool = False
