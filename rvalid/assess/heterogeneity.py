@@ -1,33 +1,60 @@
 """A metric pooled over subgroups by random-effects meta-analysis."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rvalid.arguments import Metrics, fraction, optional_threshold
-from rvalid.assess.subgroups import subgroup_table
+from rvalid.arrays import Floats
+from rvalid.assess.cautions import warn_of_metrics
+from rvalid.assess.subgroups import subgroups_of
 from rvalid.errors import RvalidError, warn
+from rvalid.intervals.naive import naive_interval
+from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.pooling import pooled_estimate
 from rvalid.quantiles import critical
 from rvalid.results.chosen_metrics import held_out_and_metrics
 from rvalid.results.sources import Source
 from rvalid.results.stacking import stack_scored
 from rvalid.text import quoted
-from rvalid.threads import captured_warnings
+
+_FEWEST = 3
+"""With fewer cases, events or non-events than this, a subgroup's own standard error is not trusted."""
 
 
 class _Scale(NamedTuple):
+    """`of_few` gives a small subgroup's effect and variance, from its estimate, a usual value and its variance."""
+
     forward: Callable[[Any], Any]
     slope: Callable[[Any], Any]
     back: Callable[[Any], Any]
+    of_few: Callable[[float, float, float], tuple[float, float]]
+
+
+def _empirical_logit(estimate: float, usual: float, variance: float) -> tuple[float, float]:
+    """As a proportion of as many cases as would have that variance, with half a case added on each side."""
+    n = usual * (1 - usual) / np.float64(variance)
+    hits, misses = estimate * n + 0.5, (1 - estimate) * n + 0.5
+    return np.log(hits / misses), 1 / hits + 1 / misses
+
+
+def _empirical_log(estimate: float, usual: float, variance: float) -> tuple[float, float]:
+    """As a Poisson count with that variance, with half an event added."""
+    expected = usual**2 / np.float64(variance)
+    observed = expected * estimate / usual + 0.5
+    return np.log(usual * observed / (expected + 0.5)), 1 / observed
 
 
 _SCALES = {
-    "identity": _Scale(lambda x: x, np.ones_like, lambda x: x),
-    "log": _Scale(np.log, lambda x: 1 / x, np.exp),
-    "logit": _Scale(lambda p: np.log(p / (1 - p)), lambda p: 1 / (p * (1 - p)), lambda x: 1 / (1 + np.exp(-x))),
+    "identity": _Scale(lambda x: x, np.ones_like, lambda x: x, lambda estimate, _, variance: (estimate, variance)),
+    "log": _Scale(np.log, lambda x: 1 / x, np.exp, _empirical_log),
+    "logit": _Scale(
+        lambda p: np.log(p / (1 - p)), lambda p: 1 / (p * (1 - p)), lambda x: 1 / (1 + np.exp(-x)), _empirical_logit
+    ),
 }
 
 
@@ -43,7 +70,9 @@ def heterogeneity(
     """A metric pooled over subgroups, and how much it varies. In R: ``metafor::rma(method = "PM", test = "knha")``.
 
     The variance between subgroups is Paule and Mandel's, and the interval Hartung and Knapp's. The AUC and
-    concordance are pooled on the logit scale, and the O/E ratio on the log scale.
+    concordance are pooled on the logit scale, and the O/E ratio on the log scale. A calibration slope or intercept
+    has the standard error of its logistic regression. A subgroup with under three cases, events or non-events, or with
+    a perfect score, has at least the variance of all the cases, scaled to its size.
 
     Parameters
     ----------
@@ -66,12 +95,14 @@ def heterogeneity(
     0         13      0.11  68.34
     """
     level = fraction("level", level)
-    table = subgroup_table(x, by, metric, optional_threshold(threshold), level, event)
-    with captured_warnings():  # They have just been given.
-        by_model, metrics = held_out_and_metrics(x, metric, event)
+    threshold = optional_threshold(threshold)
+    by_model, metrics = held_out_and_metrics(x, metric, event)
+    warn_of_metrics(by_model, metrics, threshold)
     tables = []
-    for held_out, (_, own) in zip(by_model, table.groupby("model", sort=False, dropna=False), strict=True):
-        rows = [_pooled(each, own[own.metric == each.name], level) for each in metrics]
+    for held_out in by_model:
+        subgroups = {name: part.pooled(threshold) for name, part in subgroups_of(held_out, by)}
+        overall = replace(held_out, groups=None).pooled(threshold)
+        rows = [_pooled(each, _effects(each, subgroups, overall, by), level) for each in metrics]
         tables.append((held_out, pd.DataFrame(rows)))
     result = stack_scored(tables, level)
     if result.estimate.isna().all():
@@ -79,27 +110,68 @@ def heterogeneity(
     return result
 
 
-def _pooled(metric: Metric, table: pd.DataFrame, level: float) -> dict[str, Any]:
+def _effects(metric: Metric, subgroups: Mapping[Any, Cases], overall: Cases, by: str) -> Floats:
+    """For each subgroup in which the metric exists, its value on the scale of pooling and the variance of that."""
+    with np.errstate(all="ignore"):
+        found = {name: _effect(metric, cases, overall) for name, cases in subgroups.items()}
+    usable = {name: pair for name, pair in found.items() if np.isfinite(pair).all() and pair[1] > 0}
+    if lost := [name for name in found if name not in usable]:
+        warn(f"{metric.name!r} does not exist where {by} is {quoted(lost, last='or')}, which the pooling leaves out.")
+    return np.reshape(list(usable.values()), (-1, 2))
+
+
+def _effect(metric: Metric, cases: Cases, overall: Cases) -> tuple[float, float]:
+    """A small subgroup shows too little variation to give its own error, so it borrows that of all the cases."""
+    scale = _SCALES[metric.pooling_scale]
+    estimate = pooled_estimate(metric, cases)
+    if np.isnan(estimate):
+        return np.nan, np.nan
+    error = _std_error(metric, cases)
+    if metric.likelihood_error:
+        by_likelihood = metric.likelihood_error(cases)
+        is_plain = cases.cluster is None and cases.sampling is None
+        return estimate, (by_likelihood if is_plain else np.fmax(error, by_likelihood)) ** 2
+    effect, variance = scale.forward(np.float64(estimate)), (error * scale.slope(np.float64(estimate))) ** 2
+    if min(_sizes(cases)) >= _FEWEST and np.isfinite(effect) and variance > 0:
+        return effect, variance
+    usual = pooled_estimate(metric, overall)
+    borrowed = _std_error(metric, overall) ** 2 * _information(overall) / _information(cases)
+    corrected, borrowed = scale.of_few(estimate, usual, borrowed)
+    return (effect, variance) if np.isfinite(effect) and variance >= borrowed else (corrected, borrowed)
+
+
+def _std_error(metric: Metric, cases: Cases) -> float:
+    return naive_interval(metric, cases, pooled_estimate(metric, cases), 0.95).std_error
+
+
+def _sizes(cases: Cases) -> list[float]:
+    """The numbers of cases with and without the event, or of all where there is no event."""
+    if cases.response.events is None:
+        return [cases.n]
+    events = cases.count(cases.actual)
+    return [events, cases.n - events]
+
+
+def _information(cases: Cases) -> float:
+    """What a metric's variance is inversely proportional to. An empty class counts as half a case."""
+    return 1 / sum(1 / max(size, 0.5) for size in _sizes(cases))
+
+
+def _pooled(metric: Metric, effects: Floats, level: float) -> dict[str, Any]:
     from statsmodels.stats.meta_analysis import combine_effects
 
     scale = _SCALES[metric.pooling_scale]
-    estimates = table.estimate.to_numpy()
-    with np.errstate(all="ignore"):
-        effects, variances = scale.forward(estimates), (table.std_error.to_numpy() * scale.slope(estimates)) ** 2
-    usable = np.isfinite(effects) & np.isfinite(variances) & (variances > 0)
-    if len(lost := table.subgroup[~usable & ~np.isnan(estimates)]):
-        warn(f"The pooled {metric.words} leaves out {quoted(lost.tolist())}, where it has no standard error.")
-    k = int(usable.sum())
+    k = len(effects)
     names = ["estimate", "conf_low", "conf_high", "pred_low", "pred_high"]
     if k < 2:
         return {"metric": metric.name, "subgroups": k} | dict.fromkeys([*names, "tau2", "i2"], np.nan)
     with np.errstate(all="ignore"):
-        fit = combine_effects(effects[usable], variances[usable], method_re="pm", use_t=True)
+        fit = combine_effects(*effects.T, method_re="pm", use_t=True)
     mean = critical(level, k - 1) * np.sqrt(fit.var_hksj_re)
     new = critical(level, k - 1) * np.sqrt(fit.var_hksj_re + fit.tau2)
     values = np.clip(scale.back(fit.mean_effect_re + np.array([0, -mean, mean, -new, new])), *metric.limits)
     # Higgins and Thompson's (2002) typical variance within a subgroup.
-    weights = 1 / variances[usable]
+    weights = 1 / effects[:, 1]
     typical = (k - 1) * weights.sum() / (weights.sum() ** 2 - np.sum(weights**2))
     spread = {"tau2": float(fit.tau2), "i2": 100 * fit.tau2 / (fit.tau2 + typical)}
     return {"metric": metric.name, "subgroups": k} | dict(zip(names, values, strict=True)) | spread

@@ -24,8 +24,6 @@ _MOST_SUBGROUPS = 1000
 
 def subgroup_table(x: Any, by: Any, metrics: Any, threshold: float | None, level: float, event: Any) -> pd.DataFrame:
     """The table of `summary`, with rows for each subgroup."""
-    if not isinstance(by, str):
-        raise RvalidError(f"by must be the name of a column, not {type(by).__name__}.")
     by_model, chosen = held_out_and_metrics(x, metrics, event)
     warn_of_metrics(by_model, chosen, threshold)
     tables = []
@@ -46,6 +44,8 @@ def subgroup_table(x: Any, by: Any, metrics: Any, threshold: float | None, level
 
 def subgroups_of(held_out: HeldOut, by: str) -> Iterator[tuple[Any, HeldOut]]:
     """Each subgroup's name and predictions, in the order of the levels."""
+    if not isinstance(by, str):
+        raise RvalidError(f"by must be the name of a column, not {type(by).__name__}.")
     values = held_out.column(by)
     codes = _codes(values, by)
     if absent := len(np.unique(held_out.row[codes < 0])):
