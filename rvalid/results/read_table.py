@@ -1,6 +1,6 @@
 """Reading predictions that were saved, or made elsewhere: a frame, or two vectors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,29 +16,16 @@ from rvalid.responses.kinds import read_response, restored
 from rvalid.responses.numbers import numeric_response
 from rvalid.responses.response import PredictionTable
 from rvalid.results.held_out import HeldOut
-from rvalid.results.read_vectors import paired
-from rvalid.results.saved_tables import PREFIX, saved_calls, saved_settings, with_labels_restored
+from rvalid.results.read_vectors import look_swapped, paired
+from rvalid.results.roles import has_saved_layout, without_namesakes
+from rvalid.results.saved_tables import saved_calls, saved_settings, with_labels_restored
 from rvalid.splits.structure import sampling_weights_at
-from rvalid.text import clip, counted, quoted
-from rvalid.threads import captured_warnings
+from rvalid.text import clip, counted
 
-_COLUMNS = (
-    "model",
-    "rep",
-    "fold",
-    "row",
-    "actual",
-    "predicted",
-    "weight",
-    "group",
-    "family",
-    "residual",
-    "sampling_weight",
-)
 _UNNAMED = "predicted"
 
 
-def as_predictions(x: Any, predicted: Any, event: Any) -> pd.DataFrame:
+def as_predictions(x: Any, predicted: Any, event: Any, wants_classes: bool | None) -> pd.DataFrame:
     """The frame itself, or one made of the vectors."""
     if predicted is not None:
         return paired(x, predicted, event)
@@ -47,74 +34,67 @@ def as_predictions(x: Any, predicted: Any, event: Any) -> pd.DataFrame:
             "Expected a result, a fit, a frame with columns 'actual' and 'predicted', or two vectors, "
             f"not one {type(x).__name__}."
         )
-    return as_frame(x, "The table of predictions")
-
-
-def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> list[HeldOut]:
-    """The predictions of each model in a frame."""
-    given = with_labels_restored(frame)
-    frame = restored(given)
-    actual, predicted = (to_value(column(frame, name), name) for name in ("actual", "predicted"))
-    has_own_columns = {"rep", "fold", "row"} <= set(frame.columns)
-    is_saved = has_own_columns and "model" in frame.columns
-    keys = [frame[name] for name in ("model", "rep") if name in frame.columns]
-    if keys and "row" not in frame.columns:
-        frame = frame.assign(row=frame.groupby(keys, dropna=False, sort=False).cumcount().to_numpy())
-    labels = None if "row" in frame.columns else row_labels(frame)
-    kept = np.arange(len(frame))
-    if (absent := actual.missing() | predicted.missing()).any():
-        if absent.all():
-            raise RvalidError("No rows have both actual and predicted.")
-        warn(f"Dropped {counted(int(absent.sum()), 'row')} where actual or predicted is missing.")
-        kept = np.flatnonzero(~absent)
-        frame, actual, predicted = frame.iloc[kept], actual.take(kept), predicted.take(kept)
-        labels = None if labels is None else labels[kept]
-    if not has_own_columns:
-        frame = _without_namesakes(PredictionTable(frame, actual, predicted, None, event, classes))
-    if "model" not in frame.columns:
-        table = PredictionTable(frame, actual, predicted, _trials(frame), event, classes, saved_settings(frame))
-        return [replace(_one_model(_UNNAMED, table, labels), frame=given, positions=kept)]
-    if classes is None and not is_classes(actual) and "weight" not in frame.columns:
-        classes = False  # One model's values may be 0 and 1 by chance.
-    codes, names = pd.factorize(column(frame, "model"), use_na_sentinel=False)
-    found = []
-    for code, name in enumerate(names.tolist()):
-        rows = np.flatnonzero(codes == code)
-        own = frame.iloc[rows]
-        table = PredictionTable(
-            own, actual.take(rows), predicted.take(rows), _trials(own), event, classes, saved_settings(own), is_saved
-        )
-        found.append(replace(_one_model(name, table, None), frame=given, positions=kept[rows]))
-    return found
-
-
-def _without_namesakes(table: PredictionTable) -> pd.DataFrame:
-    """In a table of the user's own, `weight` may be kilograms and `group` a treatment."""
-    frame = table.frame
-    special = [name for name in ("weight", "group") if name in frame.columns]
-    if special and _has_other_columns(table):
-        warn(
-            f"Ignored {quoted(special)}, which in a table with other columns may mean anything. To have 'weight' "
-            "count cases or 'group' cluster the errors, pass only those columns with 'actual' and 'predicted'."
-        )
-        return frame.drop(columns=special)
+    frame = as_frame(x, "The table of predictions")
+    if (
+        not has_saved_layout(frame)
+        and {"actual", "predicted"} <= set(frame.columns)
+        and wants_classes
+        and look_swapped(column(frame, "actual"), column(frame, "predicted"))
+    ):
+        raise RvalidError("The column 'actual' looks like scores, and 'predicted' like classes. Swap their names.")
     return frame
 
 
-def _has_other_columns(table: PredictionTable) -> bool:
-    """Whether there is a column that `predictions` would not write for this kind of response."""
-    frame = table.frame
-    others = {name for name in frame.columns if name not in _COLUMNS and not name.startswith(PREFIX)}
-    if not others:
-        return False
-    if "model" in frame.columns:
-        first = np.flatnonzero(pd.factorize(column(frame, "model"), use_na_sentinel=False)[0] == 0)
-        table = replace(
-            table, frame=frame.iloc[first], actual=table.actual.take(first), predicted=table.predicted.take(first)
-        )
-    with captured_warnings():
-        response, predictions = read_response(table)
-    return not others <= response.saved_columns(predictions).keys()
+def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> list[HeldOut]:
+    """The predictions of each model in a frame, and of each of its horizons if it has several."""
+    given = with_labels_restored(frame)
+    frame = restored(given)
+    actual, predicted = (to_value(column(frame, name), name) for name in ("actual", "predicted"))
+    absent = actual.missing() | predicted.missing()
+    if absent.all():
+        raise RvalidError("No rows have both actual and predicted.")
+    if absent.any():
+        warn(f"Dropped {counted(int(absent.sum()), 'row')} where actual or predicted is missing.")
+    if classes is None and "model" in frame.columns and not is_classes(actual.take(np.flatnonzero(~absent))):
+        classes = None if "weight" in frame.columns else False  # One model's values may be 0 and 1 by chance.
+    found = []
+    for label, keys, own, positions in _parts(frame):
+        kept = np.flatnonzero(~absent[positions])
+        if len(kept) == 0:
+            continue
+        if len(kept) < len(own):
+            own, positions = own.iloc[kept], positions[kept]
+        values = (actual, predicted) if len(own) == len(frame) else (actual.take(positions), predicted.take(positions))
+        table = PredictionTable(own, *values, _trials(own), event, classes, saved_settings(own), _is_saved(own))
+        labels = None if "row" in own.columns else row_labels(frame)[positions]
+        found.append(replace(_one_model(label, table, labels), keys=keys, frame=given, positions=positions))
+    return found
+
+
+def _is_saved(frame: pd.DataFrame) -> bool:
+    return {"model", "rep", "fold", "row"} <= set(frame.columns)
+
+
+def _parts(frame: pd.DataFrame) -> Iterator[tuple[Any, dict[str, Any], pd.DataFrame, Ints]]:
+    """The label, the keys, the rows and their positions, for each thing that is scored on its own."""
+    for label, positions in _by_value(frame, "model", _UNNAMED):
+        of_model = without_namesakes(frame if len(positions) == len(frame) else frame.iloc[positions])
+        horizons = _by_value(of_model, "horizon", None)
+        for horizon, within in horizons:
+            own = of_model if len(horizons) == 1 else of_model.iloc[within]
+            if "row" not in own.columns and (len(own) < len(frame) or {"model", "rep"} & set(own.columns)):
+                # Each model and each repeat lists the same rows in the same order.
+                repeats = own["rep"].to_numpy() if "rep" in own.columns else np.zeros(len(own))
+                own = own.assign(row=own.groupby(repeats, dropna=False, sort=False).cumcount().to_numpy())
+            yield label, {"horizon": horizon} if len(horizons) > 1 else {}, own, positions[within]
+
+
+def _by_value(frame: pd.DataFrame, name: str, default: Any) -> list[tuple[Any, Ints]]:
+    """The positions of each value of a column, in order of appearance."""
+    if name not in frame.columns:
+        return [(default, np.arange(len(frame)))]
+    codes, values = pd.factorize(column(frame, name), use_na_sentinel=False)
+    return [(value, np.flatnonzero(codes == code)) for code, value in enumerate(values.tolist())]
 
 
 def _numbers(frame: pd.DataFrame, name: str) -> Floats:

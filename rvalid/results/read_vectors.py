@@ -31,7 +31,7 @@ def paired(actual: Any, predicted: Any, event: Any) -> pd.DataFrame:
         check_same_order(truth.index, given.index, "actual and predicted")
     if isinstance(given, pd.DataFrame):
         columns = _by_class(truth, given, hasattr(predicted, "columns"), event)
-    elif _look_swapped(truth, given):
+    elif look_swapped(truth, given):
         raise RvalidError(_SWAPPED)
     else:
         columns = {"predicted": given.array}
@@ -43,7 +43,7 @@ def _has_columns(values: Any) -> bool:
     return len(shape) == 2 and shape[1] > 1
 
 
-def _look_swapped(truth: pd.Series, given: pd.Series) -> bool:
+def look_swapped(truth: pd.Series, given: pd.Series) -> bool:
     """Whether the first holds scores, and the second two classes that are not among them."""
     if given.dtype.kind == "f" and given.head(100).nunique() > 2:
         return False

@@ -72,7 +72,7 @@ def with_labels_restored(frame: pd.DataFrame) -> pd.DataFrame:
         if PREFIX + name in frame.columns:
             quoted = frame[PREFIX + name]
             lost = quoted.notna() & np.array([not isinstance(label, str) for label in labels])
-            labels = labels.astype(object).mask(lost, quoted.map(_parsed, na_action="ignore")).infer_objects()
+            labels = labels.astype(object).mask(lost, quoted.map(parsed, na_action="ignore")).infer_objects()
         frame = frame.assign(**{name: labels})
     return frame
 
@@ -87,7 +87,7 @@ def saved_settings(frame: pd.DataFrame) -> dict[str, Any]:
             "The rows of one model come from runs with different events, thresholds or families. Give each run its "
             "own 'model'."
         )
-    return {} if pd.isna(first) else dict(_parsed(first))
+    return {} if pd.isna(first) else dict(parsed(first))
 
 
 def saved_calls(frame: pd.DataFrame) -> Any:
@@ -97,7 +97,7 @@ def saved_calls(frame: pd.DataFrame) -> Any:
     return frame[_CALLED].to_numpy(np.int16)
 
 
-def _parsed(text: Any) -> Any:
+def parsed(text: Any) -> Any:
     try:
         return json.loads(text)
     except (TypeError, ValueError):

@@ -44,7 +44,7 @@ def held_out_of(
             for each in found:
                 each.response.check_event(event)
     else:
-        found = read_predictions(as_predictions(x, predicted, event), event, classes)
+        found = read_predictions(as_predictions(x, predicted, event, classes), event, classes)
     return [part.for_event(event) for each in found for part in each.apart()]
 
 

@@ -26,8 +26,8 @@ def test_the_curve_is_statsmodels_lowess_and_a_weight_is_so_many_cases(seed):
     risk, weight = rng.beta(1, 3, 700), rng.integers(1, 4, 700)
     event = (rng.random(700) < risk) * 1
     peer = lowess(event, risk, frac=2 / 3, it=0, delta=0.01 * np.ptp(risk))
-    same(calibration(event, risk, smooth=True).actual, peer[:, 1], 1e-5)
-    counted = calibration({"actual": event, "predicted": risk, "weight": weight}, smooth=True)
+    same(calibration(event, risk, smooth=True).actual, peer[:, 1].clip(0, 1), 1e-5)
+    counted = calibration(predictions({"actual": event, "predicted": risk}, counts=weight), smooth=True)
     pd.testing.assert_frame_equal(counted, calibration(event.repeat(weight), risk.repeat(weight), smooth=True))
 
 
@@ -90,3 +90,13 @@ def test_repeats_do_not_narrow_the_bins():
 def test_the_calibration_intercept_and_slope_are_rs():
     table = summary(FRAME, metrics=["calibration_intercept", "calibration_slope"])
     same(table.estimate, [R["risk"]["intercept"], R["risk"]["slope"]], 1e-7)
+
+
+def test_a_curve_of_probabilities_stays_within_0_and_1():
+    predicted = np.linspace(0.02, 0.98, 60)
+    actual = 1 * (predicted + 0.2 * np.sin(np.arange(60)) > 0.5)
+    unbounded = lowess(actual, predicted, it=0)[:, 1]
+    assert unbounded.max() > 1.02
+    np.testing.assert_allclose(calibration(actual, predicted, smooth=True).actual, unbounded.clip(0, 1), atol=1e-6)
+    ici = summary({"actual": actual, "predicted": predicted}, metrics="ici").estimate.item()
+    assert ici == pytest.approx(np.abs(unbounded.clip(0, 1) - predicted).mean(), abs=1e-6)

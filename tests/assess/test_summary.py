@@ -74,7 +74,7 @@ def test_groups_cluster_the_errors():
 
 
 def test_copies_within_a_group_add_nothing():
-    copies = pd.concat([RISKS] * 4).rename(columns={"row": "group"})
+    copies = predictions(pd.concat([RISKS] * 4).rename(columns={"row": "twin"}), groups="twin")
     ratio = summary(copies).std_error / summary(RISKS).std_error
     assert ratio.between(0.98, 1.03).all()
 
@@ -83,7 +83,7 @@ def test_where_no_method_is_valid_the_bounds_are_nan():
     for row in (
         metric(RISKS.head(1), lambda a, p: p.max()),
         metric(RISKS.head(1), "brier"),
-        metric(RISKS.assign(group=1), "auc"),
+        metric(predictions(RISKS, groups=1), "auc"),
     ):
         assert np.isfinite(row.estimate)
         assert (row.interval, np.isnan(row.conf_low), np.isnan(row.conf_high)) == ("none", True, True)

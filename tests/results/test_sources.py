@@ -101,8 +101,9 @@ def test_zeros_and_ones_are_binary_unless_the_metrics_are_numeric():
 @pytest.mark.parametrize("others", [{"age": 1}, {"prob_glm": 0.5}, {"time": pd.Timestamp("2020"), "horizon": 1}])
 def test_a_column_of_the_users_own_is_not_taken_for_weights(others):
     frame = pd.DataFrame({"actual": SAMPLE.sick, "predicted": SAMPLE.u, "weight": SAMPLE.trials, **others})
-    with pytest.warns(RvalidWarning, match="Ignored 'weight'"):
-        assert auc(frame).equals(auc(SAMPLE.sick, SAMPLE.u))
+    with pytest.raises(RvalidError, match="counts='weight'"):
+        auc(frame)
+    assert auc(predictions(frame, actual="actual")).equals(auc(SAMPLE.sick, SAMPLE.u))
 
 
 def test_numbered_models_probabilities_are_not_taken_for_classes():
@@ -146,7 +147,7 @@ def test_scores_are_refused_where_probabilities_are_needed(verb):
 def test_numbers_known_to_mislead_come_with_a_warning():
     with pytest.warns(RvalidWarning, match="AUC pooled over leave-one-out"):
         summary(loocv(TWO["u"], SAMPLE))
-    with pytest.warns(RvalidWarning, match="default 0.5"):
+    with pytest.raises(RvalidError, match=r"not probabilities.* Pass threshold="):
         confusion(SAMPLE.sick, SAMPLE.u)
     with pytest.warns(RvalidWarning, match="no width"):
         auc([0, 0, 1, 1], [1, 2, 3, 4])
@@ -172,3 +173,8 @@ def test_runs_stacked_under_one_name_are_not_blended():
 def test_leaving_out_groups_of_one_class_warns_as_leaving_out_rows_does():
     with pytest.warns(RvalidWarning, match="biased downwards"):
         auc(loocv(TWO["u"], SAMPLE, groups=SAMPLE.sick * 10 + SAMPLE.m))
+
+
+def test_swapped_columns_are_named_as_the_cause():
+    with pytest.raises(RvalidError, match="Swap their names"):
+        auc({"actual": SAMPLE.u, "predicted": SAMPLE.sick})
