@@ -96,15 +96,16 @@ def relevel(memory: Memory, x: Value, ref: Value) -> Factor:
     known = x.used() if x.origin == "text" else x.levels
 
     def learn() -> list[str]:
-        is_absent = (
-            scalar(ref, "ref") > len(known) if isinstance(ref, Numbers) else not set(labels_of(ref)) <= set(known)
-        )
-        if is_absent and (in_whole_table := memory.in_whole_table()):
+        if isinstance(ref, Numbers):
+            position = count(ref, "ref", 1, MAX_COLUMNS)
+            first = list(known[position - 1 : position])
+        else:
+            first = labels_of(ref.recode(known))
+        if len(first) == len(ref) == 1:
+            return [*first, *(level for level in known if level != first[0])]
+        if in_whole_table := memory.in_whole_table():  # The reference is there, but this fold lacks it.
             return list(in_whole_table)
-        first = [known[count(ref, "ref", 1, len(known)) - 1]] if isinstance(ref, Numbers) else labels_of(ref)
-        if len(first) != 1 or first[0] not in known:
-            raise RvalidError(f"ref is {quoted(first)}, but must be one of the levels {quoted(known)}")
-        return [*first, *(level for level in known if level != first[0])]
+        raise RvalidError(f"ref is {quoted(labels_of(ref))}, but must be one of the levels {quoted(known)}")
 
     recoded = x.recode(memory.learn("levels", learn), keep_others=True)
     return Factor(recoded.codes, recoded.levels)

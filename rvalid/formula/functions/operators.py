@@ -31,6 +31,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
 }
 _MAX_SEQUENCE = 100_000
+_SEQUENCE_FUZZ = 1e-10
+"""R's allowance for rounding, so that seq(0, 0.3, 0.1) reaches 0.3."""
 
 
 def unary(symbol: str, value: Value) -> Value:
@@ -77,7 +79,7 @@ def sequence(start: float, stop: float, step: float | None = None) -> Numbers:
         step = 1.0 if stop >= start else -1.0
     if step == 0 or not 0 <= (stop - start) / step < _MAX_SEQUENCE:
         raise RvalidError(f"a sequence must run towards its end, in fewer than {_MAX_SEQUENCE:,} steps")
-    return Numbers(start + step * np.arange(int((stop - start) / step + 1e-10) + 1))
+    return Numbers(start + step * np.arange(int((stop - start) / step + _SEQUENCE_FUZZ) + 1))
 
 
 def check_lengths(*values: Value) -> int:
@@ -128,7 +130,9 @@ def _compare(symbol: str, left: Value, right: Value) -> Numbers:
         a, b = aligned(numeric(left), numeric(right))
     else:
         _refuse_misread(left, right, symbol in ("==", "!="))
-        sides = as_factor(left), as_factor(right)
+        sides: tuple[Factor, ...] = (as_factor(left), as_factor(right))
+        if len(factors) == 1:  # A number is compared with a level by its value, however the level spells it.
+            sides = tuple(side.recode(factors[0].levels, keep_others=True) for side in sides)
         order = _common_order(symbol, factors, {level for side in sides for level in side.used()})
         a, b = (side.by_level([order.get(level, np.nan) for level in side.levels]) for side in sides)
     return logical(_COMPARISONS[symbol](a, b), np.isnan(a) | np.isnan(b))
@@ -161,6 +165,7 @@ def _membership(left: Value, right: Value) -> Numbers:
     else:
         _refuse_misread(left, right, True)
         factor = as_factor(left)
-        members = set(as_factor(right).recode(factor.levels).used())
+        are_both_labels = isinstance(left, Factor) and isinstance(right, Factor)
+        members = set((as_factor(right) if are_both_labels else as_factor(right).recode(factor.levels)).used())
         found = factor.by_level([level in members for level in factor.levels], False)
     return logical(np.where(left.missing(), right.missing().any(), found))

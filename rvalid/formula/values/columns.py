@@ -1,5 +1,6 @@
 """pandas columns, in any of their dtypes, as R values."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,13 +11,13 @@ from pandas.api.types import infer_dtype
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.formula.syntax import number_text
-from rvalid.formula.values.misreads import suspicion, without_escape
-from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, text
+from rvalid.formula.values.misreads import is_plain_number, suspicion, without_escape
+from rvalid.formula.values.vectors import LONGEST_EXACT, Factor, Numbers, Value, as_factor, float_label, text
 from rvalid.text import clip
 
 _NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
-_MOST_MEANT = 20
+_MOST_NUMERIC_CATEGORIES = 20
+_DATE_LABEL = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 _TRUTH = {"TRUE": 1.0, "FALSE": 0.0}
 
 
@@ -55,18 +56,26 @@ def to_value(series: pd.Series, name: str) -> Value:
     inferred = {"f": "floating", "i": "integer", "u": "integer", "b": "boolean"}.get(kind) or infer_dtype(series)
     if inferred in _NUMERIC or inferred == "boolean":
         plain = kind == "f" and isinstance(series.dtype, np.dtype)
-        values = series.to_numpy(float) if plain else series.to_numpy(float, na_value=np.nan)
+        values = series.to_numpy(float, copy=True) if plain else series.to_numpy(float, copy=True, na_value=np.nan)
         if kind == "f" and getattr(series.dtype, "itemsize", 8) == 4:
             values = _as_typed(values)
         if inferred == "boolean":
             return Numbers(values, "logical")
-        return Numbers(values, "integer" if inferred == "integer" else "numeric")
+        if inferred == "integer":
+            return Numbers(values, "integer").with_exact(_long_integers(series, values))
+        return Numbers(values)
     if kind == "m" or inferred in ("timedelta", "timedelta64"):
         return Numbers(_days(pd.to_timedelta(series)))
     if kind == "M" or inferred in ("date", "datetime", "datetime64", "period"):
         stamps = series.astype("period[D]").dt.to_timestamp() if inferred == "period" else series
-        return Numbers(_days(pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")), "date")
+        return Numbers(_days_since_1970(stamps), "date")
     return _text(series, name, inferred)
+
+
+def _long_integers(series: pd.Series, values: Floats) -> Any:
+    """The integers as they are, if a float would round any."""
+    largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
+    return series.to_numpy(object, copy=True, na_value=0) if largest >= LONGEST_EXACT else None
 
 
 def _as_typed(values: Floats) -> Floats:
@@ -81,10 +90,14 @@ def _days(spans: pd.Series) -> Any:
     return spans.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "D")
 
 
+def _days_since_1970(stamps: pd.Series) -> Any:
+    return _days(pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, unit="s", tz="UTC"))
+
+
 def _label(item: Any) -> str:
     if isinstance(item, bool | np.bool_):
         return "TRUE" if item else "FALSE"
-    return number_text(item) if isinstance(item, float) else str(item)
+    return float_label(item) if isinstance(item, float) else str(item)
 
 
 def _categorical(series: pd.Series, name: str) -> Factor:
@@ -94,10 +107,10 @@ def _categorical(series: pd.Series, name: str) -> Factor:
         labels = [dates.levels[code] for code in dates.codes]
     else:
         labels = [_label(item) for item in categories]
-    column = Factor(series.cat.codes.to_numpy(np.int32), tuple(labels), "declared", bool(series.cat.ordered))
+    column = Factor(series.cat.codes.to_numpy(np.int32, copy=True), tuple(labels), "declared", bool(series.cat.ordered))
     column = column.recode(list(dict.fromkeys(label for label in labels if label.strip())))
     # A few levels such as "4", "6" and "8" are meant. Many come from reading a whole file with dtype="category".
-    unmeant = not column.ordered and infer_dtype(categories) == "string" and len(labels) > _MOST_MEANT
+    unmeant = not column.ordered and infer_dtype(categories) == "string" and len(labels) > _MOST_NUMERIC_CATEGORIES
     return replace(column, suspicion=suspicion(name, column)) if unmeant else column
 
 
@@ -117,21 +130,9 @@ def _text(series: pd.Series, name: str, inferred: str) -> Factor:
 def conform(new: Value, trained: Value, name: str) -> Value:
     """Give a column of new rows the type, and the order of levels, that it had in training."""
     if isinstance(trained, Factor):
-        if isinstance(new, Numbers) and trained.origin == "text" and not trained.suspicion and not new.missing().all():
-            raise RvalidError(f"Column {name!r} was text when the model was fitted, but the new data hold numbers.")
-        recoded = as_factor(new).recode(trained.levels, keep_others=True)
-        return replace(trained, codes=recoded.codes, levels=recoded.levels)
+        return _as_levels(new, trained, name)
     if isinstance(new, Factor):
-        if trained.kind == "logical" and set(new.used()) <= set(_TRUTH):
-            return Numbers(new.by_level([_TRUTH.get(level, np.nan) for level in new.levels]), "logical")
-        if new.used() and new.suspicion:
-            raise RvalidError(without_escape(new.suspicion))
-        if new.used():
-            raise RvalidError(
-                f"Column {name!r} was {trained.kind} when the model was fitted, "
-                f"but the new data hold {new.used()[0]!r}."
-            )
-        return replace(trained, values=np.full(len(new), np.nan))
+        new = _as_numbers(new, trained, name)
     present = new.values[~new.missing()]
     mismatch = (new.kind == "date") != (trained.kind == "date")
     if len(present) and (mismatch or (trained.kind == "logical" and not np.isin(present, (0, 1)).all())):
@@ -139,4 +140,32 @@ def conform(new: Value, trained: Value, name: str) -> Value:
             f"Column {name!r} was {trained.kind} when the model was fitted, but is {new.kind} in the new data."
         )
     whole = trained.kind != "integer" or np.all(np.isfinite(present) & (present == np.floor(present)))
-    return replace(new, kind=trained.kind if whole else "numeric")
+    return replace(new, kind=trained.kind if whole else "numeric").with_exact(new.exact)
+
+
+def _as_levels(new: Value, trained: Factor, name: str) -> Factor:
+    recoded = as_factor(new).recode(trained.levels, keep_others=True)
+    if isinstance(new, Numbers) and trained.origin == "text" and len(recoded.levels) > len(trained.levels):
+        may_be_numbers = trained.suspicion or any(map(is_plain_number, trained.levels))
+        if not may_be_numbers:
+            raise RvalidError(f"Column {name!r} was text when the model was fitted, but the new data hold numbers.")
+    return replace(trained, codes=recoded.codes, levels=recoded.levels)
+
+
+def _as_numbers(new: Factor, trained: Numbers, name: str) -> Numbers:
+    """Text or a Categorical, by the values that its labels spell."""
+    new = new.recode(new.used())
+    if trained.kind == "logical" and set(new.levels) <= set(_TRUTH):
+        return Numbers(new.by_level([_TRUTH[level] for level in new.levels]), "logical")
+    if trained.kind == "date" and new.origin == "declared" and all(map(_DATE_LABEL.fullmatch, new.levels)):
+        return Numbers(new.by_level(_days_since_1970(pd.to_datetime(pd.Series(new.levels), format="ISO8601"))), "date")
+    if odd := [level for level in new.levels if not is_plain_number(level)]:
+        if new.suspicion:
+            raise RvalidError(without_escape(new.suspicion))
+        raise RvalidError(
+            f"Column {name!r} was {trained.kind} when the model was fitted, but the new data hold {odd[0]!r}."
+        )
+    numbers = Numbers(new.by_level([float(level) for level in new.levels]))
+    if (np.abs(numbers.values) >= LONGEST_EXACT).any() and all(level.strip(" -").isdigit() for level in new.levels):
+        return numbers.with_exact(new.by_level(np.array([int(level) for level in new.levels], object), 0))
+    return numbers

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -16,22 +17,33 @@ from rvalid.formula.values.collation import sort_key
 from rvalid.text import quoted
 
 _MOST_COMBINATIONS = 1_000_000
-_ROUND = re.compile(r"-?[1-9](\d{1,10}0000|(\.\d+)?e\+\d\d)")
+_SPELLED_NUMBER = re.compile(r"\s*[-+]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][-+]?\d{1,3})?\s*")
+LONGEST_EXACT = 2**53
+"""Beyond this a float cannot hold every whole number."""
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """A float64 vector or matrix, with NaN for NA. Logicals are 0 and 1, and dates are days since 1970."""
+    """A float64 vector or matrix, with NaN for NA. Logicals are 0 and 1, and dates are days since 1970.
+
+    `exact` has the same numbers as integers, where they are too long for a float, as identifiers can be.
+    """
 
     values: Floats
     kind: Literal["numeric", "integer", "logical", "date"] = "numeric"
     names: tuple[str, ...] = ()
+    exact: Any = field(default=None, init=False)  # So that `replace` drops it along with the values.
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: Ints | slice) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(self, values=self.values[rows]).with_exact(None if self.exact is None else self.exact[rows])
+
+    def with_exact(self, exact: Any) -> Self:
+        """Attach `exact` to numbers that have just been made."""
+        object.__setattr__(self, "exact", exact)
+        return self
 
     @cached_property
     def finite(self) -> bool:
@@ -102,12 +114,14 @@ class Factor:
         return np.bincount(self.codes + 1, minlength=size)[1:size]
 
     def recode(self, levels: Sequence[str], *, keep_others: bool = False) -> Self:
-        """The same labels on other levels. Labels outside them become NA, or extra levels at the end."""
+        """The same labels on other levels. Labels outside them become NA, or extra levels at the end.
+
+        A label that spells a number matches a level of the same value, so that "1", "1.0" and "1e+00" are one.
+        """
         if tuple(levels) == self.levels:
             return self
-        if self.origin != "text" and (spellings := _round_numbers(levels)):
-            own = {label: spellings.get(value, label) for value, label in _round_numbers(self.levels).items()}
-            self = replace(self, levels=tuple(own.get(level, level) for level in self.levels))
+        if spellings := _same_numbers(self.levels, levels):
+            self = replace(self, levels=tuple(spellings.get(level, level) for level in self.levels))
         order = {level: i for i, level in enumerate(dict.fromkeys([*levels, *(self.used() if keep_others else ())]))}
         codes = self.by_level(np.array([order.get(level, -1) for level in self.levels], np.int32), np.int32(-1))
         return replace(self, codes=codes, levels=tuple(order))
@@ -123,9 +137,20 @@ class Factor:
 Value = Numbers | Factor
 
 
-def _round_numbers(labels: Sequence[str]) -> dict[float, str]:
-    """R labels the integer 100000 "100000" and the double "1e+05", and a column may be either from day to day."""
-    return {float(label): label for label in labels if _ROUND.fullmatch(label)}
+def _same_numbers(labels: Sequence[str], levels: Sequence[str]) -> dict[str, str]:
+    """For labels that are not among the levels, the one level that spells the same number.
+
+    Spellings that stand side by side in either list, as the codes "1.1" and "1.10" may, are meant to differ.
+    """
+    strangers = set(labels).difference(levels)
+    unmatched = set(levels).difference(labels) if strangers else set()
+    by_value: dict[Decimal, list[str]] = {}
+    for level in filter(_SPELLED_NUMBER.fullmatch, unmatched):
+        by_value.setdefault(Decimal(level), []).append(level)
+    if not by_value:
+        return {}
+    found = {label: by_value.get(Decimal(label), []) for label in filter(_SPELLED_NUMBER.fullmatch, strangers)}
+    return {label: matches[0] for label, matches in found.items() if len(matches) == 1}
 
 
 class UnseenLevelError(RvalidError):
@@ -159,6 +184,11 @@ def as_factor(value: Value) -> Factor:
         return value
     if value.values.ndim > 1:
         raise RvalidError("a matrix cannot be used as a factor")
+    if value.exact is not None:
+        present = ~value.missing()
+        codes = np.full(len(value), -1)
+        codes[present], distinct = pd.factorize(value.exact[present], sort=True)
+        return Factor(codes, tuple(map(str, distinct)))
     codes, distinct = pd.factorize(value.values, sort=True)
     labels = [_label(number, value.kind) for number in distinct.tolist()]
     return Factor(codes, tuple(labels)).recode(list(dict.fromkeys(labels)))
@@ -169,7 +199,20 @@ def _label(number: float, kind: str) -> str:
         return "TRUE" if number else "FALSE"
     if kind == "date" and abs(number) < 1e9:
         return str(np.datetime64(round(number * 86400), "s")).removesuffix("T00:00:00").replace("T", " ")
-    return str(int(number)) if kind == "integer" else number_text(number)
+    return str(int(number)) if kind == "integer" and abs(number) <= LONGEST_EXACT else float_label(number)
+
+
+def float_label(number: float) -> str:
+    """R's label, of 15 digits, unless that would merge whole numbers."""
+    label = number_text(number)
+    if not number.is_integer() or float(label) == number:
+        return label
+    if abs(number) > LONGEST_EXACT:
+        raise RvalidError(
+            f"A level such as {number:.0f} is too long for a decimal number, so different levels may have been "
+            "rounded into one. Read the column as text, or with dtype='Int64'."
+        )
+    return str(int(number))
 
 
 def crossed(a: Factor, b: Factor, mark: str, first_slowest: bool) -> Factor:
