@@ -1,7 +1,7 @@
 """The caller's data as a pandas frame, and its columns by name."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Protocol
 
@@ -25,6 +25,8 @@ PerRow = str | ArrayLike
 """A column's name, or a value for each row."""
 
 _MOST_CELLS_COPIED = 2_000_000
+_CHECKSUMS = "_rvalid_checksums"
+_CHECKSUM_STRIDE = 1009
 _COPIES_ON_WRITE = not pd.__version__.startswith("2.")
 
 
@@ -38,7 +40,9 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
         data = data.to_pandas()
     if not isinstance(data, pd.DataFrame | pd.Series | Mapping | list | np.ndarray):
         raise RvalidError(f"{name} must be a DataFrame or a dict of columns, not {type(data).__name__}.")
-    if isinstance(data, pd.Series) and data.index.inferred_type == "string":
+    if isinstance(data, pd.DataFrame):
+        unchanged(data)
+    elif isinstance(data, pd.Series) and data.index.inferred_type == "string":
         data = data.to_frame().T.infer_objects()
     elif isinstance(data, Mapping) and all(map(pd.api.types.is_scalar, data.values())):
         data = [data]
@@ -54,16 +58,43 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
 
 
 def own_frame(data: Any, name: str = "data") -> pd.DataFrame:
-    """As `as_frame`, for a fit or a result to keep: nothing that the caller does later can change it.
+    """As `as_frame`, for a fit or a result to keep: nothing that the caller does later can change it unnoticed.
 
-    A copy of a large frame can cost as much as validating on it, so there pandas' copy-on-write serves. That guards
-    against all but changes to an array that the caller wrapped with ``copy=False``.
+    A large frame may be far wider than the model, which copies the columns that it reads. So its numeric columns
+    stay shared. pandas' copy-on-write guards those against all but writes to an array underneath, and a checksum
+    against those.
     """
     frame = as_frame(data, name)
-    if frame.size > _MOST_CELLS_COPIED and _COPIES_ON_WRITE:
-        return frame
-    frame = frame.copy()
+    is_shared = frame.size > _MOST_CELLS_COPIED and _COPIES_ON_WRITE and frame.columns.is_unique
+    frame = frame.copy(deep=not is_shared)
     frame.index = frame.index.copy(deep=True)
+    if is_shared:
+        checksums = {}
+        for label, series in frame.items():
+            if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiubmM" and series.dtype.itemsize <= 8:
+                checksums[label] = _checksum(series)
+            else:
+                frame[label] = series.copy()
+        # Unlike `attrs`, an attribute is not handed on to frames that are derived from this one.
+        object.__setattr__(frame, _CHECKSUMS, checksums)
+    return frame
+
+
+def _checksum(series: pd.Series) -> tuple[int, int]:
+    """The sum of the values' bits notices an edit, and that of some of them a change of order."""
+    bits = series.to_numpy().view(f"u{series.dtype.itemsize}")
+    return int(bits.sum(dtype=np.uint64)), int(bits[::_CHECKSUM_STRIDE].sum(dtype=np.uint64))
+
+
+def unchanged(frame: pd.DataFrame, names: Iterable[str] | None = None) -> pd.DataFrame:
+    """A frame from `own_frame`, provided that these columns, or all, still hold what they did."""
+    checksums = vars(frame).get(_CHECKSUMS, {})
+    for name in checksums if names is None else names:
+        if name in checksums and _checksum(frame[name]) != checksums[name]:
+            raise RvalidError(
+                f"Column {clip(name)!r} has changed since this fit or result was made, through an array that the "
+                "data share. Make it again, and pass data.copy() if you will go on editing the array."
+            )
     return frame
 
 
@@ -78,7 +109,7 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
     """The one column of that name."""
     if name not in frame.columns:
         raise unknown_column(frame, name)
-    found = frame[name]
+    found = unchanged(frame, [name])[name]
     if isinstance(found, pd.DataFrame):
         raise RvalidError(f"The data have {found.shape[1]} columns named {name!r}. Drop or rename all but one.")
     return found
@@ -117,16 +148,16 @@ def _diagnosis(frame: pd.DataFrame, name: str) -> str:
     return suggestion(name, names) or f" The columns are {quoted(names, 12)}."
 
 
-def shifted_columns(frame: pd.DataFrame) -> list[str]:
+def check_columns_in_place(frame: pd.DataFrame) -> None:
     """If each line ends in a separator and the header does not, pandas moves every value one column to the left."""
     plain = frame.index.names != [None] or frame.index.equals(pd.RangeIndex(len(frame)))
     if plain or frame.shape[1] < 2 or frame.columns[-1].startswith("Unnamed: ") or frame.iloc[:, -1].notna().any():
-        return []
-    return [
+        return
+    raise RvalidError(
         f"The last column, {clip(frame.columns[-1])!r}, is empty and the index starts at {frame.index[0]}. If the "
         "file's lines end in a separator, every value sits one column too far left: read it with index_col=False. "
         "Otherwise drop the empty column."
-    ]
+    )
 
 
 def per_row(frame: pd.DataFrame, values: Any, argument: str) -> pd.Series:

@@ -127,16 +127,16 @@ def test_rs_dotted_spelling_of_a_name_points_to_backticks():
         lm("y ~ two.words", SAMPLE)
 
 
-def test_columns_shifted_by_a_trailing_separator_are_pointed_out():
+def test_columns_shifted_by_a_trailing_separator_are_refused():
     header, *lines = STORMS[["year", "temp", "enso", "hurricanes"]].to_csv(index=False).splitlines()
     shifted = pd.read_csv(io.StringIO("\n".join([header, *(line + "," for line in lines)])))
-    with pytest.warns(RvalidWarning, match="'hurricanes', is empty.*index_col=False"):
+    with pytest.raises(RvalidError, match=r"'hurricanes', is empty.*index_col=False"):
         lm("temp ~ enso", shifted)
 
 
-def test_a_stray_space_is_pointed_out_even_when_it_stops_the_run():
+def test_a_stray_space_is_pointed_out():
     data = STORMS.assign(period=STORMS.period.mask(STORMS.index == 0, "Jan-Feb "))
-    with pytest.warns(RvalidWarning, match="case or spaces"), pytest.raises(RvalidError, match="'Jan-Feb '"):
+    with pytest.warns(RvalidWarning, match="case or spaces"):
         cv(lm("temp ~ period"), data)
 
 
@@ -149,3 +149,19 @@ def test_one_row_may_come_as_a_series_or_as_scalars():
     fit = lm("y ~ u + site", SAMPLE)
     row = SAMPLE.iloc[0]
     assert predict(fit, row).item() == predict(fit, {"u": row.u, "site": row.site}).item() == predict(fit)[0]
+
+
+def test_editing_the_array_under_a_large_frame_never_changes_a_result(monkeypatch):
+    monkeypatch.setattr("rvalid.frames._MOST_CELLS_COPIED", 0)
+    array = np.random.default_rng(0).integers(0, 3, (60, 3)).astype(float)
+    result = cv(lm("y ~ x"), pd.DataFrame(array, columns=["y", "x", "site"], copy=False), seed=1)
+    before = predictions(result).copy(), coef(final_fit(result)), summary(result, by="site")
+    array[7] += 1
+    pd.testing.assert_frame_equal(predictions(result), before[0])
+    pd.testing.assert_series_equal(coef(final_fit(result)), before[1])
+    if pd.__version__.startswith("2."):  # Without copy-on-write, the whole frame is copied.
+        pd.testing.assert_frame_equal(summary(result, by="site"), before[2])
+        return
+    for call in (lambda: summary(result, by="site"), lambda: cv(final_fit(result))):
+        with pytest.raises(RvalidError, match="has changed since"):
+            call()

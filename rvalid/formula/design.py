@@ -172,10 +172,12 @@ def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = No
     return variables, replace(design, factors=factors, coded=coded, names=tuple(names), widths=tuple(widths))
 
 
-def check_levels(design: Design) -> None:
-    """Refuse a factor that does not vary in the data as a whole."""
+def check_levels(design: Design, before: Variables, why_dropped: str = "") -> None:
+    """Refuse a factor that does not vary in the rows used. `before` has the variables before any were dropped."""
     for label, factor in design.factors.items():
         if len(factor.levels) < 2 and label not in design.terms.strata:
+            if why_dropped and len(as_factor(before[label]).used()) > 1:
+                raise RvalidError(f"{clip(label)!r} has only one level left, {quoted(factor.levels)}: {why_dropped}")
             raise RvalidError(
                 f"{clip(label)!r} has only one level, {quoted(factor.levels)}, in the rows used. "
                 "A factor needs two or more, so take it out of the formula."

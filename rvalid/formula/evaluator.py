@@ -15,7 +15,7 @@ from rvalid.formula.functions.arithmetic import cbind
 from rvalid.formula.functions.catalogue import CONSTANTS, lookup
 from rvalid.formula.functions.memory import Effect, Memory
 from rvalid.formula.functions.survival import strata
-from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse
+from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, UnseenLevelError, Value, logical, text
 from rvalid.text import clip, listing
@@ -71,10 +71,17 @@ class Evaluator:
             case Chain(first, rest):
                 result = self._value(first)
                 for symbol, right in rest:
-                    result = operators.binary(symbol, result, self._value(right))
+                    other = self._members(right) if symbol == "%in%" else self._value(right)
+                    result = operators.binary(symbol, result, other)
                 return result
             case Call():
                 return self._call(node)
+
+    def _members(self, node: Node) -> Value:
+        """The right side of %in%. A column there stands for its values in the training rows."""
+        if not any(name in self.table.columns for name in names_in(node)):
+            return self._value(node)
+        return Memory(self.store, f"%in% {deparse(node)}", self.effects).learn("span", lambda: self._value(node))
 
     def _learned_in_whole_table(self, node: Call) -> Any:
         if self.table.whole is None:

@@ -8,9 +8,9 @@ import pandas as pd
 from rvalid.errors import warn
 from rvalid.formula.design import check_levels, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
-from rvalid.formula.missing import complete_rows
+from rvalid.formula.missing import complete_rows, why_incomplete
 from rvalid.formula.parser import parse_formula
-from rvalid.formula.reading import check_env, check_subtracted, doubts, read_columns
+from rvalid.formula.reading import check_env, check_subtracted, data_warnings, read_columns
 from rvalid.formula.syntax import deparse
 from rvalid.formula.terms import expand
 from rvalid.formula.values.columns import Table
@@ -37,11 +37,12 @@ def model_matrix(formula: str, data: Data, env: Mapping[str, object] | None = No
     terms = expand(formula, tuple(frame.columns), ("Surv",))
     table = Table(read_columns([*response, *terms.variables.values()], frame, env), len(frame), tuple(frame.columns))
     check_subtracted(terms, frame, env)
-    variables, design = evaluate(terms, table, env)
+    evaluated, design = evaluate(terms, table, env)
     responses = [(deparse(node), Evaluator(table, env, design.store).variable(node)) for node in response]
-    rows, messages = complete_rows([*responses, *variables.items()], table.n)
-    variables, design = lay_out(variables, design, len(rows), rows)
-    check_levels(design)
-    for message in messages + doubts(terms, table):
+    required = [*responses, *evaluated.items()]
+    rows, messages = complete_rows(required, table.n)
+    variables, design = lay_out(evaluated, design, len(rows), rows)
+    check_levels(design, evaluated, why_incomplete(required))
+    for message in messages + data_warnings(terms, table):
         warn(message)
     return pd.DataFrame(np.transpose(design.columns(variables, len(rows))), frame.index[rows], list(design.names))

@@ -7,7 +7,7 @@ import numpy as np
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.vectors import Value
-from rvalid.text import clip, counted, listing
+from rvalid.text import clip, counted, listing, quoted
 
 
 def complete_rows(values: Iterable[tuple[str, Value]], n: int, of: str = "") -> tuple[Ints, list[str]]:
@@ -21,3 +21,15 @@ def complete_rows(values: Iterable[tuple[str, Value]], n: int, of: str = "") -> 
     if len(rows) == 0:
         raise RvalidError(f"No rows{of} are left once those with missing values are dropped: {where}.")
     return rows, [f"Dropped {n - len(rows):,} of {counted(n, 'row')}{of} with missing values: {where}."]
+
+
+def why_incomplete(values: Iterable[tuple[str, Value]]) -> str:
+    """The cause and the remedy where missing values have left too little, or nothing if none are missing."""
+    counts = {label: int(value.missing().sum()) for label, value in values}
+    labels = sorted(filter(counts.get, counts), key=lambda label: -counts[label])
+    if not labels:
+        return ""
+    return (
+        f"the other rows were dropped for missing values of {quoted(labels, 4, last='or')}. Take that out of the "
+        "formula, or fill its gaps with impute()."
+    )

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.environment import from_python
 from rvalid.formula.evaluator import find_function
@@ -18,16 +17,23 @@ from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table, conform, to_value
 from rvalid.formula.values.misreads import twins
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, Value
-from rvalid.frames import check_same_order, column, unknown_column
-from rvalid.text import clip
+from rvalid.frames import check_same_order, column, unchanged, unknown_column
 
 _TAKE_VECTORS = ("cut", "ns", "bs", "rcs", "factor", "ordered", "quantile")
+_MANY_COLUMNS = 50
+_MANY_ROWS = 20_000
+"""Beyond this the copying takes longer than the handing over."""
 
 
 def read_columns(nodes: Iterable[Node], frame: pd.DataFrame, env: Mapping[str, Any]) -> dict[str, Value]:
     """Convert the columns named in the expressions. A vector in `env` with a value for each row counts as one."""
+    nodes = list(nodes)
     columns: dict[str, Value] = {}
+    at_once = _read_at_once([node.name for node in nodes if isinstance(node, Name)], frame)
     for node in nodes:
+        if isinstance(node, Name) and node.name in at_once:
+            columns[node.name] = at_once[node.name]
+            continue
         contrasts = _contrast_names(node)
         for part in walk(node):
             if isinstance(part, Call) and not callable(env.get(part.function)):
@@ -48,6 +54,16 @@ def read_columns(nodes: Iterable[Node], frame: pd.DataFrame, env: Mapping[str, A
     return columns
 
 
+def _read_at_once(names: list[str], frame: pd.DataFrame) -> dict[str, Value]:
+    """The plain float columns among many, since pandas takes long to hand over each by itself."""
+    if len(names) < _MANY_COLUMNS or len(frame) > _MANY_ROWS or not frame.columns.is_unique:
+        return {}
+    floats = set(frame.columns[frame.dtypes == np.float64])
+    wanted = [name for name in names if name in floats]
+    block = np.array(unchanged(frame, wanted)[wanted].to_numpy(float).T, order="C")
+    return {name: Numbers(values) for name, values in zip(wanted, block, strict=True)}
+
+
 def _setting_names(node: Node) -> set[str]:
     """Names given as breaks, knots or levels, which are no column even if they have a value for each row."""
     calls = [part for part in walk(node) if isinstance(part, Call) and part.function.split("::")[-1] in _TAKE_VECTORS]
@@ -63,7 +79,8 @@ def _contrast_names(node: Node) -> set[str]:
 def read_new(frame: pd.DataFrame, trained: Table, nodes: Iterable[Node]) -> Table:
     """The columns of new rows that the expressions use, in the types that they had in training."""
     names = dict.fromkeys(name for node in nodes for name in names_in(node) if name in trained.columns)
-    columns = {name: conform(to_value(column(frame, name), name), trained.columns[name], name) for name in names}
+    read = read_columns(map(Name, names), frame, {})
+    columns = {name: conform(read[name], trained.columns[name], name) for name in names}
     return Table(columns, len(frame), trained.header)
 
 
@@ -91,8 +108,8 @@ def check_subtracted(terms: Terms, frame: pd.DataFrame, env: Mapping[str, Any]) 
                 raise unknown_column(frame, name)
 
 
-def doubts(terms: Terms, table: Table) -> list[str]:
-    """Notes on a formula and data that can be fitted, but probably not as the user meant."""
+def data_warnings(terms: Terms, table: Table) -> list[str]:
+    """What is odd about a formula and its columns, though they can be fitted as they are."""
     nodes = [*terms.variables.values(), *filter(None, [terms.response])]
     meant = {
         name
@@ -105,37 +122,9 @@ def doubts(terms: Terms, table: Table) -> list[str]:
     if terms.response_repeated:
         notes.append("The response also stands on the right of the formula, where it was dropped.")
     for name, value in table.columns.items():
-        if name.startswith("Unnamed: "):
-            notes.append(
-                f"Column {name!r} had no name in the file, so it is probably the row numbers, yet it is in the model. "
-                "Read the file with index_col=0, or drop the column."
-            )
         if isinstance(value, Factor) and not value.ordered and name not in meant:
             notes.append(twins(name, value))
-    return [note for note in [*notes, _totals(table)] if note]
-
-
-def _totals(table: Table) -> str:
-    """A last row that is the sum of those above it."""
-    for name, value in table.columns.items():
-        if not isinstance(value, Numbers) or value.values.ndim > 1 or table.n <= 10 or value.kind == "date":
-            continue
-        blank_rows_at_end = int(np.argmax(~np.isnan(value.values[:-20:-1])))
-        end = table.n - 1 - blank_rows_at_end
-        if _is_total(value.values[end], value.values[:end]):
-            return (
-                f"The last row looks like a row of totals: its {clip(name)!r}, {value.values[end]:g}, is the sum of "
-                f"the rows above. Drop it with data.iloc[:{end}]."
-            )
-    return ""
-
-
-def _is_total(last: float, above: Floats) -> bool:
-    first_sizes = np.abs(above[:1000])
-    if not (np.isfinite(last) and np.count_nonzero(first_sizes > 0) > 5 and abs(last) > 3 * np.nanmax(first_sizes)):
-        return False
-    with np.errstate(all="ignore"):
-        return bool(abs(last - np.nansum(above)) <= 1e-4 * abs(last))
+    return [note for note in notes if note]
 
 
 def check_env(env: Any, nodes: Iterable[Node], weights: Any = None) -> dict[str, Any]:

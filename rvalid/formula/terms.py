@@ -7,7 +7,7 @@ from functools import lru_cache
 from rvalid.errors import RvalidError
 from rvalid.formula.algebra import Algebra, members
 from rvalid.formula.parser import Formula, parse_formula
-from rvalid.formula.syntax import Chain, Node, deparse, is_bar, is_call, names_in
+from rvalid.formula.syntax import Chain, Name, Node, deparse, is_bar, is_call, names_in
 from rvalid.text import clip
 
 Term = tuple[str, ...]
@@ -30,6 +30,7 @@ class Terms:
 
     `offsets` and `strata` are variables that make no columns of their own. What `bars` use is not among `variables`.
     `smooths` are the labels of a gam's s() terms, whose covariates are among `variables`.
+    `from_dot` names the columns that are variables only because `.` stands for them.
     """
 
     response: Node | None
@@ -42,6 +43,7 @@ class Terms:
     strata: tuple[str, ...] = ()
     bars: tuple[Bar, ...] = ()
     smooths: tuple[str, ...] = ()
+    from_dot: tuple[str, ...] = ()
 
 
 @lru_cache(maxsize=256)
@@ -76,6 +78,7 @@ def all_terms(formula: Formula, header: tuple[str, ...]) -> Terms:
     offset_bits = sum(1 << i for i in offsets)
     kept = [members(term) for term in found if term != response_bit and not term & offset_bits]
     active = {i for term in kept for i in term}.union(offsets)
+    named = {*used, *names_in(formula.predictors)}
     return Terms(
         response=formula.response,
         variables={labels[i]: nodes[i] for i in sorted(active)},
@@ -84,6 +87,9 @@ def all_terms(formula: Formula, header: tuple[str, ...]) -> Terms:
         intercept=algebra.intercept,
         subtracted=tuple(node for i, node in enumerate(nodes) if i not in active and node is not formula.response),
         response_repeated=response_bit in found,
+        from_dot=tuple(
+            node.name for i in sorted(active) if isinstance(node := nodes[i], Name) and node.name not in named
+        ),
     )
 
 

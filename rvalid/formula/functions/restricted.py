@@ -33,10 +33,10 @@ def rcs(memory: Memory, x: Value, parms: Any = None) -> Numbers:
     check_size(len(values), len(knots) - 1)
     variable = next(iter(names_in(parse_expression(memory.key))), "")
     names = tuple(variable + "'" * primes for primes in range(len(knots) - 1))
-    return Numbers(_basis(values, knots), names=names)
+    return Numbers(restricted_basis(values, knots), names=names)
 
 
-def _basis(x: Floats, knots: Floats) -> Floats:
+def restricted_basis(x: Floats, knots: Floats) -> Floats:
     """x, then truncated cubes combined to be straight beyond the last knot, and scaled to the units of x."""
     cubes = np.maximum(x[:, None] - knots, 0) ** 3 / (knots[-1] - knots[0]) ** 2
     last_gap = knots[-1] - knots[-2]

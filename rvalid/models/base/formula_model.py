@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+import numpy as np
+
 from rvalid.errors import RvalidError
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import names_in
@@ -42,6 +44,16 @@ class FormulaModel(Specification, Model):
         if self.traits.seed is not None:
             details.append(f"its own seed of {self.traits.seed}")
         return f"{self.kind(setting)} with {series_of(details)}"
+
+    def differs_only_in(self, other: Model, *names: str) -> bool:
+        """Whether another model is this one but for those arguments."""
+        if not isinstance(other, type(self)) or other.weights_key != self.weights_key:
+            return False
+        if other.env.keys() != self.env.keys():
+            return False
+        plain = [item.name for item in fields(self) if item.name not in (*names, "weights", "env")]
+        same_env = all(np.array_equal(value, other.env[name]) for name, value in self.env.items())
+        return same_env and all(getattr(self, name) == getattr(other, name) for name in plain)
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
         own = [item.name for item in fields(self)]

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
@@ -11,12 +10,13 @@ from rvalid.formula.design import check_finite
 from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.missing import complete_rows
 from rvalid.formula.reading import read_columns, read_new
+from rvalid.formula.strays import check_totals
 from rvalid.formula.syntax import Node, deparse
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Numbers, Value
-from rvalid.frames import shifted_columns
+from rvalid.frames import check_columns_in_place
 from rvalid.models.base.model import Fit
-from rvalid.models.base.preparation import Prepared
+from rvalid.models.base.preparation import Prepared, rows_with_weight, weights_in_new_rows
 from rvalid.models.base.sample import Sample
 from rvalid.responses.response import Response
 
@@ -65,6 +65,7 @@ def coded_response(fit: Fit, value: Value, weights: Floats | None) -> Response:
 
 def prepare_new(fits: list[Fit], frame: pd.DataFrame) -> Prepared:
     """A sample of the rows that all the fits can score. Only the columns that a fit ended up using are needed."""
+    check_columns_in_place(frame)
     tables = [fit.read(frame) for fit in fits]
     responses = [replayed_response(fit, frame) for fit in fits]
     trials = [_trials(fit, frame) for fit in fits]
@@ -73,13 +74,18 @@ def prepare_new(fits: list[Fit], frame: pd.DataFrame) -> Prepared:
     for fit, table in zip(fits, tables, strict=True):
         required += _variables(fit, table)
     rows, messages = complete_rows(required, len(frame))
-    messages += shifted_columns(frame)
+    dropped = len(frame) - len(rows)
+    for fit, table, value in zip(fits, tables, responses, strict=True):
+        check_totals(replace(table, columns={deparse(response_node(fit)): value, **table.columns}), frame, rows)
+    given = [weights_in_new_rows(fit.model.parts()[0], fit.sample.response, frame) for fit in fits]
+    rows, said = rows_with_weight(rows, given)
+    messages += said
     samples = []
     for fit, table, value, weights in zip(fits, tables, responses, trials, strict=True):
         response = coded_response(fit, value.take(rows), None if weights is None else weights.values[rows])
         samples.append(Sample(table.keep(rows), response))
         messages += fit.trained.doubts(samples[-1].table)
-    return Prepared(samples, np.asarray(rows), len(frame) - len(rows), list(dict.fromkeys(messages)))
+    return Prepared(samples, rows, dropped, list(dict.fromkeys(messages)))
 
 
 def _trials(fit: Fit, frame: pd.DataFrame) -> Numbers | None:

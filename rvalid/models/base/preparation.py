@@ -11,17 +11,18 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, check_finite, check_levels, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
-from rvalid.formula.missing import complete_rows
-from rvalid.formula.reading import doubts, read_new
-from rvalid.formula.syntax import deparse, names_in
+from rvalid.formula.missing import complete_rows, why_incomplete
+from rvalid.formula.reading import data_warnings, read_new
+from rvalid.formula.strays import check_row_numbers, check_totals
+from rvalid.formula.syntax import deparse, names_in, number_text
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Factor, Numbers, Value
-from rvalid.frames import shifted_columns
+from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
+from rvalid.frames import check_columns_in_place
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
 from rvalid.responses.response import Response
-from rvalid.text import clip
+from rvalid.text import clip, counted
 
 
 class Reader(Protocol):
@@ -34,12 +35,16 @@ class Reader(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A sample for each model, on the `rows` of the frame that all can use. `dropped` rows had missing values."""
+    """A sample for each model, on the `rows` of the frame that all can use. `dropped` rows had missing values.
+
+    `subset` has the rows that the models' subset keeps, whether or not they are complete.
+    """
 
     samples: list[Sample]
     rows: Ints
     dropped: int
     messages: list[str]
+    subset: Ints | None = None
     learned_responses: tuple[str, ...] = ()
 
 
@@ -54,7 +59,8 @@ class _Evaluated:
     design: Design
     name: str
     response: Value
-    response_learns: bool
+    learned_by_response: dict[str, Any]
+    """The calls in the response, such as median(y), that summarise the rows, with what they found."""
 
     def required(self) -> Iterator[tuple[str, Value]]:
         """The values without which a row is dropped."""
@@ -70,6 +76,30 @@ class _Evaluated:
         check_finite(self.name, response)
         weights = self.part.prior_weights(self.table)
         return response, weights if weights is None or rows is None else weights[rows]
+
+    def coded_response(self, rows: Ints | None, why_dropped: str) -> Response:
+        """If dropping incomplete rows left the response with one value, an error names that cause."""
+        response, weights = self.kept(rows)
+        try:
+            return self.part.code_response(self.name, response, weights)
+        except RvalidError:
+            if why_dropped and len(left := _distinct(response)) == 1 and len(_distinct(self.response)) > 1:
+                raise RvalidError(f"{clip(self.name)!r} has only one value left, {left[0]}: {why_dropped}") from None
+            raise
+
+    def check_response_is_fixed(self) -> None:
+        """A response such as `y > median(y)` would take its meaning from the held-out rows too."""
+        for call, state in self.learned_by_response.items():
+            is_number = isinstance(state, Numbers) and len(state) == 1
+            example = f"{number_text(float(state.values[0]), 7)} for {clip(call)}" if is_number else "fixed numbers"
+            raise RvalidError(
+                f"In the response {clip(self.name)}, {clip(call)} would be computed from all rows, the held-out ones "
+                f"too. Write {example}, or make the response a column, if that is what defines it."
+            )
+
+
+def _distinct(value: Value) -> tuple[str, ...]:
+    return as_factor(value).used() if isinstance(value, Factor) or value.values.ndim == 1 else ()
 
 
 def _evaluate(part: Specification, table: Table, learned: Design | None = None) -> _Evaluated:
@@ -92,8 +122,8 @@ def _evaluate(part: Specification, table: Table, learned: Design | None = None) 
     evaluator = Evaluator(table, part.env, design.store, new_rows=learned is not None)
     response = evaluator.variable(terms.response)
     calls = [call for call, effect in evaluator.effects.items() if effect != "levels" and call not in known]
-    learns = any(_is_summary(design.store[call]) for call in calls)
-    return _Evaluated(part, table, variables, others, design, deparse(terms.response), response, learns)
+    summaries = {call: design.store[call] for call in calls if _is_summary(design.store[call])}
+    return _Evaluated(part, table, variables, others, design, deparse(terms.response), response, summaries)
 
 
 def may_have_gaps(terms: Terms) -> list[str]:
@@ -130,48 +160,89 @@ def _is_summary(state: Any) -> bool:
     return state is not True and not is_labels
 
 
-def prepare(models: Sequence[Reader], frame: pd.DataFrame) -> Prepared:
-    """Read and check the data for models, and drop the rows where any of them lacks a value."""
+def prepare(models: Sequence[Reader], frame: pd.DataFrame, *, held_out: bool = False) -> Prepared:
+    """Read and check the data for models, and drop the rows where any of them lacks a value.
+
+    With `held_out`, some of these rows are to be held out and scored. Rows of zero weight are then left out, where
+    a plain fit keeps them as R does, and the response may learn nothing from the rows.
+    """
+    check_columns_in_place(frame)
     tables = [Table(model.read(frame), len(frame), tuple(frame.columns)) for model in models]
     by_model = [[_evaluate(part, table) for part in model.parts()] for model, table in zip(models, tables, strict=True)]
     everything = [each for parts in by_model for each in parts]
-    rows, dropped, messages = _usable_rows(everything, frame)
-    messages += shifted_columns(frame)
+    within = _subset(everything, frame)
+    required = [value for each in everything for value in each.required()]
+    if len(within) < len(frame):
+        required = [(label, value.take(within)) for label, value in required]
+    complete, messages = complete_rows(required, len(within))
+    rows = within if len(complete) == len(within) else within[complete]
+    dropped = len(within) - len(rows)
+    why_dropped = why_incomplete(required) if dropped else ""
+    for table in tables:
+        check_totals(table, frame, rows)
+    if held_out:
+        for each in everything:
+            each.check_response_is_fixed()
+        rows, said = rows_with_weight(rows, [_weights_of_cases(each, rows) for each in everything])
+        messages += said
     kept = rows if len(rows) < len(frame) else None
     for each in everything:
-        check_levels(lay_out(each.variables, each.design, len(rows), kept)[1])
-        messages += doubts(each.design.terms, each.table)
+        check_row_numbers(each.design.terms, each.table)
+        check_levels(lay_out(each.variables, each.design, len(rows), kept)[1], each.variables, why_dropped)
+        messages += data_warnings(each.design.terms, each.table)
     samples = []
     for table, parts in zip(tables, by_model, strict=True):
-        response = _shared_response(parts, kept)
+        response = _shared_response(parts, kept, why_dropped)
         if kept is None:
             samples.append(Sample(table, response))
         else:
             samples.append(Sample(table.keep(rows), response, context=(table, rows)))
     messages += [sample.response.caution for sample in samples if sample.response.caution]
-    learned = tuple(dict.fromkeys(each.name for each in everything if each.response_learns))
-    return Prepared(samples, rows, dropped, list(dict.fromkeys(messages)), learned)
+    return Prepared(samples, rows, dropped, list(dict.fromkeys(messages)), within)
 
 
-def _usable_rows(evaluated: list[_Evaluated], frame: pd.DataFrame) -> tuple[Ints, int, list[str]]:
-    """The complete rows within the models' subset, the number of incomplete ones there, and what to say of those."""
-    values: Iterable[tuple[str, Value]] = (value for each in evaluated for value in each.required())
+def _subset(evaluated: list[_Evaluated], frame: pd.DataFrame) -> Ints:
+    """The rows that the models' `subset` keeps."""
     subsets = list(dict.fromkeys(each.part.subset for each in evaluated))
     if len(subsets) > 1:
         raise RvalidError("The models have different subsets, so they share no rows. Give them the same subset=.")
     selected = evaluated[0].part.selected(frame)
     if selected is None:
-        rows, messages = complete_rows(values, len(frame))
-        return rows, len(frame) - len(rows), messages
-    within = np.flatnonzero(selected)
-    if len(within) == 0:
+        return np.arange(len(frame))
+    if not selected.any():
         raise RvalidError(f"No row meets subset={subsets[0]!r}.")
-    rows, messages = complete_rows(((label, value.take(within)) for label, value in values), len(within))
-    return within[rows], len(within) - len(rows), messages
+    return np.flatnonzero(selected)
+
+
+def _weights_of_cases(each: _Evaluated, rows: Ints) -> Floats | None:
+    """The prior weights, if any is zero, and unless they are binomial trials: no trials make no cases anyway."""
+    weights = each.part.prior_weights(each.table)
+    if weights is None or weights[rows].all():
+        return None
+    return None if each.part.code_response(each.name, *each.kept(rows)).needs_weights else weights
+
+
+def weights_in_new_rows(part: Specification, response: Response, frame: pd.DataFrame) -> Floats | None:
+    """The prior weights of another table's rows, where it has the column that the model names."""
+    if response.needs_weights or not isinstance(part.weights, str) or part.weights not in frame.columns:
+        return None
+    return part.prior_weights(Table(part.read_weights(frame), len(frame), ()))
+
+
+def rows_with_weight(rows: Ints, weights: Iterable[Floats | None], of: str = "") -> tuple[Ints, list[str]]:
+    """Those of the rows that no model gives a weight of zero and, if there are others, a message that counts them."""
+    zeros = [each[rows] == 0 for each in weights if each is not None]
+    if not np.any(zeros):
+        return rows, []
+    kept = rows[~np.any(zeros, axis=0)]
+    if len(kept) == 0:
+        raise RvalidError(f"Every row{of} has a weight of zero, so there is nothing to score.")
+    return kept, [f"Left out {len(rows) - len(kept):,} of {counted(len(rows), 'row')}{of} with a weight of zero."]
 
 
 def prepare_test(models: Sequence[Reader], training: Sequence[Sample], frame: pd.DataFrame, name: str) -> Prepared:
     """As `prepare`, for the separate test rows called `name`, which are read and coded as the training rows were."""
+    check_columns_in_place(frame)
     by_model = []
     for model, sample in zip(models, training, strict=True):
         source = sample.whole_table
@@ -181,15 +252,21 @@ def prepare_test(models: Sequence[Reader], training: Sequence[Sample], frame: pd
         by_model.append([_evaluate(part, table, _evaluate(part, source).design) for part in model.parts()])
     values = (value for parts in by_model for each in parts for value in each.required())
     rows, messages = complete_rows(values, len(frame), f" of {name}")
+    dropped = len(frame) - len(rows)
+    weights = []
+    for sample, (first, *_) in zip(training, by_model, strict=True):
+        check_totals(first.table, frame, rows)
+        weights.append(weights_in_new_rows(first.part, sample.response, frame))
+    rows, said = rows_with_weight(rows, weights, f" of {name}")
     samples = [
         Sample(first.table.keep(rows), sample.response.code(*first.kept(rows)))
         for sample, (first, *_) in zip(training, by_model, strict=True)
     ]
-    return Prepared(samples, rows, len(frame) - len(rows), messages)
+    return Prepared(samples, rows, dropped, messages + said)
 
 
-def _shared_response(parts: list[_Evaluated], rows: Ints | None) -> Response:
-    first, *others = (each.part.code_response(each.name, *each.kept(rows)) for each in parts)
+def _shared_response(parts: list[_Evaluated], rows: Ints | None, why_dropped: str) -> Response:
+    first, *others = (each.coded_response(rows, why_dropped) for each in parts)
     for other in others:
         shared = first.shared_with(other)
         if shared is None:

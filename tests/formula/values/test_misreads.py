@@ -1,4 +1,3 @@
-import pandas as pd
 import pytest
 
 from rvalid import *
@@ -47,16 +46,6 @@ def test_levels_that_differ_by_case_or_spaces_are_pointed_out(twin):
 def test_blank_text_is_missing():
     with pytest.warns(RvalidWarning, match=r"site \(2\)"):
         lm("y ~ site", SAMPLE.assign(site=SAMPLE.site.mask(SAMPLE.index < 2, " ")))
-
-
-def test_saved_row_numbers_and_a_row_of_totals_are_pointed_out():
-    data = SAMPLE[["y", "u"]]
-    with pytest.warns(RvalidWarning, match="index_col=0"):
-        lm("y ~ .", data.rename_axis("Unnamed: 0").reset_index())
-    with pytest.warns(RvalidWarning, match="row of totals"):
-        lm("y ~ u", pd.concat([data, data.sum().to_frame().T]))
-    with pytest.warns(RvalidWarning, match="Dropped"), pytest.warns(RvalidWarning, match="row of totals"):
-        lm("y ~ u", pd.concat([data, data.sum().to_frame().T], ignore_index=True).reindex(range(73)))
 
 
 def test_text_sorts_as_in_r():
