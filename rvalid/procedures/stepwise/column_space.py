@@ -7,14 +7,17 @@ from itertools import accumulate
 import numpy as np
 
 from rvalid.arrays import Floats
-from rvalid.models.linear.linalg import independent, lengths, triangle
+from rvalid.numerics.linalg import independent, lengths, triangle
 
 
 class ColumnSpace:
-    """`basis` is orthonormal. Like every model matrix it is held transposed, and so are the directions."""
+    """`basis` is orthonormal. Like every model matrix it is held transposed, and so are the directions.
+
+    A search makes many small triangular solutions, so they go straight to BLAS's `dtrsm`.
+    """
 
     def __init__(self, blocks: Sequence[Floats], tolerance: float) -> None:
-        from scipy.linalg import solve_triangular
+        from scipy.linalg.blas import dtrsm
 
         self.columns = np.concatenate(blocks)
         self._ends = [0, *accumulate(map(len, blocks))]
@@ -23,14 +26,14 @@ class ColumnSpace:
         if len(self.columns):
             upper = triangle(self.columns, None)
             kept, self._upper, _ = independent(upper, lengths(upper), tolerance)
-            self.basis = solve_triangular(self._upper, self.columns[kept], trans="T", check_finite=False)
+            self.basis = dtrsm(1, self._upper, self.columns[kept].T, side=1).T
 
     @cached_property
     def _duals(self) -> Floats:
         """For each column of a matrix of full rank, the direction that is orthogonal to all the other columns."""
-        from scipy.linalg import solve_triangular
+        from scipy.linalg.blas import dtrsm
 
-        duals = solve_triangular(self._upper, self.basis, check_finite=False)
+        duals = dtrsm(1, self._upper, self.basis.T, side=1, trans_a=1).T
         return np.asarray(duals / np.linalg.norm(duals, axis=1, keepdims=True))
 
     def lost(self, block: int) -> Floats:

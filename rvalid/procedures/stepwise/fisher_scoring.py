@@ -16,13 +16,20 @@ from rvalid.procedures.stepwise.search import Trial
 _MAX_STEPS = 20
 _MOST_AT_ONCE = 32
 _MOST_VALUES = 1_000_000
-_LEAST_WEIGHT = 1e-6
 _LONGEST_SHARE = 10
+_LEAST_WEIGHT = 1e-6
+"""As a share of the mean weight, so that rows at the limits of the mean still count in the columns' rank."""
 _PRECISION = 1e-11
+"""A fit has settled when a step would gain less than this share of the deviance."""
+_LEAST_MOVE = 1e-5
+"""In the linear predictor. The deviance is then right to the square of it."""
+_OUTSIDE = 1e-9
+"""The share of a linear predictor that some columns may leave unexplained through rounding."""
+_TINY = 1e-300
 
 
 class GlmFitter:
-    """Fits one set of terms after another, each from where the last one ended. `problem` has no columns."""
+    """Fits one set of terms after another, each from the last fit or its best candidate. `problem` has no columns."""
 
     def __init__(self, matrix: TermMatrix, problem: Likelihood, n: int, k: float, tolerance: float) -> None:
         self.matrix = matrix
@@ -30,14 +37,19 @@ class GlmFitter:
         self.n = n
         self.k = k
         self.tolerance = tolerance
-        self._eta: Floats | None = None
+        self._last: GlmFit | None = None
 
     def __call__(self, terms: Terms) -> "GlmFit":
-        root = np.sqrt(self.problem.weights)
-        space = ColumnSpace([block * root for block in self.matrix.blocks(terms)], self.tolerance)
-        near = None if self._eta is None else space.basis @ (root * (self._eta - self.problem.offset))
-        self._eta = self.maximum(space.basis / root, near)
-        return GlmFit(self, terms, self._eta)
+        last = self._last
+        # The best candidate is usually these very terms, unless their coding changed.
+        fit = None if last is None or last.best_eta is None else GlmFit(self, terms, last.best_eta)
+        if fit is None or not fit.is_maximum():
+            root = np.sqrt(self.problem.weights)
+            basis = ColumnSpace([block * root for block in self.matrix.blocks(terms)], self.tolerance).basis
+            near = None if last is None else basis @ (root * (last.eta - self.problem.offset))
+            fit = GlmFit(self, terms, self.maximum(basis / root, near))
+        self._last = fit
+        return fit
 
     def maximum(self, columns: Floats, near: Floats | None = None) -> Floats:
         """The linear predictor of the best fit on some columns."""
@@ -45,10 +57,10 @@ class GlmFitter:
             return self.problem.offset
         problem = replace(self.problem, columns=columns)
         if near is not None:
-            found = problem.maximise(near, 1e-5)
+            found = problem.maximise(near, _LEAST_MOVE)
             if found.status == "converged":
                 return problem.eta(found.beta)
-        return problem.eta(problem.maximise(None, 1e-5).beta)
+        return problem.eta(problem.maximise(None, _LEAST_MOVE).beta)
 
 
 class GlmFit:
@@ -62,11 +74,14 @@ class GlmFit:
         family = problem.family
         self._fitter = fitter
         self._terms = terms
-        self._eta = eta
+        self.eta = eta
+        self.best_eta: Floats | None = None
+        self._best_change = 0.0
         with np.errstate(all="ignore"):
-            information = np.nan_to_num(family.working(eta, problem.y)[1], nan=1.0)
+            self._score, information = family.working(eta, problem.y)
+            information = information if np.isfinite(information).all() else np.nan_to_num(information, nan=1.0)
             mu = family.curve.inverse(eta)
-        self._root = np.sqrt(problem.weights * np.maximum(information, _LEAST_WEIGHT * information.mean() + 1e-300))
+        self._root = np.sqrt(problem.weights * np.maximum(information, _LEAST_WEIGHT * information.mean() + _TINY))
         self._space = ColumnSpace([block * self._root for block in fitter.matrix.blocks(terms)], fitter.tolerance)
         self._deviance = problem.deviance(eta)
         rank = len(self._space.basis)
@@ -77,6 +92,15 @@ class GlmFit:
         else:
             self._dispersion = 1.0
             self.aic = self._deviance + fitter.k * rank
+        self._least_gain = _PRECISION * (self._deviance + 0.1 * self._dispersion)
+
+    def is_maximum(self) -> bool:
+        """Whether the terms can make this linear predictor, and no step from it would gain anything."""
+        problem, basis = self._fitter.problem, self._space.basis
+        linear = self._root * (self.eta - problem.offset)
+        outside = linear - (basis @ linear) @ basis
+        step = basis @ (problem.weights * self._score / self._root)
+        return bool(outside @ outside <= _OUTSIDE**2 * (linear @ linear) and step @ step <= self._least_gain)
 
     def dropping(self, terms: Sequence[Term]) -> list[Trial]:
         return self._trials([self._space.lost(1 + self._terms.terms.index(term)) for term in terms], -1)
@@ -90,11 +114,17 @@ class GlmFit:
     def _trials(self, directions: list[Floats], sign: int) -> list[Trial]:
         """`sign` is 1 where the directions are gained, and −1 where they are lost."""
         trials = []
-        size = min(_MOST_AT_ONCE, 1 + _MOST_VALUES // len(self._eta))
+        size = min(_MOST_AT_ONCE, 1 + _MOST_VALUES // len(self.eta))
         for start in range(0, len(directions), size):
             batch = directions[start : start + size]
-            for own, deviance in zip(batch, self._deviances(batch, sign), strict=True):
-                trials.append(Trial(len(own), self._scaled(deviance) + sign * self._fitter.k * len(own)))
+            etas, deviances = self._fitted_together(batch, sign)
+            for own, eta, deviance in zip(batch, etas, deviances.tolist(), strict=True):
+                has_settled = math.isfinite(deviance)
+                deviance = deviance if has_settled else self._fitted_alone(own, sign)
+                change = self._scaled(deviance) + sign * self._fitter.k * len(own)
+                if change < self._best_change:
+                    self._best_change, self.best_eta = change, eta if has_settled else None
+                trials.append(Trial(len(own), change))
         return trials
 
     def _scaled(self, deviance: float) -> float:
@@ -103,36 +133,37 @@ class GlmFit:
             return (deviance - self._deviance) / self._dispersion
         return self._fitter.n * math.log(deviance / self._deviance) if deviance > 0 else -math.inf
 
-    def _deviances(self, directions: list[Floats], sign: int) -> list[float]:
+    def _fitted_together(self, directions: list[Floats], sign: int) -> tuple[Floats, Floats]:
+        """Each candidate's linear predictor and deviance, which is infinite if it has not settled."""
         problem = self._fitter.problem
-        basis = self._space.basis / self._root
-        stacked = np.concatenate(directions) / self._root
+        rank = len(self._space.basis)
+        stacked = np.concatenate([self._space.basis, *directions]) / self._root
+        weighted = (stacked * problem.weights).T
+        # Each candidate moves along this fit's basis, plus or minus its own directions.
         owner = np.repeat(np.arange(len(directions)), [len(own) for own in directions])
-        signs = sign * (owner == np.arange(len(directions))[:, None])
-        etas = np.tile(self._eta, (len(directions), 1))
-        if sign < 0:
-            etas += (signs * (stacked @ (self._root**2 * (self._eta - problem.offset)))) @ stacked
+        signs = np.ones((len(directions), len(stacked)))
+        signs[:, rank:] = sign * (owner == np.arange(len(directions))[:, None])
+        lost = np.minimum(signs, 0) * (stacked @ (self._root**2 * (self.eta - problem.offset)))
+        etas = self.eta + lost @ stacked
         moving = np.arange(len(directions))
         with np.errstate(all="ignore"):
             for _ in range(_MAX_STEPS):
                 score, information = problem.family.working(etas[moving], problem.y)
-                score *= problem.weights
-                moves = (score @ basis.T) @ basis + (signs[moving] * (score @ stacked.T)) @ stacked
-                slopes = np.einsum("ci,ci->c", score, moves)
+                gradients = score @ weighted
+                steps = signs[moving] * gradients
+                moves = steps @ stacked
+                slopes = (steps * gradients).sum(axis=1)
                 curvatures = (information * moves * moves) @ problem.weights
-                shares = np.clip(slopes / (curvatures + 1e-300), 0, _LONGEST_SHARE)
+                shares = np.minimum(np.abs(slopes) / (curvatures + _TINY), _LONGEST_SHARE)
                 etas[moving] += shares[:, None] * moves
-                gains = np.maximum(shares, 1) * np.abs(slopes)
-                moving = moving[gains > _PRECISION * (self._deviance + 0.1 * self._dispersion)]
+                moving = moving[np.maximum(shares, 1) * np.abs(slopes) > self._least_gain]
                 if len(moving) == 0:
                     break
             means = problem.family.curve.inverse(etas)
             totals = problem.family.unit_deviance(problem.y, means) @ problem.weights
-            deviances: list[float] = np.where(problem.family.allows(etas, means).all(axis=1), totals, np.inf).tolist()
-        for candidate, deviance in enumerate(deviances):
-            if candidate in moving or not np.isfinite(deviance):
-                deviances[candidate] = self._fitted_alone(directions[candidate], sign)
-        return deviances
+            deviances = np.where(problem.family.allows(etas, means).all(axis=1), totals, np.inf)
+        deviances[moving] = np.inf
+        return etas, deviances
 
     def _fitted_alone(self, own: Floats, sign: int) -> float:
         basis = self._space.basis
@@ -140,5 +171,5 @@ class GlmFit:
             columns = np.vstack([basis, own])
         else:
             columns = np.linalg.qr(basis @ own.T, mode="complete")[0][:, len(own) :].T @ basis
-        near = columns @ (self._root * (self._eta - self._fitter.problem.offset))
+        near = columns @ (self._root * (self.eta - self._fitter.problem.offset))
         return self._fitter.problem.deviance(self._fitter.maximum(columns / self._root, near))

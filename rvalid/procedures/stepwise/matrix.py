@@ -10,7 +10,7 @@ from rvalid.errors import RvalidError
 from rvalid.formula.design import Coded, Variables, choose_codings, term_columns
 from rvalid.formula.terms import Term, Terms
 from rvalid.formula.values.vectors import Factor
-from rvalid.models.linear.linalg import triangle
+from rvalid.numerics.linalg import triangle
 
 _INTERCEPT: Coded = ()
 
