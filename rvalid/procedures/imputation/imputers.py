@@ -6,6 +6,7 @@ Values are held as a row for each column, with NaN for a gap.
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -18,6 +19,10 @@ from rvalid.procedures.imputation.regressions import ImputationModel, regress
 _SWEEPS = 10
 _ROWS_PER_PREDICTOR = 3
 _MOST_PREDICTORS = 100
+_LEAST_SPREAD = 1e-8
+"""A standardised predictor with less is constant but for rounding."""
+_LEAST_UNIFORM = 1e-12
+"""Keeps a normal quantile finite."""
 
 
 class Imputer(Protocol):
@@ -55,40 +60,54 @@ class _Matrix:
         self.values = with_typical(values, columns)
         blocks = [np.empty((0, values.shape[1])) if helpers is None else helpers]
         blocks += [column.as_predictors(row) for column, row in zip(columns, self.values, strict=True)]
-        self._ends = np.cumsum([len(block) for block in blocks])
+        self._ends = list(accumulate(map(len, blocks)))
         self.predictors = np.concatenate(blocks)
+        self._owner = np.repeat(np.arange(-1, len(columns)), [len(block) for block in blocks])
 
-    def put(self, j: int, rows: Mask, values: Floats) -> None:
-        self.values[j, rows] = values
+    def put(self, j: int, rows: Ints, values: Floats) -> None:
+        self.values[j][rows] = values
         self.predictors[self._ends[j] : self._ends[j + 1], rows] = self._columns[j].as_predictors(values)
 
-    def regress(self, j: int, rows: Mask, random: np.random.Generator | None = None) -> tuple[Ints, ImputationModel]:
+    def at(self, used: Ints, rows: Ints) -> Floats:
+        return self.predictors.take(rows, axis=1)[used]
+
+    def regress(self, j: int, rows: Ints, random: np.random.Generator | None = None) -> tuple[Ints, ImputationModel]:
         """Which predictors column j is regressed on, and the regression. Of too many, the most correlated serve."""
-        seen = self.predictors[:, rows]
-        own = np.arange(self._ends[j], self._ends[j + 1])
-        others = np.delete(np.arange(len(seen)), own)
+        seen = self.predictors.take(rows, axis=1)
+        others = (self._owner != j).nonzero()[0]
         most = min(seen.shape[1] // _ROWS_PER_PREDICTOR, _MOST_PREDICTORS)
         if len(others) > most:
             centred = seen - seen.mean(axis=1, keepdims=True)
-            centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-8)
-            strength = np.abs(centred[others] @ centred[own].T).max(axis=1, initial=0)
+            centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), _LEAST_SPREAD)
+            strength = np.abs(centred[others] @ centred[self._owner == j].T).max(axis=1, initial=0)
             strength[: self._ends[0]] = np.inf
             others = others[np.argsort(-strength, kind="stable")[:most]]
-        return others, regress(self._columns[j], seen[others], self.values[j, rows], random)
+        return others, regress(self._columns[j], seen[others], self.values[j][rows], random)
+
+    def guesses(self, j: int, seen: Ints, gaps: Ints, random: np.random.Generator | None) -> Floats:
+        """For the gaps in column j, from a regression on the rows where it is seen: the best guesses, or else draws."""
+        used, regression = self.regress(j, seen, random)
+        x = self.at(used, gaps)
+        return (
+            regression.best(x) if random is None else regression.draw(x, random.uniform(_LEAST_UNIFORM, 1, len(gaps)))
+        )
 
     def draw_for_clusters(self, j: int, given: Floats, codes: Ints, random: np.random.Generator) -> Floats:
         """One value of column j for each cluster: that which its rows were `given`, or else a draw from a regression
         on the clusters' means, as by mice's 2lonly methods."""
         own = cluster_values(given, codes)
-        lacking = np.isnan(own)
-        if lacking.any():
+        if len(lacking := np.flatnonzero(np.isnan(own))):
             clusters = copy(self)
             clusters.predictors = cluster_means(self.predictors, codes)
             clusters.values = np.tile(own, (len(self.values), 1))
-            used, regression = clusters.regress(j, ~lacking, random)
-            x = clusters.predictors[np.ix_(used, lacking)]
-            own[lacking] = regression.draw(x, random.uniform(1e-12, 1, x.shape[1]))
+            own[lacking] = clusters.guesses(j, np.flatnonzero(~np.isnan(own)), lacking, random)
         return own
+
+
+def _gap_rows(values: Floats) -> dict[int, Ints]:
+    """For each column that has gaps, their rows."""
+    gaps = np.isnan(values)
+    return {j: np.flatnonzero(gaps[j]) for j in np.flatnonzero(gaps.any(axis=1)).tolist()}
 
 
 def _sweeps(gaps: Mask) -> range:
@@ -113,20 +132,18 @@ class ChainedEquations:
     _fitted: dict[int, tuple[Ints, ImputationModel]] = field(default_factory=dict)
 
     def fill(self, values: Floats) -> Floats:
-        gaps = np.isnan(values)
-        gappy = np.flatnonzero(gaps.any(axis=1)).tolist()
-        if unfitted := [j for j in gappy if j not in self._fitted]:
+        if not (gaps := _gap_rows(values)):
+            return values
+        if unfitted := [j for j in gaps if j not in self._fitted]:
             training = _Matrix(self.columns, self.completed)
-            self._fitted.update({j: training.regress(j, self.known[j]) for j in unfitted})
+            self._fitted.update({j: training.regress(j, np.flatnonzero(self.known[j])) for j in unfitted})
         matrix = _Matrix(self.columns, values)
-        for sweep in _sweeps(gaps):
-            for j in gappy:
+        for sweep in _sweeps(np.isnan(values)):
+            for j, rows in gaps.items():
                 used, regression = self._fitted[j]
-                x = matrix.predictors[np.ix_(used, gaps[j])]
-                if self.uniforms is None:
-                    matrix.put(j, gaps[j], regression.best(x))
-                else:
-                    matrix.put(j, gaps[j], regression.draw(x, np.full(x.shape[1], self.uniforms[sweep, j])))
+                x = matrix.at(used, rows)
+                guesses = regression.best(x) if self.uniforms is None else regression.draw(x, self.uniforms[sweep, j])
+                matrix.put(j, rows, guesses)
         return matrix.values
 
 
@@ -170,19 +187,14 @@ def _complete(
     random: np.random.Generator | None,
     groupings: Sequence[Ints] = (),
 ) -> Floats:
-    gaps = np.isnan(values)
-    gappy = np.flatnonzero(gaps.any(axis=1)).tolist()
+    gaps = _gap_rows(values)
+    seen = {j: np.flatnonzero(~np.isnan(values[j])) for j in gaps}
+    owners = {j: owning_clusters(values[j], groupings) for j in gaps}
     matrix = _Matrix(columns, values, helpers)
-    owners = {j: owning_clusters(values[j], groupings) for j in gappy}
-    for _ in range(_SWEEPS if len(gappy) > 1 else 1):
-        for j in gappy:
+    for _ in range(_SWEEPS if len(gaps) > 1 else 1):
+        for j, rows in gaps.items():
             if random is not None and (codes := owners[j]) is not None:
-                matrix.put(j, gaps[j], matrix.draw_for_clusters(j, values[j], codes, random)[codes[gaps[j]]])
-                continue
-            used, regression = matrix.regress(j, ~gaps[j], random)
-            x = matrix.predictors[np.ix_(used, gaps[j])]
-            if random is None:
-                matrix.put(j, gaps[j], regression.best(x))
+                matrix.put(j, rows, matrix.draw_for_clusters(j, values[j], codes, random)[codes[rows]])
             else:
-                matrix.put(j, gaps[j], regression.draw(x, random.uniform(1e-12, 1, x.shape[1])))
+                matrix.put(j, rows, matrix.guesses(j, seen[j], rows, random))
     return matrix.values

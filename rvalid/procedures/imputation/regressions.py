@@ -3,6 +3,7 @@
 The draws follow van Buuren (2018), Flexible Imputation of Missing Data, chapter 3.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,13 +11,14 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.models.categorical.multinomial import Multinomial
-from rvalid.models.categorical.newton import maximise
+from rvalid.numerics.newton import maximise
 from rvalid.procedures.imputation.columns import Predictor
 from rvalid.threads import captured_warnings
 
 _DONORS = 5
 _PRIOR_VARIANCE = 10.0
-_LEAST_EIGENVALUE = 1e-11
+_LEAST_VARIANCE = 1e-11
+"""A direction of the standardised predictors with less variance is aliased."""
 
 
 class ImputationModel(Protocol):
@@ -25,8 +27,8 @@ class ImputationModel(Protocol):
     def best(self, x: Floats) -> Floats:
         """The mean, or the likeliest class."""
 
-    def draw(self, x: Floats, uniform: Floats) -> Floats:
-        """Values from the predictive distribution, given a number between 0 and 1 for each."""
+    def draw(self, x: Floats, uniform: Floats | float) -> Floats:
+        """Values from the predictive distribution, given a number between 0 and 1 for each or for all."""
 
 
 def regress(column: Predictor, x: Floats, y: Floats, random: np.random.Generator | None = None) -> ImputationModel:
@@ -47,7 +49,7 @@ class Linear:
     def best(self, x: Floats) -> Floats:
         return self.intercept + self.slopes @ x
 
-    def draw(self, x: Floats, uniform: Floats) -> Floats:
+    def draw(self, x: Floats, uniform: Floats | float) -> Floats:
         from scipy.special import ndtri
 
         return np.asarray(self.best(x) + self.sigma * ndtri(uniform))
@@ -64,7 +66,7 @@ class Matching:
     def best(self, x: Floats) -> Floats:
         return np.asarray(np.clip(self.line.best(x), self.donors.min(), self.donors.max()))
 
-    def draw(self, x: Floats, uniform: Floats) -> Floats:
+    def draw(self, x: Floats, uniform: Floats | float) -> Floats:
         means = self.line.best(x)
         count = min(_DONORS, len(self.fitted))
         # The nearest are a run of the sorted values. It is widened to take in all that tie with its ends.
@@ -76,21 +78,35 @@ class Matching:
         return self.donors[places]
 
 
+def _inverse_root(cross: Floats, least: float) -> tuple[Floats, int]:
+    """A matrix whose product with its transpose is the pseudo-inverse of a cross-product, and the rank.
+
+    Both roots are unique. Eigenvectors' signs turn on rounding, and would give a seed other draws on another machine.
+    """
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    upper, failed = dpotrf(cross)
+    if len(cross) and not failed and upper.diagonal().min() ** 2 > least:
+        return dtrtri(upper)[0], len(cross)
+    eigenvalues, vectors = np.linalg.eigh(cross)
+    real = eigenvalues > least
+    return vectors[:, real] / np.sqrt(eigenvalues[real]) @ vectors[:, real].T, int(real.sum())
+
+
 def _linear(x: Floats, y: Floats, random: np.random.Generator | None, matching: bool) -> ImputationModel:
-    centre = x.mean(axis=1)
+    n = len(y)
+    centre = x.sum(axis=1) / n
     centred = x - centre[:, None]
-    eigenvalues, vectors = np.linalg.eigh(centred @ centred.T)
-    real = eigenvalues > _LEAST_EIGENVALUE * len(y)
-    root = vectors[:, real] / np.sqrt(eigenvalues[real])
-    mean = float(y.mean())
+    root, rank = _inverse_root(centred @ centred.T, _LEAST_VARIANCE * n)
+    mean = float(y.sum()) / n
     slopes = root @ (root.T @ (centred @ (y - mean)))
     fitted = mean + slopes @ centred
-    rss = float(np.sum((y - fitted) ** 2))
-    df = max(len(y) - 1 - root.shape[1], 1)
-    sigma = float(np.sqrt(rss / (df if random is None else random.chisquare(df))))
+    residuals = y - fitted
+    df = max(n - 1 - rank, 1)
+    sigma = math.sqrt(residuals @ residuals / (df if random is None else random.chisquare(df)))
     if random is not None:
-        mean += sigma * random.normal() / np.sqrt(len(y))
-        slopes = slopes + sigma * root @ random.normal(size=root.shape[1])
+        mean += sigma * random.normal() / math.sqrt(n)
+        slopes += root @ random.normal(0, sigma, len(root))
     line = Linear(mean - float(slopes @ centre), slopes, sigma)
     if not matching:
         return line
@@ -112,7 +128,7 @@ class Logistic:
     def best(self, x: Floats) -> Floats:
         return np.asarray(self.classes[self._links(x).argmax(axis=0)])
 
-    def draw(self, x: Floats, uniform: Floats) -> Floats:
+    def draw(self, x: Floats, uniform: Floats | float) -> Floats:
         from scipy.special import softmax
 
         limits = np.cumsum(softmax(self._links(x), axis=0), axis=0)[:-1]
@@ -138,7 +154,7 @@ def _logistic(x: Floats, y: Floats, random: np.random.Generator | None) -> Imput
     if len(classes) == 1 or len(x) == 0:
         return Logistic(classes, np.log(np.bincount(codes, weights)), np.zeros((len(classes), len(x))))
     if len(classes) == 2:  # A chain makes thousands of these fits, and scikit-learn spends most of each on its checks.
-        beta = maximise(_Ridged(np.vstack([np.ones(len(y)), x]), codes, weights, 2)).parameters
+        beta = maximise(_Ridged(np.vstack([np.ones(len(y)), x]), codes, weights, 2)).beta
         return Logistic(classes, np.array([0, beta[0]]), np.vstack([np.zeros(len(x)), beta[1:]]))
     from sklearn.linear_model import LogisticRegression
 

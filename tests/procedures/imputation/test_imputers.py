@@ -94,3 +94,18 @@ def test_an_empty_column_is_refused():
 def test_rubins_rules_are_those_of_mice(case):
     pooled = pool(np.array(case["estimates"]), np.array(case["std_errors"]), float(case["complete_df"]))
     same(pooled, [case["estimate"], case["std_error"], case["df"]])
+
+
+@pytest.mark.parametrize("aliased", [False, True])
+def test_the_drawn_slopes_have_the_posterior_covariance_and_do_not_turn_on_rounding(aliased):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(3, 200)) + random.normal(size=200)
+    x[2] = x[0] - x[1] if aliased else x[2]
+    (column,), (y,) = learned({"y": x[0] + random.normal(size=200)})
+    draws = [regress(column, x, y, random) for _ in range(2000)]
+    scaled = np.cov([each.slopes for each in draws], rowvar=False) / np.mean([each.sigma**2 for each in draws])
+    wanted = np.linalg.pinv(199 * np.cov(x), hermitian=True, rcond=1e-10)
+    assert np.abs(scaled - wanted).max() < 0.1 * wanted.max()
+    rows = random.permutation(200)
+    first, second = (regress(column, x[:, order], y[order], np.random.default_rng(2)) for order in (rows, rows[::-1]))
+    same(first.slopes, second.slopes)
