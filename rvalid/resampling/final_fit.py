@@ -7,6 +7,7 @@ import numpy as np
 
 from rvalid.arguments import check_model_name
 from rvalid.errors import RvalidError
+from rvalid.frames import unchanged
 from rvalid.models.base.model import Fit
 from rvalid.results.run import Run
 from rvalid.results.validation import Validation, runs_of
@@ -36,7 +37,7 @@ def fit_of_run(run: Run) -> Fit:
     if run.scheme.final_rows(run.splits) is None:
         return run.model.fit_sample(run.frame, run.rows, sample)
     # A fit brings its data to other schemes, so the test rows must not be among them.
-    return run.model.fit_sample(run.frame.iloc[run.rows[rows]], np.arange(len(rows)), sample)
+    return run.model.fit_sample(unchanged(run.frame).iloc[run.rows[rows]], np.arange(len(rows)), sample)
 
 
 def choose_run(runs: Sequence[Run], model: Any) -> Run:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rvalid.arrays import Ints, Mask
 from rvalid.errors import RvalidError
+from rvalid.frames import unchanged
 from rvalid.models.base.model import Fit, Model
 from rvalid.models.base.sample import Sample
 from rvalid.text import clip
@@ -21,7 +22,9 @@ def refuse_fitted_rows(fits: Iterable[Fit], frame: pd.DataFrame, rows: Ints) -> 
     for fit in fits:
         if not fit.model.traits.is_fixed and len(fit.rows):
             source = f"the rows that {clip(repr(fit.model.label))} was fitted to"
-            refuse_overlap(fit.frame.take(fit.rows), frame.take(rows), columns_read(fit.model, fit.sample), source)
+            refuse_overlap(
+                unchanged(fit.frame).take(fit.rows), frame.take(rows), columns_read(fit.model, fit.sample), source
+            )
 
 
 def columns_read(model: Model, sample: Sample) -> list[str]:

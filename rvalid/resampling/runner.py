@@ -29,11 +29,6 @@ from rvalid.rng import resolve_seed
 from rvalid.splits.folds import Splits, whole_sample
 from rvalid.splits.structure import read_structure, sampling_weights_at
 
-_LEAK = (
-    "The response {} is computed once from all rows, the held-out ones too, so that every fold predicts the same "
-    "thing. To keep them out of it, write fixed numbers in place of its summaries."
-)
-
 
 def check_n_jobs(n_jobs: Any) -> int | None:
     """A number of workers as joblib counts them."""
@@ -91,19 +86,17 @@ def runner_for(
     frame = _frame_for(fits, data)
     if default_groups and structure["groups"] is None:
         structure["groups"] = default_groups(models, frame)
-    training = testing = Rows(frame, prepare(models, frame))
+    training = testing = Rows(frame, prepare(models, frame, held_out=test is None))
     refuse_other_data(fits, frame, training.used)
-    cautions = []
     if test is None:
         refuse_pretrained(by_label)
-        cautions = [_LEAK.format(name) for name in training.prepared.learned_responses]
     else:
         test_frame = own_frame(test, "test")
         testing = Rows(test_frame, prepare_test(models, training.prepared.samples, test_frame, "test"))
         used = [name for each in zip(models, training.prepared.samples, strict=True) for name in columns_read(*each)]
         refuse_overlap(frame.take(training.used), test_frame.take(testing.used), used, "the training rows")
     refuse_fitted_rows([fit for each in models for fit in each.earlier_fits()], testing.frame, testing.used)
-    return Runner(by_label, training, testing, options, structure, cautions)
+    return Runner(by_label, training, testing, options, structure)
 
 
 def _frame_for(fits: list[Fit], data: Any) -> pd.DataFrame:
@@ -126,7 +119,6 @@ class Runner:
         testing: Rows,
         options: Options,
         structure: dict[str, Any],
-        cautions: list[str],
     ) -> None:
         self.models = models
         self.training = training
@@ -135,7 +127,7 @@ class Runner:
         self.given = {role: value for role, value in structure.items() if value is not None}
         self.structure = read_structure(training.frame, training.used, **structure)
         # These come before the run, since they may explain why it fails.
-        self.warned = tuple(dict.fromkeys([*training.prepared.messages, *testing.prepared.messages, *cautions]))
+        self.warned = tuple(dict.fromkeys([*training.prepared.messages, *testing.prepared.messages]))
         for message in self.warned:
             warn(message)
         self.metrics = self._metrics()

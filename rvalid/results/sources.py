@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rvalid.arguments import check_class
@@ -12,6 +13,8 @@ from rvalid.frames import Data, row_labels
 from rvalid.models.base.abilities import HasOutOfBag
 from rvalid.models.base.fold_results import trees_of
 from rvalid.models.base.model import Fit, Model
+from rvalid.models.base.preparation import rows_with_weight
+from rvalid.models.base.sample import Sample
 from rvalid.results.held_out import HeldOut
 from rvalid.results.read_table import as_predictions, read_predictions
 from rvalid.results.scheme import IN_SAMPLE, OWN_TREES
@@ -65,13 +68,21 @@ def _of_fit(fit: Fit, to_score: bool) -> HeldOut:
         if len(trees.predictions) == 0:
             raise RvalidError("No row was ever out of bag. Raise ntree, or use more rows.")
         singly = HeldOut.of_folds(label, response, trees.splits, trees.predictions, **rows)
-        return replace(HeldOut.of_rows(label, response, trees.pooled(), scheme=OWN_TREES, **rows).made(), trees=singly)
+        forest = HeldOut.of_rows(label, response, trees.pooled(), scheme=OWN_TREES, **rows).made()
+        return replace(_with_weight(forest, fit.model, fit.sample) if to_score else forest, trees=singly)
     if fit.model.traits.flexible and to_score:
         warn(
             "These figures are in-sample, and a model this flexible can fit its own training rows far better than "
             "new ones. Use cv(fit), or external(fit, new_data)."
         )
-    return HeldOut.of_rows(label, response, fit.in_sample(), scheme=IN_SAMPLE, **rows)
+    in_sample = HeldOut.of_rows(label, response, fit.in_sample(), scheme=IN_SAMPLE, **rows)
+    return _with_weight(in_sample, fit.model, fit.sample) if to_score else in_sample
+
+
+def _with_weight(held_out: HeldOut, model: Model, sample: Sample) -> HeldOut:
+    """Without the rows of zero weight, which are no part of the data that were fitted."""
+    kept = rows_with_weight(held_out.row, [part.prior_weights(sample.table) for part in model.parts()])[0]
+    return held_out if len(kept) == len(held_out.row) else held_out.take(np.isin(held_out.row, kept))
 
 
 def events_of(x: Any, predicted: Any, event: Any, purpose: str, probabilities: bool = False) -> list[HeldOut]:

@@ -178,3 +178,9 @@ def test_leaving_out_groups_of_one_class_warns_as_leaving_out_rows_does():
 def test_swapped_columns_are_named_as_the_cause():
     with pytest.raises(RvalidError, match="Swap their names"):
         auc({"actual": SAMPLE.u, "predicted": SAMPLE.sick})
+
+
+def test_a_fit_is_not_scored_on_its_rows_of_zero_weight():
+    data = SAMPLE.assign(w=[0] * 3 + [1] * 67, y=SAMPLE.y.mask(SAMPLE.index < 3, 999))
+    found = summary(lm("y ~ u", data, weights="w"), metrics="mse")
+    same(found[["estimate", "n"]], summary(lm("y ~ u", SAMPLE[3:]), metrics="mse")[["estimate", "n"]])

@@ -108,7 +108,7 @@ def external(
     )
     developed = Prepared([each.sample for each in fits.values()], tested.rows, 0, [])
     models = {label: _Frozen(inner=each.model, given=each) for label, each in fits.items()}
-    runner = Runner(dict(models), Rows(frame, developed), Rows(frame, tested), options, {"groups": groups}, [])
+    runner = Runner(dict(models), Rows(frame, developed), Rows(frame, tested), options, {"groups": groups})
     return runner.run(External(description="external validation"))
 
 

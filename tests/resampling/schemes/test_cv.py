@@ -162,8 +162,8 @@ def test_the_bar_shows_only_for_long_watched_work(terminal, patience, progress, 
     assert ("fold" in capsys.readouterr().err) == shown
 
 
-def test_a_response_that_learns_from_all_rows_says_so():
-    with pytest.warns(RvalidWarning, match=r"scale\(y\) is computed once from all rows"):
+def test_a_response_that_learns_from_all_rows_is_refused():
+    with pytest.raises(RvalidError, match="held-out ones too"):
         cv(lm("scale(y) ~ u"), SAMPLE)
     cv(lm("as.numeric(factor(arm)) ~ u"), SAMPLE)
     cv(lm("f(y) ~ u", env={"f": lambda y: y**2}), SAMPLE)
