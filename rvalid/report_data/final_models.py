@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError, warn
-from rvalid.fits.tidy import tidy
+from rvalid.fits.tidy import is_inference, tidy
 from rvalid.models.base.abilities import HasCoefficients, HasInference, HasRandomEffects
 from rvalid.models.base.model import Fit
 from rvalid.models.base.trained import chosen_in_words
@@ -81,6 +81,8 @@ def _described(fit: Fit, linear: HasCoefficients, label: Any, study: Study, nume
     if inference:
         affordable = len(fit.rows) * len(coefficients) ** 3 <= _MOST_WORK_FOR_INTERVALS
         table = tidy(fit, conf_int=affordable, level=study.level)
+        if fit.trained.why_no_inference:
+            table = table.drop(columns=list(filter(is_inference, table.columns)))
     else:
         table = coefficients[coefficients != 0].reset_index()
     mixed = fit.trained.can(HasRandomEffects)

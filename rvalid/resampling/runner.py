@@ -19,6 +19,7 @@ from rvalid.resampling import run_warnings
 from rvalid.resampling.given_models import named_models, refuse_other_data, refuse_pretrained
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.overlap import columns_read, refuse_fitted_rows, refuse_overlap
+from rvalid.resampling.own_rows import own_rows_of, own_rows_sentences, with_own_rows
 from rvalid.resampling.refits import Job
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
@@ -96,7 +97,7 @@ def runner_for(
         used = [name for each in zip(models, training.prepared.samples, strict=True) for name in columns_read(*each)]
         refuse_overlap(frame.take(training.used), test_frame.take(testing.used), used, "the training rows")
     refuse_fitted_rows([fit for each in models for fit in each.earlier_fits()], testing.frame, testing.used)
-    return Runner(by_label, training, testing, options, structure)
+    return Runner(by_label, training, testing, options, structure, own_rows_of(by_label, frame, training.prepared))
 
 
 def _frame_for(fits: list[Fit], data: Any) -> pd.DataFrame:
@@ -110,7 +111,10 @@ def _frame_for(fits: list[Fit], data: Any) -> pd.DataFrame:
 
 
 class Runner:
-    """A run whose data are read, waiting for its scheme. `testing` is `training` unless the test rows came apart."""
+    """A run whose data are read, waiting for its scheme. `testing` is `training` unless the test rows came apart.
+
+    `own` has the rows of each model that can train on more than all share. Given `folds` then label the frame's rows.
+    """
 
     def __init__(
         self,
@@ -119,7 +123,10 @@ class Runner:
         testing: Rows,
         options: Options,
         structure: dict[str, Any],
+        own: dict[Any, Prepared] | None = None,
     ) -> None:
+        self.own = own or {}
+        self.folds: Any = None
         self.models = models
         self.training = training
         self.testing = testing
@@ -127,7 +134,8 @@ class Runner:
         self.given = {role: value for role, value in structure.items() if value is not None}
         self.structure = read_structure(training.frame, training.used, **structure)
         # These come before the run, since they may explain why it fails.
-        self.warned = tuple(dict.fromkeys([*training.prepared.messages, *testing.prepared.messages]))
+        on_own_rows = own_rows_sentences(self.own, training.prepared)
+        self.warned = tuple(dict.fromkeys([*training.prepared.messages, *testing.prepared.messages, *on_own_rows]))
         for message in self.warned:
             warn(message)
         self.metrics = self._metrics()
@@ -188,6 +196,17 @@ class Runner:
                 sampling_weights=self.training_weights,
             )
         separate = testing is not self.training
+        if label in self.own:
+            if scheme.has_trees:
+                raise RvalidError(
+                    "oob scores the rows that a forest trains on, and these forests can use different rows. Use cv, or "
+                    "give every model impute."
+                )
+            weights = None if self.training_weights is None else options.sampling_weights
+            given = self.given | {"folds": self.folds, "sampling_weights": weights}
+            model, sample = with_own_rows(
+                model, sample, self.training.frame, self.own[label], self.training.used, given
+            )
         tested = replace(testing.prepared.samples[i], sampling_weights=self.test_weights) if separate else sample
         if splits is None:
             splits = whole_sample(sample.table.n, len(testing.used))

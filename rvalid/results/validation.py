@@ -136,7 +136,7 @@ def _fold_table(run: Run, metrics: Sequence[Metric], chooses: bool) -> pd.DataFr
         "model": repeated(run.label, len(splits)),
         "rep": splits.rep.copy(),
         "fold": splits.fold.copy(),
-        "n_train": splits.n_train,
+        "n_train": run.model.training_sizes(splits),
         **_scores(run, metrics),
     }
     if chooses:

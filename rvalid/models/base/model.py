@@ -98,6 +98,10 @@ class Model(AdvisesOnAttributes, ABC):
         """
         return ""
 
+    def training_sizes(self, splits: Splits) -> Ints:
+        """The number of rows that each fold trains on."""
+        return splits.n_train
+
     def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
         """What refitting would give, for the folds where that can be had exactly, or else why not."""
         return "this model has no shortcut"

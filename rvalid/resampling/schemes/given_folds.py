@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator
+from itertools import tee
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -10,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from rvalid.errors import RvalidError
 from rvalid.frames import PerRow, per_row
+from rvalid.resampling.own_rows import labels_of_pairs
 from rvalid.resampling.runner import Runner
 from rvalid.results.scheme import CrossValidation, ForwardInTime, Scheme
 from rvalid.splits.folds import Splits
 from rvalid.splits.own_pairs import from_given_pairs, holds_pairs
 from rvalid.splits.partitions import given
 from rvalid.splits.structure import labels_at
+from rvalid.splits.units import Structure
 from rvalid.text import counted
 from rvalid.threads import captured_warnings
 
@@ -40,15 +43,25 @@ def scheme_of(folds: Any, runner: Runner) -> tuple[Scheme, Splits]:
         if unseeded:
             folds = copy.copy(folds)
             folds.random_state = runner.options.seed % 2**32
-        splits = from_given_pairs(_split(folds, runner), frame.index, used, runner.structure)
+        splits = _from_pairs(_split(folds, runner), runner)
         return _scheme(runner, splits, f"{counted(len(splits), 'fold')} from {type(folds).__name__}", unseeded)
     if holds_pairs(folds):
-        splits = from_given_pairs(folds, frame.index, used, runner.structure)
+        splits = _from_pairs(folds, runner)
     elif runner.structure.time is None:
         splits = given(labels_at(frame, used, folds, "folds"), runner.structure.groups)
+        runner.folds = folds
     else:
         raise RvalidError("Folds given as labels train on later rows too, so they cannot be combined with time.")
     return _scheme(runner, splits, counted(len(splits), "given fold"), False)
+
+
+def _from_pairs(pairs: Iterable[Any], runner: Runner) -> Splits:
+    index, used = runner.training.frame.index, runner.training.used
+    if runner.own:
+        pairs, again = tee(pairs)
+        of_all_rows = from_given_pairs(again, index, np.arange(len(index)), Structure(len(index)))
+        runner.folds = labels_of_pairs(of_all_rows, used, runner.own)
+    return from_given_pairs(pairs, index, used, runner.structure)
 
 
 def _scheme(runner: Runner, splits: Splits, folds: str, random: bool) -> tuple[Scheme, Splits]:

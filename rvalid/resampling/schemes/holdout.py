@@ -101,10 +101,11 @@ def holdout(
 
 def _check_apart(runner: Runner, groups: Any, time: Any) -> None:
     """A separate test set must keep the promises of `groups` and `time` too."""
+    rows = np.unique(np.concatenate([runner.training.used, *(own.rows for own in runner.own.values())]))
     for role, name in (("groups", groups), ("time", time)):
         if name is None:
             continue
-        train = to_value(column(runner.training.frame, name), name).take(runner.training.used)
+        train = to_value(column(runner.training.frame, name), name).take(rows)
         test = conform(to_value(column(runner.testing.frame, name), name), train, name).take(runner.testing.used)
         as_labels(test, role)
         if role == "time" and not as_labels(train, role).max() < as_labels(test, role).min():
