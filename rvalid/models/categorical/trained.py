@@ -1,6 +1,7 @@
 """A trained multinom or polr, with its predictions, tables and printed summary."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -60,7 +61,7 @@ class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms):
         chances = np.zeros((table.n, len(self.response.levels)))
         chances[np.ix_(complete, self.solution.present)] = self.probabilities(columns[:, complete], offset[complete]).T
         chances[~complete] = np.nan
-        return chances[:, 1] if self.response.width == 1 else chances
+        return chances if self.response.has_several_classes else chances[:, 1]
 
     @property
     def kept_columns(self) -> Ints:
@@ -121,6 +122,16 @@ class TrainedMultinom(TrainedCategorical):
         slopes = self.solution.coefficients.reshape(len(self.solution.present) - 1, len(self.solution.kept))
         return np.exp(log_probabilities(slopes @ columns[self.solution.kept]))
 
+    def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
+        """By the mean log odds, which are linear in the coefficients."""
+        from scipy.special import expit, logit, softmax
+
+        chances = np.array([fit.predict(table) for fit in fits])
+        if not self.response.has_several_classes:
+            return np.asarray(expit(logit(chances).mean(axis=0)))
+        with np.errstate(divide="ignore"):
+            return np.asarray(softmax(np.log(chances).mean(axis=0), axis=1))
+
     def parameters(self) -> pd.DataFrame:
         later = [self.response.classes[position] for position in self.solution.present[1:]]
         return pd.MultiIndex.from_product([later, self.design.names], names=["y_level", "term"]).to_frame(index=False)
@@ -152,6 +163,13 @@ class TrainedPolr(TrainedCategorical):
     def probabilities(self, columns: Floats, offset: Floats) -> Floats:
         slopes, thresholds = np.split(self.solution.coefficients, [len(self.solution.kept)])
         return probabilities(slopes @ columns[1:][self.solution.kept] + offset, thresholds)
+
+    def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
+        """By the mean cumulative logits, which are linear in the coefficients."""
+        from scipy.special import expit, logit
+
+        below = np.cumsum([fit.predict(table) for fit in fits], axis=2)[..., :-1]
+        return np.diff(expit(logit(np.clip(below, 0, 1)).mean(axis=0)), prepend=0, append=1)
 
     def parameters(self) -> pd.DataFrame:
         levels = [self.response.levels[position] for position in self.solution.present]

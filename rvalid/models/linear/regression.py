@@ -14,6 +14,7 @@ from rvalid.models.base.fold_results import FoldResults, Want
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.sample import Sample
+from rvalid.models.base.term_tests import HasKnownFamily
 from rvalid.models.base.traits import Traits
 from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE, estimate
 from rvalid.models.linear.shortcuts.all_rows import mean_losses
@@ -26,7 +27,7 @@ from rvalid.splits.folds import Splits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Regression(FormulaModel):
+class Regression(FormulaModel, HasKnownFamily):
     """The specification of an `lm`, which has no family, or of a `glm`."""
 
     family: Family | None = None

@@ -16,8 +16,6 @@ from rvalid.formula.values.vectors import Factor, Numbers, as_factor
 from rvalid.models.mixed.effects import combinations
 from rvalid.text import clip
 
-_LONGEST_NUMBER = 1e15
-
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
@@ -85,11 +83,5 @@ def _evaluate(factors: dict[str, Node], evaluator: Evaluator) -> list[Factor]:
         value = evaluator.variable(node)
         if isinstance(value, Numbers) and value.values.ndim > 1:
             raise RvalidError(f"The grouping factor {clip(label)} must be one column, not a matrix.")
-        if isinstance(value, Numbers) and (np.abs(value.values) >= _LONGEST_NUMBER).any():
-            raise RvalidError(
-                f"The grouping factor {clip(label)!r} has numbers of more than 15 digits, such as "
-                f"{np.nanmax(np.abs(value.values)):.0f}, so different groups could be rounded into one. "
-                "Read the column as text, or convert it with .astype('category')."
-            )
         values.append(as_factor(value))
     return values

@@ -126,9 +126,6 @@ class MixedModel(FormulaModel, HasClusters):
             variables |= term.factors
         return variables
 
-    def groupings(self, table: Table) -> list[Ints]:
-        return list(self.clusters(table).values())
-
     def clusters(self, table: Table) -> dict[str, Ints]:
         terms = self.random_terms(table.header)
         return {term.group: learn_grouping(term.factors, table, None, self.env)[0] for term in terms}

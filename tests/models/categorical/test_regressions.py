@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.datasets import load_iris
 
 import rvalid
@@ -126,3 +127,17 @@ def test_hundreds_of_classes_are_refused(model):
     data = pd.DataFrame({"id": np.arange(600) // 2, "x": np.arange(600)})
     with pytest.raises(RvalidError, match="has 300 classes, and at most 100"):
         model("factor(id) ~ x", data)
+
+
+@pytest.mark.parametrize(
+    ("model", "to_linear"),
+    [
+        (polr("dose ~ u"), lambda chances: logit(chances.cumsum(axis=1)[:, :-1])),
+        (multinom("site ~ u"), lambda chances: np.log(chances[:, 1:] / chances[:, :1])),
+        (multinom("answer ~ u"), logit),
+    ],
+)
+def test_fits_are_pooled_on_the_scale_of_their_coefficients(model, to_linear):
+    whole = model.fit(SAMPLE)
+    fits, table = [whole.trained, model.fit(SAMPLE[5:]).trained], whole.sample.table
+    same(to_linear(fits[0].pooled(fits, table)), np.mean([to_linear(fit.predict(table)) for fit in fits], axis=0))

@@ -25,7 +25,7 @@ DATA = pd.read_csv(HERE / "clusters.csv").assign(one=1, late=lambda rows: rows.s
         ("y ~ (. | school)", "A dot cannot stand"),
         ("y ~ (offset(x) | school)", "An offset cannot be random"),
         ("y ~ (0 + I(0 * x) | school)", "is zero in every row"),
-        ("y ~ (1 | I(rater + 1e16))", "more than 15 digits"),
+        ("y ~ (1 | I(rater + 1e16))", "may have been rounded into one"),
         ("rater ~ x + (1 | rater)", "never varies within a level of 'rater'"),
         ("one ~ x + (1 | school)", "fit the response exactly"),
     ],

@@ -32,7 +32,7 @@ def test_held_out_predictions_are_those_of_a_loop_of_lme4(cases, question):
         (lambda: external(MODEL.fit(DATA[FOLDS["new"] > 0]), DATA[FOLDS["new"] == 0]), NEW),
         (lambda: holdout(recalibrate(MODEL.fit(DATA[FOLDS["new"] > 0])), DATA[FOLDS["new"] == 0], seed=1), NEW),
         (
-            lambda: holdout(MODEL, DATA, test=DATA[:4].assign(school=["s01", "s02", "s03", "s99"])),
+            lambda: holdout(MODEL, DATA, test=DATA[:4].assign(school=["s01", "s02", "s03", "s99"], y=range(4))),
             "a mixture of known clusters of “school” (75% of test rows) and new ones.",
         ),
         (
@@ -80,3 +80,21 @@ def test_impute_fills_a_random_slope_and_never_a_cluster():
         fit = impute(lmer("y ~ x + (x | school)"), data=gappy)
     filled = gappy[1:].fillna({"x": gappy.x[1:].median()})
     same(coef(fit), coef(lmer("y ~ x + (x | school)", filled)))
+
+
+def test_a_bootstrap_draws_the_clusters():
+    model = lmer("y ~ x + (1 | school)")
+    by_default, by_school = (bootstrap(model, DATA, 4, seed=1, **given) for given in ({}, {"groups": "school"}))
+    assert coef(by_default).equals(coef(by_school))
+    assert "new clusters of “school”" in repr(by_default)
+    with pytest.raises(RvalidError, match="are crossed"):
+        bootstrap(lmer("y ~ x + (1 | school) + (1 | rater)"), DATA, 4, seed=1)
+
+
+@pytest.mark.parametrize("trained", ["int64", "float64", "category"])
+@pytest.mark.parametrize("new", ["int64", "float64", "category", "Int32", "str"])
+def test_a_cluster_is_known_by_its_value_whatever_its_type(trained, new):
+    numbered = DATA.assign(rater=100_000 * DATA.rater)
+    fit = lmer("y ~ x + (1 | rater)", numbered.astype({"rater": trained}))
+    rows = numbered.astype({"rater": "float64"}).astype({"rater": new})
+    same(predict(fit, rows), fitted(fit))
