@@ -53,3 +53,8 @@ class BaselineHazard:
 def risk_from(hazard: Floats) -> Floats:
     """The risk for a cumulative hazard. It is never rounded up to 1, which has no complementary log-log."""
     return np.asarray(np.minimum(-np.expm1(-hazard), np.nextafter(1, 0)))
+
+
+def complementary_log_log(risk: Floats) -> Floats:
+    """The log of the cumulative hazard for a risk."""
+    return np.asarray(np.log(-np.log1p(-risk)))

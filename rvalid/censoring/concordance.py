@@ -1,74 +1,143 @@
-"""Harrell's concordance, in O(n log n).
+"""Harrell's and Uno's concordance, in O(n log n).
 
 A pair can be compared if one case had the event while the other was still at risk. Events at the same time cannot be
-compared, and an event comes before a censoring at the same time.
+compared, and an event comes before a censoring at the same time. A case with a competing event will never have the
+event, so it can be compared with every case that did (Wolbers et al. 2014).
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
-from rvalid.censoring.risk_sets import RiskSets, group_sums
+from rvalid.arrays import Floats, Ints, Mask
+from rvalid.censoring.kaplan_meier import KaplanMeier
+from rvalid.censoring.risk_sets import COMPETING, EVENT, RiskSets, long_runs, run_sums, sort_with_order
 
 
+class _OrderedPairs:
+    """Each case with every case of its stratum that has a later `place`. Places rise with the stratum.
+
+    A pair counts for its cases' weights, times the earlier one's factor `as_first` and the later one's `as_second`.
+    """
+
+    def __init__(
+        self, sets: RiskSets, place: Ints, risk: Floats, weight: Floats, as_first: Floats, as_second: Floats
+    ) -> None:
+        self._place, self._order = sort_with_order(place)
+        self._stratum = sets.stratum_of_case[self._order]
+        self._edges = np.searchsorted(self._stratum, np.arange(sets.strata + 1))
+        self._rank = _ranks_within(risk[self._order], self._edges)
+        self._weight, self._as_first, self._as_second = (each[self._order] for each in (weight, as_first, as_second))
+        self._firsts = np.flatnonzero(self._as_first)
+
+    @cached_property
+    def _later(self) -> tuple[Floats, Floats]:
+        """For each case that may come first, the weight of the later cases: with a lower risk, and in all."""
+        firsts = self._firsts
+        start = np.cumsum(np.bincount(self._place))[self._place[firsts]]
+        end = self._edges[self._stratum[firsts] + 1]
+        return _weight_below(self._rank, self._weight * self._as_second, self._rank[firsts], start, end)
+
+    def totals(self) -> Floats:
+        """Two rows, with a column for each stratum: the weight of the concordant pairs, and of all."""
+        weights = (self._weight * self._as_first)[self._firsts]
+        return run_sums(weights * np.array(self._later), np.searchsorted(self._firsts, self._edges))
+
+    def by_case(self) -> Floats:
+        """The derivatives of the `totals` by each case's weight."""
+        firsts = self._firsts
+        start = np.searchsorted(firsts, self._edges)[self._stratum]
+        end = np.searchsorted(self._place[firsts], self._place)
+        weights = (self._weight * self._as_first)[firsts]
+        lower, everyone = _weight_below(self._rank[firsts], weights, self._rank, start, end)
+        in_order = self._as_second * np.array([everyone - lower, everyone])
+        in_order[:, firsts] += self._as_first[firsts] * np.array(self._later)
+        found = np.empty_like(in_order)
+        found[:, self._order] = in_order
+        return found
+
+
+@dataclass(frozen=True, eq=False)
 class Concordance:
-    """The pairs within each of some parts. A pair weighs the product of its cases' weights."""
+    """The pairs within each stratum of some risk sets. A pair weighs the product of its cases' weights."""
 
-    def __init__(self, sets: RiskSets, status: Floats, risk: Floats, weight: Floats | None = None) -> None:
-        place = 2 * sets.of_case + (status == 0)
-        self._order = order = np.argsort(place, kind="stable")
-        self._place = place[order]
-        self._part = sets.stratum[sets.of_case[order]]
-        self._parts = sets.strata
-        self._rank = np.unique(risk, return_inverse=True)[1][order]
-        self._weight = np.ones(len(order)) if weight is None else weight[order]
-        self._happened = status[order] == 1
+    kinds: Sequence[_OrderedPairs]
+    weight: Floats
+
+    @classmethod
+    def harrell(cls, sets: RiskSets, status: Floats, risk: Floats, weight: Floats | None = None) -> Self:
+        """Over all follow-up."""
+        ones = np.ones(len(status))
+        return cls._of(sets, status, risk, ones if weight is None else weight, status == EVENT, ones)
+
+    @classmethod
+    def uno(cls, sets: RiskSets, status: Floats, risk: Floats, weight: Floats | None, censoring: KaplanMeier) -> Self:
+        """For events by the horizon, with each pair weighted by 1 over the chance that censoring leaves it known.
+
+        See Uno et al. (2011). As in R, the standard error takes those chances as given.
+        """
+        weight = np.ones(len(status)) if weight is None else weight
+        return cls._of(sets, status, risk, weight, censoring.happened, censoring.censoring_weights)
+
+    @classmethod
+    def _of(cls, sets: RiskSets, status: Floats, risk: Floats, weight: Floats, counts: Mask, factor: Floats) -> Self:
+        """`counts` marks the events that make pairs, and `factor` allows for censoring before a case's own time."""
+        of_event = counts * factor
+        events_first = 2 * sets.of_case + (status != EVENT)
+        kinds = [_OrderedPairs(sets, events_first, risk, weight, of_event * factor, np.ones(len(risk)))]
+        if (is_competing := status == COMPETING).any():
+            stratum = sets.stratum_of_case
+            backwards = sets.edges[stratum] + sets.edges[stratum + 1] - 1 - sets.of_case
+            kinds.append(_OrderedPairs(sets, backwards, risk, weight, of_event, is_competing * factor))
+        return cls(kinds, weight)
+
+    @classmethod
+    def together(cls, several: Sequence[Self]) -> Self:
+        """The pairs of all of them, which are of the same cases."""
+        return cls([pairs for each in several for pairs in each.kinds], several[0].weight)
 
     @cached_property
-    def _as_first(self) -> tuple[Floats, Floats]:
-        """For each case, the weight of those that outlasted its event: with a lower risk, and in all."""
-        events = np.flatnonzero(self._happened)
-        start = np.searchsorted(self._place, self._place[events], side="right")
-        end = np.searchsorted(self._part, self._part[events], side="right")
-        lower, everyone = np.zeros((2, len(self._order)))
-        lower[events], everyone[events] = _weight_below(self._rank, self._weight, self._rank[events], start, end)
-        return lower, everyone
+    def _totals(self) -> Floats:
+        return np.asarray(np.sum([pairs.totals() for pairs in self.kinds], axis=0))
 
-    @cached_property
-    def _as_second(self) -> tuple[Floats, Floats]:
-        """For each case, the weight of the events that it outlasted: with a higher risk, and in all."""
-        events = np.flatnonzero(self._happened)
-        start = np.searchsorted(self._part[events], self._part)
-        end = np.searchsorted(self._place[events], self._place)
-        lower, everyone = _weight_below(self._rank[events], self._weight[events], self._rank, start, end)
-        return everyone - lower, everyone
-
-    @cached_property
+    @property
     def concordant(self) -> Floats:
-        """The weight of each part's pairs in which the earlier event had the higher risk. A tied risk counts half."""
-        return group_sums(self._weight * self._as_first[0], self._part, self._parts)
+        """The weight of each stratum's pairs in which the event had the higher risk. A tied risk counts half."""
+        return np.asarray(self._totals[0])
+
+    @property
+    def comparable(self) -> Floats:
+        return np.asarray(self._totals[1])
 
     @cached_property
-    def comparable(self) -> Floats:
-        return group_sums(self._weight * self._as_first[1], self._part, self._parts)
-
-    def by_case(self) -> tuple[Floats, Floats]:
-        """The derivatives of `concordant` and `comparable` by each case's weight."""
-        concordant, comparable = np.empty((2, len(self._order)))
-        concordant[self._order] = self._as_first[0] + self._as_second[0]
-        comparable[self._order] = self._as_first[1] + self._as_second[1]
-        return concordant, comparable
+    def by_case(self) -> Floats:
+        """Two rows: the derivatives of `concordant` and of `comparable` by each case's weight."""
+        return np.asarray(np.sum([pairs.by_case() for pairs in self.kinds], axis=0))
 
     def overall(self) -> tuple[float, float]:
-        """The concordance of all the parts' pairs together, and its infinitesimal jackknife error, as in R."""
+        """The concordance of all the strata's pairs together, and its infinitesimal jackknife error, as in R."""
         pairs = self.comparable.sum()
         if pairs == 0:
             return np.nan, np.nan
         estimate = self.concordant.sum() / pairs
-        concordant, comparable = self.by_case()
-        influence = (concordant - estimate * comparable)[self._order] / pairs
-        return float(estimate), float(np.linalg.norm(self._weight * influence))
+        concordant, comparable = self.by_case
+        return float(estimate), float(np.linalg.norm(self.weight * (concordant - estimate * comparable)) / pairs)
+
+
+def _ranks_within(values: Floats, edges: Ints) -> Ints:
+    """Each value's place among the distinct values of its run. Small ranks have few digits to work through."""
+    order = np.arange(len(values))
+    for run in long_runs(edges):
+        order[run] = run.start + values[run].argsort()
+    ordered = values[order]
+    rising = np.zeros(len(values), np.intp)
+    np.cumsum(ordered[1:] != ordered[:-1], out=rising[1:])
+    ranks = np.empty(len(values), np.int32)
+    ranks[order] = rising - np.repeat(rising.take(edges[:-1], mode="clip"), np.diff(edges))
+    return ranks
 
 
 def _weight_below(ranks: Ints, weights: Floats, limit: Ints, start: Ints, end: Ints) -> tuple[Floats, Floats]:
@@ -78,21 +147,30 @@ def _weight_below(ranks: Ints, weights: Floats, limit: Ints, start: Ints, end: I
     the highest, and narrows each range to the ranks that so far agree with its limit.
     """
     everyone = _range_sums(weights, start, end)
+    is_weighted = bool((weights != 1).any())
     below = np.zeros(len(limit))
+    zeros_before = np.zeros(len(ranks) + 1, np.intp)
     digits = int(max(ranks.max(initial=0), limit.max(initial=0))).bit_length()
     for digit in reversed(range(digits)):
         is_zero = (ranks & (1 << digit)) == 0
         limit_is_one = (limit & (1 << digit)) > 0
-        zeros_before = np.concatenate([[0], np.cumsum(is_zero)])
+        np.cumsum(is_zero, out=zeros_before[1:])
+        zeros = zeros_before[-1]
         order = np.concatenate([np.flatnonzero(is_zero), np.flatnonzero(~is_zero)])
-        ranks, weights = ranks[order], weights[order]
+        ranks = ranks[order]
         first_zero, last_zero = zeros_before[start], zeros_before[end]
-        below += limit_is_one * _range_sums(weights[: zeros_before[-1]], first_zero, last_zero)
-        start = np.where(limit_is_one, zeros_before[-1] + start - first_zero, first_zero)
-        end = np.where(limit_is_one, zeros_before[-1] + end - last_zero, last_zero)
+        if is_weighted:
+            weights = weights[order]
+        below += limit_is_one * (
+            _range_sums(weights[:zeros], first_zero, last_zero) if is_weighted else last_zero - first_zero
+        )
+        # Among the ones, a position p becomes zeros + p - zeros_before[p]. Multiplying is quicker than np.where.
+        start = first_zero + limit_is_one * (zeros + start - 2 * first_zero)
+        end = last_zero + limit_is_one * (zeros + end - 2 * last_zero)
     return below + _range_sums(weights, start, end) / 2, everyone
 
 
 def _range_sums(values: Floats, start: Ints, end: Ints) -> Floats:
-    so_far = np.concatenate([[0], np.cumsum(values)])
+    so_far = np.zeros(len(values) + 1)
+    np.cumsum(values, out=so_far[1:])
     return np.asarray(so_far[end] - so_far[start])

@@ -1,51 +1,24 @@
-"""Cox's partial likelihood, with Efron's (1977) handling of ties, as in Therneau and Grambsch (2000).
+"""Cox's partial likelihood, and its maximum, as in Therneau and Grambsch (2000).
 
 A matrix of predictors has a row for each of its columns.
 """
 
+from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
-from rvalid.censoring.risk_sets import RiskSets, group_sums
+from rvalid.arrays import Floats
+from rvalid.censoring.events import Events
 
-
-class Events:
-    """The events among some weighted cases, in the order of their risk sets.
-
-    Of d tied events, the kth sees a risk set from which a `share` k / d of each has gone, and has their mean weight.
-    """
-
-    def __init__(self, sets: RiskSets, status: Floats, weight: Floats | None = None) -> None:
-        self.sets = sets
-        self.weight = np.ones(len(status)) if weight is None else weight
-        self.happened = (status == 1) & (self.weight > 0)
-        self.tied: Ints = np.bincount(sets.of_case[self.happened], minlength=len(sets))
-        self.set: Ints = np.repeat(np.arange(len(sets)), self.tied)
-        self.share = (np.arange(len(self.set)) - np.searchsorted(self.set, self.set)) / self.tied[self.set]
-        self.mean_weight = sets.leaving(self.weight * self.happened)[self.set] / self.tied[self.set]
-        self._has_ties = bool(self.share.any())
-
-    def at_risk(self, by_case: Floats) -> Floats:
-        """For each event, the sum over the cases at risk."""
-        total = self.sets.at_risk(by_case)[..., self.set]
-        if self._has_ties:
-            total -= self.share * self.sets.leaving(by_case * self.happened)[..., self.set]
-        return total
-
-    def while_at_risk(self, by_event: Floats) -> Floats:
-        """For each case, the sum over the events for which it was at risk."""
-        total = self.sets.so_far(self.by_set(by_event))[..., self.sets.of_case]
-        if self._has_ties:
-            total -= self.happened * self.by_set(self.share * by_event)[..., self.sets.of_case]
-        return total
-
-    def by_set(self, by_event: Floats) -> Floats:
-        return group_sums(by_event, self.set, len(self.sets))
-
-    def by_stratum(self, by_event: Floats) -> Floats:
-        return group_sums(by_event, self.sets.stratum[self.set], self.sets.strata)
+# R's limits, which decide where a coefficient that is heading for infinity stops.
+_MAX_STEPS = 20
+_TOLERANCE = 1e-9
+_RUNAWAY = 0.1
+"""If a step that gains nothing still moves a log hazard ratio this far, the likelihood has no maximum."""
+_NEARLY_SINGULAR = 1e12
+"""A condition number past which a plain inverse may be mostly rounding."""
 
 
 class PartialLikelihood:
@@ -55,16 +28,17 @@ class PartialLikelihood:
         self.events = events
         self.linear = linear
         self.relative_risk = np.exp(linear)
-        self._at_risk = events.at_risk(events.weight * self.relative_risk)
+        self._weighted_risk = events.weight * self.relative_risk
+        self._at_risk = events.at_risk(self._weighted_risk)
         self.hazard = events.mean_weight / self._at_risk
         """The step in the baseline hazard at each event."""
 
     @cached_property
     def log_lik(self) -> Floats:
         """By stratum."""
-        events, sets = self.events, self.events.sets
-        own = sets.by_stratum(sets.leaving(events.weight * events.happened * self.linear))
-        return own - events.by_stratum(events.mean_weight * np.log(self._at_risk))
+        events = self.events
+        own = (events.weight * self.linear)[events.case]
+        return events.by_stratum(own - events.mean_weight * np.log(self._at_risk))
 
     @cached_property
     def expected(self) -> Floats:
@@ -77,20 +51,69 @@ class PartialLikelihood:
 
     def means(self, columns: Floats) -> Floats:
         """For each event, the predictors' mean over the cases at risk, weighted by their risk."""
-        return self.events.at_risk(columns * (self.events.weight * self.relative_risk)) / self._at_risk
+        return self.events.at_risk(columns * self._weighted_risk) / self._at_risk
 
     def score(self, columns: Floats) -> Floats:
         return columns @ (self.events.weight * self.martingale_residuals)
 
     def information(self, columns: Floats) -> Floats:
-        means = self.means(columns)
+        totals = self.events.at_risk(columns * self._weighted_risk)
         squares = (columns * (self.events.weight * self.expected)) @ columns.T
-        return squares - (means * self.events.mean_weight) @ means.T
+        return squares - (totals * (self.hazard / self._at_risk)) @ totals.T
 
     def score_residuals(self, columns: Floats) -> Floats:
         """The score's derivative by each case's weight."""
         events = self.events
         means = self.means(columns)
-        at_own_time = (events.by_set(means) / np.maximum(events.tied, 1))[..., events.sets.of_case]
         exposure = columns * self.expected - self.relative_risk * events.while_at_risk(self.hazard * means)
-        return np.asarray(events.happened * (columns - at_own_time) - exposure)
+        return np.asarray(events.happened * columns - events.of_own_event(means) - exposure)
+
+    def hazard_residuals(self) -> Floats:
+        """The derivative, by each case's weight, of its stratum's total baseline hazard."""
+        exposure = self.relative_risk * self.events.while_at_risk(self.hazard / self._at_risk)
+        return self.events.of_own_event(1 / self._at_risk) - exposure
+
+
+class CoxMaximum(NamedTuple):
+    """`is_monotone` says that the likelihood rises for ever, as when a level has no events."""
+
+    likelihood: PartialLikelihood
+    estimates: Floats
+    converged: bool
+    is_monotone: bool
+
+
+def maximise(start: PartialLikelihood, columns: Floats) -> CoxMaximum:
+    """Newton's method with R's steps and stopping rule. The linear predictor of `start` serves as an offset."""
+    best, estimates = start, np.zeros(len(columns))
+    newton = step = newton_step(best, columns)
+    is_full_step, converged = True, False
+    for _ in range(_MAX_STEPS):
+        trial = PartialLikelihood(start.events, start.linear + (estimates + step) @ columns)
+        highest = best.log_lik.sum()
+        gain = trial.log_lik.sum() - highest
+        if is_full_step and abs(gain) <= _TOLERANCE * abs(highest):
+            best, estimates, converged = trial, estimates + step, True
+            break
+        is_full_step = bool(0 <= gain < np.inf and np.isfinite(trial.expected).all())
+        if is_full_step:
+            best, estimates = trial, estimates + step
+            newton = step = newton_step(best, columns)
+        else:
+            step = step / 2
+    return CoxMaximum(best, estimates, converged, not np.ptp(newton @ columns) < _RUNAWAY)
+
+
+def newton_step(likelihood: PartialLikelihood, columns: Floats) -> Floats:
+    return safe_inverse(likelihood.information(columns)) @ likelihood.score(columns)
+
+
+def safe_inverse(information: Floats) -> Floats:
+    """Also where a runaway coefficient has left no information in some direction."""
+    if not np.isfinite(information).all():
+        return np.full_like(information, np.nan)
+    with suppress(np.linalg.LinAlgError):
+        inverse = np.linalg.inv(information)
+        if np.abs(inverse).max(initial=0) * information.trace() < _NEARLY_SINGULAR:
+            return inverse
+    return np.linalg.pinv(information, hermitian=True)

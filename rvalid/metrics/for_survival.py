@@ -1,20 +1,23 @@
 """The metrics of a survival response. Harrell's concordance uses all follow-up; the others stop at the horizon."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Floats, Ints, Mask
+from rvalid.censoring.baseline import complementary_log_log
 from rvalid.censoring.concordance import Concordance
+from rvalid.censoring.events import Events
 from rvalid.censoring.kaplan_meier import KaplanMeier
-from rvalid.censoring.partial_likelihood import Events
+from rvalid.censoring.pseudo_values import pseudo_value_slopes
 from rvalid.censoring.risk_sets import RiskSets
-from rvalid.censoring.slopes import cox_slopes
+from rvalid.censoring.slopes import cox_slopes, slope_influence, slope_information
 from rvalid.metrics import for_two_classes
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.metric import Metric, with_influence
-from rvalid.responses.survival import Survival
+from rvalid.metrics.metric import Measure, Metric
+from rvalid.responses.survival import Survival, SurvivalScores
 
 _BINARY = {metric.name: metric for metric in for_two_classes.METRICS}
 
@@ -25,64 +28,132 @@ def _times(cases: Cases) -> Survival:
 
 
 def _risk_sets(cases: Cases) -> RiskSets:
-    return RiskSets.of(_times(cases).time, cases.part, cases.parts)
+    return _times(cases).risk_sets(cases.part, cases.parts)
 
 
 def _kaplan_meier(cases: Cases) -> KaplanMeier:
-    times = _times(cases)
-    return KaplanMeier(times.time, times.status, times.horizon, cases.weight, cases.part, cases.parts)
+    return _times(cases).censoring(cases.weight, cases.once(_risk_sets))
+
+
+def _is_known(cases: Cases) -> Mask:
+    """False for a part whose follow-up ran out, or whose one case has no others to stand for it if it is censored."""
+    has_several = cases.size > 1 if cases.sampling is None else np.bincount(cases.part, cases.copies, cases.parts) > 1
+    return cases.once(_kaplan_meier).is_known & has_several
 
 
 def _where_known(cases: Cases, by_part: Floats) -> Floats:
-    """NaN for a part whose follow-up ran out, or whose one case has no others to stand for it if it is censored."""
-    has_several = np.bincount(cases.part, cases.copies, cases.parts) > 1
-    return np.where(cases.once(_kaplan_meier).is_known & has_several, by_part, np.nan)
+    return np.where(cases.once(_is_known), by_part, np.nan)
 
 
-def _pairs(cases: Cases) -> Concordance:
-    return Concordance(cases.once(_risk_sets), _times(cases).status, cases.predicted, cases.weight)
+def _harrells_pairs(cases: Cases) -> Concordance:
+    return Concordance.harrell(cases.by_fit.once(_risk_sets), _times(cases).outcome, cases.predicted, cases.weight)
 
 
-def _concordance(cases: Cases) -> Floats:
-    pairs = cases.once(_pairs)
-    return pairs.concordant / pairs.comparable
+def _unos_pairs(cases: Cases) -> Concordance:
+    """The pairs are those of one fit, but the censoring weights come from the whole part."""
+    sets, censoring = cases.by_fit.once(_risk_sets), cases.once(_kaplan_meier)
+    return Concordance.uno(sets, _times(cases).outcome, cases.predicted, cases.weight, censoring)
 
 
-def _concordance_influence(cases: Cases) -> Floats:
-    pairs = cases.once(_pairs)
-    concordant, comparable = pairs.by_case()
-    return np.asarray((concordant - cases.each(_concordance(cases)) * comparable) / cases.each(pairs.comparable))
+def _concordance(name: str, label: str, pairs_of: Callable[[Cases], Concordance], to_horizon: bool) -> Metric:
+    """The share of some pairs in which the event had the higher risk."""
+
+    def measure(cases: Cases) -> Floats:
+        pairs = cases.once(pairs_of)
+        shares = cases.over_fits(pairs.concordant) / cases.over_fits(pairs.comparable)
+        return _where_known(cases, shares) if to_horizon else shares
+
+    def influence(cases: Cases) -> Floats:
+        pairs = cases.once(pairs_of)
+        concordant, comparable = pairs.by_case
+        surplus = concordant - cases.each(measure(cases)) * comparable
+        return np.asarray(surplus / cases.each(cases.over_fits(pairs.comparable)))
+
+    def as_in_r(cases: Cases) -> tuple[float, float]:
+        """R's standard error has no factor of n / (n − 1)."""
+        with np.errstate(invalid="ignore"):
+            return (np.nan, np.nan) if np.isnan(measure(cases)[0]) else cases.once(pairs_of).overall()
+
+    return Metric(
+        name=name,
+        label=label,
+        suits=Survival.kind,
+        uses="ranks",
+        measure=measure,
+        influence=influence,
+        quick=as_in_r,
+        compares_pairs=True,
+        ideal=1,
+        chance=0.5,
+        limits=(0, 1),
+        pooling_scale="logit",
+    )
 
 
-def _plain_concordance(cases: Cases) -> tuple[float, float]:
-    """With R's standard error, which has no factor of n / (n − 1)."""
-    return cases.once(_pairs).overall()
-
-
-def _observed_over_expected(cases: Cases) -> tuple[Floats, Floats]:
-    """The Kaplan-Meier risk over the mean predicted risk."""
-    curve = cases.once(_kaplan_meier)
+def _observed_over_expected(cases: Cases) -> Floats:
+    """The Kaplan-Meier or Aalen-Johansen risk over the mean predicted risk."""
     expected = cases.mean(cases.predicted)
-    ratio = _where_known(cases, np.where(expected > 0, curve.risk / expected, np.nan))
-    of_expected = (cases.predicted - cases.each(expected)) / cases.each(cases.size)
-    return ratio, (curve.risk_influence - cases.each(ratio) * of_expected) / cases.each(expected)
+    return _where_known(cases, np.where(expected > 0, cases.once(_kaplan_meier).risk / expected, np.nan))
 
 
-def _slope(cases: Cases) -> tuple[Floats, Floats]:
-    """The Cox coefficient of the risk's complementary log-log, with follow-up censored at the horizon.
+def _observed_over_expected_influence(cases: Cases) -> Floats:
+    expected = cases.each(cases.mean(cases.predicted))
+    of_expected = (cases.predicted - expected) / cases.each(cases.size)
+    ratio = cases.each(_observed_over_expected(cases))
+    return np.asarray((cases.once(_kaplan_meier).risk_influence - ratio * of_expected) / expected)
 
-    A risk of exactly 0 or 1 has none. If it proved wrong the slope is undefined, and otherwise it plays no part.
+
+class _Slopes(NamedTuple):
+    """Each part's slope, and how to find the influences and its information, which are seldom wanted."""
+
+    values: Floats
+    influence: Callable[[], Floats]
+    information: Callable[[], Floats]
+
+
+def _regression(cases: Cases, x: Floats, weight: Floats | None) -> _Slopes:
+    """Of the events by the horizon on x: Cox's, or with competing risks that of the pseudo-values."""
+    times = _times(cases)
+    if times.states:
+        censoring, weight = cases.once(_kaplan_meier), np.ones(len(x)) if weight is None else weight
+        found = pseudo_value_slopes(censoring.pseudo_values, x, weight, cases.part, cases.parts)
+        # Weighting for censoring multiplies a variance by about the weights' mean square (Kish 1965).
+        inflation = cases.mean(censoring.censoring_weights**2)
+        return _Slopes(found.slopes, lambda: found.influence, lambda: found.information / inflation)
+    events = Events(cases.once(_risk_sets), times.values, weight)
+    slopes = cox_slopes(events, x)
+    return _Slopes(slopes, lambda: slope_influence(events, x, slopes), lambda: slope_information(events, x, slopes))
+
+
+def _slope(suits: str, link: Callable[[Floats], Floats], **more: Any) -> Metric:
+    """The coefficient of the predictions, put on the scale of a log hazard by `link`.
+
+    A certain prediction is infinite there. If it proved wrong the slope is undefined, and otherwise it plays no part.
     """
-    times, risk = _times(cases), cases.predicted
-    usable = (risk > 0) & (risk < 1)
-    cloglog = np.log(-np.log1p(-np.where(usable, risk, 0.5)))
-    weight = usable * (1.0 if cases.weight is None else cases.weight)
-    sets = RiskSets.of(np.minimum(times.time, times.horizon), cases.part, cases.parts)
-    slopes, influence = cox_slopes(Events(sets, times.values, weight), cloglog)
-    if not usable.all():
-        is_wrong = ~usable & (risk != times.values) & (cases.once(_kaplan_meier).censoring_weights > 0)
-        slopes = np.where(cases.total(is_wrong) > 0, np.nan, slopes)
-    return slopes, np.where(usable, influence, 0)
+
+    def slopes(cases: Cases) -> _Slopes:
+        x = link(cases.predicted)
+        if (usable := np.isfinite(x)).all():
+            return _regression(cases, x, cases.weight)
+        found = _regression(cases, np.where(usable, x, 0), usable * (1.0 if cases.weight is None else cases.weight))
+        is_wrong = ~usable & ((x > 0) != cases.actual) & (cases.once(_kaplan_meier).censoring_weights > 0)
+        values = np.where(cases.total(is_wrong) > 0, np.nan, found.values)
+        return _Slopes(values, lambda: usable * found.influence(), found.information)
+
+    def likelihood_error(cases: Cases) -> float:
+        """The repeats, and any sampling weights, add no cases."""
+        with np.errstate(all="ignore"):
+            return float(np.sqrt(cases.size.sum() / cases.n / cases.once(slopes).information().sum()))
+
+    return replace(
+        _BINARY["calibration_slope"],
+        suits=suits,
+        chance=0,
+        measure=lambda cases: cases.once(slopes).values,
+        influence=lambda cases: cases.once(slopes).influence(),
+        likelihood_error=likelihood_error,
+        **more,
+    )
 
 
 class _Known(NamedTuple):
@@ -97,17 +168,8 @@ def _known(cases: Cases) -> _Known:
     if cases.sampling is not None:
         weights = weights * cases.sampling
     kept = np.flatnonzero(weights > 0)
-    binary = Cases(
-        _times(cases).by_horizon.take(kept),
-        cases.predicted[kept],
-        cases.part[kept],
-        cases.parts,
-        copies=None if cases.copies is None else cases.copies[kept],
-        sampling=weights[kept],
-        unit=None if cases.unit is None else cases.unit[kept],
-        cluster=None if cases.cluster is None else cases.cluster[kept],
-    )
-    return _Known(kept, binary)
+    binary = replace(cases, response=_times(cases).by_horizon, sampling=weights)
+    return _Known(kept, binary.take(kept))
 
 
 def _at_horizon(binary: Metric) -> Metric:
@@ -144,36 +206,37 @@ def _at_horizon(binary: Metric) -> Metric:
     )
 
 
-_CONCORDANCE = Metric(
-    name="concordance",
-    label="Concordance",
-    suits=Survival.kind,
-    uses="ranks",
-    measure=_concordance,
-    influence=_concordance_influence,
-    quick=_plain_concordance,
-    ideal=1,
-    chance=0.5,
-    limits=(0, 1),
-    pooling_scale="logit",
-)
+_HARRELL = _concordance("concordance", "Concordance", _harrells_pairs, to_horizon=False)
+
+
+def _twice(measure: Measure | None, less: float) -> Measure:
+    assert measure is not None
+    return lambda cases: 2 * measure(cases) - less
+
 
 METRICS = [
-    _CONCORDANCE,
+    _HARRELL,
     replace(
-        _CONCORDANCE,
+        _HARRELL,
         name="dxy",
         label=_BINARY["dxy"].label,
-        measure=lambda cases: 2 * _concordance(cases) - 1,
-        influence=lambda cases: 2 * _concordance_influence(cases),
+        measure=_twice(_HARRELL.measure, less=1),
+        influence=_twice(_HARRELL.influence, less=0),
         quick=None,
         chance=0,
         limits=(-1, 1),
         pooling_scale="identity",
         proper_name=True,
     ),
-    replace(_BINARY["oe_ratio"], suits=Survival.kind, **with_influence(_observed_over_expected)),
-    replace(_BINARY["calibration_slope"], suits=Survival.kind, chance=0, **with_influence(_slope)),
+    replace(_concordance("uno_c", "Uno's C", _unos_pairs, to_horizon=True), proper_name=True),
+    replace(
+        _BINARY["oe_ratio"],
+        suits=Survival.kind,
+        measure=_observed_over_expected,
+        influence=_observed_over_expected_influence,
+    ),
+    _slope(Survival.kind, complementary_log_log),
+    _slope(SurvivalScores.kind, np.asarray, uses="values"),
     replace(_at_horizon(_BINARY["auc"]), chance=0.5),
     *(_at_horizon(_BINARY[name]) for name in ("brier", "scaled_brier", "ici", "e90", "emax")),
 ]

@@ -24,7 +24,8 @@ _POOLED = "Estimates, pooled over the held-out rows:"
 class Validation(pd.DataFrame):  # type: ignore[misc]
     """A table with a row for each fold: `model`, `rep`, `fold`, `n_train`, `n_test` and a column for each metric.
 
-    Where each fold leaves out one group, `group` names it. The table also carries the held-out predictions, for
+    Where each fold leaves out one group, `group` names it. With several horizons a fold has a row for
+    each, which `horizon` names. The table also carries the held-out predictions, for
     `summary`, `roc` and the other verbs. Any pandas operation on it gives a plain DataFrame. To keep a result, save
     ``predictions(result)``, which the verbs read back; pickles are for passing between processes.
 
@@ -102,7 +103,8 @@ class Validation(pd.DataFrame):  # type: ignore[misc]
 
     def _pooled(self) -> pd.DataFrame | None:
         """The estimates to print, unless the table of folds already is those."""
-        return None if len(self) == len(self._runs) else pooled_estimates(self._runs, self._metrics)
+        is_one_fold = all(len(run.listed_splits) == 1 for run in self._runs)
+        return None if is_one_fold else pooled_estimates(self._runs, self._metrics)
 
 
 def _short(value: float) -> str:
@@ -126,38 +128,55 @@ def _attach(table: pd.DataFrame, runs: Sequence[Run], metrics: Sequence[Metric],
 def tabulate_folds(runs: Sequence[Run], metrics: Sequence[Metric], warnings: Sequence[str]) -> Validation:
     """Score every fold of some runs."""
     chooses = any(run.results.choices for run in runs)
-    tables = [_fold_table(run, metrics, chooses) for run in runs]
-    return _attach(tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True), runs, metrics, warnings)
+    every_key = [keys for run in runs for keys in _keys(run)]
+    keyed = any(keys != every_key[0] for keys in every_key)
+    table = _stacked([_fold_table(run, metrics, chooses, keyed) for run in runs])
+    return _attach(table, runs, metrics, warnings)
 
 
-def _fold_table(run: Run, metrics: Sequence[Metric], chooses: bool) -> pd.DataFrame:
+def _fold_table(run: Run, metrics: Sequence[Metric], chooses: bool, keyed: bool) -> pd.DataFrame:
+    """A row for each fold, once for each thing that is scored apart. `keyed` adds the columns that say which."""
     splits = run.listed_splits
-    columns = {
+    first = {
         "model": repeated(run.label, len(splits)),
         "rep": splits.rep.copy(),
         "fold": splits.fold.copy(),
         "n_train": run.model.training_sizes(splits),
-        **_scores(run, metrics),
     }
+    last: dict[str, Any] = {}
     if chooses:
         fits = [0] * len(splits) if run.scheme.has_trees else range(len(splits))
-        columns["chosen"] = [chosen_in_words(run.results.choices.get(i, ())) for i in fits]
-    if (groups := _left_out_groups(run)) is not None:
-        columns.setdefault("group", groups)
-    return pd.DataFrame(columns, copy=False)
+        last["chosen"] = [chosen_in_words(run.results.choices.get(i, ())) for i in fits]
+    if (groups := _left_out_groups(run)) is not None and all(metric.name != "group" for metric in metrics):
+        last["group"] = groups
+    by_keys = zip(_keys(run), _scores(run, metrics), strict=True)
+    return _stacked(
+        [pd.DataFrame(first | scores | last | (keys if keyed else {}), copy=False) for keys, scores in by_keys]
+    )
 
 
-def _scores(run: Run, metrics: Sequence[Metric]) -> dict[str, Any]:
-    """Each fold's `n_test` and metrics, found a batch of folds at a time."""
-    columns: dict[str, Any] = {"n_test": np.empty(len(run.listed_splits), np.int64)}
-    columns |= {metric.name: np.empty(len(run.listed_splits)) for metric in metrics}
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+
+
+def _keys(run: Run) -> list[dict[str, Any]]:
+    """For each thing that the run's response scores apart, such as each horizon, the columns that name it."""
+    return [dict(keys) for keys, _, _ in run.tested.response.scored_apart()] or [{}]
+
+
+def _scores(run: Run, metrics: Sequence[Metric]) -> list[dict[str, Any]]:
+    """For each of the `_keys`, each fold's `n_test` and metrics, found a batch of folds at a time."""
+    count = len(run.listed_splits)
+    tables: list[dict[str, Any]] = [
+        {"n_test": np.empty(count, np.int64)} | {metric.name: np.empty(count) for metric in metrics} for _ in _keys(run)
+    ]
     for folds in run.listed_splits.batches(_SCORED_AT_ONCE):
-        held_out = HeldOut.in_folds(run, folds)
-        scores: dict[str, Any] = held_out.by_fold(metrics) if len(held_out.row) else {}
-        scores["n_test"] = np.bincount(held_out.part, minlength=len(folds))
-        for name, column in columns.items():
-            column[folds[0] : folds[-1] + 1] = scores.get(name, np.nan)
-    return columns
+        for columns, held_out in zip(tables, HeldOut.in_folds(run, folds).apart(), strict=True):
+            scores: dict[str, Any] = held_out.by_fold(metrics) if len(held_out.row) else {}
+            scores["n_test"] = np.bincount(held_out.part, minlength=len(folds))
+            for name, column in columns.items():
+                column[folds[0] : folds[-1] + 1] = scores.get(name, np.nan)
+    return tables
 
 
 def _left_out_groups(run: Run) -> Any:
@@ -175,7 +194,7 @@ def _left_out_groups(run: Run) -> Any:
 def is_result(x: Any) -> bool:
     """Whether x is a result. What is left of one after filtering is refused, since its figures would be the whole's."""
     if isinstance(x, Validation) and hasattr(x, "_runs"):
-        if len(x) == sum(len(run.listed_splits) for run in x._runs):
+        if len(x) == sum(len(run.listed_splits) * len(_keys(run)) for run in x._runs):
             return True
     elif not (isinstance(x, pd.DataFrame) and "n_test" in x.columns and "actual" not in x.columns):
         return False

@@ -5,10 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from rvalid import predictions
+
 HERE = Path(__file__).parent
 R = json.loads((HERE / "survival.json").read_text(encoding="utf-8"))
 PATIENTS = pd.read_csv(HERE / "survival.csv")
 HORIZON = 12
-GUESSES = pd.DataFrame(
-    {"time": PATIENTS.time, "actual": PATIENTS.status, "predicted": PATIENTS.guess, "horizon": HORIZON}
-)
+HORIZONS = [5, 12, 20]
+
+
+def guesses(data=PATIENTS, **roles):
+    """The column `guess` as a table of predictions."""
+    return predictions(data, **{"actual": "status", "predicted": "guess", "time": "time", "horizon": HORIZON} | roles)
+
+
+GUESSES = guesses()

@@ -8,7 +8,7 @@ from rvalid import *
 from rvalid.assess.baseline import baseline
 from rvalid.results.sources import held_out_of
 from tests.reference import metric, same
-from tests.reference.survival import GUESSES, HORIZON, PATIENTS, R
+from tests.reference.survival import GUESSES, HORIZON, PATIENTS, R, guesses
 
 FORMULA = "Surv(time, status) ~ age + marker"
 MODEL = coxph(FORMULA, horizon=HORIZON)
@@ -56,44 +56,18 @@ def test_a_table_made_elsewhere_may_code_its_columns_in_the_usual_ways(columns, 
         ({"time": PATIENTS.time - 2}, "not negative"),
         ({"time": PATIENTS.time.mask(PATIENTS.index < 3)}, "'time' is missing in 3 rows"),
         ({"actual": 0}, "has no events"),
-        ({"actual": PATIENTS.index % 3}, "holds 0, 1 and 2"),
-        ({"actual": PATIENTS.status.map({0: "lost", 1: "died"})}, "Name the event"),
+        ({"actual": PATIENTS.index % 3}, "competing risks. Name the one to predict"),
+        ({"actual": PATIENTS.status.map({0: "lost", 1: "died"})}, "Say which value is the event"),
         ({"horizon": 365}, "past the follow-up"),
         ({"horizon": "1,5"}, "'horizon' must be a time .* not '1,5'"),
         ({"horizon": np.nan}, "'horizon' must be a time"),
-        ({"horizon": PATIENTS.copies, "model": "a", "rep": 1, "fold": 1, "row": range(120)}, "'horizon' varies"),
+        ({"time": pd.date_range("2020-01-01", periods=120)}, "not a date"),
+        ({"actual": PATIENTS.age}, "in at most 10 codes"),
     ],
 )
 def test_a_table_that_cannot_be_scored_says_why(columns, message):
     with pytest.raises(RvalidError, match=message):
         summary(GUESSES.assign(**columns))
-
-
-@pytest.mark.parametrize(
-    ("columns", "first"),
-    [
-        ({"actual": PATIENTS.age}, "ssr"),
-        ({"time": pd.date_range("2020-01-01", periods=120)}, "accuracy"),
-        ({"time": np.nan, "horizon": np.nan}, "accuracy"),
-    ],
-)
-def test_forecasts_and_other_models_rows_are_not_survival_times(columns, first):
-    assert summary(GUESSES.assign(**columns)).metric[0] == first
-
-
-@pytest.mark.parametrize(
-    ("columns", "sign"),
-    [
-        ({"horizon": PATIENTS.copies}, "the horizon varies"),
-        ({"horizon": "next week"}, "the horizon is text"),
-        ({"time": ["spring", "autumn"] * 60}, "the times are text"),
-        ({"time": range(1900, 2020), "horizon": 1}, "before every time"),
-    ],
-)
-def test_forecasts_of_an_event_are_scored_as_two_classes(columns, sign):
-    with pytest.warns(RvalidWarning, match=sign):
-        found = auc(GUESSES.assign(**columns))
-    same(found.estimate, auc(GUESSES.actual, GUESSES.predicted).estimate)
 
 
 def test_a_horizon_before_every_event_is_refused():
@@ -132,12 +106,11 @@ def test_net_benefit_uses_the_kaplan_meier_risk_of_those_treated():
 
 def test_a_bin_whose_follow_up_ran_out_has_no_observed_risk():
     table = pd.DataFrame({"time": [6, 7, 1, 2], "actual": [0, 1, 1, 0], "predicted": [0.1, 0.2, 0.8, 0.9]})
-    same(calibration(table.assign(horizon=5), bins=2).actual, [0, np.nan])
+    same(calibration(predictions(table, time="time", horizon=5), bins=2).actual, [0, np.nan])
 
 
 def test_a_model_with_no_predictors_predicts_the_kaplan_meier_risk():
-    with pytest.warns(RvalidWarning, match="in-sample"):
-        result = external(MODEL.fit(PATIENTS), PATIENTS[::-1])
+    result = external(MODEL.fit(PATIENTS.assign(age=PATIENTS.age + 0.5)), PATIENTS)
     risk = R["guess"]["risk"][0]
     found = baseline(held_out_of(result)[0], result._metrics)
     same([found["brier"], found["oe_ratio"], found["concordance"]], [risk * (1 - risk), 1, 0.5])
@@ -159,3 +132,32 @@ def test_models_with_different_horizons_are_not_set_against_each_other():
         compare(result)
     with pytest.raises(RvalidError, match="same horizon"):
         tune(MODEL, {"horizon": [5, 12]}, data=PATIENTS)
+
+
+def test_bins_and_net_benefit_under_competing_risks_use_the_aalen_johansen_risk():
+    table = guesses(actual="cause", event=1)
+    same(calibration(table, bins=[0, 0.3, 0.6, 1]).actual, R["competing_bins"])
+    same(decision_curve(table, thresholds=[0.2, 0.5]).net_benefit, R["competing_benefit"])
+    curve = roc(table)
+    same(np.trapezoid(curve.sensitivity, curve.fpr), R["competing"]["time"]["auc"][0])
+
+
+@pytest.mark.parametrize(
+    ("status", "event"),
+    [
+        (PATIENTS.cause.map({0: 0, 1: 7, 2: 3}), 7),
+        (pd.Categorical.from_codes(PATIENTS.cause, ["well", "relapse", "NA"]), "relapse"),
+        (pd.Categorical.from_codes(PATIENTS.cause, [2, 1, 0]), 1),
+    ],
+)
+def test_a_saved_table_keeps_the_labels_of_its_causes(status, event):
+    result = cv(coxph(FORMULA, horizon=HORIZON, event=event), PATIENTS.assign(status=status), k=3, seed=1)
+    table = predictions(result)
+    assert table.actual.tolist() == list(status)
+    saved = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+    coded = cv(coxph("Surv(time, cause) ~ age + marker", horizon=HORIZON, event=1), PATIENTS, k=3, seed=1)
+    same(summary(saved, event=event).estimate, summary(coded).estimate)
+    same(summary(saved[PATIENTS.cause > 0]).estimate, summary(predictions(coded)[PATIENTS.cause > 0]).estimate)
+    for either in (result, saved):
+        with pytest.raises(RvalidError, match="These are risks of event"):
+            summary(either, event="another")

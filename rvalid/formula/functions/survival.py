@@ -1,5 +1,7 @@
 """`Surv` and `strata`, from R's survival package."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -9,13 +11,26 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.functions.memory import Memory
 from rvalid.formula.functions.operators import check_lengths
-from rvalid.formula.syntax import number_text
+from rvalid.formula.syntax import Node, names_in
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, labels_of, logical, vector
 from rvalid.text import listing, quoted
 
+_ZERO_ONE, _ONE_TWO = ("0", "1"), ("1", "2")
+_MOST_STATES = 10
+"""A status with more values than this is taken for a measurement in the wrong place."""
 
+
+@dataclass(frozen=True, eq=False)
 class SurvivalTimes(Numbers):
-    """Right-censored times. The status is 1 for an event and 0 for censoring."""
+    """Right-censored times. The status is a position in `states`, which are the labels of how follow-up can end.
+
+    `first_is_censored` is false where nothing says so, as for text. `merged` names the values of a column that the
+    status treats alike as censoring, if it was made by a comparison such as `status == 1`.
+    """
+
+    states: tuple[str, ...] = _ZERO_ONE
+    first_is_censored: bool = True
+    merged: str = ""
 
     @property
     def time(self) -> Floats:
@@ -24,6 +39,11 @@ class SurvivalTimes(Numbers):
     @property
     def status(self) -> Floats:
         return self.values[:, 1]
+
+    @property
+    def is_indicator(self) -> bool:
+        """Whether the status is logical, 0/1 or 1/2, which in R all mean censoring and then the event."""
+        return self.states in (_ZERO_ONE, _ONE_TWO)
 
 
 def surv(memory: Memory, time: Value, time2: Any = None, event: Any = None, type: Any = None) -> SurvivalTimes:
@@ -40,8 +60,10 @@ def surv(memory: Memory, time: Value, time2: Any = None, event: Any = None, type
     if status is None:
         status = logical([True])
     check_lengths(time, status)
-    events = _events(memory, status)
-    return SurvivalTimes(np.column_stack(np.broadcast_arrays(times, events)), names=("time", "status"))
+    own = _states(status)
+    known, first_is_censored = memory.learn(None, lambda: (own, _starts_with_censoring(status, own)))
+    values = np.column_stack(np.broadcast_arrays(times, _codes(status, own, known)))
+    return SurvivalTimes(values, names=("time", "status"), states=known, first_is_censored=first_is_censored)
 
 
 def _times(time: Value) -> Floats:
@@ -60,25 +82,69 @@ def _times(time: Value) -> Floats:
     return times
 
 
-def _events(memory: Memory, status: Value) -> Floats:
-    """0/1 from a status that is logical, 0/1 or 1/2."""
+def _states(status: Value) -> tuple[str, ...]:
+    """The values that a status can have, in order."""
     if isinstance(status, Factor):
+        if status.suspicion:
+            raise RvalidError(status.suspicion)
+        states = status.used() if status.origin == "text" else status.levels
+        is_codes = True
+    else:
+        seen = np.unique(vector(status)[~status.missing()])
+        for coding in (_ZERO_ONE, _ONE_TWO):
+            if np.isin(seen, np.array(coding, float)).all():
+                return coding
+        states = tuple(labels_of(Numbers(seen[: _MOST_STATES + 1])))
+        is_codes = bool(np.all(seen == np.rint(seen)))
+    if len(states) > _MOST_STATES or not is_codes:
         raise RvalidError(
-            f"the status must be 0/1, 1/2 or logical, but it holds {quoted(status.used(), 4)}. Say which value is "
-            'the event, as in Surv(time, status == "dead")'
+            f"the status must say how follow-up ended, in at most {_MOST_STATES} codes, but it holds "
+            f"{listing(states[:4])} among others. The order is Surv(time, status)"
         )
-    codes = vector(status)
-    seen = set(np.unique(codes[~np.isnan(codes)]).tolist())
-    if not (seen <= {0, 1} or seen <= {1, 2}):
+    return states
+
+
+def _starts_with_censoring(status: Value, states: tuple[str, ...]) -> bool:
+    """A factor's order was chosen, where that of text is only the alphabet's."""
+    return status.origin != "text" if isinstance(status, Factor) else states[0] == "0"
+
+
+def _codes(status: Value, own: tuple[str, ...], known: tuple[str, ...]) -> Floats:
+    """Positions among the `known` states, which are the training rows' and may differ from these rows' `own`."""
+    if isinstance(status, Numbers) and {own, known} <= {_ZERO_ONE, _ONE_TWO}:
+        # New rows whose status is all 1 do not show their coding, so they take that of the training rows.
+        hides_coding = status.kind != "logical" and not (status.values == 0).any()
+        return vector(status) - (own == _ONE_TWO or (known == _ONE_TWO and hides_coding))
+    factor = as_factor(status)
+    if unseen := [label for label in factor.used() if label not in known]:
         raise RvalidError(
-            f"the status must be 0/1, 1/2 or logical, but it holds {listing(map(number_text, sorted(seen)), 4)}. "
-            "The order is Surv(time, status); with several outcomes say which is the event, as in status == 2"
+            f"the status holds {quoted(unseen, 4)}, where the training rows' holds {quoted(known)}. Code both alike. "
+            "To allow for a competing event, the model must be fitted with it"
         )
-    # New rows whose status is all 1 do not show their coding, so they take that of the training rows.
-    trained_on_twos = memory.learn(None, lambda: 2 in seen)
-    if 2 in seen or (trained_on_twos and 0 not in seen and status.kind != "logical"):
-        return codes - 1
-    return codes
+    return np.asarray(factor.recode(known).by_level(np.arange(len(known), dtype=float)))
+
+
+def with_merged_outcomes(
+    times: SurvivalTimes, arguments: Mapping[str, Sequence[Node]], columns: Mapping[str, Value]
+) -> SurvivalTimes:
+    """Note where a status such as `cause == 1` counts several values of its column as censoring."""
+    in_time, in_status = (
+        {name for argument in group for node in arguments.get(argument, ()) for name in names_in(node)}
+        for group in (["time"], ["time2", "event"])
+    )
+    sources = (in_status - in_time) & set(columns)
+    if len(sources) != 1:
+        return times
+    (name,) = sources
+    column = columns[name]
+    if isinstance(column, Numbers) and column.values.ndim > 1:
+        return times
+    outcomes = as_factor(column)
+    censored, others = (outcomes.take(np.flatnonzero(rows)).used() for rows in (times.status == 0, times.status > 0))
+    merged = sorted(set(censored) - set(others), key=outcomes.levels.index)
+    if not 1 < len(merged) < _MOST_STATES:
+        return times
+    return replace(times, merged=f"{name} {quoted(merged) if isinstance(column, Factor) else listing(merged)}")
 
 
 def strata(parts: list[tuple[str, str, Value]]) -> Factor:

@@ -1,21 +1,18 @@
-"""Fitting a Cox model by Newton's method. A matrix of predictors has a row for each of its columns."""
+"""Fitting a Cox model. A matrix of predictors has a row for each of its columns."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints, Mask
-from rvalid.censoring.partial_likelihood import Events, PartialLikelihood
-from rvalid.censoring.risk_sets import RiskSets, group_sums
-from rvalid.models.linear.linalg import combine, independent, lengths, triangle
+from rvalid.arrays import Floats, Ints
+from rvalid.censoring.events import Events
+from rvalid.censoring.partial_likelihood import PartialLikelihood, maximise, newton_step, safe_inverse
+from rvalid.censoring.risk_sets import EVENT, RiskSets, group_sums
+from rvalid.numerics.linalg import combine, independent, lengths, triangle
 
-# R's limits, which decide where a coefficient that is heading for infinity stops.
-_MAX_STEPS = 20
-_TOLERANCE = 1e-9
 _ALIAS_TOLERANCE = float(np.finfo(float).eps ** 0.375)
-_RUNAWAY = 0.1
-"""If one more step would still move a log hazard ratio this far, the likelihood has no maximum."""
+"""The square root of that of R's coxph, which is for variances."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +29,8 @@ class CoxData:
 
     def stratum_means(self, values: Floats) -> Floats:
         """Weighted, and NaN for a stratum with no rows."""
+        if self.strata == 1:
+            return np.asarray(values @ self.weight / self.weight.sum())[..., None]
         sizes = group_sums(self.weight, self.stratum, self.strata)
         return group_sums(values * self.weight, self.stratum, self.strata) / np.where(sizes > 0, sizes, np.nan)
 
@@ -39,12 +38,13 @@ class CoxData:
         """Less the mean of their stratum. Measuring from one of its rows first makes a constant exactly 0."""
         member = np.zeros(self.strata, np.intp)
         member[self.stratum] = np.arange(len(self.stratum))
-        shifted = values - values[..., member][..., self.stratum]
-        return np.asarray(shifted - self.stratum_means(shifted)[..., self.stratum])
+        shifted = values - _of_rows(values[..., member], self.stratum)
+        shifted -= _of_rows(self.stratum_means(shifted), self.stratum)
+        return shifted
 
-    def take(self, rows: Mask) -> "CoxData":
+    def take(self, rows: Ints) -> "CoxData":
         return CoxData(
-            columns=self.columns[:, rows],
+            columns=self.columns.take(rows, axis=1),
             time=self.time[rows],
             status=self.status[rows],
             weight=self.weight[rows],
@@ -52,6 +52,11 @@ class CoxData:
             stratum=self.stratum[rows],
             strata=self.strata,
         )
+
+
+def _of_rows(by_stratum: Floats, stratum: Ints) -> Floats:
+    """A value for each row, or one that broadcasts to them all."""
+    return by_stratum if by_stratum.shape[-1] == 1 else by_stratum[..., stratum]
 
 
 class CoxSolution:
@@ -62,44 +67,14 @@ class CoxSolution:
 
     def __init__(self, data: CoxData) -> None:
         self.data = data
+        self.events = Events(RiskSets.of(data.time, data.stratum, data.strata), data.status, data.weight)
         self.kept, self._from_basis = _orthonormalise(data)
         self.basis = self._from_basis.T @ data.centred(data.columns[self.kept])
-        self.events = Events(RiskSets.of(data.time, data.stratum, data.strata), data.status, data.weight)
-        self._offset = data.centred(data.offset)
         with np.errstate(all="ignore"):
-            self.null = PartialLikelihood(self.events, self._offset)
-            self.likelihood, self._estimates, self.converged = self._maximise()
-            self._inverse = _inverse(self.likelihood.information(self.basis))
+            self.null = PartialLikelihood(self.events, data.centred(data.offset))
+            self.likelihood, self._estimates, self.converged, self.is_monotone = maximise(self.null, self.basis)
         self.beta = self._from_basis @ self._estimates
         """The coefficients of the columns that were `kept`, which are those that are not aliased."""
-
-    def _maximise(self) -> tuple[PartialLikelihood, Floats, bool]:
-        best = self.null
-        estimates = np.zeros(len(self.basis))
-        step = self._newton_step(best)
-        is_full_step = True
-        for _ in range(_MAX_STEPS):
-            trial = PartialLikelihood(self.events, self._offset + (estimates + step) @ self.basis)
-            gain = trial.log_lik.sum() - best.log_lik.sum()
-            if is_full_step and abs(gain) <= _TOLERANCE * abs(best.log_lik.sum()):
-                return trial, estimates + step, True
-            is_full_step = bool(0 <= gain < np.inf and np.isfinite(trial.expected).all())
-            if is_full_step:
-                best = trial
-                estimates = estimates + step
-                step = self._newton_step(best)
-            else:
-                step = step / 2
-        return best, estimates, False
-
-    def _newton_step(self, likelihood: PartialLikelihood) -> Floats:
-        return _inverse(likelihood.information(self.basis)) @ likelihood.score(self.basis)
-
-    @property
-    def is_monotone(self) -> bool:
-        """Whether the likelihood rises for ever, as when a level has no events."""
-        next_step = self._inverse @ self.likelihood.score(self.basis)
-        return not np.ptp(next_step @ self.basis) < _RUNAWAY
 
     @property
     def log_lik(self) -> float:
@@ -116,9 +91,11 @@ class CoxSolution:
 
     @cached_property
     def _basis_covariance(self) -> Floats:
+        with np.errstate(all="ignore"):
+            inverse = safe_inverse(self.likelihood.information(self.basis))
         if not self.is_robust:
-            return self._inverse
-        changes = self._inverse @ (self.likelihood.score_residuals(self.basis) * self.data.weight)
+            return inverse
+        changes = inverse @ (self.likelihood.score_residuals(self.basis) * self.data.weight)
         return changes @ changes.T
 
     @property
@@ -129,14 +106,15 @@ class CoxSolution:
         """The three chi-squared statistics for all the coefficients being 0."""
         return {
             "likelihood ratio": 2 * (self.log_lik - self.null_log_lik),
-            "Wald": float(self._estimates @ _inverse(self._basis_covariance) @ self._estimates),
-            "score": float(self.null.score(self.basis) @ self._newton_step(self.null)),
+            "Wald": float(self._estimates @ safe_inverse(self._basis_covariance) @ self._estimates),
+            "score": float(self.null.score(self.basis) @ newton_step(self.null, self.basis)),
         }
 
     def linear(self, columns: Floats, offset: Floats, stratum: Ints) -> Floats:
         """Log hazard ratios against the mean of each row's stratum, on which the baseline hazard is measured."""
         centres, offset_centres = self._centres
-        return combine(columns[self.kept] - centres[:, stratum], self.beta[:, None]) + offset - offset_centres[stratum]
+        centred = columns[self.kept] - _of_rows(centres, stratum)
+        return combine(centred, self.beta[:, None]) + offset - _of_rows(offset_centres, stratum)
 
     @cached_property
     def _centres(self) -> tuple[Floats, Floats]:
@@ -149,15 +127,9 @@ def _orthonormalise(data: CoxData) -> tuple[Ints, Floats]:
     The likelihood compares rows of one stratum that are at risk of an event, so only their differences count.
     """
     first_event = np.full(data.strata, np.inf)
-    np.minimum.at(first_event, data.stratum[data.status == 1], data.time[data.status == 1])
-    compared = data.take(data.time >= first_event[data.stratum])
+    happened = np.flatnonzero(data.status == EVENT)
+    np.minimum.at(first_event, data.stratum[happened], data.time[happened])
+    compared = data.take(np.flatnonzero(data.time >= first_event[data.stratum]))
     upper = triangle(compared.centred(compared.columns), None)
     kept, upper, _ = independent(upper, lengths(upper), _ALIAS_TOLERANCE)
     return kept, np.linalg.inv(upper[: len(kept)])
-
-
-def _inverse(information: Floats) -> Floats:
-    """Safe where a runaway coefficient has left no information in some direction."""
-    if not np.isfinite(information).all():
-        return np.full_like(information, np.nan)
-    return np.linalg.pinv(information, hermitian=True)

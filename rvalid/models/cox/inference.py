@@ -1,5 +1,6 @@
 """The statistics of a fitted Cox model, and its summary as R users know it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,22 +32,31 @@ def deviance_residuals(martingale: Floats, status: Floats) -> Floats:
     return np.asarray(np.sign(martingale) * np.sqrt(np.maximum(-2 * (martingale + log_expected), 0)))
 
 
-def statistics(solution: CoxSolution, likelihood: LogLikelihood) -> dict[str, Any]:
-    """The row of `glance`, under broom's names. The concordance is of the pairs within strata."""
+def log_likelihood(solutions: Sequence[CoxSolution]) -> LogLikelihood:
+    """Of the models of one or several causes together. As in R, BIC counts the events."""
+    return LogLikelihood(
+        sum(each.log_lik for each in solutions),
+        sum(len(each.beta) for each in solutions),
+        sum(int(each.data.status.sum()) for each in solutions),
+    )
+
+
+def statistics(solutions: Sequence[CoxSolution]) -> dict[str, Any]:
+    """The row of `glance` under broom's names, for one or several causes. Concordance is of pairs within strata."""
     from scipy.special import chdtrc
 
-    data = solution.data
-    n = len(data.time)
+    likelihood = log_likelihood(solutions)
+    n = len(solutions[0].data.time)
     row: dict[str, Any] = {"n": n, "nevent": likelihood.n}
-    tests = solution.tests()
+    tests = [each.tests() for each in solutions]
     for suffix, name in (("log", "likelihood ratio"), ("sc", "score"), ("wald", "Wald")):
-        row[f"statistic_{suffix}"] = tests[name]
-        row[f"p_value_{suffix}"] = chdtrc(likelihood.parameters, tests[name]) if likelihood.parameters else np.nan
-    linear = solution.linear(data.columns, data.offset, data.stratum)
-    concordance, error = Concordance(solution.events.sets, data.status, linear, data.weight).overall()
+        statistic = sum(each[name] for each in tests)
+        row[f"statistic_{suffix}"] = statistic
+        row[f"p_value_{suffix}"] = chdtrc(likelihood.parameters, statistic) if likelihood.parameters else np.nan
+    concordance, error = Concordance.together([_pairs(each) for each in solutions]).overall()
     return row | {
-        "r_squared": -np.expm1(-tests["likelihood ratio"] / n),
-        "r_squared_max": -np.expm1(2 * solution.null_log_lik / n),
+        "r_squared": -np.expm1(-row["statistic_log"] / n),
+        "r_squared_max": -np.expm1(2 * sum(each.null_log_lik for each in solutions) / n),
         "concordance": concordance,
         "std_error_concordance": error,
         "log_lik": likelihood.value,
@@ -56,8 +66,15 @@ def statistics(solution: CoxSolution, likelihood: LogLikelihood) -> dict[str, An
     }
 
 
-def printout(solution: CoxSolution, table: pd.DataFrame, row: dict[str, Any], deleted: list[str]) -> list[list[str]]:
-    """`table` is that of `tidy`, with 95% intervals, and `row` that of `glance`."""
+def _pairs(solution: CoxSolution) -> Concordance:
+    data = solution.data
+    linear = solution.linear(data.columns, data.offset, data.stratum)
+    return Concordance.harrell(solution.events.sets, data.status, linear, data.weight)
+
+
+def printout(solution: CoxSolution, table: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
+    """`table` is that of `tidy`, with 95% intervals."""
+    row = statistics([solution])
     sizes = [f"  n = {row['n']}, number of events = {row['nevent']}", *deleted]
     if len(solution.beta) == 0:
         return [sizes, [f"Null model, with log likelihood {row['log_lik']:.7g}"]]

@@ -1,12 +1,11 @@
 """Cox's proportional hazards model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, overload
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import overload
 
 import numpy as np
 
-from rvalid.arguments import number
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables
@@ -18,9 +17,11 @@ from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
+from rvalid.models.cox.competing import TrainedCompetingRisks
 from rvalid.models.cox.engine import CoxData, CoxSolution
 from rvalid.models.cox.strata import Strata
-from rvalid.models.cox.trained import TrainedCox, predictors
+from rvalid.models.cox.trained import TrainedCox, as_seen_by, predictors
+from rvalid.responses.follow_up import Horizons, checked_horizon, written
 from rvalid.responses.response import Response
 from rvalid.responses.survival import Survival, survival_response
 
@@ -31,19 +32,13 @@ _MONOTONE = (
 _UNCONVERGED = "The Cox model did not converge{where}, so its coefficients and risks may be wrong. Try fewer terms."
 
 
-def checked_horizon(horizon: Any) -> float:
-    if not 0 < number("horizon", horizon) < np.inf:
-        raise RvalidError(f"horizon must be a time above 0, not {horizon:g}.")
-    return float(horizon)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Cox(FormulaModel):
     """The specification of a `coxph`."""
 
     specials = ("Surv", "strata")
 
-    horizon: float | None = None
+    horizon: Horizons | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,14 +46,15 @@ class Cox(FormulaModel):
             object.__setattr__(self, "horizon", checked_horizon(self.horizon))
 
     def __repr__(self) -> str:
-        return self.describe("coxph") if self.horizon is None else self.describe("coxph", f"horizon={self.horizon:g}")
+        return self.describe("coxph", *([] if self.horizon is None else [f"horizon={written(self.horizon)}"]))
 
     @property
     def traits(self) -> Traits:
         return Traits(has_coefficients=True)
 
     def kind(self, setting: Setting) -> str:
-        return "a Cox proportional hazards model (Efron's method for tied times)"
+        each = " of each cause" if isinstance(setting.response, Survival) and setting.response.states else ""
+        return f"a Cox proportional hazards model{each} (Efron's method for tied times)"
 
     def terms(self, header: tuple[str, ...]) -> Terms:
         """The baseline hazard does an intercept's work, so as in R `- 1` changes nothing."""
@@ -67,26 +63,38 @@ class Cox(FormulaModel):
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         if weights is not None and not weights.all():
             raise RvalidError("The weights of a Cox model must be above 0. Leave rows out with subset=.")
-        return survival_response(name, value, self.horizon)
+        return survival_response(name, value, self.horizon, self.event)
 
     def train(self, sample: Sample) -> TrainedCox:
         times = sample.response
         assert isinstance(times, Survival)
-        if not times.status.any():
+        if not times.events.any():
             raise RvalidError("The training rows have no events. Spread the events over the folds with strata=.")
-        variables, design = self.learn(sample)
+        own = self._train_cause(sample, times, times.event_code)
+        if not times.states:
+            return own
+        codes = np.setdiff1d(times.status, [0, times.event_code]).astype(int)
+        competing = [self._train_cause(sample, times, code) for code in codes]
+        parts = {item.name: getattr(own, item.name) for item in fields(own)}
+        parts["notes"] = list(dict.fromkeys(note for cause in (own, *competing) for note in cause.notes))
+        return TrainedCompetingRisks(**parts, competing=competing)
+
+    def _train_cause(self, sample: Sample, times: Survival, code: int) -> TrainedCox:
+        """The model of the hazard of one value of the status, with every other counted as censoring."""
+        cause = times.states[code] if times.states else ""
+        variables, design = self.learn(replace(sample, table=as_seen_by(cause, sample.table)))
         strata = Strata.learn(design, variables, len(times))
-        stratum = strata.of(variables, len(times))
-        solution = CoxSolution(self._data(sample, times, design, variables, stratum))
-        notes = _fitting_notes(solution, design.names[1:])
+        data = self._data(sample, times, design, variables, strata.of(variables, len(times)))
+        solution = CoxSolution(replace(data, status=1.0 * (times.status == code)))
         return TrainedCox(
             design=design,
-            notes=notes,
+            notes=_fitting_notes(solution, design.names[1:], cause),
             model=self,
             sample=sample,
-            horizon=times.horizon,
+            horizons=times.horizons,
             strata=strata,
             solution=solution,
+            cause=cause,
         )
 
     def _data(self, sample: Sample, times: Survival, design: Design, variables: Variables, stratum: Ints) -> CoxData:
@@ -105,14 +113,15 @@ class Cox(FormulaModel):
         )
 
 
-def _fitting_notes(solution: CoxSolution, names: tuple[str, ...]) -> list[Note]:
+def _fitting_notes(solution: CoxSolution, names: tuple[str, ...], cause: str) -> list[Note]:
     notes = []
-    if aliased := tuple(np.delete(np.array(names, object), solution.kept)):
-        notes.append(Note("aliased", aliased))
+    if len(solution.kept) < len(names):
+        notes.append(Note("aliased", tuple(np.delete(np.array(names, object), solution.kept))))
+    causes, which = ((cause,), " for the cause {details}") if cause else ((), "")
     if solution.is_monotone:
-        notes.append(Note("monotone", message=_MONOTONE))
+        notes.append(Note("monotone", causes, _MONOTONE.replace("{where}", which + "{where}")))
     elif not solution.converged:
-        notes.append(Note("unconverged Cox", message=_UNCONVERGED))
+        notes.append(Note("unconverged Cox", causes, _UNCONVERGED.replace("{where}", which + "{where}")))
     return notes
 
 
@@ -121,7 +130,8 @@ def coxph(
     formula: str,
     data: None = None,
     *,
-    horizon: float | None = None,
+    horizon: Horizons | None = None,
+    event: Hashable = None,
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
@@ -132,7 +142,8 @@ def coxph(
     formula: str,
     data: Data,
     *,
-    horizon: float | None = None,
+    horizon: Horizons | None = None,
+    event: Hashable = None,
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
@@ -142,7 +153,8 @@ def coxph(
     formula: str,
     data: Data | None = None,
     *,
-    horizon: float | None = None,
+    horizon: Horizons | None = None,
+    event: Hashable = None,
     weights: PerRow | None = None,
     subset: str | None = None,
     offset: str | None = None,
@@ -159,7 +171,12 @@ def coxph(
         Such as ``"Surv(time, status) ~ age + strata(site)"``. The times are right-censored, and the status is 0/1,
         1/2 or logical. Each stratum has its own baseline hazard.
     horizon
-        The time by which risks are predicted. By default the median of all the times, before any split.
+        The time by which risks are predicted, or a list of times, which one fit then serves. By default the median
+        of all the times, before any split.
+    event
+        The value of the status to predict. A status of three or more values has competing risks, and 0 or a
+        factor's first level is censoring. Each cause then gets a Cox model, and the risk is the cumulative incidence,
+        as from ``riskRegression::CSC``. `coef` and `tidy` give the event's model, and `summary` every cause's.
     weights
         Above 0. As in R, any that are not whole numbers make the standard errors robust.
     data, subset, offset, env
@@ -172,6 +189,12 @@ def coxph(
     0.33
     """
     model = Cox(
-        formula=formula, horizon=horizon, weights=weights, subset=subset, offset=offset, env={} if env is None else env
+        formula=formula,
+        horizon=horizon,
+        event=event,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        env={} if env is None else env,
     )
     return fit_or_specify(model, data)

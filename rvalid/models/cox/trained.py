@@ -1,7 +1,7 @@
 """A trained Cox model, with all that the verbs may ask of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from rvalid.models.base.abilities import (
     HasResiduals,
     LogLikelihood,
 )
+from rvalid.models.base.aliasing import check_estimable, with_aliased
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Model
 from rvalid.models.base.recalibrating import HasOwnRecalibration
@@ -32,9 +33,14 @@ from rvalid.models.base.trained import Trained
 from rvalid.models.cox import inference
 from rvalid.models.cox.engine import CoxSolution
 from rvalid.models.cox.strata import Strata
-from rvalid.models.linear.linalg import combine
+from rvalid.numerics.linalg import combine
 from rvalid.quantiles import critical, p_value
-from rvalid.text import Numerals
+from rvalid.text import Numerals, listing
+
+SCORE = "lp"
+"""The name of the linear predictor in a recalibration's formula."""
+_SMALLEST_SHOWN = 1e-12
+"""A baseline survival nearer than this to 0 or 1 has too few digits left to be written down."""
 
 
 def predictors(design: Design, variables: Variables, n: int) -> tuple[Floats, Floats]:
@@ -43,7 +49,18 @@ def predictors(design: Design, variables: Variables, n: int) -> tuple[Floats, Fl
     return design.columns(variables, n)[1:], np.zeros(n) if offset is None else offset
 
 
-class _Rows(NamedTuple):
+def own_score_column(cause: str) -> str:
+    """Where a recalibration finds the linear predictor of a competing cause."""
+    return f"({SCORE}) {cause}"
+
+
+def as_seen_by(cause: str, table: Table) -> Table:
+    """The table, with the cause's own linear predictor in place of the event's if it is one for recalibrating."""
+    own = table.columns.get(own_score_column(cause))
+    return table if own is None else replace(table, columns={**table.columns, SCORE: own})
+
+
+class CoxRows(NamedTuple):
     """A row whose stratum is missing has a missing offset, and so no prediction."""
 
     columns: Floats
@@ -65,31 +82,33 @@ class TrainedCox(
 ):
     model: FormulaModel
     sample: Sample
-    horizon: float
+    horizons: tuple[float, ...]
     strata: Strata
     solution: CoxSolution
+    cause: str = ""
+    """Its label, if this is the model of one of several causes."""
 
     @property
     def intercept_words(self) -> str:
         return "baseline hazard"
 
-    def _rows(self, table: Table) -> _Rows:
-        variables = self.design.variables(table)
+    def rows_of(self, table: Table) -> CoxRows:
+        variables = self.design.variables(as_seen_by(self.cause, table))
         columns, offset = predictors(self.design, variables, table.n)
         stratum = self.strata.of(variables, table.n)
         is_complete = (stratum >= 0) & np.isfinite(columns).all(axis=0)
-        return _Rows(columns, np.where(is_complete, offset, np.nan), stratum)
+        return CoxRows(columns, np.where(is_complete, offset, np.nan), stratum)
 
     def predict(self, table: Table) -> Floats:
-        return self._risk(self._rows(table))
+        return self._risk(self.rows_of(table))
 
     @cached_property
     def baseline(self) -> BaselineHazard:
         """On the scale of `solution.linear`."""
         return BaselineHazard.of(self.solution.likelihood, self.strata.names)
 
-    def _risk(self, rows: _Rows) -> Floats:
-        return self.baseline.risk(self.solution.linear(*rows), rows.stratum, [self.horizon])
+    def _risk(self, rows: CoxRows) -> Floats:
+        return self.baseline.risk(self.solution.linear(*rows), rows.stratum, self.horizons)
 
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
         """By the mean log of the cumulative hazard, which is linear in the coefficients."""
@@ -97,8 +116,15 @@ class TrainedCox(
             log_hazards = np.log(-np.log1p(-np.array([fit.predict(table) for fit in fits])))
         return risk_from(np.exp(log_hazards.mean(axis=0)))
 
+    def doubts(self, table: Table) -> list[str]:
+        """Refuse rows that need an aliased coefficient. The baselines stand in for any that the strata alias."""
+        if not self.strata.names:
+            kept, training = np.append(0, self.solution.kept + 1), self.sample.table
+            check_estimable(self.design, kept, training, self.model.prior_weights(training), table)
+        return []
+
     def link(self, table: Table) -> Floats:
-        return self._link(self._rows(table))
+        return self._link(self.rows_of(table))
 
     def fitted_link(self) -> Floats:
         """R's `linear.predictors`, which unlike its predictions are centred on all the strata together."""
@@ -108,12 +134,12 @@ class TrainedCox(
         means[np.isin(columns, (-1, 0, 1)).all(axis=1)] = 0
         return np.asarray(self.solution.beta @ (columns - means[:, None]) + data.offset)
 
-    def _link(self, rows: _Rows) -> Floats:
+    def _link(self, rows: CoxRows) -> Floats:
         """R centres the offset only if there are strata."""
         centre = self.solution.data.offset.mean() if self.design.terms.strata else 0
         return np.asarray(combine(self._centred(rows), self.solution.beta[:, None]) + rows.offset - centre)
 
-    def _centred(self, rows: _Rows) -> Floats:
+    def _centred(self, rows: CoxRows) -> Floats:
         return rows.columns[self.solution.kept] - self._reference[:, rows.stratum]
 
     @cached_property
@@ -125,28 +151,33 @@ class TrainedCox(
             means[np.isin(columns, (-1, 0, 1)).all(axis=1)] = 0
         return means
 
-    def _link_errors(self, rows: _Rows) -> Floats:
+    def _link_errors(self, rows: CoxRows) -> Floats:
         centred = self._centred(rows)
         errors = np.sqrt(np.sum(centred * (self.solution.covariance @ centred), axis=0))
         return np.where(np.isnan(rows.offset), np.nan, errors)
 
+    def hazard_errors(self, table: Table) -> Floats:
+        """Of each row's cumulative hazard, laid out as the risks are."""
+        rows = self.rows_of(table)
+        errors = [inference.hazard_errors(self.solution, *rows, horizon) for horizon in self.horizons]
+        return errors[0] if len(errors) == 1 else np.column_stack(errors)
+
     def std_errors(self, table: Table, on_link: bool) -> Floats:
-        rows = self._rows(table)
         if on_link:
-            return self._link_errors(rows)
+            return self._link_errors(self.rows_of(table))
         with np.errstate(invalid="ignore"):
-            return (1 - self.predict(table)) * inference.hazard_errors(self.solution, *rows, self.horizon)
+            return self.hazard_errors(table) * (1 - self.predict(table))
 
     def intervals(self, table: Table, kind: str, level: float, on_link: bool) -> dict[str, Floats]:
         """A risk's interval is survfit's, which is symmetric in the log of survival."""
         if kind == "prediction":
             raise RvalidError("A prediction interval needs an lm. For a Cox model use interval='confidence'.")
-        rows = self._rows(table)
         if on_link:
+            rows = self.rows_of(table)
             link, half = self._link(rows), critical(level) * self._link_errors(rows)
             return {"fit": link, "lwr": link - half, "upr": link + half}
+        half = critical(level) * self.hazard_errors(table)
         risk = self.predict(table)
-        half = critical(level) * inference.hazard_errors(self.solution, *rows, self.horizon)
         with np.errstate(divide="ignore", invalid="ignore"):
             hazard = -np.log1p(-risk)
             return {"fit": risk, "lwr": -np.expm1(-np.maximum(hazard - half, 0)), "upr": -np.expm1(-hazard - half)}
@@ -154,7 +185,7 @@ class TrainedCox(
     def recalibration(self, formula: str) -> Model:
         in_strata = " + ".join([formula, *self.design.terms.strata])
         plain = {"weights": None, "subset": None, "offset": None}
-        return self.model.with_arguments({"formula": in_strata, "horizon": self.horizon, **plain})
+        return self.model.with_arguments({"formula": in_strata, "horizon": self.horizons, **plain})
 
     @property
     def usual_residual(self) -> str:
@@ -168,14 +199,12 @@ class TrainedCox(
 
     def diagnostics(self) -> dict[str, Floats]:
         data = self.solution.data
-        rows = _Rows(data.columns, data.offset, data.stratum)
+        rows = CoxRows(data.columns, data.offset, data.stratum)
         return {"fitted": self._link(rows), "se_fit": self._link_errors(rows), "resid": self.residuals("martingale")}
 
     def _spread(self, of_kept: Floats) -> Floats:
         """With NaN for the aliased columns."""
-        values = np.full(len(self.solution.data.columns), np.nan)
-        values[self.solution.kept] = of_kept
-        return values
+        return with_aliased(of_kept, self.solution.kept, len(self.solution.data.columns))
 
     def coefficients(self) -> pd.Series:
         terms = pd.Index(self.design.names[1:], name="term", dtype=str)
@@ -185,13 +214,18 @@ class TrainedCox(
         if self.design.terms.strata:
             return "Each stratum has its own baseline survival."
         zeros = np.zeros((len(self.design.names) - 1, 1))
-        risk = float(self._risk(_Rows(zeros, np.zeros(1), np.zeros(1, int)))[0])
-        if not 1e-12 < risk < 1 - 1e-12:
+        risks = np.ravel(self._risk(CoxRows(zeros, np.zeros(1), np.zeros(1, int))))
+        smaller = np.minimum(risks, 1 - risks)
+        if smaller.min() <= _SMALLEST_SHOWN:
             return "Centre the predictors to get a baseline survival that can be written down."
-        decimals = 3 - int(np.floor(np.log10(min(risk, 1 - risk))))
+        decimals = 3 - np.floor(np.log10(smaller)).astype(int)
+        survival = [
+            numerals.number(1 - risk, f".{places}f") for risk, places in zip(risks.tolist(), decimals, strict=True)
+        ]
+        times = listing(map(numerals.number, self.horizons), len(risks))
         return (
-            f"The baseline survival to time {numerals.number(self.horizon)}, with every term at 0, is "
-            f"{numerals.number(1 - risk, f'.{decimals}f')}."
+            f"The baseline survival to time{'s' * (len(risks) > 1)} {times}, with every term at 0, is "
+            f"{listing(survival, len(risks))}."
         )
 
     def covariance(self) -> pd.DataFrame:
@@ -203,8 +237,7 @@ class TrainedCox(
         return self.solution.is_robust
 
     def log_likelihood(self) -> LogLikelihood:
-        """As in R, BIC counts the events."""
-        return LogLikelihood(self.solution.log_lik, len(self.solution.beta), int(self.solution.data.status.sum()))
+        return inference.log_likelihood([self.solution])
 
     @property
     def ratio_name(self) -> str:
@@ -221,8 +254,8 @@ class TrainedCox(
         return table
 
     def glance(self) -> dict[str, Any]:
-        return inference.statistics(self.solution, self.log_likelihood())
+        return inference.statistics([self.solution])
 
     def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
-        blocks = inference.printout(self.solution, self.tidy(0.95), self.glance(), deleted)
+        blocks = inference.printout(self.solution, self.tidy(0.95), deleted)
         return [[self.sample.response.headline(None)], *blocks]

@@ -1,6 +1,6 @@
 """A fit made from a paper's coefficients."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
@@ -21,8 +21,8 @@ def published(
     *,
     event: Hashable = None,
     env: Mapping[str, object] | None = None,
-    baseline_survival: float | None = None,
-    horizon: float | None = None,
+    baseline_survival: float | Sequence[float] | None = None,
+    horizon: float | Sequence[float] | None = None,
 ) -> Fit:
     """A fit from a paper's coefficients, for `predict`, `external` and `recalibrate`. In R: ``predRupdate``.
 
@@ -35,10 +35,13 @@ def published(
         By R's names for the columns, such as ``"(Intercept)"``, ``"sexmale"`` or ``"age:sexmale"``. A factor's one
         level without a coefficient is its reference. A coefficient that is missing or spare is refused.
     family, event, env
-        As for `glm`.
+        As for `glm`. With competing risks, `event` is as for `coxph`, and the model is one of the cumulative
+        incidence, such as Fine and Gray's.
     baseline_survival, horizon
         For a Cox model, whose response is ``Surv(time, status)``: the chance of no event by the horizon, where the
         linear predictor is 0. If the paper subtracts a mean from that, give minus the mean as ``"(Intercept)"``.
+        Both may be lists. Without `baseline_survival` there is no risk, but the linear predictor can still be
+        validated for its discrimination and its slope, and `recalibrate` gives it a baseline.
 
     Examples
     --------
@@ -50,11 +53,12 @@ def published(
     given = coefficients.copy() if isinstance(coefficients, dict | pd.Series) else coefficients
     response = parse_formula(formula).response
     if response is not None and is_call(response, "Surv"):
-        if family != gaussian or event is not None:
-            raise RvalidError("A Surv response makes a Cox model, which takes no family or event.")
+        if family != gaussian:
+            raise RvalidError("A Surv response makes a Cox model, which takes no family.")
         return PublishedCox(
             formula=formula,
             coefficients=given,
+            event=event,
             env={} if env is None else env,
             baseline_survival=baseline_survival,
             horizon=horizon,

@@ -39,6 +39,14 @@ def test_new_rows_of_ones_keep_the_training_coding(trained, new, wanted):
     same(value_of("Surv(t, s)", pd.DataFrame({"t": 1, "s": new}), store).status, wanted)
 
 
+def test_new_rows_keep_the_causes_of_the_training_rows():
+    store = {}
+    assert value_of("Surv(t, s)", pd.DataFrame({"t": 1, "s": [5, 0, 1, 2]}), store).states == ("0", "1", "2", "5")
+    same(value_of("Surv(t, s)", pd.DataFrame({"t": 1, "s": [2, 1, np.nan]}), store).status, [2, 1, np.nan])
+    with pytest.raises(RvalidError, match="holds '9', where the training rows' holds '0', '1', '2' and '5'"):
+        value_of("Surv(t, s)", pd.DataFrame({"t": 1, "s": [0, 9]}), store)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -46,9 +54,8 @@ def test_new_rows_of_ones_keep_the_training_coding(trained, new, wanted):
         ("Surv(u, y, type = 'interval2')", "only right-censored"),
         ("Surv(-y, sick)", "not negative"),
         ("Surv(day, sick)", "not a date"),
-        ("Surv(y, m)", "holds 1, 2, 3 and 4"),
+        ("Surv(m, y)", "in at most 10 codes"),
         ("Surv(sick, y)", r"order is Surv\(time, status\)"),
-        ("Surv(y, answer)", "which value is the event"),
     ],
 )
 def test_other_forms_are_refused(text, message):

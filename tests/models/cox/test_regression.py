@@ -4,7 +4,7 @@ import pytest
 
 from rvalid import *
 from tests.reference import digest, same
-from tests.reference.survival import HORIZON, PATIENTS, R
+from tests.reference.survival import HORIZON, HORIZONS, PATIENTS, R
 
 FORMULA = "Surv(time, status) ~ age + marker"
 
@@ -30,6 +30,22 @@ def test_a_fit_is_rs(name):
     same(first[["se_fit", "lwr", "upr"]].iloc[0], wanted["first_risk"], 1e-6)
     same(digest(residuals(fit).residual), wanted["martingale"], 1e-6)
     same(digest(residuals(fit, "deviance").residual), wanted["deviance"], 1e-6)
+
+
+def test_one_fit_gives_survfits_risk_at_each_horizon():
+    fit = coxph(R["fits"]["plain"]["formula"], PATIENTS, horizon=np.array(HORIZONS[::-1]))
+    risks = predict(fit, PATIENTS[:4], "response")
+    assert risks.columns.tolist() == HORIZONS
+    same(risks, R["horizons"]["risk"], 1e-6)
+    assert "horizon=[5, 12, 20]" in repr(fit)
+
+
+def test_a_new_row_that_needs_an_aliased_coefficient_is_refused():
+    with pytest.warns(RvalidWarning, match="aliased"):
+        fit = coxph("Surv(time, status) ~ age + twice", PATIENTS.assign(twice=2 * PATIENTS.age + 1))
+    assert predict(fit, {"age": [50], "twice": [101]}).notna().all()
+    with pytest.raises(RvalidError, match="needs the coefficient of 'twice'"):
+        predict(fit, {"age": [50], "twice": [50]})
 
 
 def test_subset_and_offset_are_those_rows_and_that_term():
@@ -90,7 +106,10 @@ def test_a_stratum_whose_follow_up_ends_before_the_horizon_has_no_risk(last_stat
         ("Surv(known, time, status) ~ age", {}, r"\(start, stop\]"),
         (FORMULA, {"horizon": 365}, "horizon of 365 is past the follow-up"),
         (FORMULA, {"horizon": 0}, "above 0"),
-        (FORMULA, {"horizon": [5, 10]}, "horizon must be a number"),
+        (FORMULA, {"horizon": "5"}, "horizon must be a number"),
+        (FORMULA, {"horizon": []}, "a list of 1 to 200 times"),
+        (FORMULA, {"horizon": [5, 10, 5]}, "has 5 twice"),
+        (FORMULA, {"horizon": [0.5, 10]}, "No event comes by the horizon of 0.5"),
         (FORMULA, {"weights": "treated"}, "must be above 0"),
     ],
 )

@@ -1,4 +1,8 @@
+import io
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from rvalid import *
@@ -18,6 +22,31 @@ def test_a_fits_coefficients_and_baseline_survival_give_its_risks():
     assert coef(PAPER).equals(coef(FIT))
 
 
+def test_each_horizon_has_its_own_baseline_survival():
+    paper = published("Surv(time, status) ~ x", {"x": np.log(2)}, baseline_survival=[0.7, 0.9], horizon=[10, 5])
+    same(predict(paper, {"x": [0, 1]}, "response")[[5, 10]], [[0.1, 0.3], [0.19, 0.51]])
+
+
+@pytest.mark.parametrize(("status", "event"), [("status", None), ("cause", 1)])
+def test_a_score_with_no_baseline_has_the_discrimination_and_slope_of_any_baseline(status, event):
+    given = {"formula": f"Surv(time, {status}) ~ age + stage", "coefficients": coef(FIT), "event": event}
+    score = external(published(**given, horizon=HORIZON), PATIENTS)
+    whole = external(published(**given, horizon=HORIZON, baseline_survival=BASELINE), PATIENTS)
+    wanted = summary(whole, metrics=["concordance", "auc", "calibration_slope"])[["estimate", "std_error"]]
+    for each in (score, pd.read_csv(io.StringIO(predictions(score).to_csv(index=False)))):
+        same(summary(each)[["estimate", "std_error"]], wanted, 1e-6)
+        for refused in (calibration, decision_curve, partial(summary, metrics="brier")):
+            with pytest.raises(RvalidError, match="needs probabilities"):
+                refused(each)
+
+
+def test_a_score_needs_no_horizon_and_gives_no_risk():
+    score = published(FORMULA, coef(FIT))
+    assert f"no baseline risk, for the event by time {PATIENTS.time.median():g}" in repr(external(score, PATIENTS))
+    with pytest.raises(RvalidError, match="type must be"):
+        predict(score, PATIENTS, "response")
+
+
 def test_an_intercept_centres_the_linear_predictor():
     coefficients = {"(Intercept)": -3, "age": 0.05}
     centred = published("Surv(time, status) ~ age", coefficients, baseline_survival=0.8, horizon=5)
@@ -27,7 +56,9 @@ def test_an_intercept_centres_the_linear_predictor():
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        (FORMULA, {"horizon": 5}, "needs baseline_survival= and horizon="),
+        (FORMULA, {"baseline_survival": 0.9}, "needs horizon="),
+        (FORMULA, {"horizon": [5, 10], "baseline_survival": 0.9}, "has 1 for 2"),
+        (FORMULA, {"horizon": [5, 10], "baseline_survival": [0.1, 0.2]}, "cannot rise"),
         (FORMULA, {"horizon": 5, "baseline_survival": 90}, "between 0 and 1, not 90"),
         (FORMULA, {"horizon": 5, "baseline_survival": 0.9, "family": binomial}, "no family"),
         (f"{FORMULA} + strata(site)", {"horizon": 5, "baseline_survival": 0.9}, r"cannot have strata\(site\)"),
