@@ -14,7 +14,7 @@ from rvalid.formula.functions.advice import advice
 from rvalid.formula.functions.arithmetic import cbind
 from rvalid.formula.functions.catalogue import CONSTANTS, lookup
 from rvalid.formula.functions.memory import Effect, Memory
-from rvalid.formula.functions.survival import strata
+from rvalid.formula.functions.survival import strata, surv, with_merged_outcomes
 from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, deparse, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, UnseenLevelError, Value, logical, text
@@ -115,7 +115,8 @@ class Evaluator:
                 keywords[parameter.name] = values[0]
             else:
                 positional += values
-        return function(*positional, **keywords)
+        found = function(*positional, **keywords)
+        return with_merged_outcomes(found, bound, self.table.columns) if function is surv else found
 
 
 def find_function(name: str) -> Callable[..., Any]:
