@@ -56,7 +56,7 @@ class EstimatorModel(FormulaModel):
 
 
 @contextmanager
-def guarded(estimator: Any) -> Iterator[list[Warning]]:
+def catching_complaints(estimator: Any) -> Iterator[list[Warning]]:
     """Collect an estimator's warnings, and make its complaints about data or settings errors of the package."""
     with captured_warnings() as caught:
         try:

@@ -17,7 +17,7 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Value
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.abilities import HasOutOfBag
-from rvalid.models.base.estimators import EstimatorModel, guarded, training_notes
+from rvalid.models.base.estimators import EstimatorModel, catching_complaints, training_notes
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
@@ -85,7 +85,7 @@ class Forest(EstimatorModel):
             max_features=self._columns_tried(design, features.shape[1], classes > 0),
             random_state=self.seed_for(sample),
         )
-        with guarded(forest) as caught:
+        with catching_complaints(forest) as caught:
             if classes:
                 trees.grow_classification(forest, features, y.astype(int), weights, self.nodesize or 1)
             else:

@@ -12,17 +12,24 @@ _LEAF = -1
 _LEAST_GAP = 1e-6
 """scikit-learn does not split between values that are within 1e-7 of each other."""
 _LARGEST = 1e30
+"""No stretched value may pass this, which is well within float32."""
+_NARROW_RANGE = 1e-2
+"""Values whose range is less than this share of their size would waste two of float32's seven digits."""
+_GAPS_LEFT_CLOSED = 0.01
+"""The share of gaps that may be rounding errors, and so must not decide the stretch."""
+_MOST_COPIES = 5
+"""In an unweighted resample, the rows of a node hardly ever average more copies than this."""
 
 
 def origin(column: Floats) -> float:
     """What to subtract so that float32, in which trees work, keeps apart large values that differ little."""
-    return float(column.min()) if np.ptp(column) < 1e-2 * np.abs(column).max() else 0.0
+    return float(column.min()) if np.ptp(column) < _NARROW_RANGE * np.abs(column).max() else 0.0
 
 
 def _stretch(column: Floats) -> float:
     """A power of two that opens the gaps between nearly all of a column's values. It changes no digit."""
     gaps = np.diff(np.unique(column))
-    if len(gaps) == 0 or (gap := np.quantile(gaps, 0.01)) >= _LEAST_GAP:
+    if len(gaps) == 0 or (gap := np.quantile(gaps, _GAPS_LEFT_CLOSED)) >= _LEAST_GAP:
         return 1.0
     return float(2 ** np.floor(np.log2(min(1 / gap, _LARGEST / np.abs(column).max()))))
 
@@ -62,20 +69,20 @@ def _grow(forest: Any, features: Floats, y: Any, weights: Floats | None) -> None
 
 
 def grow_classification(forest: Any, features: Floats, y: Ints, weights: Floats | None, nodesize: int) -> None:
-    """A node of `nodesize` distinct rows or fewer is a leaf. It is only to regress that R counts their copies."""
+    """A node of `nodesize` distinct rows or fewer is a leaf. R counts copies only in a regression."""
     forest.set_params(min_samples_split=nodesize + 1)
     _grow(forest, features, y, weights)
 
 
 def grow_regression(forest: Any, features: Floats, y: Floats, weights: Floats | None, nodesize: int) -> None:
-    """For a response of any size. A node of `nodesize` draws or fewer is a leaf.
+    """A node of `nodesize` draws or fewer is a leaf, as in R. scikit-learn would count its distinct rows.
 
-    scikit-learn stops at a variance of 2e-16, and counts a node's distinct rows, where R counts their copies.
+    The response is rescaled while the trees grow, since scikit-learn never splits a node of variance below 2e-16.
     """
     centre = origin(y)
     unit = 1 / _stretch(y - centre)
-    # No node of more than `nodesize` draws has so few distinct rows, unless weights make some of them dominate.
-    forest.set_params(min_samples_split=max(2, nodesize // 5) if weights is None else 2)
+    # Stop early only where a node is sure to be small, and prune the other small nodes afterwards.
+    forest.set_params(min_samples_split=max(2, nodesize // _MOST_COPIES) if weights is None else 2)
     _grow(forest, features, (y - centre) / unit, weights)
     for tree in forest.estimators_:
         nodes = tree.tree_

@@ -14,7 +14,7 @@ import numpy as np
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.models.base.sample import Sample
-from rvalid.models.learner.nested import estimators_in, estimators_within, parts
+from rvalid.models.learner.meta_estimators import estimators_in, estimators_within, parts
 
 _EARLY_STOPPING_ROWS = 10_000
 """With more rows than this, early_stopping="auto" is on."""

@@ -16,14 +16,14 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Numbers
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
-from rvalid.models.learner.nested import parts
+from rvalid.models.learner.meta_estimators import parts
 from rvalid.responses.classes import as_typed
 from rvalid.responses.response import Response
 
 _REFUSED_IN_NAMES = re.compile(r'[][{}<>",:\s]+')
 
 
-def spellings(names: Sequence[str], estimator: Any) -> list[list[str]]:
+def column_names_to_try(names: Sequence[str], estimator: Any) -> list[list[str]]:
     """The columns' names to try: R's, and then R's without the punctuation that some libraries refuse.
 
     LightGBM and XGBoost are known to. A name by which a setting picks out a column never changes.
@@ -45,7 +45,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
     return list(distinct)
 
 
-def codings(response: Response, estimator: Any) -> list[NDArray[Any]]:
+def labels_to_try(response: Response, estimator: Any) -> list[NDArray[Any]]:
     """The classes' labels to try: the user's, and then numbers from 0, which are all that XGBoost takes."""
     if not response.levels:
         return [np.empty(0)]

@@ -18,11 +18,11 @@ from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import names_in
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
-from rvalid.models.base.estimators import EstimatorModel, guarded, training_notes
+from rvalid.models.base.estimators import EstimatorModel, catching_complaints, training_notes
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
-from rvalid.models.learner import inner_splits, inputs, nested
+from rvalid.models.learner import inner_splits, inputs, meta_estimators
 from rvalid.models.learner.trained import TrainedLearner, TrainedLinearLearner, has_named_coefficients, is_linear
 from rvalid.responses.classes import class_response
 from rvalid.responses.numbers import numeric_response
@@ -36,7 +36,7 @@ class Estimator(Protocol):
     def get_params(self, deep: bool = True) -> Mapping[str, object]: ...
 
 
-class _Attempt(NamedTuple):
+class _FittedEstimator(NamedTuple):
     estimator: Any
     warnings: list[Warning]
     columns: list[str]
@@ -54,11 +54,11 @@ class Learner(EstimatorModel):
         from sklearn.base import ClusterMixin, DensityMixin, OutlierMixin, clone
 
         super().__post_init__()
-        if not nested.is_estimator(self.estimator) or not nested.will_predict(self.estimator):
+        if not meta_estimators.is_estimator(self.estimator) or not meta_estimators.will_predict(self.estimator):
             raise RvalidError(
                 f"estimator must be a scikit-learn estimator, such as Ridge(), not {clip(repr(self.estimator))}."
             )
-        if isinstance(last := nested.last_step(self.estimator), ClusterMixin | DensityMixin | OutlierMixin):
+        if isinstance(last := meta_estimators.last_step(self.estimator), ClusterMixin | DensityMixin | OutlierMixin):
             raise RvalidError(f"{type(last).__name__} never looks at the response. Use a regressor or a classifier.")
         object.__setattr__(self, "estimator", clone(self.estimator))
         flag("encode", self.encode)
@@ -67,36 +67,36 @@ class Learner(EstimatorModel):
 
     @property
     def _takes_gaps(self) -> bool:
-        return not self.encode or nested.holds_imputer(self.estimator)
+        return not self.encode or meta_estimators.holds_imputer(self.estimator)
 
     def __repr__(self) -> str:
         if self.encode:
-            return self.describe("learner", self._written)
-        return self.describe("learner", self._written, "encode=False")
+            return self.describe("learner", self._estimator_text)
+        return self.describe("learner", self._estimator_text, "encode=False")
 
     @property
-    def _written(self) -> str:
+    def _estimator_text(self) -> str:
         return " ".join(repr(self.estimator).split())
 
     def kind(self, setting: Setting) -> str:
-        return f"the estimator {self._written}"
+        return f"the estimator {self._estimator_text}"
 
     @cached_property
     def traits(self) -> Traits:
         from sklearn.base import is_classifier
 
-        with guarded(self.estimator):
-            gives_scores = is_classifier(self.estimator) and not nested.has_probabilities(self.estimator)
+        with catching_complaints(self.estimator):
+            gives_scores = is_classifier(self.estimator) and not meta_estimators.has_probabilities(self.estimator)
             has_numbers = any(hasattr(self.estimator, name) for name in ("decision_function", "predict_proba"))
         linear = is_linear(self.estimator)
-        flexible = not linear or nested.makes_features(self.estimator)
+        flexible = not linear or meta_estimators.makes_features(self.estimator)
         return replace(
             super().traits,
             gives_scores=gives_scores,
             only_calls=gives_scores and not has_numbers,
             has_coefficients=linear,
             flexible=flexible,
-            pretrained=nested.holds_frozen(self.estimator),
+            pretrained=meta_estimators.holds_frozen(self.estimator),
         )
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
@@ -135,25 +135,25 @@ class Learner(EstimatorModel):
             present=seen[np.argsort(fitted.labels[seen])],
         )
 
-    def _first_that_fits(self, frame: pd.DataFrame, sample: Sample) -> _Attempt:
+    def _first_that_fits(self, frame: pd.DataFrame, sample: Sample) -> _FittedEstimator:
         """Fit with the user's own names and labels, or failing that with plainer ones."""
-        spellings = inputs.spellings(list(frame.columns), self.estimator)
-        codings = inputs.codings(sample.response, self.estimator)
+        all_names = inputs.column_names_to_try(list(frame.columns), self.estimator)
+        all_labels = inputs.labels_to_try(sample.response, self.estimator)
         refusals = []
-        for names, labels in product(spellings, codings):
+        for names, labels in product(all_names, all_labels):
             try:
                 fitted = self._fit(frame.set_axis(names, axis=1), sample, labels)
             except Exception as refusal:  # Each library has errors of its own.
                 refusals.append(refusal)
                 continue
             # A search scored by "f1" only warns that no class is called 1, and then takes its first candidate.
-            if labels is codings[-1] or not any("pos_label=1" in str(warning) for warning in fitted.warnings):
-                nested.check_searches(fitted.estimator)
+            if labels is all_labels[-1] or not any("pos_label=1" in str(warning) for warning in fitted.warnings):
+                meta_estimators.check_searches(fitted.estimator)
                 return fitted
         raise refusals[0]
 
-    def _fit(self, frame: pd.DataFrame, sample: Sample, labels: NDArray[Any]) -> _Attempt:
-        estimator = nested.seeded(self.estimator, self.seed_for(sample))
+    def _fit(self, frame: pd.DataFrame, sample: Sample, labels: NDArray[Any]) -> _FittedEstimator:
+        estimator = meta_estimators.seeded(self.estimator, self.seed_for(sample))
         weights = self.sample_weights(sample)
         splitting = inner_splits.unreachable_split(estimator, sample) if inner_splits.has_copies(sample) else None
         if splitting is None:
@@ -183,25 +183,25 @@ class Learner(EstimatorModel):
                 hint = f" Did you mean {steps[0]!r}?" if steps else suggestion(str(name), [*parameters, *in_formula])
                 raise RvalidError(f"{name!r} is neither an argument of the model nor a name in its formula.{hint}")
         changed = super().with_arguments(others)
-        with guarded(self.estimator):
+        with catching_complaints(self.estimator):
             estimator = clone(changed.estimator).set_params(**clone(settings, safe=False))
         return replace(changed, estimator=estimator)
 
 
 def _fit_rows(
     estimator: Any, frame: pd.DataFrame, sample: Sample, labels: NDArray[Any], weights: Floats | None
-) -> _Attempt:
+) -> _FittedEstimator:
     options: dict[str, Any] = {}
     if inner_splits.routes_groups(estimator, sample):
         options["groups"] = sample.groups
     else:
         inner_splits.bind_splitters(estimator, sample)
     if weights is not None:
-        options[nested.weights_argument(estimator)] = weights.copy()
+        options[meta_estimators.weights_argument(estimator)] = weights.copy()
     values = sample.response.values
-    with guarded(estimator) as caught:
+    with catching_complaints(estimator) as caught:
         estimator.fit(frame, labels[values.astype(np.intp)] if len(labels) else values.copy(), **options)
-    return _Attempt(estimator, caught, list(frame.columns), labels)
+    return _FittedEstimator(estimator, caught, list(frame.columns), labels)
 
 
 @overload

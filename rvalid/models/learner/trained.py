@@ -13,10 +13,10 @@ from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import HasCoefficients
-from rvalid.models.base.estimators import guarded
+from rvalid.models.base.estimators import catching_complaints
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.trained import Trained
-from rvalid.models.learner.nested import last_step, names_at_last_step
+from rvalid.models.learner.meta_estimators import last_step, names_at_last_step
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,7 +46,7 @@ class TrainedLearner(Trained):
         frame, usable = self._frame(table)
         predicted = np.full((table.n, len(self.classes)) if len(self.classes) > 2 else table.n, np.nan)
         if usable.any():
-            with guarded(self.estimator):
+            with catching_complaints(self.estimator):
                 predicted[usable] = self._respond(frame)
         return predicted
 
@@ -88,14 +88,14 @@ class TrainedLearner(Trained):
         frame, usable = self._frame(table)
         called = np.zeros(table.n, np.int16)
         if usable.any():
-            with guarded(self.estimator):
+            with catching_complaints(self.estimator):
                 called[usable] = self._calls(frame)
         return called
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainedLinearLearner(TrainedLearner, HasCoefficients):
-    """A learner of which `has_named_coefficients` holds."""
+    """A learner whose last step has a coefficient for each of some named columns."""
 
     def coefficients(self) -> pd.Series:
         """Of the last step, on the scale of the columns that reach it. Of more than two classes, each has its own."""

@@ -53,7 +53,7 @@ def holds_imputer(estimator: Any) -> bool:
 
 
 def will_predict(estimator: Any) -> bool:
-    """A stack has no `predict` until it is fitted."""
+    """Whether it has `predict`, or will have once it is fitted, as a stack will."""
     return hasattr(estimator, "fit") and (hasattr(estimator, "predict") or hasattr(last_step(estimator), "estimators"))
 
 
@@ -72,14 +72,14 @@ def seeded(estimator: Any, seed: int) -> Any:
             settings = part.get_params(deep=False)
             if settings.get("random_state", seed) is None:
                 part.set_params(random_state=next(seeds))
-            if _draws_afresh(settings.get("score_func")):
+            if _is_unseeded(settings.get("score_func")):
                 part.set_params(score_func=partial(settings["score_func"], random_state=next(seeds)))
         elif hasattr(part, "get_n_splits") and getattr(part, "random_state", seed) is None:
             part.random_state = next(seeds)
     return copy
 
 
-def _draws_afresh(function: Any) -> bool:
+def _is_unseeded(function: Any) -> bool:
     """Whether a feature selector's score is unseeded, as `mutual_info_classif` is."""
     if not callable(function):
         return False
@@ -131,14 +131,14 @@ def has_probabilities(estimator: Any) -> bool:
     if not grids:
         return hasattr(estimator, "predict_proba")
     grids = [grids] if isinstance(grids, Mapping) else grids
-    switches = [{name: values for name, values in grid.items() if _are_switches(values)} for grid in grids]
+    switches = [{name: values for name, values in grid.items() if _may_change_kind(values)} for grid in grids]
     return all(
         has_probabilities(clone(estimator.estimator).set_params(**clone(settings, safe=False)))
         for settings in ParameterGrid(switches)
     )
 
 
-def _are_switches(values: Any) -> bool:
+def _may_change_kind(values: Any) -> bool:
     """Whether a grid's values could change the kind of estimator, as no number does."""
     return isinstance(values, list | tuple) and any(isinstance(v, str | bool) or is_estimator(v) for v in values)
 
