@@ -54,6 +54,7 @@ class ModelCase:
 
     `response` and `has` decide which verbs must work on it, and so which must refuse it.
     `splits_again` marks a model with inner folds, which respect the outer scheme as a hand-written loop does not.
+    `clusters` is a column whose clusters a bootstrap draws whole. Each copy of one is then a cluster of its own.
     `predicts` is the `type` at which `predict` gives the numbers that `predictions` has.
     """
 
@@ -64,6 +65,7 @@ class ModelCase:
     splits_again: bool = False
     predicts: str = "response"
     tolerance: float = 1e-5
+    clusters: str | None = None
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,9 @@ def test_held_out_predictions_are_those_of_a_loop_of_fits(model, scheme):
     case = MODELS[model]
     for training, tested in first_and_last_folds(result_of(model, scheme)):
         assert not set(tested.row) & set(training.index)
+        if case.clusters:
+            copy = training.groupby(level=0).cumcount().to_numpy()
+            training = training.assign(**{case.clusters: training[case.clusters] + ["'" * i for i in copy]})
         by_hand = predict(case.model.fit(training), DATA.loc[tested.row], type=case.predicts)
         wanted = np.reshape(by_hand.to_numpy(float), (len(tested), -1))
         np.testing.assert_allclose(numbers(tested), wanted, rtol=case.tolerance, atol=case.tolerance)

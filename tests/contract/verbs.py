@@ -25,14 +25,14 @@ WORKS = [
     Works("predict fitted", (FIT,)),
     Works("tidy", (FIT,), needed="coefficients"),
     Works("glance confint", (FIT,), needed="inference"),
-    Works("AIC BIC", (FIT,), needed="likelihood"),
+    Works("AIC BIC glance", (FIT,), needed="likelihood"),
     Works("anova drop1", (FIT,), needed="term tests"),
     Works("vif", (FIT,), needed="vif"),
     Works("augment", (FIT,), needed="row statistics"),
     Works("residuals plot_residuals", (FIT,), (SURVIVAL,), needed="row statistics"),
     Works("plot_diagnostics", (FIT,), needed="diagnostic plots"),
     Works("ranef", (FIT,), needed="random effects"),
-    Works("plot_oob", (FIT,), needed="trees"),
+    Works("plot_oob plot_folds", (FIT,), needed="trees"),
 ]
 ARGUMENTS = {
     "heterogeneity": {"by": "kind"},

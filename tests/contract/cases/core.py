@@ -16,7 +16,12 @@ MODELS = [
     ModelCase("forest", random_forest("sick ~ x + kind", ntree=5, seed=1), TWO_CLASSES, {"trees"}),
     ModelCase("learner", learner("y ~ scale(x) + z", Ridge()), has={"coefficients"}),
     ModelCase("scores", learner("sick ~ x + z", SVC()), SCORES),
-    ModelCase("tuned", tune(lm("y ~ poly(x, d)"), {"d": [1, 2]}, k=3, seed=1), has=GLM | {"tuning"}, splits_again=True),
+    ModelCase(
+        "tuned",
+        tune(lm("y ~ poly(x, d)"), {"d": [1, 2]}, k=3, seed=1),
+        has=(GLM - {"inference"}) | {"tuning"},
+        splits_again=True,
+    ),
 ]
 
 SCHEMES = [

@@ -8,7 +8,7 @@ MODELS = [
         "imputed step",
         impute(step(glm("sick ~ x + z + gappy", binomial)), method="regression", indicator=True),
         TWO_CLASSES,
-        GLM | {"selection"},
+        (GLM - {"inference"}) | {"selection"},
     ),
     ModelCase(
         "multiply imputed log",
