@@ -63,7 +63,7 @@ def test_the_first_failing_fold_raises_as_it_does_serially():
 
     messages = []
     for n_jobs in (1, 2):
-        with pytest.raises(RvalidError, match="In fold 1: .*cannot train") as error:
+        with pytest.raises(RvalidError, match=r"In fold 1: .*cannot train") as error:
             cv(Fails(formula="mpg ~ weight"), AUTO, seed=1, n_jobs=n_jobs)
         messages.append(str(error.value))
     assert messages[0] == messages[1]
