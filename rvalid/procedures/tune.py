@@ -11,7 +11,7 @@ from rvalid.frames import Data, PerRow
 from rvalid.metrics.catalogue import resolve_one
 from rvalid.models.base.model import Fit, Model, fit_or_specify
 from rvalid.procedures.candidates.grids import Settings, candidate_names, expand_grid, names_in_formulas
-from rvalid.procedures.candidates.specification import Tuner
+from rvalid.procedures.candidates.tuner import Tuner
 from rvalid.resampling.given_models import named_models
 from rvalid.resampling.runner import check_n_jobs
 from rvalid.rng import resolve_seed

@@ -187,3 +187,9 @@ def test_an_unseeded_fit_records_its_seed():
     fit = tune(DEGREES, data=AUTO)
     assert tuning(fit).equals(tuning(tune(DEGREES, seed=fit.seed, data=AUTO)))
     assert DEGREES[1].fit(AUTO).seed is None
+
+
+def test_a_frequency_table_is_refused_as_in_cv():
+    models = [glm(formula, binomial, weights="trials") for formula in ("sick ~ u", "sick ~ v")]
+    with pytest.raises(RvalidError, match="may count cases"):
+        tune(models, data=SAMPLE)

@@ -5,6 +5,7 @@ import numpy as np
 from rvalid.arrays import Floats
 
 _ROUNDING = 1e-6
+"""How far below 0 the solvers' error can take a statistic."""
 
 
 def changes(values: Floats) -> Floats:

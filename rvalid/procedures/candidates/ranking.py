@@ -48,19 +48,25 @@ def mean_scores(by_imputation: Sequence[CandidateScores]) -> CandidateScores:
 
 
 def rank(by_model: Sequence[HeldOut], metric: Metric, rule: str, maximize: bool | None) -> CandidateScores:
-    estimates, std_errors = np.array([_score(each, metric, rule) for each in by_model]).T
+    estimates, std_errors = np.array([_mean_score(each, metric, rule) for each in by_model]).T
     if np.isnan(estimates).all():
         raise RvalidError(f"Tuning failed: {metric.name} is undefined for every candidate.")
+    first = by_model[0].apart()[0]
     notes = []
-    if metric.uses == "ranks" and by_model[0].pooling_misleads:
+    if metric.uses == "ranks" and first.pooling_misleads:
         notes.append(Note("pooled", (metric.name,), _POOLED))
     if undefined := tuple(str(by_model[i].label) for i in np.flatnonzero(np.isnan(estimates)).tolist()):
         notes.append(Note("undefined", undefined, _UNDEFINED))
-    return CandidateScores(estimates, std_errors, _as_losses(metric, estimates, maximize, by_model[0]), notes)
+    return CandidateScores(estimates, std_errors, _as_losses(metric, estimates, maximize, first), notes)
+
+
+def _mean_score(held_out: HeldOut, metric: Metric, rule: str) -> Floats:
+    """Over the horizons, if there are several. Their errors move together, so they are averaged too."""
+    return np.asarray(np.mean([_score(each, metric, rule) for each in held_out.apart()], axis=0))
 
 
 def _score(held_out: HeldOut, metric: Metric, rule: str) -> tuple[float, float]:
-    """The estimate and standard error that `summary` gives, or for a user's function the folds' standard error."""
+    """The estimate and standard error of the inner predictions, or for a user's function the folds' standard error."""
     held_out.require([metric])
     pooled = held_out.pooled()
     estimate = pooled_estimate(metric, pooled)

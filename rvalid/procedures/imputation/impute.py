@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from rvalid.arguments import choice, flag, whole
+from rvalid.arrays import Floats
+from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.functions.survival import SurvivalTimes
 from rvalid.formula.syntax import Name, Node
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Factor
+from rvalid.formula.values.vectors import Factor, vector
 from rvalid.frames import Data
 from rvalid.models.base.clusters import clusters_of
 from rvalid.models.base.model import Fit, Model, Setting
@@ -16,11 +21,10 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped, Wrapper
-from rvalid.procedures.base_models import train_together, wrapped
+from rvalid.procedures.base_models import base_models, train_together, wrapped
 from rvalid.procedures.imputation.columns import Predictor, learn_columns, read, written
 from rvalid.procedures.imputation.imputers import Imputation, Imputer, by_draws, by_regression, by_typical
 from rvalid.procedures.imputation.indicators import Flagged, indicators_for, with_flags, with_indicator_terms
-from rvalid.procedures.imputation.outcome import response_columns
 from rvalid.procedures.imputation.pooling import PooledFit
 from rvalid.rng import derive_seed, resolve_seed
 
@@ -32,7 +36,7 @@ _METHODS = {
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Imputing(Wrapper):
+class ImputingModel(Wrapper):
     """The specification that `impute` makes."""
 
     method: str
@@ -72,7 +76,7 @@ class Imputing(Wrapper):
         return [filling, *self.inner.steps(setting)]
 
     def shares_path(self, other: Model) -> bool:
-        if not isinstance(other, Imputing) or not self.inner.shares_path(other.inner):
+        if not isinstance(other, ImputingModel) or not self.inner.shares_path(other.inner):
             return False
         return all(getattr(self, name) == getattr(other, name) for name in ("method", "m", "indicator", "own_seed"))
 
@@ -90,7 +94,7 @@ class Imputing(Wrapper):
         inners = [
             with_indicator_terms(model.inner, indicators, table.header)
             for model in models
-            if isinstance(model, Imputing)
+            if isinstance(model, ImputingModel)
         ]
         imputations = self._imputations(columns, sample)
         flagged = with_flags(table, indicators)
@@ -128,10 +132,37 @@ class Imputing(Wrapper):
         values = read(sample.table, columns)
         if self.m > 1:
             groupings = list(clusters_of(self.inner, sample.table).values())
-            response = response_columns(self.inner, sample)
+            response = _response_columns(self.inner, sample)
             return by_draws(columns, values, response, self.m, self._seed(sample), groupings)
         learn = by_regression if self.method == "regression" else by_typical
         return [learn(columns, values)]
+
+
+def _response_columns(model: Model, sample: Sample) -> Floats:
+    """A row for each column that stands for the response, on the scale on which it is modelled."""
+    response = sample.response
+    if response.levels:
+        return response.values[None, :] if len(response.levels) == 2 else _dummies(response.values)
+    part = base_models(model)[0].parts()[0]
+    node = part.terms(sample.table.header).response
+    assert node is not None
+    value = Evaluator(sample.table, part.env, {}).variable(node)
+    if isinstance(value, SurvivalTimes):
+        return np.array([value.status, _cumulative_hazard(value)])
+    if isinstance(value, Factor) or value.values.size > len(value) or not value.finite:
+        return response.values[None, :]
+    return vector(value)[None, :]
+
+
+def _dummies(codes: Floats) -> Floats:
+    return np.asarray(codes == np.unique(codes)[1:, None], float)
+
+
+def _cumulative_hazard(times: SurvivalTimes) -> Floats:
+    """Nelson and Aalen's, which with the status stands for a survival time (White and Royston 2009, Stat Med 28)."""
+    _, place, leaving = np.unique(times.time, return_inverse=True, return_counts=True)
+    at_risk = np.cumsum(leaving[::-1])[::-1]
+    return np.asarray(np.cumsum(np.bincount(place, times.status) / at_risk)[place])
 
 
 def _is_fillable(table: Table, name: str) -> bool:
@@ -206,6 +237,6 @@ def impute(
     own_seed = None if seed is None else resolve_seed(seed)
 
     def imputing(inner: Model) -> Model:
-        return Imputing(inner=inner, method=method, m=m, indicator=indicator, own_seed=own_seed)
+        return ImputingModel(inner=inner, method=method, m=m, indicator=indicator, own_seed=own_seed)
 
     return wrapped("impute", model, data, imputing)

@@ -10,12 +10,13 @@ from itertools import accumulate
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.procedures.imputation.clusters import cluster_means, cluster_values, owning_clusters
 from rvalid.procedures.imputation.columns import Predictor, with_typical
 from rvalid.procedures.imputation.regressions import ImputationModel, regress
 
+_LEAST_ROWS_PER_CLUSTER = 1.5
 _SWEEPS = 10
 _ROWS_PER_PREDICTOR = 3
 _MOST_PREDICTORS = 100
@@ -52,7 +53,7 @@ class Typical:
         return with_typical(values, self.columns)
 
 
-class _Matrix:
+class _WorkingMatrix:
     """The columns as predictors of one another, after any that only predict, kept up to date as gaps are filled."""
 
     def __init__(self, columns: Sequence[Predictor], values: Floats, helpers: Floats | None = None) -> None:
@@ -95,10 +96,10 @@ class _Matrix:
     def draw_for_clusters(self, j: int, given: Floats, codes: Ints, random: np.random.Generator) -> Floats:
         """One value of column j for each cluster: that which its rows were `given`, or else a draw from a regression
         on the clusters' means, as by mice's 2lonly methods."""
-        own = cluster_values(given, codes)
+        own = _cluster_values(given, codes)
         if len(lacking := np.flatnonzero(np.isnan(own))):
             clusters = copy(self)
-            clusters.predictors = cluster_means(self.predictors, codes)
+            clusters.predictors = _cluster_means(self.predictors, codes)
             clusters.values = np.tile(own, (len(self.values), 1))
             own[lacking] = clusters.guesses(j, np.flatnonzero(~np.isnan(own)), lacking, random)
         return own
@@ -135,9 +136,9 @@ class ChainedEquations:
         if not (gaps := _gap_rows(values)):
             return values
         if unfitted := [j for j in gaps if j not in self._fitted]:
-            training = _Matrix(self.columns, self.completed)
+            training = _WorkingMatrix(self.columns, self.completed)
             self._fitted.update({j: training.regress(j, np.flatnonzero(self.known[j])) for j in unfitted})
-        matrix = _Matrix(self.columns, values)
+        matrix = _WorkingMatrix(self.columns, values)
         for sweep in _sweeps(np.isnan(values)):
             for j, rows in gaps.items():
                 used, regression = self._fitted[j]
@@ -189,8 +190,8 @@ def _complete(
 ) -> Floats:
     gaps = _gap_rows(values)
     seen = {j: np.flatnonzero(~np.isnan(values[j])) for j in gaps}
-    owners = {j: owning_clusters(values[j], groupings) for j in gaps}
-    matrix = _Matrix(columns, values, helpers)
+    owners = {j: _owning_clusters(values[j], groupings) for j in gaps}
+    matrix = _WorkingMatrix(columns, values, helpers)
     for _ in range(_SWEEPS if len(gaps) > 1 else 1):
         for j, rows in gaps.items():
             if random is not None and (codes := owners[j]) is not None:
@@ -198,3 +199,23 @@ def _complete(
             else:
                 matrix.put(j, rows, matrix.guesses(j, seen[j], rows, random))
     return matrix.values
+
+
+def _owning_clusters(values: Floats, groupings: Sequence[Ints]) -> Ints | None:
+    """The codes of the coarsest grouping within whose clusters a column is seen not to vary, if there is one."""
+    seen = ~np.isnan(values)
+    for codes in sorted(groupings, key=np.max):
+        has_repeats = seen.sum() >= _LEAST_ROWS_PER_CLUSTER * len(np.unique(codes[seen]))
+        if has_repeats and np.array_equal(_cluster_values(values, codes)[codes[seen]], values[seen]):
+            return codes
+    return None
+
+
+def _cluster_values(values: Floats, codes: Ints) -> Floats:
+    """Each cluster's first value, or NaN if it has none."""
+    return np.array(pd.Series(values).groupby(codes).first())
+
+
+def _cluster_means(predictors: Floats, codes: Ints) -> Floats:
+    """A row for each predictor, and a column for each cluster."""
+    return np.array(pd.DataFrame(predictors.T).groupby(codes).mean()).T

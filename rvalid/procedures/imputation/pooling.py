@@ -1,11 +1,11 @@
-"""The fits to several imputations, as one model."""
+"""The fits to several imputations, as one model, by Rubin's rules."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,6 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasDeviance
 from rvalid.models.base.trained import Ability, Choice, Trained
 from rvalid.models.base.wrappers import without_random_effects
-from rvalid.procedures.imputation.rubin import pool
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,7 +39,7 @@ class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink,
     @classmethod
     def of(cls, fits: Sequence[Trained], family: Family | None) -> Self:
         notes = list(dict.fromkeys(note for fit in fits for note in fit.notes))
-        choices = tuple(_together(made) for made in zip(*(fit.choices for fit in fits), strict=False))
+        choices = tuple(_commonest(made) for made in zip(*(fit.choices for fit in fits), strict=False))
         if family is None and (glm := fits[0].can(HasDeviance)):  # The winner among candidates of several kinds.
             family = glm.family
         return cls(design=fits[0].design, notes=notes, choices=choices, fits=fits, family=family)
@@ -135,7 +134,7 @@ class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink,
         return _mean_estimates([fit.modes() for fit in self._each(HasRandomEffects)])
 
     def coefficients(self) -> pd.Series:
-        estimates = _side_by_side([fit.coefficients() for fit in self._each(HasCoefficients)])
+        estimates = _by_imputation([fit.coefficients() for fit in self._each(HasCoefficients)])
         return estimates.mean(axis=1, skipna=False).rename("estimate")
 
     @property
@@ -152,8 +151,8 @@ class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink,
     def tidy(self, level: float | None) -> pd.DataFrame:
         from scipy.stats import t
 
-        estimates = _side_by_side([table.estimate for table in self._tables])
-        std_errors = _side_by_side([table.std_error for table in self._tables])
+        estimates = _by_imputation([table.estimate for table in self._tables])
+        std_errors = _by_imputation([table.std_error for table in self._tables])
         pooled = pool(estimates.to_numpy().T, std_errors.to_numpy().T, self.glance().get("df_residual", np.inf))
         with np.errstate(all="ignore"):
             statistic = pooled.estimate / pooled.std_error
@@ -167,7 +166,7 @@ class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink,
             half = t.ppf((1 + level) / 2, pooled.df) * pooled.std_error
             columns |= {"conf_low": pooled.estimate - half, "conf_high": pooled.estimate + half}
         for name in self._tables[0].columns.difference([*columns, "df"]):
-            columns[name] = _side_by_side([table[name] for table in self._tables]).mean(axis=1).to_numpy()
+            columns[name] = _by_imputation([table[name] for table in self._tables]).mean(axis=1).to_numpy()
         table = pd.DataFrame(columns, estimates.index).reset_index()
         order = [name for name in self._each(HasInference)[0].tidy(None) if name in table]
         return table[[*order, *(name for name in table if name not in order)]]
@@ -185,7 +184,7 @@ class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink,
     def covariance(self) -> pd.DataFrame:
         within = [fit.covariance() for fit in self._each(HasInference)]
         own = zip(self._tables, within, strict=True)
-        estimates = _side_by_side([table.estimate.dropna().set_axis(matrix.index) for table, matrix in own])
+        estimates = _by_imputation([table.estimate.dropna().set_axis(matrix.index) for table, matrix in own])
         names = estimates.index
         m = len(within)
         mean = sum(matrix.reindex(index=names, columns=names, fill_value=0) for matrix in within) / m
@@ -197,7 +196,29 @@ class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink,
         return [coefficient_lines(named, "t"), [f"Pooled over {len(self.fits)} imputations by Rubin's rules", *deleted]]
 
 
-def _side_by_side(columns: Sequence[pd.Series]) -> pd.DataFrame:
+class PooledEstimates(NamedTuple):
+    estimate: Floats
+    std_error: Floats
+    df: Floats
+
+
+def pool(estimates: Floats, std_errors: Floats, complete_df: float) -> PooledEstimates:
+    """From a row for each imputation. The degrees of freedom are Barnard and Rubin's (1999, Biometrika 86).
+
+    `complete_df` is what they would be with no gaps, and is infinite for a normal statistic.
+    """
+    m = len(estimates)
+    between = (1 + 1 / m) * estimates.var(axis=0, ddof=1)
+    total = np.mean(std_errors**2, axis=0) + between
+    with np.errstate(all="ignore"):
+        missing_share = between / total
+        inverse_df = missing_share**2 / (m - 1)
+        if np.isfinite(complete_df):
+            inverse_df += (complete_df + 3) / ((complete_df + 1) * complete_df * (1 - missing_share))
+        return PooledEstimates(estimates.mean(axis=0), np.sqrt(total), 1 / inverse_df)
+
+
+def _by_imputation(columns: Sequence[pd.Series]) -> pd.DataFrame:
     """A column for each fit, with 0 for a coefficient that it lacks."""
     names = columns[0].index.append([column.index for column in columns[1:]]).unique()
     return pd.DataFrame({i: column.reindex(names, fill_value=0) for i, column in enumerate(columns)})
@@ -212,7 +233,7 @@ def _mean_estimates(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return means
 
 
-def _together(made: Sequence[Choice]) -> Choice:
+def _commonest(made: Sequence[Choice]) -> Choice:
     """The commonest of the imputations' choices. It keeps every term that any of them kept, since all those predict."""
     counts = Counter(choice.chosen for choice in made)
     commonest = max(made, key=lambda choice: counts[choice.chosen])

@@ -135,7 +135,7 @@ class Logistic:
         return np.asarray(self.classes[(limits < uniform).sum(axis=0)])
 
 
-class _Ridged(Multinomial):
+class _RidgeLikelihood(Multinomial):
     """The likelihood of two classes, with a normal prior on each parameter but the first, which is the intercept."""
 
     def deviance(self, parameters: Floats) -> float:
@@ -154,7 +154,7 @@ def _logistic(x: Floats, y: Floats, random: np.random.Generator | None) -> Imput
     if len(classes) == 1 or len(x) == 0:
         return Logistic(classes, np.log(np.bincount(codes, weights)), np.zeros((len(classes), len(x))))
     if len(classes) == 2:  # A chain makes thousands of these fits, and scikit-learn spends most of each on its checks.
-        beta = maximise(_Ridged(np.vstack([np.ones(len(y)), x]), codes, weights, 2)).beta
+        beta = maximise(_RidgeLikelihood(np.vstack([np.ones(len(y)), x]), codes, weights, 2)).beta
         return Logistic(classes, np.array([0, beta[0]]), np.vstack([np.zeros(len(x)), beta[1:]]))
     from sklearn.linear_model import LogisticRegression
 

@@ -1,7 +1,8 @@
-"""Which way a model's candidates are judged."""
+"""The AIC of a search's candidates: from one matrix for an lm or a glm, and otherwise by fitting each of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,31 +13,64 @@ from rvalid.formula.writing import write_formula
 from rvalid.models.base.abilities import HasLikelihood
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.sample import Sample
-from rvalid.models.base.term_tests import HasDeviance
+from rvalid.models.base.term_tests import HasDeviance, HasKnownFamily
 from rvalid.models.linear.fitting import GLM_TOLERANCE
 from rvalid.models.linear.likelihood import Likelihood
-from rvalid.models.linear.regression import Regression
 from rvalid.procedures.stepwise.fisher_scoring import GlmFitter
 from rvalid.procedures.stepwise.least_squares import LeastSquaresFit
 from rvalid.procedures.stepwise.matrix import RotatedMatrix, TermMatrix
-from rvalid.procedures.stepwise.refitting import Criterion, FixedFamilyFit, RefittedFit
-from rvalid.procedures.stepwise.search import CurrentFit, Scope
+from rvalid.procedures.stepwise.search import CurrentFit, Scope, Trial
 from rvalid.text import clip
 
 Fitter = Callable[[Terms], CurrentFit]
 
 
+class Criterion(NamedTuple):
+    """A fit's AIC, and the number of parameters that it counts. A kind of glm also gives its fitted family."""
+
+    aic: float
+    parameters: int
+    family: Family | None
+
+
+class RefittedFit:
+    """`criterion_of` fits the model with some terms, and remembers the result, since the winner is asked for twice."""
+
+    def __init__(self, criterion_of: Callable[[tuple[Term, ...]], Criterion], scope: Scope, terms: Terms) -> None:
+        self._criterion_of = criterion_of
+        self._scope = scope
+        self._terms = terms
+        fit = criterion_of(terms.terms)
+        self.aic = fit.aic
+        self._parameters = fit.parameters
+
+    def dropping(self, terms: Sequence[Term]) -> list[Trial]:
+        others = [self._criterion_of(self._scope.changed(self._terms, term).terms) for term in terms]
+        return [Trial(abs(fit.parameters - self._parameters), fit.aic - self.aic) for fit in others]
+
+    adding = dropping
+
+
+class FixedFamilyFit:
+    """A glm that estimates its family, as `glm_nb` does theta. As in R, `trials` keep the present fit's family."""
+
+    def __init__(self, aic: float, trials: CurrentFit) -> None:
+        self.aic = aic
+        self.dropping = trials.dropping
+        self.adding = trials.adding
+
+
 def fitter_for(largest: FormulaModel, sample: Sample, scope: Scope, k: float) -> Fitter:
     """`largest` is the model with every term of the scope."""
-    if isinstance(largest, Regression):
+    if isinstance(largest, HasKnownFamily):
         return _by_updating(largest, sample, scope, k, largest.distribution, largest.tolerance)
-    measure = _measurer(largest, sample, scope, k)
+    criterion_of = _by_refitting(largest, sample, scope, k)
 
     def fitter(terms: Terms) -> CurrentFit:
-        size = measure(terms.terms)
-        if size.family is None:
-            return RefittedFit(measure, scope, terms)
-        return FixedFamilyFit(size.aic, _by_updating(largest, sample, scope, k, size.family, GLM_TOLERANCE)(terms))
+        fit = criterion_of(terms.terms)
+        if fit.family is None:
+            return RefittedFit(criterion_of, scope, terms)
+        return FixedFamilyFit(fit.aic, _by_updating(largest, sample, scope, k, fit.family, GLM_TOLERANCE)(terms))
 
     return fitter
 
@@ -61,11 +95,13 @@ def _by_updating(
     return GlmFitter(TermMatrix(variables, used, scope.upper), problem, n, k, tolerance)
 
 
-def _measurer(largest: FormulaModel, sample: Sample, scope: Scope, k: float) -> Callable[[tuple[Term, ...]], Criterion]:
+def _by_refitting(
+    largest: FormulaModel, sample: Sample, scope: Scope, k: float
+) -> Callable[[tuple[Term, ...]], Criterion]:
     comparable = largest.for_likelihood_ratio()
 
     @cache
-    def measure(terms: tuple[Term, ...]) -> Criterion:
+    def criterion_of(terms: tuple[Term, ...]) -> Criterion:
         formula = write_formula(scope.upper, terms)
         try:
             trained = comparable.with_arguments({"formula": formula}).train(sample)
@@ -79,7 +115,7 @@ def _measurer(largest: FormulaModel, sample: Sample, scope: Scope, k: float) -> 
         aic = k * likelihood.parameters - 2 * likelihood.value
         return Criterion(aic, round(likelihood.parameters), None if glm is None else glm.family)
 
-    return measure
+    return criterion_of
 
 
 def no_likelihood(model: object) -> RvalidError:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.formula.terms import Term, Terms
+from rvalid.models.linear.irls import find_maximum
 from rvalid.models.linear.likelihood import Likelihood
 from rvalid.procedures.stepwise.column_space import ColumnSpace
 from rvalid.procedures.stepwise.matrix import TermMatrix
@@ -21,11 +22,9 @@ _LEAST_WEIGHT = 1e-6
 """As a share of the mean weight, so that rows at the limits of the mean still count in the columns' rank."""
 _PRECISION = 1e-11
 """A fit has settled when a step would gain less than this share of the deviance."""
-_LEAST_MOVE = 1e-5
-"""In the linear predictor. The deviance is then right to the square of it."""
 _OUTSIDE = 1e-9
 """The share of a linear predictor that some columns may leave unexplained through rounding."""
-_TINY = 1e-300
+_TINY = np.finfo(float).tiny
 
 
 class GlmFitter:
@@ -46,21 +45,16 @@ class GlmFitter:
         if fit is None or not fit.is_maximum():
             root = np.sqrt(self.problem.weights)
             basis = ColumnSpace([block * root for block in self.matrix.blocks(terms)], self.tolerance).basis
-            near = None if last is None else basis @ (root * (last.eta - self.problem.offset))
-            fit = GlmFit(self, terms, self.maximum(basis / root, near))
+            fit = GlmFit(self, terms, self.maximum(basis / root, None if last is None else last.eta))
         self._last = fit
         return fit
 
     def maximum(self, columns: Floats, near: Floats | None = None) -> Floats:
-        """The linear predictor of the best fit on some columns."""
+        """The linear predictor of the best fit on some columns, starting `near` that of a similar fit."""
         if len(columns) == 0:
             return self.problem.offset
         problem = replace(self.problem, columns=columns)
-        if near is not None:
-            found = problem.maximise(near, _LEAST_MOVE)
-            if found.status == "converged":
-                return problem.eta(found.beta)
-        return problem.eta(problem.maximise(None, _LEAST_MOVE).beta)
+        return problem.eta((find_maximum(problem, near) or problem.maximise()).beta)
 
 
 class GlmFit:
@@ -171,5 +165,4 @@ class GlmFit:
             columns = np.vstack([basis, own])
         else:
             columns = np.linalg.qr(basis @ own.T, mode="complete")[0][:, len(own) :].T @ basis
-        near = columns @ (self._root * (self.eta - self._fitter.problem.offset))
-        return self._fitter.problem.deviance(self._fitter.maximum(columns / self._root, near))
+        return self._fitter.problem.deviance(self._fitter.maximum(columns / self._root, self.eta))

@@ -1,4 +1,4 @@
-"""Candidates for a linear model, judged without fitting any of them."""
+"""Candidates for a linear model, scored without fitting any of them."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from rvalid.procedures.stepwise.matrix import RotatedMatrix
 from rvalid.procedures.stepwise.search import Trial
 
 _PERFECT = 1e-28
+"""A residual sum of squares below this share of the total is rounding."""
 
 
 class LeastSquaresFit:

@@ -1,4 +1,4 @@
-"""The walk of R's `step`: which terms may come and go, which one does, and the order in which they are left."""
+"""The search of R's `step`: which terms may come and go, which one does, and the order in which they are left."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,9 @@ from rvalid.formula.terms import Term, Terms, droppable
 
 _MAX_STEPS = 1000
 _LEAST_GAIN = 1e-7
+"""R's allowance for rounding, when it asks whether a step lowered the AIC."""
 _ROUNDING = 1e-9
+"""Candidates whose AICs differ by less are equals."""
 
 
 class Trial(NamedTuple):

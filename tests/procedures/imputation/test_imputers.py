@@ -12,8 +12,8 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Numbers
 from rvalid.procedures.imputation.columns import learn_columns, read
 from rvalid.procedures.imputation.imputers import by_draws, by_regression, by_typical
+from rvalid.procedures.imputation.pooling import pool
 from rvalid.procedures.imputation.regressions import regress
-from rvalid.procedures.imputation.rubin import pool
 from tests.reference import answers, same
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import rvalid
 from rvalid import *
-from rvalid.procedures.stepwise import criteria, refitting
+from rvalid.procedures.stepwise import criteria
 from rvalid.procedures.stepwise import step as step_module
 from tests.reference import AUTO, SAMPLE, answers, digest, model_of, same
 
@@ -44,7 +44,7 @@ def test_a_mixed_model_is_selected_by_maximum_likelihood_and_then_fitted_as_aske
 
 
 def by_refitting(largest, sample, scope, k):
-    return partial(refitting.RefittedFit, criteria._measurer(largest, sample, scope, k), scope)
+    return partial(criteria.RefittedFit, criteria._by_refitting(largest, sample, scope, k), scope)
 
 
 @pytest.mark.filterwarnings("ignore::rvalid.RvalidWarning")

@@ -21,8 +21,8 @@ from rvalid.models.base.traits import Traits, common_traits
 from rvalid.models.base.wrappers import Selected, Wrapped
 from rvalid.procedures.base_models import HoldsCandidates, TrainsTogether, train_together
 from rvalid.procedures.candidates.grids import Settings, check_names, value_text
+from rvalid.procedures.candidates.inner_validation import training_losses, try_candidates
 from rvalid.procedures.candidates.ranking import ROUNDING, CandidateScores, mean_scores, rank
-from rvalid.procedures.candidates.trials import training_losses, try_candidates
 from rvalid.responses.response import Response
 from rvalid.rng import derive_seed, resolve_seed
 from rvalid.splits.folds import Splits

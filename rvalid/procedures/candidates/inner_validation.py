@@ -1,21 +1,27 @@
-"""The candidates' cross-validation within a training set."""
+"""The candidates' cross-validation within a training set. One fit serves those that share a path of penalties."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
+from rvalid.formula.values.columns import Table
 from rvalid.metrics.metric import Metric
 from rvalid.models.base.model import Model
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
-from rvalid.procedures.candidates.paths import SharedPath, by_path
+from rvalid.models.base.trained import Trained
+from rvalid.models.base.wrappers import Wrapper
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.refits import Job
 from rvalid.responses.predicted import Predictions
+from rvalid.responses.response import Response
 from rvalid.results.held_out import HeldOut
+from rvalid.results.weights import refuse_frequency_weights
 from rvalid.splits.folds import MAX_PREDICTIONS, Splits
 from rvalid.splits.units import Structure
 
@@ -26,7 +32,7 @@ _MARKED = (
 _SKIPPED = Note("skipped", message="Tuning{where} left out rows that an inner fold could not fit or predict.")
 
 
-class Trials(NamedTuple):
+class InnerPredictions(NamedTuple):
     """Each candidate's inner predictions, on the rows that all of them could predict."""
 
     by_model: list[HeldOut]
@@ -35,11 +41,14 @@ class Trials(NamedTuple):
 
 def try_candidates(
     candidates: Mapping[Any, Model], sample: Sample, splits: Splits, structure: Structure, n_jobs: int | None
-) -> Trials:
+) -> InnerPredictions:
     _check_total(len(candidates), splits)
+    if sample.sampling_weights is None and not sample.is_resample:
+        for model in candidates.values():
+            refuse_frequency_weights(model, sample)
     predictions: dict[Any, Predictions] = {}
     notes = []
-    for names in by_path(candidates):
+    for names in _by_path(candidates):
         found, kinds = _predict([candidates[name] for name in names], sample, splits, n_jobs, str(names[0]))
         predictions.update(zip(names, found, strict=True))
         notes += [Note("inner", (kind,), _MARKED) for kind in kinds]
@@ -56,7 +65,7 @@ def try_candidates(
     by_model = [
         HeldOut.of_folds(name, sample.response, splits, predictions[name], **scoring).take(made) for name in candidates
     ]
-    return Trials(by_model, notes)
+    return InnerPredictions(by_model, notes)
 
 
 def _check_total(count: int, splits: Splits) -> None:
@@ -70,7 +79,7 @@ def _check_total(count: int, splits: Splits) -> None:
 def _predict(
     models: list[Model], sample: Sample, splits: Splits, n_jobs: int | None, label: str
 ) -> tuple[list[Predictions], list[str]]:
-    """The predictions of models that share a path, and the kinds of thing that went amiss."""
+    """The predictions of models that share a path, and the kinds of their notes."""
     together = SharedPath(inner=models[0], models=models)
     job = Job(together if len(models) > 1 else models[0], sample, splits)
     try:
@@ -83,11 +92,52 @@ def _predict(
 def training_losses(candidates: Mapping[Any, Model], sample: Sample, metric: Metric) -> dict[Any, float]:
     """How far each candidate, fitted to all the rows, is from predicting them perfectly."""
     losses = {}
-    for names in by_path(candidates):
+    for names in _by_path(candidates):
         models = [candidates[name] for name in names]
         scale = models[0].scale(sample.response)
         for name, fit in zip(names, models[0].train_path(models, sample), strict=True):
             predictions = Predictions.of(fit.predict(sample.table), scale, fit.classify(sample.table))
-            estimate = HeldOut.of_rows(name, sample.response, predictions).estimate(metric)
-            losses[name] = abs(estimate - (metric.ideal or 0))
+            estimates = [each.estimate(metric) for each in HeldOut.of_rows(name, sample.response, predictions).apart()]
+            losses[name] = abs(float(np.mean(estimates)) - (metric.ideal or 0))
     return losses
+
+
+def _by_path(candidates: Mapping[Any, Model]) -> list[list[Any]]:
+    """The candidates' names, in groups that share a path."""
+    groups: list[list[Any]] = []
+    paths: list[list[Any]] = []
+    for name, model in candidates.items():
+        group = next((names for names in paths if candidates[names[0]].shares_path(model)), None)
+        if group is None:
+            group = []
+            groups.append(group)
+            if model.shares_path(model):
+                paths.append(group)
+        group.append(name)
+    return groups
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class SharedPath(Wrapper):
+    """Its predictions have the columns of each of the `models` in turn. `inner` is the first of them."""
+
+    models: Sequence[Model]
+
+    def width(self, response: Response) -> int:
+        return len(self.models) * self.inner.width(response)
+
+    def train(self, sample: Sample) -> Trained:
+        fits = self.inner.train_path(self.models, sample)
+        notes = list(dict.fromkeys(note for fit in fits for note in fit.notes))
+        return _TrainedPath(design=fits[0].design, notes=notes, fits=fits)
+
+    def apart(self, predictions: Predictions) -> list[Predictions]:
+        return [replace(predictions, values=own) for own in np.hsplit(predictions.values, len(self.models))]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _TrainedPath(Trained):
+    fits: Sequence[Trained]
+
+    def predict(self, table: Table) -> Floats:
+        return np.column_stack([fit.predict(table) for fit in self.fits])
