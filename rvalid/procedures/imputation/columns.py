@@ -8,7 +8,7 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.functions.catalogue import MAKES_FACTOR
-from rvalid.formula.syntax import Call, Name, Node, names_in, walk
+from rvalid.formula.syntax import Call, Chain, Node, names_in, walk
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Value
 from rvalid.text import clip
@@ -44,14 +44,21 @@ def learn_columns(table: Table, names: Iterable[str], variables: Iterable[Node])
     """What the training rows say of the named columns, given the formula's variables, which show how they are used."""
     calls = [part for node in variables for part in walk(node) if isinstance(part, Call)]
     as_classes = {
-        value.name
+        name
         for call in calls
         if call.function in _TAKE_CLASSES
         for _, value in call.arguments
-        if isinstance(value, Name)
+        if _keeps_values_apart(value)
+        for name in names_in(value)
     }
     transformed = {name for call in calls if call.function not in _TAKE_ANY_NUMBER for name in names_in(call)}
     return [_learn(name, table.columns[name], name in as_classes, name in transformed) for name in names]
+
+
+def _keeps_values_apart(node: Node) -> bool:
+    """Whether it is a column or plain arithmetic on one, unlike `x > 3` or `round(x)`, which merge values."""
+    operators = {symbol for part in walk(node) if isinstance(part, Chain) for symbol, _ in part.rest}
+    return operators <= set("+-*/") and not any(isinstance(part, Call) for part in walk(node))
 
 
 def _learn(name: str, value: Value, as_classes: bool, transformed: bool) -> Predictor:

@@ -72,13 +72,20 @@ def test_the_pooled_coefficients_predict_on_the_terms_of_the_observed_values(ter
     ("model", "link", "slope"),
     [
         (coxph("Surv(mpg, cylinders > 4) ~ weight"), lambda p: np.log(-np.log1p(-p)), 0),
+        (polr("ordered(origin) ~ weight"), lambda p: -logit(p.iloc[:, 0]), 0),
+        (multinom("factor(origin) ~ weight"), lambda p: np.log(p.iloc[:, 1] / p.iloc[:, 0]), 1),
     ],
-    ids=["coxph"],
+    ids=["coxph", "polr", "multinom"],
 )
 def test_other_models_predict_by_their_pooled_coefficients_too(model, link, slope):
     fit = impute(model, m=3, seed=1, data=CARS)
     predicted = link(predict(fit, {"weight": [2500, 3500]}, type="response"))
     same(np.diff(predicted) / 1000, [coef(fit).iloc[slope]], 1e-9)
+
+
+def test_arithmetic_within_factor_gets_no_new_levels():
+    gappy = AUTO.assign(origin=AUTO.origin.mask(AUTO.index % 7 == 0))
+    assert len(coef(impute(lm("mpg ~ year + factor(origin - 1)"), method="regression", data=gappy))) == 4
 
 
 def test_a_recalibration_is_given_only_levels_that_its_fit_knows():
