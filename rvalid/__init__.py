@@ -1,5 +1,7 @@
 """Validate statistical models from R formulas, with R's numbers."""
 
+import inspect
+
 from rvalid import habits
 from rvalid.assess.calibration import calibration
 from rvalid.assess.compare import compare
@@ -60,6 +62,7 @@ from rvalid.resampling.schemes.external import external
 from rvalid.resampling.schemes.holdout import holdout, initial_split
 from rvalid.resampling.schemes.rolling_origin import rolling_origin
 from rvalid.results.validation import Validation
+from rvalid.tables.result_frame import returning_results
 from rvalid.tables.table import kable
 
 __version__ = "0.2.0"
@@ -157,4 +160,7 @@ __all__ = [
     "vif",
 ]
 
+for _name in set(__all__) - {"dataset", "model_matrix"}:  # Those two return the user's data.
+    if inspect.isfunction(globals()[_name]):
+        globals()[_name] = returning_results(globals()[_name])
 habits.advise_on_arguments(globals())

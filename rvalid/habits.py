@@ -96,13 +96,12 @@ def advise_on_arguments(package: dict[str, Any]) -> None:
 
 def _with_advice(function: Callable[..., Any], module: str) -> Callable[..., Any]:
     parameters = inspect.signature(function).parameters
-    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-        return function
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
 
     @wraps(function)
     def checked(*positional: Any, **named: Any) -> Any:
         for name in named:
-            if name not in parameters:
+            if name not in parameters and not takes_any:
                 advice = _advice(name, list(parameters))
                 raise UnknownArgumentError(f"{function.__name__} has no argument {name!r}. {advice}")
         return function(*positional, **named)

@@ -49,14 +49,19 @@ def tuning(x: Fit | pd.DataFrame) -> pd.DataFrame:
     1  tuned     curve    mse     19.25       1.77    True
     """
     tables = []
+    settings: dict[str, None] = {}
     for label, place, choices in _choices(x, "tuning"):
-        if found := [made.candidates for made in choices if made.candidates is not None]:
-            tables.append((label, {**place, **found[0]}))
+        made = next((each for each in choices if each.candidates is not None), None)
+        if made is not None and made.candidates is not None:
+            tables.append((label, {**place, **made.candidates}))
+            settings |= {name: None for each in made.settings for name in each}
     if not tables:
         raise RvalidError(
             "tuning needs a model made by tune or regsubsets, or a glmnet that chooses its penalty. There is none here."
         )
-    return stack(tables)
+    table = stack(tables)
+    table.attrs["settings"] = list(settings)
+    return table
 
 
 def inclusion(x: Fit | pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from rvalid.tables.result_frame import as_result
 from rvalid.tables.table import Table, kable, with_column
 
 MOST_SIDE_BY_SIDE = 3
@@ -32,7 +33,7 @@ class Finding:
 
     def table(self, number: int, digits: int, decimal: str) -> Table:
         table = kable(
-            self.frame,
+            as_result(self.frame),
             digits=digits,
             caption=f"Table {number}. {self.caption}",
             labels={name: label for name, label in self.labels.items() if name in self.frame.columns},
@@ -40,7 +41,7 @@ class Finding:
             decimal=decimal,
         )
         for heading, frame, spanner in self.beside:
-            table = with_column(table, kable(frame, digits=digits, decimal=decimal), heading, spanner)
+            table = with_column(table, kable(as_result(frame), digits=digits, decimal=decimal), heading, spanner)
         return table
 
 

@@ -3,6 +3,7 @@
 import html
 import pickle
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,17 @@ from rvalid.results.heading import heading, pooled_estimates
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.results.stacking import repeated
+from rvalid.tables.formats.console import console, wrapped
+from rvalid.tables.formats.web import fragment
+from rvalid.tables.layout import Layout
+from rvalid.tables.printing import printed_layout
+from rvalid.tables.remarks import SOURCE
+from rvalid.tables.result_frame import ResultFrame, as_result
 
 _SCORED_AT_ONCE = 65_536
-_POOLED = "Estimates, pooled over the held-out rows:"
 
 
-class Validation(pd.DataFrame):  # type: ignore[misc]
+class Validation(ResultFrame):
     """A table with a row for each fold: `model`, `rep`, `fold`, `n_train`, `n_test` and a column for each metric.
 
     Where each fold leaves out one group, `group` names it. With several horizons a fold has a row for
@@ -49,10 +55,6 @@ class Validation(pd.DataFrame):  # type: ignore[misc]
     _runs: tuple[Run, ...]
     _metrics: tuple[Metric, ...]
     _warnings: tuple[str, ...]
-
-    @property
-    def _constructor(self) -> Any:
-        return pd.DataFrame
 
     @property
     def seed(self) -> int:
@@ -88,31 +90,24 @@ class Validation(pd.DataFrame):  # type: ignore[misc]
         return _restore, (pd.DataFrame(self), cloudpickle.dumps((self._runs, self._metrics, self._warnings)))
 
     def __repr__(self) -> str:
-        parts = ["\n".join(heading(self._runs))]
-        if (pooled := self._pooled()) is not None:
-            parts.append(f"{_POOLED}\n{pooled.to_string(index=False, float_format=_short, line_width=_width())}")
-        return "\n\n".join([*parts, repr(pd.DataFrame(self))])
+        return "\n\n".join([wrapped("\n".join(heading(self._runs))), *map(console, self._layouts())])
 
     def _repr_html_(self) -> str:
         lines = "<br>".join(html.escape(line) for line in heading(self._runs))
-        parts = [f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>']
-        if (pooled := self._pooled()) is not None:
-            table = pooled.to_html(index=False, float_format=_short, classes="tex2jax_ignore mathjax_ignore")
-            parts.append(f"<p>{_POOLED}</p>{table}")
-        return "".join([*parts, pd.DataFrame(self)._repr_html_() or ""])
+        return "".join([f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>', *map(fragment, self._layouts())])
 
-    def _pooled(self) -> pd.DataFrame | None:
-        """The estimates to print, unless the table of folds already is those."""
-        is_one_fold = all(len(run.listed_splits) == 1 for run in self._runs)
-        return None if is_one_fold else pooled_estimates(self._runs, self._metrics)
-
-
-def _short(value: float) -> str:
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    def _layouts(self) -> list[Layout]:
+        """The estimates and then the folds, unless each model has only one."""
+        if all(len(run.listed_splits) == 1 for run in self._runs):
+            return [printed_layout(self.drop(columns=["rep", "fold"], errors="ignore"))]
+        estimates = printed_layout(as_result(pooled_estimates(self._runs, self._metrics)))
+        folds = printed_layout(self if len(self._runs) > 1 else self.drop(columns="model", errors="ignore"))
+        return [_titled(estimates, "Estimates"), _titled(folds, f"By {self._runs[0].scheme.fold_name}")]
 
 
-def _width() -> int:
-    return max(int(pd.get_option("display.width") or 0), 120)
+def _titled(layout: Layout, title: str) -> Layout:
+    separator = ":\n" if layout.caption.startswith("[") else ", "
+    return replace(layout, caption=f"{title}{separator}{layout.caption}" if layout.caption else title)
 
 
 def _restore(table: pd.DataFrame, carried: bytes) -> Validation:
@@ -121,6 +116,7 @@ def _restore(table: pd.DataFrame, carried: bytes) -> Validation:
 
 def _attach(table: pd.DataFrame, runs: Sequence[Run], metrics: Sequence[Metric], warnings: Sequence[str]) -> Validation:
     result = Validation(table)
+    result.attrs["source"] = SOURCE
     result._runs, result._metrics, result._warnings = tuple(runs), tuple(metrics), tuple(warnings)
     return result
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rvalid.tables import cells, results
+from rvalid.tables import by_model, cells, results
 from rvalid.tables.candidates import short_values
 from rvalid.tables.confusion_square import Square, as_square
 from rvalid.tables.fields import SETTING, Field, find
@@ -11,11 +11,13 @@ from rvalid.tables.headings import STATISTICS, UNITLESS
 from rvalid.tables.intervals import interval_cells, joined
 from rvalid.tables.layout import Cell, Column, Layout
 from rvalid.tables.options import Options
+from rvalid.tables.precision import ON_THE_ESTIMATES_SCALE, supported_decimals
 from rvalid.tables.remarks import Remarks
 from rvalid.text import printable
 
 _UNITLESS_NOISE = 1e-7
 _P_VALUE_DIGITS = 3
+_WIDE_COLUMNS = {*by_model.KEYS, "estimate", "conf_low", "conf_high"}
 
 
 def arrange(fields: list[Field], options: Options, remarks: Remarks) -> Layout:
@@ -23,16 +25,27 @@ def arrange(fields: list[Field], options: Options, remarks: Remarks) -> Layout:
         remarks = Remarks()  # A user's own frame, whose attrs may mean anything.
     subject = results.interval_subject(fields)
     metric = find(fields, "metric")
+    decimals = supported_decimals(fields, subject) if options.by_error else None
+    is_wide = by_model.compares_models(fields) and {*options.labels, *options.column_digits} <= _WIDE_COLUMNS
+    on_methods = results.notes_on_methods(fields) if is_wide else []
+    if is_wide:
+        fields = [field for field in fields if field.role in _WIDE_COLUMNS]
     fields, notes = results.without_bookkeeping(fields, keep=options.labels)
-    notes += [*results.notes_on_sums(fields), *remarks.notes]
+    notes += [*on_methods, *results.notes_on_sums(fields), *remarks.notes]
     fields = results.with_specific_headings(fields, keep=options.labels, estimate=remarks.estimate)
     fields = [results.in_words(field) for field in fields]
 
-    row_metrics = metric.values if metric else None
-    writer = _Writer(options, _interval_name(remarks.level, options.decimal), row_metrics, remarks.significant)
+    interval_name = _interval_name(remarks.level, options.decimal)
+    writer = _Writer(options, interval_name, metric.values if metric else None, remarks.significant, decimals)
     square, actual = as_square(fields), find(fields, "actual")
     columns = writer.confusion(square, actual) if square and actual else writer.columns(fields, subject)
-    return Layout(tuple(columns), options.caption, (*map(printable, notes), *options.notes))
+    layout = Layout(tuple(columns), options.caption, (*map(printable, notes), *options.notes))
+    if not (is_wide and (estimates := next((column for column in columns if column.parts), None))):
+        return layout
+    keys = {field.role: writer.column(field) for field in fields if field.role in by_model.KEYS}
+    columns, stub = by_model.side_by_side(keys, estimates)
+    layout = replace(layout, notes=(f"{estimates.heading}.", *layout.notes))
+    return replace(layout, columns=tuple(columns), stub=stub, most_across=by_model.MOST_ACROSS)
 
 
 def _interval_name(level: float | None, decimal: str) -> str:
@@ -47,13 +60,14 @@ class _Writer:
     interval_name: str
     row_metrics: list[Any] | None
     significant: int
+    row_decimals: list[int | None] | None
 
     def confusion(self, square: Square, actual: Field) -> list[Column]:
         every_count = [value for field in square.counts for value in field.values]
         style = self._style(replace(square.counts[0], values=every_count))
         if not style.exact:  # Counts that were averaged over repeats.
             style = replace(style, digits=min(style.digits, 1))
-        columns = [replace(self, row_metrics=None).column(field) for field in square.labels]
+        columns = [replace(self, row_metrics=None, row_decimals=None).column(field) for field in square.labels]
         for field in square.counts:
             written = tuple(cells.number_cell(value, style) for value in field.values)
             columns.append(Column(printable(field.titles[-1]), written, True, spanners=(self._heading(actual),)))
@@ -98,6 +112,8 @@ class _Writer:
 
     def _with_interval(self, estimate: Field, low: Field, high: Field) -> Column:
         styles = self._row_styles(estimate, self._style(replace(estimate, role="estimate")))
+        # An estimate that its error rounds to 0 may be shown so, but a ratio's bound may not.
+        styles = [replace(each, exact=estimate.key in self.options.column_digits) for each in styles]
         rows = list(map(interval_cells, estimate.values, low.values, high.values, styles))
         parts = []
         for place, field in enumerate((estimate, low, high)):
@@ -132,10 +148,15 @@ class _Writer:
 
     def _row_styles(self, field: Field, style: cells.Style) -> list[cells.Style]:
         """The style of each row, which hides rounding error where the row's statistic has no units."""
+        styles = [style] * len(field.values)
+        if self.row_decimals and field.role in ON_THE_ESTIMATES_SCALE:
+            styles = list(map(style.with_decimals, self.row_decimals, field.values))
         if self.significant and field.role == "estimate":
-            return [style.showing(self.significant, value) for value in field.values]
+            return [each.showing(self.significant, value) for each, value in zip(styles, field.values, strict=True)]
         names = [field.role] * len(field.values)
         if field.role in STATISTICS and self.row_metrics:
             names = self.row_metrics
-        quiet = replace(style, noise=_UNITLESS_NOISE)
-        return [quiet if isinstance(name, str) and name in UNITLESS else style for name in names]
+        return [
+            replace(each, noise=_UNITLESS_NOISE) if isinstance(name, str) and name in UNITLESS else each
+            for each, name in zip(styles, names, strict=True)
+        ]

@@ -16,6 +16,7 @@ from rvalid.text import printable
 BLANK = Cell("")
 LEAST_FIXED = 1e-4
 MOST_FIXED = 1e12
+MOST_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,15 @@ class Style:
         if value is None or not LEAST_FIXED / 100 <= abs(value) < math.inf:
             return self
         return replace(self, digits=max(self.digits, significant - 1 - math.floor(math.log10(abs(value)))))
+
+    def with_decimals(self, decimals: int | None, value: float | None) -> "Style":
+        """For writing a value to that decimal place, if it is known. Very many decimals become a power of ten."""
+        if decimals is None or value is None or not math.isfinite(value):
+            return self
+        if decimals <= MOST_DECIMALS:
+            return replace(self, digits=decimals, scientific=False, exact=True)
+        power = math.floor(math.log10(abs(value))) if value else 0
+        return replace(self, digits=max(decimals + power, 1), scientific=True)
 
     def rounds_to_zero(self, value: float) -> bool:
         return round(value, self.digits) == 0

@@ -1,6 +1,6 @@
 """Whatever was passed as a table, taken apart into named lists of values."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 from rvalid.errors import RvalidError
 from rvalid.tables.cells import scalars
 from rvalid.tables.headings import COLUMNS, STATISTICS, heading
+from rvalid.tables.remarks import Remarks
 from rvalid.text import counted
 
 MAX_ROWS = 5_000
@@ -17,17 +18,21 @@ MAX_COLUMNS = 60  # Word stops at 63.
 SETTING = "setting"
 """The role of an argument that was tuned."""
 
-# A frame is rvalid's if it has a column that only rvalid would name so, or a telling pair of everyday names.
-_BESIDE_METRIC = {"difference", "statistic", "sigma", "threshold", "adjusted", "corrected", "apparent", "optimism"}
-_EVERYDAY = _BESIDE_METRIC | {"low", "high", "share", "fit", "theta", "importance", "i2", "tau2", "rps", "ici", "emax"}
-_TELLING = (STATISTICS.keys() - _EVERYDAY) | {"n_train", "n_test"}
-_TELLING_PAIRS = [
-    {"actual", "predicted"},
-    {"term", "share"},
-    *({"metric", name} for name in _BESIDE_METRIC),
-]
-# These have rvalid's meaning only beside another column. Elsewhere 'low' may be a price, and 'share' of a market.
-_PARTNERS = {"low": "mean_change", "high": "mean_change", "share": "term"}
+# A result says in its `attrs` that it is one. These serve for a table that has lost them, as in a CSV file.
+_EVERYDAY_WORDS = {
+    "low",
+    "high",
+    "share",
+    "fit",
+    "theta",
+    "importance",
+    "difference",
+    "statistic",
+    "sigma",
+    "threshold",
+}
+_RESULT_COLUMNS = (STATISTICS.keys() - _EVERYDAY_WORDS) | {"n_test", "predicted"}
+_ONLY_IN_RESULTS = {"low", "high", "share"}
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ def _index_levels(frame: pd.DataFrame) -> list[pd.Index]:
     return [level for level in levels if level.name is not None or level.inferred_type not in ("integer", "empty")]
 
 
-def read_fields(frame: pd.DataFrame) -> list[Field]:
+def read_fields(frame: pd.DataFrame, remarks: Remarks) -> list[Field]:
     """The index levels, then the columns."""
     fields = [Field(level.name, _titles([level.name]), scalars(level.to_series())) for level in _index_levels(frame)]
     nested = frame.columns.nlevels > 1
@@ -90,12 +95,10 @@ def read_fields(frame: pd.DataFrame) -> list[Field]:
         levels = key if nested else (axis_name, key)
         fields.append(Field(key, _titles(levels), scalars(column)))
 
-    names = [title for field in fields for title in field.titles]
-    if not _is_ours(set(names)):
+    if not (remarks.is_result or any(title in _RESULT_COLUMNS for field in fields for title in field.titles)):
         return fields
-    settings = _settings(names)
-    namesakes = {name for name, partner in _PARTNERS.items() if partner not in names}
-    return [field if field.key in namesakes else _with_role(field, settings, axis_name) for field in fields]
+    namesakes = set() if remarks.is_result else _ONLY_IN_RESULTS
+    return [field if field.key in namesakes else _with_role(field, remarks.settings, axis_name) for field in fields]
 
 
 def _titles(levels: Iterable[Hashable]) -> tuple[str, ...]:
@@ -103,19 +106,7 @@ def _titles(levels: Iterable[Hashable]) -> tuple[str, ...]:
     return tuple(str(level) for level in levels if level is not None and str(level)) or ("",)
 
 
-def _is_ours(names: set[str]) -> bool:
-    """Whether the names have rvalid's meaning. In a user's data, 'model' may be a car and 'rep' a salesman."""
-    return bool(names & _TELLING) or any(pair <= names for pair in _TELLING_PAIRS)
-
-
-def _settings(names: list[str]) -> list[str]:
-    """The arguments being tuned, which stand between `candidate` and `metric`."""
-    if "candidate" not in names or "metric" not in names:
-        return []
-    return names[names.index("candidate") + 1 : names.index("metric")]
-
-
-def _with_role(field: Field, settings: list[str], axis_name: Hashable) -> Field:
+def _with_role(field: Field, settings: Sequence[str], axis_name: Hashable) -> Field:
     if field.key in settings:
         return replace(field, role=SETTING)
     own_titles = field.titles if axis_name is None else field.titles[-1:]

@@ -1,8 +1,9 @@
 """A table with every choice of content made, ready for any format to write."""
 
+import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from itertools import groupby
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DIGITS_TO_ZEROS = str.maketrans("123456789¹²³⁴⁵⁶⁷⁸⁹", "000000000⁰⁰⁰⁰⁰⁰⁰⁰⁰")
-_WHOLE_PART = re.compile(r"^[-−<]?(\d+|Inf|∞)")
+_WHOLE_PART = re.compile(r"^[-−<]?(\d+|Inf|∞|NaN)")
 _EXPONENT = re.compile(r"e([-+]\d+)")
 
 
@@ -88,9 +89,22 @@ class Column:
 
 @dataclass(frozen=True)
 class Layout:
+    """The first `stub` columns name the rows. A page has room for `most_across` others, if that is not 0."""
+
     columns: tuple[Column, ...]
     caption: str = ""
     notes: tuple[str, ...] = ()
+    stub: int = 0
+    most_across: int = 0
+
+    def panels(self) -> list["Layout"]:
+        """The table in parts of about equal width, one below another, each with the names of the rows."""
+        stub, others = self.columns[: self.stub], self.columns[self.stub :]
+        if not 0 < self.most_across < len(others):
+            return [self]
+        width = math.ceil(len(others) / math.ceil(len(others) / self.most_across))
+        panels = [Layout((*stub, *others[start : start + width])) for start in range(0, len(others), width)]
+        return [replace(panels[0], caption=self.caption), *panels[1:-1], replace(panels[-1], notes=self.notes)]
 
     def spanner_rows(self) -> list[list[Span]]:
         """The rows above the headings. Neighbours share a span when they agree at its level and at all above."""

@@ -15,6 +15,8 @@ MOST_DIGITS = 15
 @dataclass(frozen=True)
 class Options:
     digits: int
+    by_error: bool
+    """Whether estimates are rounded by their standard errors, no number of digits having been given."""
     column_digits: dict[Hashable, int]
     labels: dict[Hashable, str]
     caption: str
@@ -28,7 +30,8 @@ def check_options(
     by_column = isinstance(digits, Mapping)
     column_digits = _by_column("digits", digits if by_column else None, keys)
     return Options(
-        digits=DIGITS if by_column else whole("digits", digits, 0, MOST_DIGITS),
+        digits=DIGITS if by_column or digits is None else whole("digits", digits, 0, MOST_DIGITS),
+        by_error=digits is None,
         column_digits={key: whole(f"digits[{key!r}]", n, 0, MOST_DIGITS) for key, n in column_digits.items()},
         labels={key: _text(f"labels[{key!r}]", text) for key, text in _by_column("labels", labels, keys).items()},
         caption="" if caption is None else _text("caption", caption),

@@ -3,11 +3,16 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
+SOURCE = "rvalid"
+"""What `attrs["source"]` holds in the tables that rvalid returns."""
+
 _IN_SAMPLE = "In-sample: from the rows that the model was fitted to, so it may do worse on new data."
 
 
 @dataclass(frozen=True)
 class Remarks:
+    is_result: bool = False  # Whether rvalid made the table, so that its columns have rvalid's meanings.
+    settings: tuple[str, ...] = ()  # The columns that hold arguments being tuned.
     level: float | None = None  # The confidence level of any intervals.
     estimate: str | None = None  # What the estimates are, such as "Odds ratio".
     notes: tuple[str, ...] = ()
@@ -20,7 +25,10 @@ def read_remarks(attrs: Mapping[Hashable, object]) -> Remarks:
     notes = [_IN_SAMPLE] if attrs.get("in_sample") is True else []
     if isinstance(given, tuple | list):
         notes += [note for note in given if isinstance(note, str) and note]
+    settings = attrs.get("settings")
     return Remarks(
+        is_result=attrs.get("source") == SOURCE,
+        settings=tuple(settings) if isinstance(settings, tuple | list) else (),
         level=level if isinstance(level, float) and 0 < level < 1 else None,
         estimate=estimate if isinstance(estimate, str) else None,
         notes=tuple(notes),

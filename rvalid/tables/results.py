@@ -46,13 +46,13 @@ def _is_spare(field: Field, fields: list[Field]) -> bool:
         return find(fields, described) is not None and len(_words(field)) <= 1
     if field.role in _BOUNDS:
         return not any(_has_values(other) for other in fields if other.role in _BOUNDS)
-    if field.role == "fold_mean" and _is_of_one_fold(field, fields):
+    if field.role == "fold_mean" and is_of_one_fold(field, fields):
         return True
     is_glance = field.role != "" and find(fields, "nobs") is not None
     return (is_glance or field.role in _NOT_ALWAYS_DEFINED) and not _has_values(field)
 
 
-def _is_of_one_fold(fold_mean: Field, fields: list[Field]) -> bool:
+def is_of_one_fold(fold_mean: Field, fields: list[Field]) -> bool:
     estimate, spread = find(fields, "estimate"), find(fields, "fold_sd")
     if estimate is None or spread is None or _has_values(spread):
         return False
@@ -67,6 +67,22 @@ def _has_values(field: Field) -> bool:
 def _words(field: Field) -> set[str]:
     words = {str(value) for value in field.values if value is not None}
     return set(map(_WORDS.get(field.role, str), words)) - {""}
+
+
+def notes_on_methods(fields: list[Field]) -> list[str]:
+    """The method of each metric's interval and the number of cases, for a table that has no column for them."""
+    metric, interval, n = find(fields, "metric"), find(fields, "interval"), find(fields, "n")
+    assert metric
+    assert interval
+    metrics_by_method: dict[str, dict[str, None]] = {}
+    for name, method in zip(metric.values, interval.values, strict=True):
+        metrics_by_method.setdefault(method_name(str(method)), {})[metric_name(str(name))] = None
+    metrics_by_method.pop("", None)
+    methods = [f"{method} for {listing(names, len(names))}" for method, names in metrics_by_method.items()]
+    notes = (
+        [_NOTES["interval"].format("; ".join(methods if len(methods) > 1 else metrics_by_method))] if methods else []
+    )
+    return [*notes, f"n = {n.values[0]}"] if n and len(set(n.values)) == 1 else notes
 
 
 def notes_on_sums(fields: list[Field]) -> list[str]:

@@ -15,14 +15,23 @@ from rvalid.tables.formats.plain import markdown, terminal
 from rvalid.tables.formats.web import fragment, page
 from rvalid.tables.formats.word import WordFile, word
 from rvalid.tables.layout import Layout
-from rvalid.tables.options import DIGITS, check_options
+from rvalid.tables.options import check_options
 from rvalid.tables.remarks import read_remarks
 from rvalid.text import printable
 
+
+def _markdown(layout: Layout) -> str:
+    return "\n".join(map(markdown, layout.panels()))
+
+
+def _latex(layout: Layout) -> str:
+    return "".join(map(latex, layout.panels()))
+
+
 _WRITERS: dict[str, Callable[[Layout], str | bytes]] = {
-    ".md": markdown,
+    ".md": _markdown,
     ".html": page,
-    ".tex": latex,
+    ".tex": _latex,
     ".docx": word,
     ".xlsx": excel,
 }
@@ -36,15 +45,15 @@ class Table:
 
     def to_markdown(self) -> str:
         """The table as a Markdown pipe table."""
-        return markdown(self._layout)
+        return _markdown(self._layout)
 
     def to_html(self) -> str:
         """The table as an HTML fragment that carries its own styles."""
-        return fragment(self._layout)
+        return "".join(map(fragment, self._layout.panels()))
 
     def to_latex(self) -> str:
         r"""The table as a LaTeX float. The preamble needs only ``\usepackage{booktabs}``."""
-        return latex(self._layout)
+        return _latex(self._layout)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a .md, .html, .tex, .docx or .xlsx file, and return its path.
@@ -56,7 +65,7 @@ class Table:
         return write_atomically(target, content.encode() if isinstance(content, str) else content)
 
     def __repr__(self) -> str:
-        return terminal(self._layout)
+        return "\n\n".join(map(terminal, self._layout.panels()))
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -65,7 +74,7 @@ class Table:
 def kable(
     frame: Data,
     *,
-    digits: int | Mapping[str, int] = DIGITS,
+    digits: int | Mapping[str, int] | None = None,
     caption: str | None = None,
     labels: Mapping[str, str] | None = None,
     notes: str | Sequence[str] | None = None,
@@ -76,7 +85,8 @@ def kable(
     rvalid's results get readable headings, intervals beside their estimates and p-values such as "<0.001".
     A `model`, `rep` or `fold` that is the same in every row is left out, and confusion counts become a
     square table. In-sample results say so in a note. Your own column names and text appear as typed. Missing
-    values are blank.
+    values are blank. A summary of several models has the metrics along one side and the models along the other,
+    unless `labels` or `digits` names another of its columns.
 
     In R: ``knitr::kable(frame, digits = 3, caption = ..., col.names = ..., booktabs = TRUE)``.
 
@@ -85,8 +95,9 @@ def kable(
     frame : DataFrame or Series
         Or anything with a `to_frame` method; at most 5,000 rows and 60 columns. The index is shown
         unless it is whole numbers with no name.
-    digits : int or dict, default 3
-        Decimal places. Columns of whole numbers get none, p-values at least three, and a number that would
+    digits : int or dict, optional
+        Decimal places. By default an estimate has as many as give its standard error two significant digits, and
+        other numbers have three. Columns of whole numbers get none, p-values at least three, and a number that would
         round to zero keeps two significant digits. A dict of column to places is followed exactly.
     caption : str, optional
         The title above the table.
@@ -113,16 +124,17 @@ def kable(
     >>> kable(scores, caption="Four-fold validation")
     Four-fold validation
     <BLANKLINE>
-    Metric              Estimate (CI)
-    -----------  --------------------
+    Metric                 Estimate (CI)
+    -----------  -----------------------
     AUC          0.928 (0.902, 0.953)
-    Brier score  0.104 (0.087, 0.121)
+    Brier score  0.1042 (0.0871, 0.1213)
     """
     frame = as_frame(frame)
-    fields = read_fields(frame)
+    remarks = read_remarks(frame.attrs)
+    fields = read_fields(frame, remarks)
     keys = [field.key for field in fields]
     options = check_options(keys, digits=digits, caption=caption, labels=labels, notes=notes, decimal=decimal)
-    return Table(arrange(fields, options, read_remarks(frame.attrs)))
+    return Table(arrange(fields, options, remarks))
 
 
 def with_column(table: Table, source: Table, heading: str, spanner: str = "") -> Table:

@@ -6,7 +6,7 @@ from tests.reference import SAMPLE
 
 def test_the_pooled_estimates_come_before_the_folds():
     printed = repr(loocv(lm("mpg ~ horsepower"), dataset("auto")))
-    assert printed.index(" 24.23 4.923 ") < printed.index("fold")  # boot::cv.glm gives 24.23151.
+    assert printed.index(" 24.23  4.923 ") < printed.index("fold")  # boot::cv.glm gives 24.23151.
 
 
 def test_an_auc_that_pooling_would_bias_is_not_shown():

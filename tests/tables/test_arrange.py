@@ -59,7 +59,7 @@ def test_a_summary_reads_as_in_a_journal():
 
 
 def test_bookkeeping_stays_when_it_varies_or_is_labelled():
-    table = shown(summary(model=["a", "b"], interval=["wilson", "delta"]))
+    table = shown(summary(model=["a", "b"], metric="auc", interval=["wilson", "delta"]))
     assert (table["Model"], table["CI method"]) == (["a", "b"], ["Wilson", "Delta"])
     assert shown(summary(), labels={"model": "Formula"})["Formula"] == ["y ~ x", "y ~ x"]
 
@@ -102,14 +102,14 @@ def test_a_comparison_puts_the_interval_on_the_difference():
         p_value=[NAN, 0.0007],
         method=[None, "paired t"],
     )
-    assert shown(frame) == {
+    assert shown(frame, digits=3) == {
         "Model": ["a", "b"],
         "RMSE": ["2.000", "1.500"],
         "Difference (95% CI)": ["0.000", "-0.500 (-0.750, -0.250)"],
         "p-value": ["", "<0.001"],
     }
     assert notes(frame) == ("Reference model: a", "Method: Paired t")
-    assert shown(frame.drop(columns="difference"))["Estimate"] == ["2.000", "1.500"]
+    assert shown(frame.drop(columns="difference"), digits=3)["Estimate"] == ["2.000", "1.500"]
 
 
 def test_a_calibration_puts_the_interval_on_the_observed_rate():
@@ -119,6 +119,7 @@ def test_a_calibration_puts_the_interval_on_the_observed_rate():
 
 def test_tuned_arguments_keep_their_names():
     frame = result(candidate=[1, 2], sigma=[None, 3], metric="mse", estimate=[2.0, 1.0], chosen=[False, True])
+    frame.attrs["settings"] = ["sigma"]
     assert shown(frame) == {
         "Candidate": ["1", "2"],
         "sigma": ["", "3"],
@@ -191,7 +192,7 @@ def test_values(values, digits, expected):
 
 def test_small_coefficients_show_and_rounding_error_does_not():
     small = result(term=["x"], estimate=0.00123, conf_low=0.00099, conf_high=0.00147)
-    assert shown(small)["Estimate (95% CI)"] == ["0.0012 (0.0010, 0.0015)"]
+    assert shown(small, digits=3)["Estimate (95% CI)"] == ["0.0012 (0.0010, 0.0015)"]
     noise = result(metric=["calibration_intercept", "mse"], apparent=-2e-13)
     assert shown(noise)["Apparent"] == ["0.000", "-2.0e-13"]
 
@@ -281,7 +282,9 @@ def test_a_row_of_sums_says_what_each_is_over():
 def test_a_computed_grid_is_rounded_no_further_than_tells_it_apart():
     def grid(*alphas):
         names = [f"alpha={alpha}" for alpha in alphas]
-        return shown(result(candidate=names, alpha=alphas, metric="mse", estimate=1.0))
+        frame = result(candidate=names, alpha=alphas, metric="mse", estimate=1.0)
+        frame.attrs["settings"] = ["alpha"]
+        return shown(frame)
 
     table = grid(1.873817422860385, 0.000123456789)
     assert (table["Candidate"], table["alpha"]) == (["alpha=1.874", "alpha=0.0001235"], ["1.874", "0.0001235"])

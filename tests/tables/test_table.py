@@ -148,7 +148,7 @@ def test_empty_frames(frame, tmp_path):
 
 
 def test_the_terminal_aligns_decimal_marks(coefficients):
-    assert repr(kable(coefficients, caption="Fit", notes="Note.")).splitlines() == [
+    assert repr(kable(coefficients, digits=3, caption="Fit", notes="Note.")).splitlines() == [
         "Fit",
         "",
         "Term          Estimate (95% CI)    p-value",
@@ -167,7 +167,7 @@ def test_html_sets_minus_signs_powers_and_spanners(nested):
 
 
 def test_excel_keeps_numbers_whole(coefficients, tmp_path):
-    sheet = openpyxl.load_workbook(kable(coefficients, decimal=",").save(tmp_path / "t.xlsx")).active
+    sheet = openpyxl.load_workbook(kable(coefficients, digits=3, decimal=",").save(tmp_path / "t.xlsx")).active
     assert list(sheet.values) == [
         ("Term", "Estimate", "Lower 95% CI", "Upper 95% CI", "p-value"),
         ("a", 12.34567891, 10, 14.5, 1e-9),
@@ -188,7 +188,7 @@ def test_excel_writes_as_text_what_it_cannot_hold(tmp_path):
 def test_word_tables_are_native_and_in_order(coefficients, nested):
     file = WordFile()
     add_table(file, kable(nested))
-    add_table(file, kable(coefficients, caption="Fit", notes="<w:tbl/>"))
+    add_table(file, kable(coefficients, digits=3, caption="Fit", notes="<w:tbl/>"))
     first, gap, caption, second, note = docx.Document(BytesIO(file.to_bytes())).iter_inner_content()
     assert [[cell.text for cell in row.cells] for row in first.rows] == [
         ["", "top", "top"],

@@ -15,5 +15,8 @@ def fragment(layout: Layout) -> str:
 
 def page(layout: Layout) -> str:
     """A page of one table, which prints on paper that is wide enough."""
+    panels = layout.panels()
     title = layout.caption or "Table"
-    return render("page.html.jinja", title=title, table=fragment(layout), paper=paper_for(layout), margin=MARGIN)
+    return render(
+        "page.html.jinja", title=title, table="".join(map(fragment, panels)), paper=paper_for(panels[0]), margin=MARGIN
+    )

@@ -113,6 +113,8 @@ def _restyle(style: ParagraphStyle, size: int, bold: bool, before: int, after: i
 
 def word(layout: Layout) -> bytes:
     """A document of one table, on paper that is wide enough."""
-    file = WordFile(paper_for(layout))
-    file.add_table(layout)
+    panels = layout.panels()
+    file = WordFile(paper_for(panels[0]))
+    for panel in panels:
+        file.add_table(panel)
     return file.to_bytes()
