@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
+from rvalid.censoring.events import Events
 from rvalid.errors import RvalidError
 from rvalid.families import Family, gaussian
 from rvalid.formula.values.vectors import Value
@@ -130,6 +131,16 @@ class Response(ABC):
         return ""
 
     @property
+    def remarks(self) -> tuple[str, ...]:
+        """Sentences on what was predicted, for the notes under a table."""
+        return ()
+
+    @property
+    def keys(self) -> Mapping[str, Any]:
+        """What tells its figures from those of the same model asked another question, such as {"horizon": 5}."""
+        return {}
+
+    @property
     def needs_weights(self) -> bool:
         """Whether test rows need the model's prior weights to be coded."""
         return False
@@ -189,6 +200,14 @@ class Response(ABC):
     def for_own_metric(self, rows: Ints) -> Any:
         """Some rows, as a user's metric gets them in its first argument."""
         return self.values[rows]
+
+    def as_predictors(self) -> Floats | None:
+        """A row for each column that stands for it when gaps are imputed, if its values alone will not do."""
+        return None
+
+    def censored_events(self, weights: Floats | None) -> Events | None:
+        """If some of its values are unknown through censoring, the events that a calibration curve is fitted to."""
+        return None
 
     def null_prediction(self, training_mean: TrainingMean) -> Floats:
         """Each fold's prediction when there are no predictors."""
