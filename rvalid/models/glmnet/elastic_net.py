@@ -1,14 +1,17 @@
 """The lasso, ridge regression and the elastic net between them."""
 
 from collections.abc import Mapping
-from typing import overload
+from typing import Any, overload
 
 from rvalid.arguments import data_may_come_second
+from rvalid.errors import RvalidError
 from rvalid.families import Family, gaussian
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.model import Fit, Model, fit_or_specify
+from rvalid.models.glmnet.cox_model import CoxNet
 from rvalid.models.glmnet.glm import net_family
 from rvalid.models.glmnet.model import ElasticNet, GlmNet
+from rvalid.responses.follow_up import Horizons
 
 
 @overload
@@ -26,6 +29,7 @@ def glmnet(
     subset: str | None = None,
     offset: str | None = None,
     env: Mapping[str, object] | None = None,
+    horizon: Horizons | None = None,
 ) -> ElasticNet: ...
 @overload
 def glmnet(
@@ -42,6 +46,7 @@ def glmnet(
     subset: str | None = None,
     offset: str | None = None,
     env: Mapping[str, object] | None = None,
+    horizon: Horizons | None = None,
 ) -> Fit: ...
 @data_may_come_second
 def glmnet(
@@ -58,6 +63,7 @@ def glmnet(
     subset: str | None = None,
     offset: str | None = None,
     env: Mapping[str, object] | None = None,
+    horizon: Horizons | None = None,
 ) -> Model | Fit:
     """The lasso, ridge regression or an elastic net, with its penalty chosen by cross-validation. In R: ``cv.glmnet``.
 
@@ -69,7 +75,8 @@ def glmnet(
     formula, data, weights, event, subset, offset, env
         As for `glm`.
     family
-        `gaussian`, `binomial` or `poisson`.
+        `gaussian`, `binomial`, `poisson`, or ``"cox"`` for a response such as ``Surv(time, status)``. A Cox model has
+        Efron's ties, which in R is ``cox.ties = "efron"``. It may have ``strata()``, but not competing risks.
     alpha
         1 for the lasso, 0 for ridge regression, and between them for a mixture. scikit-learn calls it ``l1_ratio``.
     s
@@ -78,24 +85,34 @@ def glmnet(
     nfolds, seed
         The inner folds, which are those of ``set.seed(seed); cv.glmnet(...)``. In a validation they keep to its
         groups or time, and by default follow from its seed.
+    horizon
+        For ``"cox"``, the time or times by which risks are predicted, as for `coxph`. The baseline hazard is that of
+        the training rows at the penalised coefficients.
 
     Examples
     --------
     >>> fit = glmnet("mpg ~ cylinders + displacement + weight + year", gaussian, dataset("auto"), s=1)
     >>> coef(fit).round(4).to_dict()
     {'(Intercept)': -1.2529, 'cylinders': 0.0, 'displacement': 0.0, 'weight': -0.0057, 'year': 0.5497}
+    >>> fit = glmnet("Surv(years, died) ~ age + stage", "cox", dataset("patients"), s=0.01, horizon=5)
+    >>> predict(fit, {"age": [60], "stage": ["II"]}, type="response").round(2).item()
+    0.33
     """
-    model = GlmNet(
-        formula=formula,
-        family=net_family(family),
-        alpha=alpha,
-        s=s,
-        nfolds=nfolds,
-        seed=seed,
-        weights=weights,
-        event=event,
-        subset=subset,
-        offset=offset,
-        env={} if env is None else env,
-    )
+    shared: dict[str, Any] = {
+        "formula": formula,
+        "alpha": alpha,
+        "s": s,
+        "nfolds": nfolds,
+        "seed": seed,
+        "weights": weights,
+        "event": event,
+        "subset": subset,
+        "offset": offset,
+        "env": {} if env is None else env,
+    }
+    if isinstance(family, str) and family == "cox":
+        return fit_or_specify(CoxNet(horizon=horizon, **shared), data)
+    model = GlmNet(family=net_family(family), **shared)
+    if horizon is not None:
+        raise RvalidError(f"horizon is for the family 'cox', not {model.family.name}. Leave it out.")
     return fit_or_specify(model, data)

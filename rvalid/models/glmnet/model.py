@@ -1,8 +1,8 @@
 """The specification of an elastic net, and its training. Nets that differ only in the penalty share one path."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,8 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family, gaussian
 from rvalid.formula.design import Design, Variables, term_widths
+from rvalid.formula.parser import parse_formula
+from rvalid.formula.syntax import deparse, is_call
 from rvalid.formula.values.vectors import Value
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Model, Setting
@@ -28,7 +30,7 @@ from rvalid.models.glmnet.trained import TrainedGlmNet, TrainedNet
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.rng import resolve_seed
-from rvalid.text import counted
+from rvalid.text import clip, counted
 
 _RULE_WORDS = {
     "lambda.min": "the one with the least deviance",
@@ -88,17 +90,14 @@ class ElasticNet(FormulaModel):
         """The family's problem, given the `columns`, `weights` and `offset` that every family has."""
 
     @abstractmethod
-    def trained(self, net: NetFit, problem: Problem, **shared: Any) -> TrainedNet:
+    def trained(self, net: NetFit, problem: Problem, sample: Sample, **shared: Any) -> TrainedNet:
         """The family's trained model, given the fields that every family has."""
 
     def train(self, sample: Sample) -> Trained:
         return self.train_path([self], sample)[0]
 
     def shares_path(self, other: Model) -> bool:
-        if not isinstance(other, type(self)) or other.weights_key != self.weights_key:
-            return False
-        plain = [item.name for item in fields(self) if item.name not in ("s", "weights", "env")]
-        return all(getattr(self, name) == getattr(other, name) for name in plain) and _same_env(self.env, other.env)
+        return self.differs_only_in(other, "s")
 
     def train_path(self, models: Sequence[Model], sample: Sample) -> list[Trained]:
         variables, design = self.learn(sample)
@@ -120,6 +119,7 @@ class ElasticNet(FormulaModel):
             self.trained(
                 nets[s],
                 problem,
+                sample,
                 design=design,
                 notes=[_SEPARATION] if s == 0 and problem.is_separated(nets[s].linear(problem)) else [],
                 choices=(_with_terms(choices.get(s), design, widths, nets[s].slopes),),
@@ -161,6 +161,12 @@ class GlmNet(ElasticNet):
         super().__post_init__()
         object.__setattr__(self, "family", net_family(self.family))
         check_event(self.event, self.family)
+        response = parse_formula(self.formula).response
+        if response and is_call(response, "Surv"):
+            raise RvalidError(
+                f"{clip(deparse(response))} is a censored response, which the {self.family.name} family cannot fit. "
+                "Give glmnet the family 'cox'."
+            )
 
     def __repr__(self) -> str:
         return self.describe("glmnet", f"family={self.family.name}", f"alpha={self.alpha:g}", f"s={self.s!r}")
@@ -178,7 +184,7 @@ class GlmNet(ElasticNet):
     def problem(self, sample: Sample, design: Design, variables: Variables, **shared: Any) -> Problem:
         return GlmProblem(y=sample.response.values, family=self.family, intercept=design.terms.intercept, **shared)
 
-    def trained(self, net: NetFit, problem: Problem, **shared: Any) -> TrainedNet:
+    def trained(self, net: NetFit, problem: Problem, sample: Sample, **shared: Any) -> TrainedNet:
         return TrainedGlmNet(net=net, family=self.family, **shared)
 
 
@@ -189,7 +195,3 @@ def _with_terms(made: Choice | None, design: Design, widths: Sequence[int], slop
     kept = tuple(offered[term] for term in np.unique(term_of_column[slopes != 0]))
     made = made or Choice(chosen=f"{len(kept):,} of {counted(len(offered), 'term')}")
     return replace(made, offered=offered, kept=kept)
-
-
-def _same_env(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
-    return first.keys() == second.keys() and all(np.array_equal(first[name], second[name]) for name in first)

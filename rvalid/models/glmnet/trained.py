@@ -13,7 +13,7 @@ from rvalid.models.base.abilities import HasCoefficients, HasLink
 from rvalid.models.base.penalty_path import HasPenaltyPath, PenaltyPath
 from rvalid.models.base.trained import Trained
 from rvalid.models.glmnet.path import FittedPath, NetFit
-from rvalid.models.linear.linalg import combine
+from rvalid.numerics.linalg import combine
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,0 +1,131 @@
+"""An elastic net for censored times, whose risks come from a baseline hazard at its penalised coefficients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats
+from rvalid.censoring.baseline import BaselineHazard, risk_from
+from rvalid.censoring.events import Events
+from rvalid.censoring.partial_likelihood import PartialLikelihood
+from rvalid.errors import RvalidError
+from rvalid.formula.design import Design, Variables
+from rvalid.formula.functions.survival import SurvivalTimes
+from rvalid.formula.terms import Terms
+from rvalid.formula.values.columns import Table
+from rvalid.formula.values.vectors import Value
+from rvalid.models.base.model import Model, Setting
+from rvalid.models.base.recalibrating import HasOwnRecalibration
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.trained import Trained
+from rvalid.models.cox.regression import Cox
+from rvalid.models.cox.strata import Strata
+from rvalid.models.glmnet.cox import CoxProblem
+from rvalid.models.glmnet.model import ElasticNet
+from rvalid.models.glmnet.path import NetFit
+from rvalid.models.glmnet.problem import Problem
+from rvalid.models.glmnet.trained import TrainedNet
+from rvalid.responses.follow_up import Horizons, checked_horizon, written
+from rvalid.responses.response import Response
+from rvalid.responses.survival import Survival, survival_response
+from rvalid.text import clip, quoted
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class CoxNet(ElasticNet):
+    """The specification that `glmnet` makes for the family "cox"."""
+
+    specials = Cox.specials
+
+    horizon: Horizons | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.horizon is not None:
+            object.__setattr__(self, "horizon", checked_horizon(self.horizon))
+
+    def __repr__(self) -> str:
+        horizon = [] if self.horizon is None else [f"horizon={written(self.horizon)}"]
+        return self.describe("glmnet", "family='cox'", f"alpha={self.alpha:g}", f"s={self.s!r}", *horizon)
+
+    def kind(self, setting: Setting) -> str:
+        return f"a Cox proportional hazards model (Efron's method for tied times), with {self.penalty_words(setting)},"
+
+    def terms(self, header: tuple[str, ...]) -> Terms:
+        """The baseline hazard does an intercept's work, so factors are coded as if there were one."""
+        return replace(super().terms(header), intercept=True)
+
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
+        if isinstance(value, SurvivalTimes) and len(value.states) > 2:
+            raise RvalidError(
+                f"The status of {clip(name)} holds {quoted(value.states)}, so there are competing risks, which glmnet "
+                "does not fit. Use coxph(..., event=) for the risk of one of them, or write Surv(time, status > 0) "
+                "for the risk of any."
+            )
+        if weights is not None and not weights.all():
+            raise RvalidError("The weights of a Cox model must be above 0. Leave rows out with subset=.")
+        return survival_response(name, value, self.horizon, self.event)
+
+    def problem(self, sample: Sample, design: Design, variables: Variables, **shared: Any) -> Problem:
+        times = sample.response
+        assert isinstance(times, Survival)
+        strata = Strata.learn(design, variables, len(times))
+        stratum = strata.of(variables, len(times))
+        return CoxProblem(
+            time=times.time, status=times.status, stratum=stratum, strata=strata, intercept=False, **shared
+        )
+
+    def trained(self, net: NetFit, problem: Problem, sample: Sample, **shared: Any) -> TrainedNet:
+        assert isinstance(problem, CoxProblem)
+        assert isinstance(sample.response, Survival)
+        link = net.slopes @ problem.columns + problem.offset
+        centre = float(link.max() + link.min()) / 2
+        likelihood = PartialLikelihood(Events(problem.sets, problem.status, problem.weights), link - centre)
+        return TrainedCoxNet(
+            net=net,
+            strata=problem.strata,
+            centre=centre,
+            baseline=BaselineHazard.of(likelihood, problem.strata.names),
+            horizons=sample.response.horizons,
+            event=self.event,
+            **shared,
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedCoxNet(TrainedNet, HasOwnRecalibration):
+    """As in R's glmnet, the link is not centred. The `baseline` is the hazard where the link equals `centre`."""
+
+    strata: Strata
+    centre: float
+    baseline: BaselineHazard
+    horizons: tuple[float, ...]
+    event: object
+
+    @property
+    def beta(self) -> Floats:
+        return np.append(0, self.net.slopes)
+
+    def coefficients(self) -> pd.Series:
+        return super().coefficients().iloc[1:]
+
+    def predict(self, table: Table) -> Floats:
+        stratum = self.strata.of(self.design.variables(table), table.n)
+        return self.baseline.risk(self.link(table) - self.centre, stratum, self.horizons)
+
+    def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
+        """By the mean log of the cumulative hazard, which is linear in the coefficients."""
+        with np.errstate(divide="ignore"):
+            log_hazards = np.log(-np.log1p(-np.array([fit.predict(table) for fit in fits])))
+        return risk_from(np.exp(log_hazards.mean(axis=0)))
+
+    @property
+    def intercept_words(self) -> str:
+        return "baseline hazard"
+
+    def recalibration(self, formula: str) -> Model:
+        in_strata = " + ".join([formula, *self.design.terms.strata])
+        return Cox(formula=in_strata, horizon=self.horizons, event=self.event)
