@@ -11,8 +11,8 @@ from rvalid.arguments import flag, fraction, number, whole
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.intervals.naive import critical_for, effective_size, sandwich_error, wilson
+from rvalid.metrics.miscalibration import smooth_of
 from rvalid.metrics.pooling import defined_mean
-from rvalid.metrics.smoothing import smooth_of
 from rvalid.resampling.all_rows import on_all_rows
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source, Vectors, held_out_of
@@ -22,6 +22,8 @@ _PURPOSE = "calibration"
 _MOST_BINS = 1000
 _CORRECTED_AT = 200
 _STEPS = 2000
+_ROUNDING = 1e-9
+"""The error of a rank that should be a whole number."""
 
 
 def calibration(
@@ -46,8 +48,9 @@ def calibration(
         The confidence level of the interval for `actual`, which in a bin of probabilities is Wilson's.
     smooth
         Give R's ``lowess(predicted, actual, iter = 0)`` at each distinct prediction, with a pointwise band. A
-        curve of probabilities is cut off at 0 and 1. After
-        `bootstrap` it adds the `apparent` curve, and that curve `corrected` for optimism.
+        curve of probabilities is cut off at 0 and 1. For survival times it is a Cox model on a spline of the risk,
+        or with competing risks Fine and Gray's. After `bootstrap` it adds the `apparent` curve, and that curve
+        `corrected` for optimism.
 
     Examples
     --------
@@ -62,7 +65,7 @@ def calibration(
     tables = []
     for held_out in held_out_of(x, predicted, event):
         for which, view in enumerate(_views(held_out)):
-            table = _curve(view, level) if smooth else _bins(held_out, which, cutting, level)
+            table = _curve(_for_curve(held_out, which), level) if smooth else _bins(held_out, which, cutting, level)
             if smooth and held_out.scheme.corrects_optimism:
                 table |= _corrected(held_out, which, table["predicted"])
             tables.append((view, table))
@@ -104,7 +107,7 @@ def _cuts(held_out: HeldOut, cutting: int | Floats) -> Floats:
     # R's default quantile, of a sample in which each case stands as often as its copies say.
     order = np.argsort(cases.predicted)
     ends = np.arange(1, len(order) + 1) if cases.copies is None else np.cumsum(cases.copies[order])
-    ranks = np.floor((ends[-1] - 1) * np.arange(1, cutting) / cutting + 1e-9)
+    ranks = np.floor((ends[-1] - 1) * np.arange(1, cutting) / cutting + _ROUNDING)
     return np.asarray(cases.predicted[order[np.searchsorted(ends, ranks, side="right")]])
 
 
@@ -139,28 +142,33 @@ def _mean_outcome(view: HeldOut, n: float, level: float) -> dict[str, float]:
     return {"actual": mean, "conf_low": low, "conf_high": high}
 
 
+def _for_curve(held_out: HeldOut, which: int) -> HeldOut:
+    """One of the `_views`. Censored times have a curve of their own, which takes them whole."""
+    return (held_out if held_out.response.censored_events(None) else _views(held_out)[which]).counted()
+
+
 def _curve(view: HeldOut, level: float) -> dict[str, Any]:
-    cases = view.counted().pooled()
+    cases = view.pooled()
     curve = smooth_of(cases)
     enough = cases.n > 2 and (cases.cluster is None or cases.clusters > 1)
-    half = critical_for(cases, level) * curve.std_errors(cases) if enough else np.nan
-    low, high = np.clip([curve.fitted - half, curve.fitted + half], *curve.limits)
+    low, high = curve.band(cases, critical_for(cases, level)) if enough else (np.nan, np.nan)
     return {"predicted": curve.x, "actual": curve.fitted, "conf_low": low, "conf_high": high}
 
 
 def _corrected(held_out: HeldOut, which: int, predicted: Floats) -> dict[str, Floats]:
     """Harrell's correction: less the mean gap between a resample's curves on itself and on the original rows.
 
-    For speed, the resamples' curves in a large table are drawn through rounded predictions.
+    For speed, the resamples' lowess curves in a large table are drawn through rounded predictions.
     """
+    is_censored = held_out.response.censored_events(None) is not None
 
     def curve_at(scored: HeldOut, x: Floats, rounded: bool = True) -> Floats:
-        cases = _views(scored)[which].counted().cases("all")
-        if rounded and len(cases.predicted) > _STEPS:
+        cases = _for_curve(scored, which).cases("all")
+        if rounded and len(cases.predicted) > _STEPS and not is_censored:
             step = np.ptp(cases.predicted) / _STEPS or 1.0
             cases = replace(cases, predicted=np.rint(cases.predicted / step) * step)
         curve = smooth_of(cases)
-        return np.where((x < curve.anchors[0]) | (x > curve.anchors[-1]), np.nan, curve.at(x))
+        return np.where((x < curve.x[0]) | (x > curve.x[-1]), np.nan, curve.at(x))
 
     grid = np.unique(np.quantile(predicted, np.linspace(0, 1, _CORRECTED_AT)))
     run = held_out.require_run(_PURPOSE)

@@ -189,21 +189,21 @@ def _at_horizon(binary: Metric) -> Metric:
         assert binary.loss is not None
         return cases.once(_kaplan_meier).censoring_weights * binary.loss(cases)
 
-    def ends(cases: Cases, estimate: float, error: float, critical: float) -> tuple[float, float]:
-        assert binary.ends is not None
-        return binary.ends(cases.once(_known).cases, estimate, error, critical)
-
     return replace(
         binary,
         suits=Survival.kind,
         measure=measure,
         influence=influence,
         loss=loss if binary.loss else None,
-        ends=ends if binary.ends else None,
-        interval=binary.interval if binary.ends else "delta",
+        interval="delta",
         by_class=False,
         quick=None,
     )
+
+
+def _from_curve(binary: Metric) -> Metric:
+    """A distance of the smooth calibration curve from the diagonal. The curve itself allows for censoring."""
+    return replace(binary, suits=Survival.kind, measure=lambda cases: _where_known(cases, binary.measure(cases)))
 
 
 _HARRELL = _concordance("concordance", "Concordance", _harrells_pairs, to_horizon=False)
@@ -238,5 +238,6 @@ METRICS = [
     _slope(Survival.kind, complementary_log_log),
     _slope(SurvivalScores.kind, np.asarray, uses="values"),
     replace(_at_horizon(_BINARY["auc"]), chance=0.5),
-    *(_at_horizon(_BINARY[name]) for name in ("brier", "scaled_brier", "ici", "e90", "emax")),
+    *(_at_horizon(_BINARY[name]) for name in ("brier", "scaled_brier")),
+    *(_from_curve(_BINARY[name]) for name in ("ici", "e90", "emax")),
 ]

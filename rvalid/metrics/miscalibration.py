@@ -11,17 +11,29 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.metrics.cases import Cases
-from rvalid.metrics.smoothing import Smooth, smooth, smooth_of
+from rvalid.metrics.cox_calibration import CoxCurve
+from rvalid.metrics.smoothing import CalibrationCurve, lowess
 
 _DRAWS = 400
 _MULTIPLES = 25
+_ROUNDING = 1e-9
+"""The error of a rank that is summed from weights."""
+_DENSITY_WINDOW = 0.1
+"""The share of the distances, around a quantile of them, from which their density there is judged."""
 
 
-def _curves(cases: Cases) -> list[tuple[int, Ints, Smooth]]:
+def smooth_of(cases: Cases, count: float | None = None) -> CalibrationCurve:
+    """The curve through all the cases, whatever their parts. They are `count` in number, or by default `cases.n`."""
+    if (events := cases.response.censored_events(cases.weight)) is not None:
+        return CoxCurve.through(cases, events)
+    return lowess(cases.predicted, cases.actual, cases.weight, cases.n if count is None else count)
+
+
+def _curves(cases: Cases) -> list[tuple[int, Ints, CalibrationCurve]]:
     return list(_each_part(cases))
 
 
-def _each_part(cases: Cases) -> Iterator[tuple[int, Ints, Smooth]]:
+def _each_part(cases: Cases) -> Iterator[tuple[int, Ints, CalibrationCurve]]:
     """Each part that has two cases or more, with their positions and their curve."""
     order = np.argsort(cases.part, kind="stable")
     sizes = np.bincount(cases.part, minlength=cases.parts)
@@ -29,8 +41,7 @@ def _each_part(cases: Cases) -> Iterator[tuple[int, Ints, Smooth]]:
     ends = np.cumsum(sizes)
     for part in np.flatnonzero(counts > 1).tolist():
         members = order[ends[part] - sizes[part] : ends[part]]
-        weights = None if cases.weight is None else cases.weight[members]
-        yield part, members, smooth(cases.predicted[members], cases.actual[members], weights, counts[part])
+        yield part, members, smooth_of(cases.take(members), counts[part])
 
 
 def _quantile(values: Floats, cases: Floats, share: float) -> Floats:
@@ -38,10 +49,10 @@ def _quantile(values: Floats, cases: Floats, share: float) -> Floats:
     order = np.argsort(values, axis=-1)
     through = np.cumsum(cases[order], axis=-1)
     position = (cases.sum() - 1) * share
-    whole = np.floor(position + 1e-9)
+    whole = np.floor(position + _ROUNDING)
 
     def at(rank: float) -> Floats:
-        place = np.minimum(np.sum(through <= rank + 1e-9, axis=-1, keepdims=True), len(cases) - 1)
+        place = np.minimum(np.sum(through <= rank + _ROUNDING, axis=-1, keepdims=True), len(cases) - 1)
         return np.take_along_axis(values, np.take_along_axis(order, place, -1), -1)[..., 0]
 
     return np.asarray(at(whole) + (position - whole) * (at(whole + 1) - at(whole)))
@@ -68,15 +79,14 @@ class Distance:
         return values
 
     def influence(self, cases: Cases) -> Floats:
-        """Through the curve, with its windows held fixed, and through the case's own distance."""
+        """Through the curve, and through the case's own distance."""
         values = np.full(len(cases.actual), np.nan)
         for _, members, curve in cases.once(_curves):
             gaps = curve.at(curve.bin_x) - curve.bin_x
             deciding, own = self._derivatives(np.abs(gaps), curve.bin_weight)
             through_curve = (np.sign(gaps) * deciding / deciding.sum()) @ curve.bin_kernels
-            bins = curve.bin[curve.place]
-            errors = cases.actual[members] - curve.fitted[curve.place]
-            values[members] = through_curve[bins] * errors + own[bins] / curve.bin_weight.sum()
+            of_own = own[curve.bin[curve.place]] / curve.bin_weight.sum()
+            values[members] = curve.influence(through_curve, cases.actual[members]) + of_own
         return values
 
     def _derivatives(self, distances: Floats, weight: Floats) -> tuple[Floats, Floats]:
@@ -85,10 +95,10 @@ class Distance:
             return weight, distances - np.average(distances, weights=weight)
         if self.share == 1:
             return 1.0 * (distances == distances.max()), np.zeros(len(distances))
-        around = self.share + np.array([-0.05, 0, 0.05])
+        around = self.share + _DENSITY_WINDOW * np.array([-0.5, 0, 0.5])
         low, middle, high = np.quantile(distances, around, weights=weight, method="inverted_cdf")
         below = distances <= middle
-        own = (np.average(below, weights=weight) - below) * (high - low) / 0.1
+        own = (np.average(below, weights=weight) - below) * (high - low) / _DENSITY_WINDOW
         return weight * ((distances >= low) & (distances <= high)), own
 
     def ends(self, cases: Cases, estimate: float, error: float, critical: float) -> tuple[float, float]:
@@ -98,7 +108,9 @@ class Distance:
         """
         curve = cases.once(smooth_of)
         gaps = curve.at(curve.bin_x) - curve.bin_x
-        values, vectors = np.linalg.eigh(curve.error_covariance(cases))
+        if not np.isfinite(covariance := curve.error_covariance(cases)).all():
+            return np.nan, np.nan
+        values, vectors = np.linalg.eigh(covariance)
         draws = np.random.default_rng(0).standard_normal((_DRAWS, len(values))) * np.sqrt(np.maximum(values, 0))
         noise = draws @ (curve.bin_kernels @ vectors).T
 
