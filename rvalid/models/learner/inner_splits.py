@@ -14,7 +14,7 @@ import numpy as np
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.models.base.sample import Sample
-from rvalid.models.learner.meta_estimators import estimators_in, estimators_within, parts
+from rvalid.models.learner.meta_estimators import estimators_in, estimators_within, last_step, parts
 
 _EARLY_STOPPING_ROWS = 10_000
 """With more rows than this, early_stopping="auto" is on."""
@@ -119,8 +119,6 @@ def bind_splitters(estimator: Any, sample: Sample) -> None:
     from sklearn.base import is_classifier
 
     copies = has_copies(sample)
-    if copies:
-        _spell_out_final_ridges(estimator)
     _check_grouped_splitters(estimator, sample)
     source = sample.source if sample.source is not None and copies else np.arange(sample.table.n)
     for part in [part for part in estimators_in(estimator) if _has_cv(part) and (copies or _needs_groups(part))]:
@@ -143,14 +141,20 @@ def _splitter_of(part: Any) -> Any:
     return part.cv
 
 
-def _spell_out_final_ridges(estimator: Any) -> None:
-    """A stack of regressors ends in RidgeCV unless told otherwise. Ten folds stand in for its leaving one row out."""
+def give_folds_to_inner_ridges(estimator: Any) -> None:
+    """Let ten folds stand in for leaving one row out, in each `RidgeCV` that is only a member of the estimator.
+
+    The other members then need not take weights. A stack of regressors ends in one unless told otherwise.
+    """
     from sklearn.ensemble import StackingRegressor
     from sklearn.linear_model import RidgeCV
 
     for part in estimators_in(estimator):
         if isinstance(part, StackingRegressor) and part.final_estimator is None:
-            part.set_params(final_estimator=RidgeCV(cv=10, scoring="neg_mean_squared_error"))
+            part.set_params(final_estimator=RidgeCV())
+    for part in estimators_in(estimator):
+        if isinstance(part, RidgeCV) and part.cv is None and part is not last_step(estimator):
+            part.set_params(cv=10, scoring=part.scoring or "neg_mean_squared_error")
 
 
 def _check_grouped_splitters(estimator: Any, sample: Sample) -> None:

@@ -155,7 +155,10 @@ class Learner(EstimatorModel):
     def _fit(self, frame: pd.DataFrame, sample: Sample, labels: NDArray[Any]) -> _FittedEstimator:
         estimator = meta_estimators.seeded(self.estimator, self.seed_for(sample))
         weights = self.sample_weights(sample)
-        splitting = inner_splits.unreachable_split(estimator, sample) if inner_splits.has_copies(sample) else None
+        splitting = None
+        if inner_splits.has_copies(sample):
+            inner_splits.give_folds_to_inner_ridges(estimator)
+            splitting = inner_splits.unreachable_split(estimator, sample)
         if splitting is None:
             return _fit_rows(estimator, frame, sample, labels, weights)
         assert sample.source is not None

@@ -21,7 +21,7 @@ from sklearn.model_selection import (
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 
 from rvalid import *
 from tests.reference import same
@@ -76,6 +76,7 @@ def _nothing_tested_yet():
         ("y", make_pipeline(SequentialFeatureSelector(RegressionWitness(), cv=SHUFFLED), Ridge())),
         ("y", StackingRegressor([("a", search(RegressionWitness()))], cv=SHUFFLED)),
         ("y", GridSearchCV(search(RegressionWitness()), {"refit": [True]}, cv=SHUFFLED)),
+        ("y", StackingRegressor([("a", RidgeCV([1])), ("b", RegressionWitness()), ("c", KNeighborsRegressor())], cv=2)),
         ("sick", CalibratedClassifierCV(search(ClassWitness()), cv=SHUFFLED)),
         ("sick", StackingClassifier([("a", ClassWitness())], cv=SHUFFLED)),
         ("sick", TunedThresholdClassifierCV(ClassWitness(), cv=0.4, thresholds=3)),
@@ -146,7 +147,7 @@ def test_a_search_in_a_pipeline_gets_the_runs_groups(splitter, routing):
         ("y", search(RegressionWitness(), GroupKFold(2)), {}, "GroupKFold, which needs groups"),
         ("y", StackingRegressor([("a", LassoCV(cv=GroupKFold(2)))]), {"groups": "site"}, "enable_metadata_routing"),
         ("y", LassoCV(cv=PredefinedSplit(ROWS % 2)), {}, "lists positions of rows"),
-        ("y", VotingRegressor([("a", RidgeCV()), ("b", KNeighborsRegressor())]), {}, "RidgeCV would put copies"),
+        ("y", make_pipeline(TargetEncoder(), KNeighborsRegressor()), {}, "TargetEncoder would put copies"),
         ("grade", OneVsOneClassifier(search(ClassWitness())), {}, "GridSearchCV would put copies"),
     ],
 )
