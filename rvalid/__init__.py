@@ -62,6 +62,7 @@ from rvalid.resampling.schemes.external import external
 from rvalid.resampling.schemes.holdout import holdout, initial_split
 from rvalid.resampling.schemes.rolling_origin import rolling_origin
 from rvalid.results.validation import Validation
+from rvalid.splits.spatial import spatial_folds
 from rvalid.tables.result_frame import returning_results
 from rvalid.tables.table import kable
 
@@ -150,6 +151,7 @@ __all__ = [
     "residuals",
     "roc",
     "rolling_origin",
+    "spatial_folds",
     "stability",
     "step",
     "summary",

@@ -57,6 +57,7 @@ METRICS = [
     _proportion("npv", "NPV", (TN,), (TN, FN)),
     _rate("f1", "F1", two_by_two.f1),
     _rate("balanced_accuracy", "Balanced accuracy", two_by_two.balanced_accuracy),
+    _rate("tss", "TSS", two_by_two.true_skill, least=-1),
     _rate("kappa", "Kappa", two_by_two.kappa, least=-1),
     _rate("mcc", "MCC", two_by_two.mcc, least=-1),
     _ranking(

@@ -31,7 +31,7 @@ def _certain_and_wrong(cases: Cases) -> Floats:
 
 def _is_possible(cases: Cases) -> Mask:
     """For each part, whether no outcome in it had a probability of 0."""
-    return cases.total(cases.once(_certain_and_wrong)) == 0
+    return np.asarray(cases.total(cases.once(_certain_and_wrong)) == 0)
 
 
 def caution(cases: Cases) -> str:

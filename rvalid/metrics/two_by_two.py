@@ -20,6 +20,10 @@ def balanced_accuracy(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
     return (tp / (tp + fn) + tn / (tn + fp)) / 2
 
 
+def true_skill(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
+    return tp / (tp + fn) + tn / (tn + fp) - 1
+
+
 def kappa(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
     return 2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))
 

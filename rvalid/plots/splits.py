@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rvalid.arrays import Ints
+from rvalid.errors import RvalidError
 from rvalid.figure_data.splits import memberships
 from rvalid.plots.canvas import VERMILION, canvas, finish, named_ticks, whole_ticks
+from rvalid.plots.maps import draw_map
 from rvalid.plots.thinning import evenly, sampled
 from rvalid.results.sources import Source
+from rvalid.results.validation import runs_of
+from rvalid.splits.spatial import SpatialFolds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,27 +28,36 @@ _DEALT = ("Not used", "Training", "", "", "Test")
 _DRAWN = ("", "Drawn once", "Drawn twice", "Three times or more", "Out of bag")
 
 
-def plot_splits(x: Source, *, model: Hashable = None, ax: Axes | None = None) -> Axes:
+def plot_splits(
+    x: Source | SpatialFolds, *, model: Hashable = None, ax: Axes | None = None, fold: int | None = None
+) -> Axes:
     """Draw which rows train and which test in each fold. In R: ``rsample::tidy(folds)`` with ``geom_tile``.
 
     Rows are in the data's order, or sorted by the run's `time` or `groups`. A separate test set follows the training
     rows. Resamples and trees show how often they drew each row. Past 50 folds or 500 rows, evenly spaced ones are
-    drawn, and the legend says so.
+    drawn, and the legend says so. Spatial folds are drawn as a map.
 
     Parameters
     ----------
     x
-        The result of `cv`, `holdout`, `bootstrap` or `oob`.
+        The result of `cv`, `holdout`, `bootstrap` or `oob`, or `spatial_folds`.
     model
         After `oob`, the forest whose trees to draw; by default the first. Other schemes give all models the same folds.
     ax
         As for `plot_roc`.
+    fold
+        On a map, one fold whose training rows, test rows and buffer to show.
 
     Examples
     --------
     >>> plot_splits(cv(lm("hurricanes ~ temp"), dataset("seasons"), k=5, time="year")).get_xlabel()
     'Row, in order of time'
     """
+    spatial = x if isinstance(x, SpatialFolds) else runs_of(x, "plot_splits")[0].scheme.spatial_folds
+    if spatial is not None:
+        return draw_map(spatial, fold, ax)
+    if fold is not None:
+        raise RvalidError("fold= picks one fold for the map of spatial_folds. Other figures show every fold.")
     found = memberships(x, model, partial(evenly, most=_MOST_FOLDS), partial(evenly, most=_MOST_ROWS))
     n_folds, n_rows = found.roles.shape
     ax = canvas(ax, height=min(1.4 + 0.25 * n_folds, 5))

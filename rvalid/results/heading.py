@@ -51,7 +51,7 @@ def _title(runs: Sequence[Run]) -> str:
     rows = scheme.sizes(first.splits)
     if first.dropped:
         rows += f" ({first.dropped:,} dropped)"
-    details = [rows, *(f"{role} {'as given' if name is None else repr(name)}" for role, name in scheme.columns.items())]
+    details = [rows, *scheme.respected()]
     if any(run.uses_seed for run in runs):
         details.append(f"seed {scheme.seed}")
     return f"{scheme.description[0].upper()}{scheme.description[1:]}: {', '.join(details)}"

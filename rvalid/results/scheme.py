@@ -8,6 +8,7 @@ from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.models.base.fold_results import Want
 from rvalid.splits.folds import Splits
+from rvalid.splits.spatial import SpatialFolds
 from rvalid.splits.units import Structure
 from rvalid.text import Numerals, counted, named
 
@@ -42,6 +43,15 @@ class Scheme:
     seed: int = 0
     structure: Structure = Structure(0)  # noqa: RUF009
     columns: Mapping[str, str | None] = field(default_factory=dict)
+
+    @property
+    def spatial_folds(self) -> SpatialFolds | None:
+        """The map behind the folds, if there is one."""
+        return None
+
+    def respected(self) -> list[str]:
+        """The strata, the groups and the time, for a printed result."""
+        return [f"{role} {'as given' if name is None else repr(name)}" for role, name in self.columns.items()]
 
     def require_bootstrap(self, verb: str) -> None:
         if not self.corrects_optimism:

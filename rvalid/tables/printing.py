@@ -115,7 +115,8 @@ def _column(field: Field, decimals: list[int | None] | None = None, metrics: lis
     styles = [_style(field)] * len(field.values)
     if field.role in ON_THE_ESTIMATES_SCALE and (decimals or metrics or _spans_powers(field)):
         styles = [
-            _style(replace(field, values=[value]), metrics and metrics[i]) for i, value in enumerate(field.values)
+            _style(replace(field, values=[value]), metrics[i] if metrics else None)
+            for i, value in enumerate(field.values)
         ]
     if field.role in ON_THE_ESTIMATES_SCALE and decimals:
         styles = [style.with_decimals(*each) for style, *each in zip(styles, decimals, field.values, strict=True)]

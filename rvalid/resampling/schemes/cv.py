@@ -6,10 +6,12 @@ from rvalid.frames import Data, PerRow
 from rvalid.resampling.given_models import Models
 from rvalid.resampling.runner import Options, runner_for
 from rvalid.resampling.schemes.given_folds import Folds, scheme_of
+from rvalid.resampling.schemes.spatial import spatial_cv
 from rvalid.results.scheme import CrossValidation, ForwardInTime, Scheme
 from rvalid.results.validation import Validation
 from rvalid.splits.folds import Splits
 from rvalid.splits.partitions import check_k, kfold
+from rvalid.splits.spatial import SpatialFolds
 from rvalid.splits.units import Structure
 from rvalid.threads import keeping_filters
 
@@ -54,8 +56,9 @@ def cv(
         A column name, or a value for each row. `strata` are spread evenly over the folds, `groups` stay whole,
         and with `time` each fold trains only on earlier rows.
     folds
-        Your own folds: a column name, a label for each row, a list of (train, test) pairs of positions, or a
-        scikit-learn splitter. Positions count all the rows of `data`, from 0. A splitter gets the data, the
+        Your own folds: a column name, a label for each row, a list of (train, test) pairs of positions,
+        `spatial_folds`, or a scikit-learn splitter.
+        Positions count all the rows of `data`, from 0. A splitter gets the data, the
         response and `groups`, and `seed` fills a ``random_state`` of None. Folds must respect `groups` and `time`.
     like
         ``"boot"`` or ``"rsample"`` draws the folds that those R packages draw. The default is the cv package's.
@@ -93,6 +96,8 @@ def cv(
     ):
         raise RvalidError("folds fixes the split, so it cannot be combined with k, reps, strata or like.")
     options = Options(seed, metrics, threshold, n_jobs, progress, errors, method, sampling_weights)
+    if isinstance(folds, SpatialFolds):
+        return spatial_cv(model, data, folds, options, groups=groups, time=time)
     runner = runner_for(model, data, options, strata=strata, groups=groups, time=time)
     if folds is None:
         splits = kfold(runner.structure, k, options.seed, reps, like)
