@@ -135,12 +135,12 @@ def _of_fold(job: Job, fold: int, names: list[str], donors: Ints) -> list[Predic
         except RvalidError:
             return []
         rows = job.splits.test_rows(fold)
-        return [part for name in names for part in _permuting(job, trained, name, rows, donors[:, rows])]
+        return [part for name in names for part in _permuting(job, fold, trained, name, rows, donors[:, rows])]
 
 
-def _permuting(job: Job, trained: Trained, name: str, rows: Ints, donors: Ints) -> list[Predictions]:
+def _permuting(job: Job, fold: int, trained: Trained, name: str, rows: Ints, donors: Ints) -> list[Predictions]:
     def shuffled(own: Ints, others: Ints) -> Table:
-        table = job.tested.take(own)
+        table = job.seen_from(fold, trained, own)
         return replace(table, columns={**table.columns, name: job.tested.columns[name].take(others)})
 
     if job.want == "out_of_bag":

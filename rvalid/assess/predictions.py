@@ -125,6 +125,8 @@ def _columns(held_out: HeldOut, **more: Floats) -> dict[str, Any]:
     columns |= more
     if held_out.sampling_weights is not None:
         columns["sampling_weight"] = held_out.sampling_weights[row]
+    if (ahead := held_out.ahead) is not None:
+        columns["ahead"] = ahead
     if response.trials is not None and (response.levels or not response.classes):  # They are no binomial trials.
         columns[STATED] = _stated(columns)
     return columns | columns_for_reading(held_out, columns)

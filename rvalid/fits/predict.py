@@ -83,6 +83,11 @@ def predict(
             warn(message)
     if flag("se_fit", se_fit) or interval != "none":
         able(fit, HasIntervals, "se_fit=" if se_fit else "interval=")
+        if table.is_forecast:
+            raise RvalidError(
+                "Some rows of newdata have a lag that is itself a forecast, whose error an interval would leave out. "
+                "Predict fewer steps ahead, or see the errors in summary(rolling_origin(...), by='ahead')."
+            )
         columns = _with_uncertainty(trained, table, kind, interval, fraction("level", level), se_fit)
         return pd.DataFrame({name: _spread(values, rows, len(frame)) for name, values in columns.items()}, frame.index)
     if linked and kind in _FROM_LINK:

@@ -36,7 +36,7 @@ class Evaluator:
         self.effects = {}
         try:
             with np.errstate(all="ignore"):
-                value = self._value(node)
+                value = self.value(node)
         except UnseenLevelError:
             raise
         except RvalidError as error:
@@ -47,7 +47,8 @@ class Evaluator:
             )
         return value
 
-    def _value(self, node: Node) -> Value:
+    def value(self, node: Node) -> Value:
+        """An expression's value, of any length."""
         value = self._evaluate(node)
         if not isinstance(value, Numbers | Factor):
             raise RvalidError(f"{clip(deparse(node))} is not a column or a value")
@@ -67,11 +68,11 @@ class Evaluator:
             case Name(name):
                 return from_python(self.env[name], name) if name in self.env else CONSTANTS[name]
             case Unary(symbol, operand):
-                return self._value(operand) if symbol == "(" else operators.unary(symbol, self._value(operand))
+                return self.value(operand) if symbol == "(" else operators.unary(symbol, self.value(operand))
             case Chain(first, rest):
-                result = self._value(first)
+                result = self.value(first)
                 for symbol, right in rest:
-                    other = self._members(right) if symbol == "%in%" else self._value(right)
+                    other = self._members(right) if symbol == "%in%" else self.value(right)
                     result = operators.binary(symbol, result, other)
                 return result
             case Call():
@@ -80,8 +81,8 @@ class Evaluator:
     def _members(self, node: Node) -> Value:
         """The right side of %in%. A column there stands for its values in the training rows."""
         if not any(name in self.table.columns for name in names_in(node)):
-            return self._value(node)
-        return Memory(self.store, f"%in% {deparse(node)}", self.effects).learn("span", lambda: self._value(node))
+            return self.value(node)
+        return Memory(self.store, f"%in% {deparse(node)}", self.effects).learn("span", lambda: self.value(node))
 
     def _learned_in_whole_table(self, node: Call) -> Any:
         if self.table.whole is None:
@@ -93,20 +94,20 @@ class Evaluator:
     def _call(self, node: Call) -> Any:
         memory = Memory(self.store, deparse(node), self.effects, lambda: self._learned_in_whole_table(node))
         if callable(self.env.get(node.function)):
-            arguments = [(name, self._value(value)) for name, value in node.arguments]
+            arguments = [(name, self.value(value)) for name, value in node.arguments]
             return call_python(self.env[node.function], arguments, memory, self.table.n, self.new_rows)
         function = find_function(node.function)
         if function is cbind:
-            return cbind([(name or getattr(value, "name", ""), self._value(value)) for name, value in node.arguments])
+            return cbind([(name or getattr(value, "name", ""), self.value(value)) for name, value in node.arguments])
         if function is strata:
-            return strata([(name or "", deparse(value), self._value(value)) for name, value in node.arguments])
+            return strata([(name or "", deparse(value), self.value(value)) for name, value in node.arguments])
         parameters = _parameters(function)
-        bound = _match(node, [p for p in parameters if p.name != "memory"])
+        bound = match_arguments(node, function)
         positional: list[Any] = [memory] if parameters[0].name == "memory" else []
         keywords: dict[str, Any] = {}
         for parameter in parameters[len(positional) :]:
             required = parameter.default is parameter.empty
-            values = [self._value(n) if required else self._evaluate(n) for n in bound.get(parameter.name, [])]
+            values = [self.value(n) if required else self._evaluate(n) for n in bound.get(parameter.name, [])]
             if parameter.name != "contr" and any(isinstance(value, Contrast) for value in values):
                 raise RvalidError("contrasts can only be the second argument of C()")
             if not values and not required:
@@ -131,8 +132,9 @@ def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     return list(inspect.signature(function).parameters.values())
 
 
-def _match(call: Call, parameters: list[inspect.Parameter]) -> dict[str, list[Node]]:
+def match_arguments(call: Call, function: Callable[..., Any]) -> dict[str, list[Node]]:
     """R's argument matching: by name, by the start of a name, and then by position."""
+    parameters = [p for p in _parameters(function) if p.name != "memory"]
     names = [p.name for p in parameters if p.kind is not p.VAR_POSITIONAL]
     bound: dict[str, list[Node]] = {}
     for given, value in call.arguments:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 from rvalid.errors import RvalidError
-from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, Unary, children, deparse, number_text
+from rvalid.formula.syntax import Call, Chain, Lag, Literal, Name, Node, Unary, children, deparse, number_text
 from rvalid.text import clip
 
 MAX_LENGTH = 100_000
@@ -197,7 +197,8 @@ class _Parser:
         match function, arguments:
             case "Q", [(None, Literal(str(column)))]:
                 return Name(column)
-        return Call(function, tuple(arguments))
+        call = Call(function, tuple(arguments))
+        return Lag(deparse(self.checked(call)), call) if function in ("lag", "dplyr::lag") else call
 
 
 def _unescape(match: re.Match[str]) -> str:

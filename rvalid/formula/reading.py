@@ -12,7 +12,9 @@ from rvalid.errors import RvalidError
 from rvalid.formula.environment import from_python
 from rvalid.formula.evaluator import find_function
 from rvalid.formula.functions.catalogue import CONSTANTS, MAKES_FACTOR, MAY_GIVE_FACTOR
-from rvalid.formula.syntax import Call, Chain, Literal, Name, Node, names_in, walk
+from rvalid.formula.history import LaggedTable, carried_on
+from rvalid.formula.lags import LagColumn, lag_columns, with_lags
+from rvalid.formula.syntax import Call, Chain, Lag, Literal, Name, Node, names_in, walk
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table, conform, to_value
 from rvalid.formula.values.misreads import twins
@@ -26,10 +28,28 @@ _MANY_ROWS = 20_000
 
 
 def read_columns(nodes: Iterable[Node], frame: pd.DataFrame, env: Mapping[str, Any]) -> dict[str, Value]:
-    """Convert the columns named in the expressions. A vector in `env` with a value for each row counts as one."""
+    """The columns named in the expressions, with lags in the order of the rows."""
     nodes = list(nodes)
+    columns = _read_unlagged(nodes, frame, env)
+    if lags := lag_columns(nodes, env):
+        table = Table(read_behind_lags(lags, frame), len(frame), ())
+        lagged = with_lags(table, lags, np.arange(len(frame)))[0].columns
+        columns |= {
+            name: lagged[name] for node in nodes for name in names_in(node) if name not in columns and name in lagged
+        }
+    return columns
+
+
+def read_behind_lags(lags: Iterable[LagColumn], frame: pd.DataFrame) -> dict[str, Value]:
+    """The data's own columns that some lags are made from."""
+    read = (_read_unlagged(list(filter(None, [lag.of, lag.by])), frame, lag.env) for lag in lags)
+    return {name: value for columns in read for name, value in columns.items()}
+
+
+def _read_unlagged(nodes: list[Node], frame: pd.DataFrame, env: Mapping[str, Any]) -> dict[str, Value]:
+    """A vector in `env` with a value for each row counts as a column."""
     columns: dict[str, Value] = {}
-    at_once = _read_at_once([node.name for node in nodes if isinstance(node, Name)], frame)
+    at_once = _read_at_once([node.name for node in nodes if type(node) is Name], frame)
     for node in nodes:
         if isinstance(node, Name) and node.name in at_once:
             columns[node.name] = at_once[node.name]
@@ -38,7 +58,7 @@ def read_columns(nodes: Iterable[Node], frame: pd.DataFrame, env: Mapping[str, A
         for part in walk(node):
             if isinstance(part, Call) and not callable(env.get(part.function)):
                 find_function(part.function)
-            if not isinstance(part, Name) or part.name in columns:
+            if not isinstance(part, Name) or isinstance(part, Lag) or part.name in columns:
                 continue
             name = part.name
             if name in frame.columns:
@@ -79,6 +99,8 @@ def _contrast_names(node: Node) -> set[str]:
 def read_new(frame: pd.DataFrame, trained: Table, nodes: Iterable[Node]) -> Table:
     """The columns of new rows that the expressions use, in the types that they had in training."""
     names = dict.fromkeys(name for node in nodes for name in names_in(node) if name in trained.columns)
+    if isinstance(trained, LaggedTable) and any(lag.name in names for lag in trained.history.lags):
+        return carried_on(trained, frame, list(names))
     read = read_columns(map(Name, names), frame, {})
     columns = {name: conform(read[name], trained.columns[name], name) for name in names}
     return Table(columns, len(frame), trained.header)
@@ -103,14 +125,14 @@ def may_be_factor(node: Node, table: Table, env: Mapping[str, Any]) -> bool:
 def check_subtracted(terms: Terms, frame: pd.DataFrame, env: Mapping[str, Any]) -> None:
     """A misspelt `. - id` would leave the column in the model."""
     for node in terms.subtracted:
-        for name in names_in(node):
+        for name in (part.name for part in walk(node, within_lags=True) if type(part) is Name):
             if name not in frame.columns and name not in env and (isinstance(node, Name) or name not in CONSTANTS):
                 raise unknown_column(frame, name)
 
 
 def data_warnings(terms: Terms, table: Table) -> list[str]:
     """What is odd about a formula and its columns, though they can be fitted as they are."""
-    nodes = [*terms.variables.values(), *filter(None, [terms.response])]
+    nodes = [*terms.variables.values(), *filter(None, [terms.response]), *(bar.group for bar in terms.bars)]
     meant = {
         name
         for node in nodes
@@ -133,7 +155,7 @@ def check_env(env: Any, nodes: Iterable[Node], weights: Any = None) -> dict[str,
         return {}
     if not isinstance(env, Mapping):
         raise RvalidError(f"env must be a dict of the names that the formula uses, not {type(env).__name__}.")
-    parts = [part for node in nodes for part in walk(node)]
+    parts = [part for node in nodes for part in walk(node, within_lags=True)]
     named = [part.name for part in parts if isinstance(part, Name)]
     named += [part.function for part in parts if isinstance(part, Call)]
     in_weights = re.findall(r"[\w.]+", weights) if isinstance(weights, str) else []

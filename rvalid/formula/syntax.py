@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 
@@ -25,6 +25,13 @@ class Call:
 
     function: str
     arguments: tuple[tuple[str | None, "Node"], ...]
+
+
+@dataclass(frozen=True)
+class Lag(Name):
+    """A call of lag(). It is made into a column before any rows are split off, and is then read like any other."""
+
+    call: Call
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,8 @@ _RESERVED = frozenset(
 def deparse(node: Node) -> str:
     """R's own spelling of an expression, which names its columns."""
     match node:
+        case Lag(_, call):
+            return deparse(call)
         case Name(name):
             return name if _SYNTACTIC.fullmatch(name) and name not in _RESERVED else f"`{name}`"
         case Literal():
@@ -112,16 +121,39 @@ def children(node: Node) -> list[Node]:
     return []
 
 
-def walk(node: Node) -> Iterator[Node]:
+def walk(node: Node, within_lags: bool = False) -> Iterator[Node]:
     """The node and everything inside it."""
     yield node
-    for child in children(node):
-        yield from walk(child)
+    for child in [node.call] if within_lags and isinstance(node, Lag) else children(node):
+        yield from walk(child, within_lags)
 
 
-def names_in(node: Node) -> list[str]:
-    """The variable names in an expression, in order of appearance."""
-    return list(dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name)))
+def names_in(node: Node, within_lags: bool = False) -> list[str]:
+    """The variable names in an expression, in order of appearance. A lag counts as a column of its own."""
+    return list(dict.fromkeys(part.name for part in walk(node, within_lags) if isinstance(part, Name)))
+
+
+def with_names_replaced(node: Node, replacement: Callable[[Name], Node]) -> Node:
+    """The expression with something else in place of each name."""
+    match node:
+        case Name():
+            return replacement(node)
+        case Call(function, arguments):
+            return Call(function, tuple((name, with_names_replaced(value, replacement)) for name, value in arguments))
+        case Unary(operator, operand):
+            return Unary(operator, with_names_replaced(operand, replacement))
+        case Chain(first, rest):
+            others = tuple((operator, with_names_replaced(right, replacement)) for operator, right in rest)
+            return Chain(with_names_replaced(first, replacement), others)
+    return node
+
+
+def without_wrapping(node: Node) -> Node:
+    """What stands inside any I() and parentheses."""
+    match node:
+        case Unary("(", inner) | Call("I", ((_, inner),)):
+            return without_wrapping(inner)
+    return node
 
 
 def number_text(value: float, digits: int = 15) -> str:

@@ -68,7 +68,7 @@ def expand(formula: str, header: tuple[str, ...], specials: tuple[str, ...] = ()
 
 def all_terms(formula: Formula, header: tuple[str, ...]) -> Terms:
     """R's `terms`, in which strata and random effects are terms like any other."""
-    used = names_in(formula.response) if formula.response else []
+    used = names_in(formula.response, within_lags=True) if formula.response else []
     algebra = Algebra([name for name in header if name not in used])
     response_bit = algebra.variable(formula.response) if formula.response else 0
     found = algebra.encode(formula.predictors, adding=True)

@@ -45,7 +45,9 @@ def run_again(run: Run, **changes: Any) -> FoldResults:
 def _shortcut(job: Job, tick: Callable[[int], Any]) -> FoldResults:
     splits = job.splits
     found: FoldResults | str = ""
-    if job.sample.method != "refit" and len(splits) > 1:
+    if job.feeds_back:
+        found = "the model's forecasts are fed back into its lags"
+    elif job.sample.method != "refit" and len(splits) > 1:
         found = job.model.shortcut(job.sample, splits, job.want, tick)
     if isinstance(found, str):
         everywhere = job.blank(len(splits) * splits.n) if job.want == "everywhere" else None

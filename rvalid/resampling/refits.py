@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,10 +10,12 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
+from rvalid.formula.history import LaggedTable
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, UnseenLevelError
 from rvalid.models.base.abilities import HasCoefficients
 from rvalid.models.base.fold_results import Trees, Want, trees_of
+from rvalid.models.base.forecasts import Feedback
 from rvalid.models.base.model import Model
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
@@ -21,6 +24,7 @@ from rvalid.models.base.wrappers import as_for_new_groups
 from rvalid.responses.predicted import Predictions, Scale
 from rvalid.results.run import Run
 from rvalid.splits.folds import Splits
+from rvalid.splits.times import forward_origins
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,41 @@ class Job:
     @property
     def scale(self) -> Scale:
         return self.model.scale(self.sample.response)
+
+    @cached_property
+    def origins(self) -> Ints | None:
+        """For a model with lags, each fold's last known time, if the folds go forward in time."""
+        table = self.tested
+        if not isinstance(table, LaggedTable) or table.is_forecast:
+            return None
+        if self.target is not None:
+            return None if table.history.origin is None else np.full(len(self.splits), table.history.origin)
+        if self.sample.groups is not None:
+            return None
+        origins = forward_origins(self.splits, table.times)
+        if origins is None and self.sample.time is not None:
+            raise RvalidError("The lags follow the order of the rows, but the folds another time. Sort the rows by it.")
+        return origins
+
+    @cached_property
+    def feedback(self) -> Feedback:
+        assert isinstance(self.tested, LaggedTable)
+        return Feedback(self.tested.history, self.model.parts()[0], self.sample.response)
+
+    @property
+    def feeds_back(self) -> bool:
+        """Whether some test rows need the model's own forecasts, which no shortcut gives."""
+        if not isinstance(self.tested, LaggedTable) or self.origins is None or self.want == "coefficients":
+            return False
+        positions = self.tested.positions[self.splits.test]
+        return bool(self.feedback.reaches_past(positions, self.origins[self.splits.owner]).any())
+
+    def seen_from(self, i: int, trained: Trained, rows: Ints) -> Table:
+        """Some test rows as fold i's fit gets them: past its origin, a lag of the response is its own forecast."""
+        table = self.tested.take(rows)
+        if not isinstance(table, LaggedTable) or self.origins is None:
+            return table
+        return self.feedback.as_forecast(trained, table, int(self.origins[i]))
 
     def blank(self, n: int) -> Predictions:
         """Room for n of the model's predictions."""
@@ -89,7 +128,13 @@ def refit(job: Job, i: int) -> Refit:
         return Refit(i, trees.pooled(), "", trained.notes, trained.choices, trees=trees, apparent=apparent)
     if job.want == "everywhere":
         trained = as_for_new_groups(trained, job.sample)
-    predictions, failure = predict_rows(trained, job.tested, rows, job.blank(len(rows)))
+    table, places = job.tested, rows
+    if job.origins is not None:
+        try:
+            table, places = job.seen_from(i, trained, rows), np.arange(len(rows))
+        except UnseenLevelError as error:
+            return Refit(i, job.blank(len(rows)), str(error))
+    predictions, failure = predict_rows(trained, table, places, job.blank(len(rows)))
     return Refit(i, predictions, failure, trained.notes, trained.choices)
 
 
@@ -111,5 +156,7 @@ def predict_rows(trained: Trained, table: Table, rows: Ints, blank: Predictions)
             variables = trained.final.design.variables(trained.inputs(part))
             cause = next((label for label, value in variables.items() if value.missing().any()), "the prediction")
             failure = failure or f"{cause} is undefined or infinite for some test rows."
+            if table.is_forecast:
+                failure += " A forecast needs a response before its origin, and the predictors of every step since."
         return blank.filled(live[found.made], found.take(found.made)), failure
     return blank, failure

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rvalid.arguments import choice, flag, optional_threshold, whole
+from rvalid.arrays import Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
 from rvalid.frames import column, own_frame, per_row, row_labels
@@ -21,6 +24,7 @@ from rvalid.resampling.loop import run_folds
 from rvalid.resampling.overlap import columns_read, refuse_fitted_rows, refuse_overlap
 from rvalid.resampling.own_rows import own_rows_of, own_rows_sentences, with_own_rows
 from rvalid.resampling.refits import Job
+from rvalid.resampling.shifted_response import refuse_shifted_response
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.results.scheme import Scheme
@@ -29,6 +33,7 @@ from rvalid.results.weights import refuse_frequency_weights
 from rvalid.rng import resolve_seed
 from rvalid.splits.folds import Splits, whole_sample
 from rvalid.splits.structure import read_structure, sampling_weights_at
+from rvalid.splits.times import forward_origins, times_of
 
 
 def check_n_jobs(n_jobs: Any) -> int | None:
@@ -87,7 +92,7 @@ def runner_for(
     frame = _frame_for(fits, data)
     if default_groups and structure["groups"] is None:
         structure["groups"] = default_groups(models, frame)
-    training = testing = Rows(frame, prepare(models, frame, held_out=test is None))
+    training = testing = Rows(frame, prepare(models, frame, held_out=test is None, time=structure.get("time")))
     refuse_other_data(fits, frame, training.used)
     if test is None:
         refuse_pretrained(by_label)
@@ -133,6 +138,8 @@ class Runner:
         self.options = options
         self.given = {role: value for role, value in structure.items() if value is not None}
         self.structure = read_structure(training.frame, training.used, **structure)
+        if self.structure.time is not None:
+            self.structure = replace(self.structure, time=self.times[training.used])
         # These come before the run, since they may explain why it fails.
         on_own_rows = own_rows_sentences(self.own, training.prepared)
         self.warned = tuple(dict.fromkeys([*training.prepared.messages, *testing.prepared.messages, *on_own_rows]))
@@ -150,6 +157,21 @@ class Runner:
                 refuse_frequency_weights(
                     model, sample if testing is training else _with_weights(model, sample, testing)
                 )
+
+    @cached_property
+    def times(self) -> Ints:
+        """Every row's rank in time, the incomplete ones too."""
+        return times_of(self.training.frame, self.given.get("time"))
+
+    def _steps_ahead(self, splits: Splits | None) -> int:
+        """The most steps that any fold forecasts, or 0 if the folds do not go forward in time."""
+        if self.testing is not self.training:
+            return int(times_of(self.testing.frame, self.given["time"]).max()) + 1 if "time" in self.given else 0
+        if splits is None or self.structure.groups is not None:
+            return 0
+        times = self.training.used if self.structure.time is None else self.structure.time
+        origins = forward_origins(splits, times)
+        return 0 if origins is None else int(np.max(times[splits.test] - origins[splits.owner]))
 
     def _metrics(self) -> tuple[Metric, ...]:
         responses = [sample.response for sample in self.testing.prepared.samples]
@@ -171,6 +193,9 @@ class Runner:
         """
         columns = {role: given if isinstance(given, str) else None for role, given in self.given.items()}
         scheme = replace(scheme, seed=self.options.seed, structure=self.structure, columns=columns)
+        if (ahead := self._steps_ahead(splits)) > 1:
+            for model, sample in zip(self.models.values(), self.training.prepared.samples, strict=True):
+                refuse_shifted_response(model, sample, self.training.frame, self.times, ahead)
         runs = [self._run_model(i, scheme, splits) for i in range(len(self.models))]
         skips = [*run_warnings.share_skips(runs), *run_warnings.never_out_of_bag(runs)]
         for run in runs:

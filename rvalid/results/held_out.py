@@ -150,6 +150,14 @@ class HeldOut:
     def has_folds(self) -> bool:
         return self.folded.folds is not None
 
+    @property
+    def ahead(self) -> Ints | None:
+        """For each entry of a scheme that goes forward in time, the steps past the last training time."""
+        if self.run is None or self.folds is None or self.frame_rows is None or self.scheme.structure.time is None:
+            return None
+        folds = np.searchsorted(self.run.splits.fold, self.folds[self.part])
+        return self.run.ahead(folds, np.searchsorted(self.run.test_rows, self.frame_rows[self.row]))
+
     def column(self, name: str) -> pd.Series:
         """A value for each entry, from a column of the data or else from one that `predictions` writes."""
         assert self.frame is not None
@@ -157,6 +165,7 @@ class HeldOut:
             "rep": self.reps[self.part],
             "fold": None if self.folds is None else self.folds[self.part],
             "group": None if self.groups is None else self.groups.array[self.row],
+            "ahead": self.ahead,
         }
         if name not in self.frame.columns and own.get(name) is not None:
             return pd.Series(own[name])

@@ -19,6 +19,7 @@ from rvalid.responses.ties import restore_ties
 from rvalid.results.scheme import Scheme
 from rvalid.results.weights import refuse_frequency_weights
 from rvalid.splits.folds import Splits
+from rvalid.splits.times import times_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,6 +64,15 @@ class Run:
     @property
     def uses_seed(self) -> bool:
         return self.scheme.random or (self.scheme.trains and self.model.traits.random)
+
+    def ahead(self, folds: Ints, rows: Ints) -> Ints | None:
+        """If the scheme goes forward in time, how many steps past those folds' origins those test rows lie."""
+        times = self.scheme.structure.time
+        if times is None:
+            return None
+        if self.target is not None:
+            return times_of(self.test_frame, self.scheme.columns["time"])[self.test_rows[rows]] + 1
+        return np.asarray(times[rows] - self.splits.origins(times)[folds], int)
 
     def training(self) -> tuple[Ints, Sample]:
         """All the training rows: every row, except that a holdout's test rows stay untouched."""

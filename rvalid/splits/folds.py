@@ -81,6 +81,10 @@ class Splits:
         """The sum of a value for each row over each fold's training rows."""
         return np.asarray(values.sum() - np.bincount(self.owner, values[self.test], len(self)))
 
+    def origins(self, times: Ints | Floats) -> Ints:
+        """The last of the rows' times that each fold trains on."""
+        return np.array([times[self.train_rows(i)].max() for i in range(len(self))], int)
+
     def subset(self, folds: Ints) -> Self:
         bounds = np.append(0, np.cumsum(self.n_test[folds]))
         test = self.test[self.entries(folds)]
@@ -124,13 +128,17 @@ class Resamples(Splits):
 
 @dataclass(frozen=True, eq=False)
 class Windows(Splits):
-    """Each row has a `period`, counted from 0. Fold i trains on the periods from `start[i]` to before `stop[i]`."""
+    """Each row has a `period`, counted from 0. Fold i trains on the periods from `start[i]` to before `stop[i]`.
+
+    `calendar` has each period's time, where a period may have no rows.
+    """
 
     complementary = False
 
     period: Ints
     start: Ints
     stop: Ints
+    calendar: Ints | None = None
 
     @property
     def n_train(self) -> Ints:
@@ -142,6 +150,13 @@ class Windows(Splits):
     def training_totals(self, values: Floats) -> Floats:
         before = np.append(0, np.cumsum(np.bincount(self.period, values)))
         return np.asarray(before[self.stop] - before[self.start], float)
+
+    def origins(self, times: Ints | Floats) -> Ints:
+        if self.calendar is not None:
+            return np.asarray(self.calendar[self.stop - 1])
+        last = np.full(self.period.max() + 1, -1)
+        np.maximum.at(last, self.period, times.astype(int))
+        return np.asarray(np.maximum.accumulate(last)[self.stop - 1])
 
     def subset(self, folds: Ints) -> Self:
         return replace(super().subset(folds), start=self.start[folds], stop=self.stop[folds])

@@ -115,25 +115,39 @@ class Window(NamedTuple):
     cumulative: bool
 
 
-def rolling(times: Ints, window: Window, noun: str) -> Windows:
-    """Folds at moving origins. As in rsample, a last test set that would be short is left out."""
-    distinct = int(times.max()) + 1
-    stop = np.arange(window.initial, distinct - window.gap - window.assess + 1, window.skip + 1)
+def rolling(times: Ints, calendar: Ints, window: Window, noun: str) -> Windows:
+    """Folds at moving origins. As in rsample, a last test set that would be short is left out.
+
+    The windows count the distinct times in `calendar`, of which the rows in use, at `times`, may lack some. An origin
+    that is left with no rows to train on or to test makes no fold.
+    """
+    stop = np.arange(window.initial, len(calendar) - window.gap - window.assess + 1, window.skip + 1)
     if len(stop) == 0:
         raise RvalidError(
             f"initial, gap and assess add up to {window.initial + window.gap + window.assess:,}, but the data have "
-            f"only {counted(distinct, noun)}. Lower one of them."
+            f"only {counted(len(calendar), noun)}. Lower one of them."
         )
-    order = stable_order(times)
-    before = np.append(0, np.cumsum(np.bincount(times)))
+    period = np.searchsorted(calendar, times)
+    before = np.append(0, np.cumsum(np.bincount(period, minlength=len(calendar))))
+    if before[window.initial] == 0:
+        raise RvalidError(
+            f"None of the first {counted(window.initial, noun)} has a complete row to train on, as a lag needs "
+            f"earlier rows too. Raise initial above {period.min():,}."
+        )
+    start = np.zeros_like(stop) if window.cumulative else stop - window.initial
     first = before[stop + window.gap]
     last = before[stop + window.gap + window.assess]
+    has_rows = (before[stop] > before[start]) & (last > first)
+    if not has_rows.any():
+        raise RvalidError(f"No complete row is left to test after the first {counted(window.initial, noun)}.")
+    start, stop, first, last = (each[has_rows] for each in (start, stop, first, last))
     bounds = np.append(0, np.cumsum(last - first))
     if bounds[-1] > MAX_PREDICTIONS:
         raise RvalidError(f"That would make {bounds[-1]:,} predictions; the limit is {MAX_PREDICTIONS:,}. Raise skip.")
+    order = stable_order(period)
     test = np.concatenate([np.sort(order[a:b]) for a, b in zip(first, last, strict=True)])
-    start = np.zeros_like(stop) if window.cumulative else stop - window.initial
-    return Windows(len(times), np.ones_like(stop), np.arange(1, len(stop) + 1), test, bounds, times, start, stop)
+    folds = np.arange(1, len(stop) + 1)
+    return Windows(len(times), np.ones_like(stop), folds, test, bounds, period, start, stop, calendar)
 
 
 def given(labels: Ints | Floats, groups: Ints | None) -> Splits:

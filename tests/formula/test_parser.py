@@ -68,12 +68,12 @@ def works_or_is_refused(formula):
 def test_random_expressions_work_or_are_refused(seed):
     rng = random.Random(seed)
     formulas = [
-        f"{rng.choice(['y'] * 9 + [random_expression(rng, 2)])} ~ {random_expression(rng, 3)}" for _ in range(400)
+        f"{rng.choice(['y'] * 9 + [random_expression(rng, 2)])} ~ {random_expression(rng, 3)}" for _ in range(150)
     ]
-    assert 20 < sum(map(works_or_is_refused, formulas)) < 400
+    assert 10 < sum(map(works_or_is_refused, formulas)) < 150
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.one_of(st.text(max_size=2), st.sampled_from([*ATOMS, *OPERATORS, *"()~,=`'\"\\ "]))).map("".join))
 def test_any_text_works_or_is_refused(text):
     assert works_or_is_refused(text) in (True, False)

@@ -7,10 +7,8 @@ _ADVICE = {
     ("s", "te", "ti", "t2", "lo", "loess", "lowess", "smooth.spline", "pspline", "cr", "cc"): (
         "Smoothers are not supported. Use a spline such as ns(x, 4) or rcs(x, 4); tune() can choose its size."
     ),
-    ("lag", "lead", "L", "shift", "diff", "d"): (
-        "Make the column first, on rows in order of time: data['x'].shift(1) for a lag, .shift(-1) for a lead, "
-        ".diff() for a difference. Then validate with rolling_origin()."
-    ),
+    ("lag", "L", "shift", "diff", "d"): "Write a lag as lag(x, k), and a difference as I(x - lag(x)).",
+    ("lead",): "A lead looks into the future. Make the later value the response, and the earlier one its lag().",
     ("cumsum", "cummax", "cummin", "cumprod", "rank", "rev", "sort", "order", "ave", "rowMeans", "rowSums"): (
         "Compute the column in pandas first."
     ),

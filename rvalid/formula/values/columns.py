@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -27,19 +27,23 @@ class Table:
 
     `whole` is the table that these rows were taken from, as a fold's are from the table being validated.
     `observed` is the same rows before their gaps were imputed, if terms are to learn from observed values alone.
+    With `is_forecast`, some lags of the response hold forecasts.
     """
+
+    has_lags: ClassVar[bool] = False
 
     columns: Mapping[str, Value]
     n: int
     header: tuple[str, ...]
     whole: "Table | None" = None
     observed: "Table | None" = None
+    is_forecast: bool = False
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> Self:
         columns = {name: value.take(rows) for name, value in self.columns.items()}
-        return Table(columns, len(rows), self.header, self.whole or self)
+        return replace(self, columns=columns, n=len(rows), whole=self.whole or self, observed=None)
 
-    def keep(self, rows: Ints) -> "Table":
+    def keep(self, rows: Ints) -> Self:
         """As `take`, where the other rows are dropped for good."""
         return replace(self.take(rows), whole=None)
 

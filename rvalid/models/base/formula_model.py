@@ -57,7 +57,7 @@ class FormulaModel(Specification, Model):
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
         own = [item.name for item in fields(self)]
-        in_formula = names_in(parse_formula(self.formula).predictors)
+        in_formula = names_in(parse_formula(self.formula).predictors, within_lags=True)
         for name in arguments:
             if name not in own and name not in in_formula:
                 hint = suggestion(str(name), [*own, *in_formula])

@@ -18,6 +18,7 @@ from rvalid.habits import AdvisesOnAttributes
 from rvalid.metrics.metric import Measure
 from rvalid.models.base.abilities import HasCoefficients
 from rvalid.models.base.fold_results import FoldResults, Want
+from rvalid.models.base.forecasts import with_forecasts
 from rvalid.models.base.notes import describe
 from rvalid.models.base.preparation import prepare
 from rvalid.models.base.sample import Sample
@@ -201,8 +202,10 @@ class Fit(AdvisesOnAttributes):
         return getattr(self.trained.final, name)
 
     def read(self, frame: pd.DataFrame, trained: Trained | None = None) -> Table:
-        """The columns of new rows that the fit needs, or that some part of it does."""
-        return read_new(frame, self.sample.table, (trained or self.trained).needs())
+        """The columns of new rows that the fit needs, or that some part of it does. Lags carry on from its own."""
+        trained = trained or self.trained
+        table = read_new(frame, self.sample.table, trained.needs())
+        return with_forecasts(trained, table, self.model.parts()[0], self.sample.response)
 
     def in_sample(self) -> Predictions:
         """Predictions for the rows that were fitted."""

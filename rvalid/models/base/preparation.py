@@ -11,17 +11,20 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, check_finite, check_levels, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.history import Clock, History
+from rvalid.formula.lags import with_lags
 from rvalid.formula.missing import complete_rows, why_incomplete
-from rvalid.formula.reading import data_warnings, read_new
+from rvalid.formula.reading import data_warnings, read_behind_lags, read_new
 from rvalid.formula.strays import check_row_numbers, check_totals
-from rvalid.formula.syntax import deparse, names_in, number_text
+from rvalid.formula.syntax import Name, deparse, names_in, number_text, walk
 from rvalid.formula.terms import Terms
-from rvalid.formula.values.columns import Table
+from rvalid.formula.values.columns import Table, to_value
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
-from rvalid.frames import check_columns_in_place
+from rvalid.frames import check_columns_in_place, column
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
 from rvalid.responses.response import Response
+from rvalid.splits.times import times_of
 from rvalid.text import clip, counted
 
 
@@ -160,14 +163,15 @@ def _is_summary(state: Any) -> bool:
     return state is not True and not is_labels
 
 
-def prepare(models: Sequence[Reader], frame: pd.DataFrame, *, held_out: bool = False) -> Prepared:
+def prepare(models: Sequence[Reader], frame: pd.DataFrame, *, held_out: bool = False, time: Any = None) -> Prepared:
     """Read and check the data for models, and drop the rows where any of them lacks a value.
 
     With `held_out`, some of these rows are to be held out and scored. Rows of zero weight are then left out, where
-    a plain fit keeps them as R does, and the response may learn nothing from the rows.
+    a plain fit keeps them as R does, and the response may learn nothing from the rows. `time` is a scheme's
+    argument, and orders the rows for lags.
     """
     check_columns_in_place(frame)
-    tables = [Table(model.read(frame), len(frame), tuple(frame.columns)) for model in models]
+    tables = [_read(model, frame, time) for model in models]
     by_model = [[_evaluate(part, table) for part in model.parts()] for model, table in zip(models, tables, strict=True)]
     everything = [each for parts in by_model for each in parts]
     within = _subset(everything, frame)
@@ -199,6 +203,23 @@ def prepare(models: Sequence[Reader], frame: pd.DataFrame, *, held_out: bool = F
             samples.append(Sample(table.keep(rows), response, context=(table, rows)))
     messages += [sample.response.caution for sample in samples if sample.response.caution]
     return Prepared(samples, rows, dropped, list(dict.fromkeys(messages)), within)
+
+
+def _read(model: Reader, frame: pd.DataFrame, time: Any) -> Table:
+    """A model's columns in every row. If it has lags, they follow the time, and the rows keep their history."""
+    header = tuple(frame.columns)
+    table = Table(model.read(frame), len(frame), header)
+    lags = list({lag.name: lag for part in model.parts() for lag in part.lags(header)}.values())
+    if not lags:
+        return table
+    times = times_of(frame, time)
+    whole, sources = with_lags(replace(table, columns={**read_behind_lags(lags, frame), **table.columns}), lags, times)
+    response = model.parts()[0].terms(header).response
+    assert response is not None
+    responses = [part.name for part in walk(response) if type(part) is Name and part.name in whole.columns]
+    clock = Clock(time, to_value(column(frame, time), time)) if isinstance(time, str) else None
+    history = History(whole, lags, times, sources, frame.index, responses, clock)
+    return history.rows(np.arange(len(frame)), list(table.columns))
 
 
 def _subset(evaluated: list[_Evaluated], frame: pd.DataFrame) -> Ints:

@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from rvalid.arrays import Floats, Ints, Mask
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
+from rvalid.formula.lags import LagColumn, lag_columns, named_for
 from rvalid.formula.parser import parse_expression, parse_formula
 from rvalid.formula.reading import check_env, check_subtracted, may_be_factor, read_columns
 from rvalid.formula.syntax import Node, deparse
@@ -71,7 +72,11 @@ class Specification(ABC):
         return f"{self.formula} + offset({self.offset})"
 
     def terms(self, header: tuple[str, ...]) -> Terms:
-        return expand(self.full_formula, header, self.specials)
+        terms = expand(self.full_formula, header, self.specials)
+        if not self.env or "lag" not in self.full_formula:
+            return terms
+        variables = {label: named_for(node, self.env) for label, node in terms.variables.items()}
+        return replace(terms, variables=variables, response=terms.response and named_for(terms.response, self.env))
 
     def groupings(self, table: Table) -> list[Ints]:
         """For each factor by which the model clusters the rows, their codes, from 0 and with none unused."""
@@ -116,6 +121,9 @@ class Specification(ABC):
         check_subtracted(self.terms(header), frame, self.env)
         return columns | self.read_weights(frame)
 
+    def lags(self, header: tuple[str, ...]) -> list[LagColumn]:
+        return lag_columns(self.nodes(header), self.env) if "lag" in self.full_formula else []
+
     def learn(self, sample: Sample) -> tuple[Variables, Design]:
         """The design, learned on a sample, and its variables there."""
         table, rows = sample.context or (sample.table, None)
@@ -138,6 +146,10 @@ class Specification(ABC):
         return np.asarray(value.values == 1)
 
     def _evaluate(self, node: Node, frame: pd.DataFrame) -> Value:
+        if lag_columns([node], self.env):
+            raise RvalidError(
+                f"lag() belongs in the formula, not in {clip(deparse(node))!r}. Make that a column first."
+            )
         table = Table(read_columns([node], frame, self.env), len(frame), ())
         return Evaluator(table, self.env, {}).variable(node)
 

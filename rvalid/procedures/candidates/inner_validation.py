@@ -48,7 +48,8 @@ def try_candidates(
             refuse_frequency_weights(model, sample)
     predictions: dict[Any, Predictions] = {}
     notes = []
-    for names in _by_path(candidates):
+    # Each candidate feeds its own forecasts back, so with lags they cannot predict together.
+    for names in [[name] for name in candidates] if sample.table.has_lags else _by_path(candidates):
         found, kinds = _predict([candidates[name] for name in names], sample, splits, n_jobs, str(names[0]))
         predictions.update(zip(names, found, strict=True))
         notes += [Note("inner", (kind,), _MARKED) for kind in kinds]

@@ -12,7 +12,7 @@ from rvalid.resampling.runner import Options, runner_for
 from rvalid.results.scheme import ForwardInTime
 from rvalid.results.validation import Validation
 from rvalid.splits.folds import Splits
-from rvalid.splits.partitions import Window, rolling, time_ranks
+from rvalid.splits.partitions import Window, rolling
 from rvalid.text import Numerals, counted
 from rvalid.threads import keeping_filters
 
@@ -58,11 +58,13 @@ def rolling_origin(
 ) -> Validation:
     """Train on the past, test on what came next, and move on. In R: ``rsample::rolling_origin``.
 
+    Past an origin, a ``lag()`` of the response is the model's own forecast. Other predictors are taken as known.
+
     Parameters
     ----------
     time
-        A column name, or a value for each row. The arguments below count its distinct values, among the complete
-        rows. Without it they count those rows, in their order.
+        A column name, or a value for each row. The arguments below count its distinct values, those of
+        incomplete rows too. Without it they count the rows, in their order.
     initial
         How many the first fold trains on.
     assess
@@ -91,11 +93,12 @@ def rolling_origin(
     )
     options = Options(seed, metrics, threshold, n_jobs, progress, errors, method, sampling_weights)
     runner = runner_for(model, data, options, time=time)
-    step = "time"
+    step = "row" if time is None else "time"
+    times = runner.times
     if time is None:
-        step = "row"
         # A model that splits its training rows again must keep their order too.
-        runner.structure = replace(runner.structure, time=np.arange(runner.structure.n))
-    splits = rolling(time_ranks(runner.structure), window, step)
+        runner.structure = replace(runner.structure, time=times[runner.training.used])
+    calendar = np.unique(times[runner.training.prepared.subset])
+    splits = rolling(times[runner.training.used], calendar[calendar >= 0], window, step)
     description = f"rolling-origin validation, with {counted(len(splits), 'fold')}"
     return runner.run(RollingOrigin(description=description, window=window, step=step), splits)

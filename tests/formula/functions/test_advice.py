@@ -11,8 +11,8 @@ from tests.reference import SAMPLE
 @pytest.mark.parametrize(
     ("term", "words"),
     [
-        ("lag(u)", "shift"),
-        ("dplyr::lag(u)", "shift"),
+        ("diff(u)", "x - lag(x)"),
+        ("stats::lag(u)", "lag(x, k)"),
         ("s(u)", "ns("),
         ("lo(u, span = 0.5)", "ns("),
         ("te(u, v)", "Smoothers"),

@@ -62,7 +62,7 @@ def test_the_final_fit_of_several_models_needs_a_name():
         ({"time": "day"}, "later than every training row"),
         ({"test": TEST.drop(columns="y")}, "no column 'y'"),
         ({"test": TEST.assign(site="west")}, "level 'west'"),
-        ({"groups": "m", "test": TEST.astype({"m": str})}, "'m' is text"),
+        ({"groups": "m", "test": TEST.astype({"m": str})}, "in both data and test"),
         ({"time": "day", "test": TEST.assign(day=TEST.day.dt.date)}, "later than every training row"),
     ],
     ids=range(7),

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from rvalid import *
@@ -31,3 +32,15 @@ def test_inner_folds_keep_the_order_of_the_rows():
 def test_a_window_longer_than_the_data_is_refused():
     with pytest.raises(RvalidError, match="add up to 71, but the data have only 70 rows"):
         rolling_origin(lm("y ~ u"), SAMPLE, initial=60, assess=10, gap=1)
+
+
+@pytest.mark.filterwarnings("ignore:Dropped")
+@pytest.mark.parametrize("time", ["t", None])
+def test_windows_count_the_times_of_incomplete_rows(time):
+    data = pd.DataFrame({"t": range(16), "y": [1, 3, None, 2, 5, None, 4, 7, 6, None, None, None, 8, 9, 7, None]})
+    result = rolling_origin(lm("y ~ t"), data, time=time, initial=6, assess=3, skip=2)
+    assert result.n_train.tolist() == [4, 7]
+    assert predictions(result)[["row", "ahead"]].to_numpy().T.tolist() == [[6, 7, 8, 12, 13, 14], [1, 2, 3, 1, 2, 3]]
+    assert summary(result, by="ahead", metrics="mse").n.tolist() == [2, 2, 2]
+    within = rolling_origin(lm("y ~ t", subset="t > 2"), data, time=time, initial=4, assess=2, skip=20)
+    assert predictions(within).row.tolist() == [7, 8]
