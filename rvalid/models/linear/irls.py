@@ -26,7 +26,8 @@ class NewtonSolution(NamedTuple):
 def find_maximum(problem: Likelihood, eta: Floats | None = None) -> NewtonSolution | None:
     """The maximum, starting from the linear predictor of a similar fit if there is one. Else R's stopping point."""
     with np.errstate(all="ignore"):
-        return newton(problem, rough_eta(problem) if eta is None else eta) or stop_where_r_stops(problem)
+        found = newton(problem, rough_eta(problem) if eta is None else eta)
+        return found if found or problem.family.is_linear else stop_where_r_stops(problem)
 
 
 def rough_eta(problem: Likelihood) -> Floats:
@@ -65,7 +66,7 @@ def newton(problem: Likelihood, eta: Floats, tolerance: float = _TOLERANCE) -> N
         # Steps shrink geometrically, so the distance still to go is about size × ratio, until rounding takes over.
         if size < tolerance or (size < 1e3 * tolerance and (size * ratio < tolerance or ratio > 0.5)):
             return NewtonSolution(beta, information) if problem.is_inside(eta) else None
-        setbacks += bool(is_stale and ratio > 0.8)
+        setbacks += bool((is_stale or family.is_linear) and ratio > 0.8)
         if setbacks > 3 or not np.isfinite(size):
             return None
         is_stale = not family.is_linear and (size > 0.3 or ratio > 0.03)

@@ -14,7 +14,7 @@ from tests.reference import same
 def simulate(n, levels=3):
     rng = np.random.default_rng(n)
     x, z = rng.normal(size=(2, n))
-    data = pd.DataFrame({"x": x, "z": z, "year": 2000 + rng.normal(size=n), "w": rng.integers(4, size=n)})
+    data = pd.DataFrame({"x": x, "z": z, "year": 2000 + rng.normal(size=n), "w": rng.integers(4, size=n) / 2})
     data["site"] = [f"site {i % levels}" for i in range(n)]
     data["y"] = x + rng.normal(size=n)
     data["event"] = rng.random(n) < 1 / (1 + np.exp(-x))

@@ -53,7 +53,7 @@ def test_no_error_exceeds_its_bound(seed):
 def test_the_series_agrees_with_solving_every_fold(seed, monkeypatch):
     x, y, weights, offset, family = random_glm(seed, 1200)
     data = pd.DataFrame(x[1:].T).add_prefix("x").assign(y=y, shift=offset)
-    model = glm("y ~ . - shift + offset(shift)", family, weights=weights if family is poisson else None)
+    model = glm("y ~ . - shift + offset(shift)", family, weights=weights + 0.5 if family is poisson else None)
     fast = predictions(loocv(model, data)).predicted
     monkeypatch.setattr(leave_one_out, "has_series", lambda *_: False)
     same(fast, predictions(loocv(model, data)).predicted, 2e-8)

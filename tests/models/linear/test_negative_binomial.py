@@ -36,7 +36,8 @@ def test_intervals_are_profiled_at_the_estimated_theta(case):
 @CASES
 @pytest.mark.parametrize("method", ["auto", "refit"])
 def test_each_fold_estimates_its_own_theta(case, method):
-    same(predictions(cv(model_of(case), DATA, folds="fold", method=method)).predicted, case["held_out"], 1e-6)
+    result = cv(model_of(case), DATA, folds="fold", method=method, sampling_weights=1)
+    same(predictions(result).predicted, case["held_out"], 1e-6)
 
 
 def test_it_is_scored_by_the_poisson_deviance_and_so_compares_with_poisson():

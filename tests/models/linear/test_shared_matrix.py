@@ -30,7 +30,7 @@ def agrees_with_refitting(model, n, k):
     same(summary(quick, metrics="mse").apparent, summary(slow, metrics="mse").apparent)
 
 
-@pytest.mark.parametrize(("n", "k"), [(2500, 4), (30, 30)])
+@pytest.mark.parametrize(("n", "k"), [(2500, 4), (30, "loo")])
 @pytest.mark.parametrize(
     "model",
     [

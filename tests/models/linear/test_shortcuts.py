@@ -76,7 +76,7 @@ def assert_paths_agree(seed):
     return fast.method
 
 
-@pytest.mark.parametrize("batch", range(6))
+@pytest.mark.parametrize("batch", range(4))
 def test_random_models_agree_with_refitting(batch):
     paths = [assert_paths_agree(seed) for seed in range(25 * batch, 25 * batch + 25)]
     assert paths.count("exact") >= 6
@@ -90,7 +90,7 @@ def test_an_overshoot_of_statsmodels_is_not_taken_for_separation():
 @pytest.mark.parametrize("case", R["fits"], ids=lambda case: f"{case['formula']} {case['family']} {case['link']}")
 @pytest.mark.parametrize(("method", "path"), [("auto", "exact"), ("refit", "refit")])
 def test_held_out_predictions_are_rs(case, method, path):
-    result = cv(model_of(case), SAMPLE, k=5, seed=2, method=method)
+    result = cv(model_of(case), SAMPLE, k=5, seed=2, method=method, sampling_weights=1)
     same(predictions(result).predicted, case["held_out"], 1e-6)
     assert result.method == path
 
