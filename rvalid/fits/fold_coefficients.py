@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from rvalid.errors import RvalidError, warn
-from rvalid.formula.values.vectors import as_factor
 from rvalid.models.base.abilities import HasCoefficients
 from rvalid.resampling.loop import run_again
 from rvalid.results.run import Run
@@ -60,9 +59,9 @@ def _intervals(run: Run, level: float) -> pd.DataFrame:
         resampled = resampled.fillna(0)  # A term that was not selected has a coefficient of 0.
     # Without its reference level, a factor's coefficients and the intercept are contrasts with another level.
     design = trained.final.design
-    variables = design.variables(trained.inputs(run.sample.table))
-    for name in design.factors:
-        lacking = run.splits.training_totals(1.0 * (as_factor(variables[name]).codes == 0)) == 0
+    factors = design.factors_in(trained.inputs(run.sample.table)) if design.factors else {}
+    for name, factor in factors.items():
+        lacking = run.splits.training_totals(1.0 * (factor.codes == 0)) == 0
         terms = whole.index.get_level_values("term")
         resampled.loc[lacking[resampled.index], (terms == "(Intercept)") | terms.str.contains(name, regex=False)] = (
             np.nan

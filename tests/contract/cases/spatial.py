@@ -2,7 +2,7 @@ from rvalid import *
 from tests.contract import DATA, SchemeCase
 
 MAP = {"east": DATA.day % 9, "north": DATA.day // 9}
-FOLDS = spatial_folds(MAP, ["east", "north"], 2, size=4.5, buffer=1, seed=1)
+FOLDS = spatial_folds(MAP, ["east", "north"], 2, size=3, buffer=1, seed=1)
 
 SCHEMES = [
     SchemeCase(
