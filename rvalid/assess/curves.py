@@ -66,7 +66,7 @@ def _confusion(held_out: HeldOut, threshold: float | None) -> dict[str, Any]:
     return cells | labels | {"n": counts}
 
 
-def _with_both_classes(x: Any, predicted: Any, event: Any, purpose: str) -> list[HeldOut]:
+def with_both_classes(x: Any, predicted: Any, event: Any, purpose: str) -> list[HeldOut]:
     views = [view.counted() for view in events_of(x, predicted, event, purpose)]
     mixed = [view for view in views if np.ptp(view.cases("all").actual) > 0]
     for view in views:
@@ -108,7 +108,7 @@ def roc(
     1  predicted        0.8          0.5          1.0  0.0
     2  predicted        0.2          1.0          0.0  1.0
     """
-    views = _with_both_classes(x, predicted, event, "roc")
+    views = with_both_classes(x, predicted, event, "roc")
     if by is None:
         warn_if_pooled(views, "An ROC curve")
         return stack_scored((view, _roc(view, False)) for view in views)
@@ -150,7 +150,7 @@ def pr_curve(x: Source | Vectors, predicted: Vectors | None = None, *, event: Ha
     0  predicted        0.8     0.5       1.00
     1  predicted        0.2     1.0       0.67
     """
-    views = _with_both_classes(x, predicted, event, "pr_curve")
+    views = with_both_classes(x, predicted, event, "pr_curve")
     tables = []
     warn_if_pooled(views, "A precision-recall curve")
     for view in views:
@@ -202,7 +202,7 @@ def best_threshold(
         for name, cost in (("cost_fp", cost_fp), ("cost_fn", cost_fn))
     ]
     tables = []
-    for view in _with_both_classes(x, predicted, event, "best_threshold"):
+    for view in with_both_classes(x, predicted, event, "best_threshold"):
         curve = _roc(view, False)
         events, others = class_sizes(view.cases("all"))
         # With infinite scores no threshold calls nothing an event.
