@@ -18,6 +18,7 @@ def no_information_values(metrics: tuple[Metric, ...], cases: Cases) -> list[flo
     """Each metric over every response paired with every prediction."""
     n = population(cases)
     values = {metric: metric.chance for metric in metrics if metric.chance is not None}
+    values |= {metric: metric.no_information(cases) for metric in metrics if metric.no_information}
     if cases.response.classes:
         by_class = _with_each_class(cases)
         # A user's function would get each weighted pair repeated.

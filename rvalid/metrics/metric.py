@@ -28,6 +28,10 @@ class Metric:
     """Its best value, or None where that is unknown."""
     chance: float | None = None
     """Its value for predictions that are unrelated to the outcomes, if that is always the same."""
+    no_information: Callable[[Cases], float] | None = None
+    """The same for one part of some cases, where it varies but has a closed form."""
+    timing: str = ""
+    """The follow-up that it judges, as in "at the horizon"."""
     limits: tuple[float, float] = (0, np.inf)
     influence: Measure | None = None
     """Its derivative by each case's weight, from which its standard error comes."""

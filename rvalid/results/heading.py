@@ -7,17 +7,16 @@ import pandas as pd
 
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate
-from rvalid.results.held_out import HeldOut
+from rvalid.results.held_out import HeldOut, scored_apart
 from rvalid.results.run import Run
 from rvalid.results.scarcity import scarcity
 from rvalid.results.weights import weights_stay_out
-from rvalid.text import counted, listing
+from rvalid.text import counted, listing, quoted
 
 
 def heading(runs: Sequence[Run]) -> list[str]:
     scheme = runs[0].scheme
-    first = HeldOut.in_folds(runs[0], np.arange(1))
-    lines = [_title(runs), first.response.headline(None if first.uses_own_rule(None) else first.cut(None))]
+    lines = [_title(runs), *_what_is_predicted(runs)]
     lines += dict.fromkeys(run.question() for run in runs)
     lines += dict.fromkeys(run.unseen_levels() for run in runs)
     lines += scheme.remarks([run.listed_splits for run in runs])
@@ -32,16 +31,26 @@ def heading(runs: Sequence[Run]) -> list[str]:
     return [line for line in lines if line]
 
 
+def _what_is_predicted(runs: Sequence[Run]) -> list[str]:
+    """Each distinct line of the responses' headlines, with the models that it is about unless that is all of them."""
+    labels: dict[str, list[str]] = {}
+    for run in runs:
+        first = HeldOut.in_folds(run, np.arange(1))
+        for line in first.response.headline(None if first.uses_own_rule(None) else first.cut(None)).splitlines():
+            labels.setdefault(line, []).append(str(run.label))
+    return [line if len(own) == len(runs) else f"{line} (for {quoted(own, 4)})" for line, own in labels.items()]
+
+
 def pooled_estimates(runs: Sequence[Run], metrics: Sequence[Metric]) -> pd.DataFrame:
     """Each model's metrics over all its held-out predictions, as in `summary`. Folds that mostly hold one class
     cannot be pooled for a metric of ranking, which is then left out."""
     rows = []
-    for run in runs:
-        held_out = HeldOut.of_run(run)
+    for held_out in scored_apart([HeldOut.of_run(run) for run in runs]):
         is_biased = any(metric.pooling_biases for metric in metrics) and held_out.pooling_misleads
         cases = held_out.pooled()
         shown = [metric for metric in metrics if not (is_biased and metric.pooling_biases)]
-        rows.append({"model": run.label, **{metric.name: pooled_estimate(metric, cases) for metric in shown}})
+        estimates = {metric.name: pooled_estimate(metric, cases) for metric in shown}
+        rows.append({"model": held_out.label, **estimates, **held_out.keys})
     return pd.DataFrame(rows)
 
 

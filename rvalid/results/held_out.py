@@ -139,7 +139,8 @@ class HeldOut:
 
     def alike(self, whole: "HeldOut") -> "HeldOut":
         """Other predictions by the same model, narrowed to the same horizon or class as these."""
-        return next(each for each in whole.apart() if each.keys == self.keys).for_event(self.event)
+        same = next((each for each in whole.apart() if each.keys == self.keys), whole)
+        return replace(same, keys=self.keys).for_event(self.event)
 
     @property
     def folded(self) -> "HeldOut":
@@ -361,3 +362,11 @@ class HeldOut:
         for metric in metrics:
             if metric.uses in self.response.needs_probabilities:
                 self.require_probabilities(f"The metric {metric.name!r}")
+
+
+def scored_apart(by_model: Iterable[HeldOut]) -> list[HeldOut]:
+    """Each model's `apart`. Models that differ in what they predict, as in their one horizon, get keys too."""
+    found = [each for held_out in by_model for each in held_out.apart()]
+    if all(each.response.keys == found[0].response.keys for each in found):
+        return found
+    return [replace(each, keys=each.response.keys) for each in found]
