@@ -21,6 +21,7 @@ from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, num
 from rvalid.text import clip, quoted
 
 _MOST_SINGLETONS = 100
+"""A factor with a level for each of more rows than this is taken for an identifier."""
 _MERGE_STRATA = "A stratum needs training rows of its own: merge the rare ones, or spread them with strata=."
 DECLARE_LEVELS = (
     "Check the spelling. To have a new level predicted as the mean of the others, make the column a Categorical "
@@ -29,12 +30,16 @@ DECLARE_LEVELS = (
 
 Variables = dict[str, Value]
 Coded = tuple[tuple[str, bool], ...]
-"""A term's variables, each with whether, if it is a factor, it takes a dummy for every level."""
+"""A term's variables, each with a flag: True for a factor that takes a dummy for every level, and not contrasts."""
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Learned on `source`. `factors` holds the training rows' factors, and `effects` what each variable learned."""
+    """Terms as learned on the table `source`.
+
+    `store` has what calls such as poly() learned there, and `effects` how other rows would change that. `factors`
+    has each factor in the training rows. `coded` says how each term is coded, and `widths` in how many columns.
+    """
 
     terms: Terms
     source: Table
@@ -54,7 +59,7 @@ class Design:
     def variables(self, table: Table) -> Variables:
         """Replay the terms on new rows."""
         evaluator = Evaluator(table, self.env, self.store, new_rows=table is not self.source)
-        values = {label: _categorised(evaluator.variable(node)) for label, node in self.terms.variables.items()}
+        values = {label: _logical_as_factor(evaluator.variable(node)) for label, node in self.terms.variables.items()}
         for label, value in values.items():
             if isinstance(value, Factor) != (label in self.factors):
                 raise RvalidError(f"{clip(label)} has another type in the new data than in the training rows.")
@@ -125,7 +130,7 @@ def evaluate(terms: Terms, table: Table, env: Mapping[str, Any]) -> tuple[Variab
     variables = {}
     effects = {}
     for label, node in terms.variables.items():
-        value = variables[label] = _categorised(evaluator.variable(node))
+        value = variables[label] = _logical_as_factor(evaluator.variable(node))
         effects[label] = evaluator.effects
         if isinstance(value, Factor) and value.suspicion:
             raise RvalidError(value.suspicion)
@@ -163,11 +168,10 @@ def lay_out(evaluated: Variables, design: Design, n: int, rows: Ints | None = No
     coded = choose_codings(terms, set(factors))
     widths = term_widths(coded, variables)
     names = ["(Intercept)"] if terms.intercept else []
-    check_size(n, len(names) + sum(widths), _blame(factors))
+    check_size(n, len(names) + sum(widths), _widest_factor_advice(factors))
     if n > _MOST_SINGLETONS and any(len(factor.levels) == n for factor in factors.values()):
-        raise RvalidError(
-            f"A factor cannot have a level for each of more than {_MOST_SINGLETONS} rows.{_blame(factors)}"
-        )
+        advice = _widest_factor_advice(factors)
+        raise RvalidError(f"A factor cannot have a level for each of more than {_MOST_SINGLETONS} rows.{advice}")
     names += [name for term in coded for name in _term_names(term, variables)]
     return variables, replace(design, factors=factors, coded=coded, names=tuple(names), widths=tuple(widths))
 
@@ -184,7 +188,7 @@ def check_levels(design: Design, before: Variables, why_dropped: str = "") -> No
             )
 
 
-def _categorised(value: Value) -> Value:
+def _logical_as_factor(value: Value) -> Value:
     """In a model a logical is a factor that always has both its levels."""
     if isinstance(value, Numbers) and value.kind == "logical" and value.values.size == len(value):
         return Factor(np.nan_to_num(value.values.reshape(-1), nan=-1).astype(np.int8), ("FALSE", "TRUE"), "logical")
@@ -236,7 +240,7 @@ def _width(value: Value, full: bool) -> int:
     return len(value.levels) if full else len(value.levels) - 1
 
 
-def _blame(factors: dict[str, Factor]) -> str:
+def _widest_factor_advice(factors: dict[str, Factor]) -> str:
     label = max(factors, key=lambda name: len(factors[name].levels), default=None)
     if label is None:
         return " Use fewer terms."

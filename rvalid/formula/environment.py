@@ -34,7 +34,11 @@ def from_python(item: Any, name: str) -> Value:
 def call_python(
     function: Any, arguments: list[tuple[str | None, Value]], memory: Memory, n: int, new_rows: bool
 ) -> Value:
-    """Call a function from `env`. A summary is kept for new rows; otherwise it must treat each row by itself."""
+    """Call a function from `env`.
+
+    If it gives a summary, such as a mean, its value on the training rows is kept. If it gives a value for each row,
+    it serves new rows only if each row's value depends on that row alone.
+    """
 
     def apply(rows: slice) -> Value:
         parts = [(name, _to_python(value, rows if len(value) == n else None)) for name, value in arguments]

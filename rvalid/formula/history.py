@@ -70,6 +70,11 @@ class LaggedTable(Table):
     def take(self, rows: Ints) -> Self:
         return replace(super().take(rows), positions=self.positions[rows])
 
+    def series_starts(self) -> dict[str, Value]:
+        """For each lag, a column that is missing where a series is too young to have it. That is no gap to fill."""
+        sources = {name: rows[self.positions] for name, rows in self.history.sources.items() if name in self.columns}
+        return {name: Numbers(np.where(rows < 0, np.nan, 0.0)) for name, rows in sources.items()}
+
     @property
     def times(self) -> Ints:
         return self.history.times[self.positions]

@@ -13,6 +13,9 @@ from rvalid.formula.functions.operators import aligned, check_lengths, like, seq
 from rvalid.formula.limits import check_size
 from rvalid.formula.values.vectors import Numbers, Value, count, numeric, scalar, vector
 
+_MOST_DIGITS = 1e15
+"""R leaves a number as it is if rounding would keep more than 15 digits."""
+
 
 def by_element(function: Callable[[Any], Any]) -> Callable[..., Numbers]:
     """A function of each number by itself."""
@@ -95,7 +98,7 @@ def round_to(x: Value, digits: Any = 0) -> Numbers:
     down = np.floor(size * power)
     low, high = down / power, np.ceil(size * power) / power
     lower = (size - low < high - size) | ((size - low == high - size) & (down % 2 == 0))
-    return like(x, np.copysign(np.where(down > 1e15, size, np.where(lower, low, high)), numeric(x)))
+    return like(x, np.copysign(np.where(down > _MOST_DIGITS, size, np.where(lower, low, high)), numeric(x)))
 
 
 def signif(x: Value, digits: Any = 6) -> Numbers:

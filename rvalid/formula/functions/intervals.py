@@ -65,7 +65,7 @@ def _even_breaks(values: Floats, intervals: int) -> Floats:
     if np.isnan(values).all() or np.isinf(values).any():
         raise RvalidError("finite values are needed")
     low, high = np.nanmin(values), np.nanmax(values)
-    margin = ((high - low) or abs(low) or 1) / 1000
+    margin = ((high - low) or abs(low) or 1) / 1000  # R widens the range by 0.1% at each end.
     if low == high:
         return np.linspace(low - margin, high + margin, intervals + 1)
     return np.concatenate([[low - margin], np.linspace(low, high, intervals + 1)[1:-1], [high + margin]])

@@ -10,7 +10,18 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.values.collation import sort_key
-from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, crossed, logical, numeric, scalar, vector
+from rvalid.formula.values.vectors import (
+    SECONDS_A_DAY,
+    Factor,
+    Numbers,
+    Value,
+    as_factor,
+    crossed,
+    logical,
+    numeric,
+    scalar,
+    vector,
+)
 from rvalid.text import quoted
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -115,7 +126,7 @@ def _parse_dates(value: Factor) -> Numbers:
         stamps = np.array([level.replace("/", "-") for level in value.levels], "datetime64[s]")
     except ValueError as error:
         raise RvalidError(str(error)) from error
-    return Numbers(value.by_level(stamps.astype(float) / 86400), "date")
+    return Numbers(value.by_level(stamps.astype(float) / SECONDS_A_DAY), "date")
 
 
 def _is_date(value: Value) -> bool:

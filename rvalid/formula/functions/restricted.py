@@ -10,7 +10,7 @@ from rvalid.formula.functions.memory import Memory
 from rvalid.formula.functions.splines import observed
 from rvalid.formula.limits import check_size
 from rvalid.formula.parser import parse_expression
-from rvalid.formula.syntax import names_in
+from rvalid.formula.syntax import Name, walk
 from rvalid.formula.values.vectors import Numbers, Value, count, vector
 
 _DEFAULT_KNOTS = 5
@@ -18,6 +18,9 @@ _MOST_KNOTS = 100
 _HEAVY_SHARE = 0.05
 """A value that this share of the rows have is heavily tied."""
 _SMALL_SAMPLE = 100
+"""With fewer values than this, rms puts the outer knots at the fifth value from each end."""
+_SAME_KNOT = 1e-12
+"""Knots that differ by less than this share of their range are one quantile, but for rounding."""
 
 
 def rcs(memory: Memory, x: Value, parms: Any = None) -> Numbers:
@@ -31,7 +34,9 @@ def rcs(memory: Memory, x: Value, parms: Any = None) -> Numbers:
         if len(knots) < 3 or not np.isfinite(knots).all():
             raise RvalidError("three or more different knots are needed, all finite")
     check_size(len(values), len(knots) - 1)
-    variable = next(iter(names_in(parse_expression(memory.key))), "")
+    variable = next(
+        (part.name for part in walk(parse_expression(memory.key), within_lags=True) if type(part) is Name), ""
+    )
     names = tuple(variable + "'" * primes for primes in range(len(knots) - 1))
     return Numbers(restricted_basis(values, knots), names=names)
 
@@ -82,9 +87,9 @@ def _spread_knots(ordered: Floats, number: int, distinct: Floats, heavy: Mask) -
         if not tied_low:
             knots[0] = ordered[4]
         if not tied_high:
-            knots[left_to_place - 1] = ordered[-5]  # Not the last, if the quantiles were doubled; so it is in R.
+            knots[left_to_place - 1] = ordered[-5]  # As in R, even if `_quantiles` gave twice as many.
     knots = np.sort([*beside_ties, *knots])
-    rounding = 1e-12 * (knots[-1] - knots[0])
+    rounding = _SAME_KNOT * (knots[-1] - knots[0])
     return np.compress(np.diff(knots, prepend=-np.inf) > rounding, knots)
 
 

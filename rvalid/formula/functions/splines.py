@@ -14,11 +14,14 @@ from rvalid.formula.limits import MAX_COLUMNS, check_size
 from rvalid.formula.values.vectors import Numbers, Value, count, numeric, scalar, vector
 
 _MAX_DEGREE = 50
+_ROWS_GLANCED_AT = 1000
+"""The first rows nearly always have enough distinct values, which spares sorting them all."""
 
 
 def poly(memory: Memory, x: Value, *more: Value, degree: Any = None, raw: Any = False, simple: Any = False) -> Numbers:
     """Orthogonal or raw polynomials in one or several variables."""
-    # A final unnamed constant is the degree. One new row makes everything length 1, so remember which it was.
+    # In poly(x, 2) the last argument is the degree, and in poly(x, z) a column. With a single new row both have
+    # length 1, so the answer is kept from the training rows.
     role = Memory(memory.store, memory.key + " degree", {})
     if role.learn(None, lambda: degree is None and len(more) > 0 and len(more[-1]) == 1):
         degree, more = more[-1], more[:-1]
@@ -52,7 +55,7 @@ def _powers(variables: int, total: int) -> Iterator[tuple[int, ...]]:
 def _recurrence(x: Floats, degree: int) -> tuple[float, Floats, Floats]:
     """Constants of the three-term recurrence for polynomials orthonormal on x, by the Lanczos process."""
     x = observed(x)
-    if len(np.unique(x[:1000])) <= degree and (distinct := len(np.unique(x))) <= degree:
+    if len(np.unique(x[:_ROWS_GLANCED_AT])) <= degree and (distinct := len(np.unique(x))) <= degree:
         raise RvalidError(f"the degree, {degree}, must be less than the number of distinct values, {distinct}")
     centre = float(x.mean())
     x = x - centre
@@ -64,7 +67,7 @@ def _recurrence(x: Floats, degree: int) -> tuple[float, Floats, Floats]:
     for j in range(degree):
         following = x * basis[j]
         shifts[j] = following @ basis[j]
-        for _ in range(2):
+        for _ in range(2):  # A second pass of Gram-Schmidt removes what rounding left.
             following -= (basis[: j + 1] @ following) @ basis[: j + 1]
         norms[j + 1] = np.linalg.norm(following)
         basis[j + 1] = following / norms[j + 1]

@@ -62,7 +62,7 @@ def to_value(series: pd.Series, name: str) -> Value:
         plain = kind == "f" and isinstance(series.dtype, np.dtype)
         values = series.to_numpy(float, copy=True) if plain else series.to_numpy(float, copy=True, na_value=np.nan)
         if kind == "f" and getattr(series.dtype, "itemsize", 8) == 4:
-            values = _as_typed(values)
+            values = _from_float32(values)
         if inferred == "boolean":
             return Numbers(values, "logical")
         if inferred == "integer":
@@ -82,7 +82,7 @@ def _long_integers(series: pd.Series, values: Floats) -> Any:
     return series.to_numpy(object, copy=True, na_value=0) if largest >= LONGEST_EXACT else None
 
 
-def _as_typed(values: Floats) -> Floats:
+def _from_float32(values: Floats) -> Floats:
     """The short decimals that float32 values stand for. Widened as it is, 0.2 would be greater than 0.2."""
     with np.errstate(all="ignore"):
         power = 10.0 ** (6 - np.floor(np.log10(np.abs(values))))
@@ -114,8 +114,10 @@ def _categorical(series: pd.Series, name: str) -> Factor:
     column = Factor(series.cat.codes.to_numpy(np.int32, copy=True), tuple(labels), "declared", bool(series.cat.ordered))
     column = column.recode(list(dict.fromkeys(label for label in labels if label.strip())))
     # A few levels such as "4", "6" and "8" are meant. Many come from reading a whole file with dtype="category".
-    unmeant = not column.ordered and infer_dtype(categories) == "string" and len(labels) > _MOST_NUMERIC_CATEGORIES
-    return replace(column, suspicion=suspicion(name, column)) if unmeant else column
+    may_be_misread = (
+        not column.ordered and infer_dtype(categories) == "string" and len(labels) > _MOST_NUMERIC_CATEGORIES
+    )
+    return replace(column, suspicion=suspicion(name, column)) if may_be_misread else column
 
 
 def _text(series: pd.Series, name: str, inferred: str) -> Factor:

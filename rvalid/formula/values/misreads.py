@@ -23,6 +23,10 @@ _DATE = re.compile(
 )
 _PLACEHOLDER = re.compile(r"[\s.?*_–—-]*|\s*(n\.?\s?/?[ad]\.?|nan|null|none|missing|unknown|\#.*)\s*", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"\s*[-+]?\d+(?:[.,]\d+)?\s*([^\d\s][^\d]{0,15})")
+_LONGEST_NUMBER = 400
+"""Characters. The largest double has 309 digits."""
+_LONGEST_INSPECTED = 60
+"""Characters of a label that are matched against the patterns, which could be slow on long text."""
 _MOST_INSPECTED = 2_000
 _MOST_LEVELS = 12
 """A factor may be spelt in numbers, as doses are, but with more levels than this it is taken for a measurement."""
@@ -30,12 +34,12 @@ _MOST_LEVELS = 12
 
 def is_plain_number(label: str) -> bool:
     """Whether R's `as.numeric` would read this text."""
-    return len(label) < 400 and bool(_PLAIN.fullmatch(label))
+    return len(label) < _LONGEST_NUMBER and bool(_PLAIN.fullmatch(label))
 
 
 def is_marked_number(label: str) -> bool:
     """Whether text is a number that `as.numeric` would lose, such as '22,5' or '12%'."""
-    return len(label) < 60 and not is_plain_number(label) and bool(_DECORATED.fullmatch(label))
+    return len(label) < _LONGEST_INSPECTED and not is_plain_number(label) and bool(_DECORATED.fullmatch(label))
 
 
 def suspicion(name: str, column: Factor) -> str:
@@ -45,7 +49,7 @@ def suspicion(name: str, column: Factor) -> str:
     sample = dict(zip(column.levels[::step], counts[::step].tolist(), strict=True))
     half = sum(n for label, n in sample.items() if not _PLACEHOLDER.fullmatch(label)) / 2
     escape = f"or write factor({deparse(Name(name))}) to use it as a factor."
-    dates = [label for label in sample if _DATE.fullmatch(label[:60])]
+    dates = [label for label in sample if _DATE.fullmatch(label[:_LONGEST_INSPECTED])]
     if sum(sample[label] for label in dates) > half:
         return (
             f"Column {name!r} is text, but its values look like dates ({dates[0]!r}). Convert it with "
@@ -64,14 +68,18 @@ def suspicion(name: str, column: Factor) -> str:
 
 
 def without_escape(message: str) -> str:
-    """One of this module's messages, for a column that no formula can wrap in factor()."""
+    """One of this module's messages without its advice to write factor(), for a column that is in no formula."""
     return message.partition(", or write factor(")[0] + "."
 
 
 def _number_trouble(name: str, labels: tuple[str, ...]) -> str:
     odd = [label for label in labels if not is_plain_number(label)]
-    commas = [label for label in odd if _DECIMAL_COMMA.fullmatch(label[:60]) and not _GROUPED.fullmatch(label[:60])]
-    grouped = [match for label in odd if (match := _GROUPED.fullmatch(label[:60]))]
+    commas = [
+        label
+        for label in odd
+        if _DECIMAL_COMMA.fullmatch(label[:_LONGEST_INSPECTED]) and not _GROUPED.fullmatch(label[:_LONGEST_INSPECTED])
+    ]
+    grouped = [match for label in odd if (match := _GROUPED.fullmatch(label[:_LONGEST_INSPECTED]))]
     marked = [label for label in odd if is_marked_number(label)]
     if commas:
         return f"its values look like numbers with a decimal comma ({commas[0]!r}). Read the file with decimal=','"
@@ -93,7 +101,7 @@ def _number_trouble(name: str, labels: tuple[str, ...]) -> str:
 
 
 def twins(name: str, column: Factor) -> str:
-    """A note on levels that differ only by case or spaces, or are padded, or else nothing."""
+    """A warning of levels that differ only by case or spaces, or have spaces around them. Otherwise nothing."""
     seen: dict[str, str] = {}
     for level in column.levels:
         first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", level).casefold().split()), level)

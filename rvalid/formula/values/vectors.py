@@ -18,6 +18,9 @@ from rvalid.text import quoted
 
 _MOST_COMBINATIONS = 1_000_000
 _SPELLED_NUMBER = re.compile(r"\s*[-+]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][-+]?\d{1,3})?\s*")
+SECONDS_A_DAY = 86_400
+_MOST_DAYS = 1e9
+"""A date further than this from 1970 is labelled as a number."""
 LONGEST_EXACT = 2**53
 """Beyond this a float cannot hold every whole number."""
 
@@ -71,7 +74,7 @@ class Factor:
 
     `origin` is "text" for R's character vectors, "declared" for a Categorical column, whose levels do not depend
     on the rows at hand, "logical" for TRUE and FALSE, and "made" for the result of a function.
-    `suspicion` says why text looks badly read.
+    `suspicion` is the error to raise if text that looks badly read, such as "22,5", is used as a factor.
 
     Rows to be predicted may have a level that the training rows lack. Their code is then `len(levels)`, and `shares`
     has each level's share of the training rows, by which `by_level` gives them the mean.
@@ -197,8 +200,8 @@ def as_factor(value: Value) -> Factor:
 def _label(number: float, kind: str) -> str:
     if kind == "logical":
         return "TRUE" if number else "FALSE"
-    if kind == "date" and abs(number) < 1e9:
-        return str(np.datetime64(round(number * 86400), "s")).removesuffix("T00:00:00").replace("T", " ")
+    if kind == "date" and abs(number) < _MOST_DAYS:
+        return str(np.datetime64(round(number * SECONDS_A_DAY), "s")).removesuffix("T00:00:00").replace("T", " ")
     return str(int(number)) if kind == "integer" and abs(number) <= LONGEST_EXACT else float_label(number)
 
 

@@ -11,7 +11,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, check_finite, check_levels, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
-from rvalid.formula.history import Clock, History
+from rvalid.formula.history import Clock, History, LaggedTable
 from rvalid.formula.lags import with_lags
 from rvalid.formula.missing import complete_rows, why_incomplete
 from rvalid.formula.reading import data_warnings, read_behind_lags, read_new
@@ -29,7 +29,7 @@ from rvalid.text import clip, counted
 
 
 class Reader(Protocol):
-    """As much of a model as preparing its data needs."""
+    """The methods of `Model` that preparing its data needs."""
 
     def parts(self) -> Sequence[Specification]: ...
 
@@ -48,7 +48,6 @@ class Prepared:
     dropped: int
     messages: list[str]
     subset: Ints | None = None
-    learned_responses: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +69,8 @@ class _Evaluated:
         yield self.name, self.response
         yield from self.variables.items()
         yield from self.others.items()
+        if self.part.accepts_gaps and isinstance(self.table, LaggedTable):
+            yield from self.table.series_starts().items()
         if weights := self.table.columns.get(self.part.weights_key):
             yield "the weights", weights
 
@@ -136,9 +137,9 @@ def may_have_gaps(terms: Terms) -> list[str]:
 
 
 def _with_stand_ins(table: Table, source: Table, names: Iterable[str]) -> Table:
-    """The table with a middling value of `source` in those columns' gaps, so that poly(x, 2) can be checked.
+    """The table with those columns' gaps filled by a value from `source`, since poly(x, 2) refuses gaps.
 
-    This serves only to find the usable rows. No model sees these values.
+    This serves only to find the usable rows of a model that accepts gaps. No model is trained on these values.
     """
     columns = dict(table.columns)
     for name in names:
@@ -158,7 +159,10 @@ def _with_stand_ins(table: Table, source: Table, names: Iterable[str]) -> Table:
 
 
 def _is_summary(state: Any) -> bool:
-    """Labels, and a user's function that is known to go row by row, take nothing from the other rows' values."""
+    """Whether what a call stored depends on the rows' values.
+
+    A factor's levels do not, nor does the True that marks a user's function as going row by row.
+    """
     is_labels = isinstance(state, tuple) and isinstance(state[0], str)
     return state is not True and not is_labels
 
@@ -187,7 +191,7 @@ def prepare(models: Sequence[Reader], frame: pd.DataFrame, *, held_out: bool = F
     if held_out:
         for each in everything:
             each.check_response_is_fixed()
-        rows, said = rows_with_weight(rows, [_weights_of_cases(each, rows) for each in everything])
+        rows, said = rows_with_weight(rows, [_weights_with_zeros(each, rows) for each in everything])
         messages += said
     kept = rows if len(rows) < len(frame) else None
     for each in everything:
@@ -235,8 +239,8 @@ def _subset(evaluated: list[_Evaluated], frame: pd.DataFrame) -> Ints:
     return np.flatnonzero(selected)
 
 
-def _weights_of_cases(each: _Evaluated, rows: Ints) -> Floats | None:
-    """The prior weights, if any is zero, and unless they are binomial trials: no trials make no cases anyway."""
+def _weights_with_zeros(each: _Evaluated, rows: Ints) -> Floats | None:
+    """The prior weights, if any is zero. Binomial trials are exempt, since a row of no trials is never scored."""
     weights = each.part.prior_weights(each.table)
     if weights is None or weights[rows].all():
         return None

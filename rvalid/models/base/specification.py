@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats, Ints, Mask
+from rvalid.arrays import Floats, Mask
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables, evaluate, lay_out
 from rvalid.formula.evaluator import Evaluator
@@ -77,10 +77,6 @@ class Specification(ABC):
             return terms
         variables = {label: named_for(node, self.env) for label, node in terms.variables.items()}
         return replace(terms, variables=variables, response=terms.response and named_for(terms.response, self.env))
-
-    def groupings(self, table: Table) -> list[Ints]:
-        """For each factor by which the model clusters the rows, their codes, from 0 and with none unused."""
-        return []
 
     def coded_factors(self, table: Table) -> dict[str, Factor]:
         """The factors that training turns into columns, by label, in a table's rows."""

@@ -29,7 +29,7 @@ from rvalid.threads import captured_warnings
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class StatsmodelsModel(FormulaModel):
-    """`formula` is in R's syntax, and only says what to read: the response, and the columns that `written` uses.
+    """`written` is the user's patsy formula. `formula` is in R's syntax, and only names the columns to read.
 
     `names` has the caller's functions and constants that `written` uses. `shifts` names the columns behind `offset`
     and `exposure`. `originals` has each categorical column's values as they were, on an index of R's labels for them.

@@ -40,8 +40,12 @@ _GLM_RESPONSES = {
     "InverseGaussian": inverse_gaussian,
 }
 _SETTINGS = {"GLM": ["family"], "RLM": ["M"], "NegativeBinomial": ["loglike_method"]}
-_QUIET = ("Logit", "Probit", "Poisson", "NegativeBinomial")
+_PRINT_PROGRESS = ("Logit", "Probit", "Poisson", "NegativeBinomial")
+_MOST_ITERATIONS = 200
+_SAME_COLUMN = 1e-12
+"""An exposure comes back from its log with a relative error below this."""
 _AGREEMENT = 1e-4
+"""Two converged runs of statsmodels' optimisers agree to this share of the predictions."""
 
 
 def is_statsmodels(item: Any) -> bool:
@@ -112,7 +116,7 @@ def _per_row(source: Any) -> dict[str, Floats]:
 def _column_for(argument: str, values: Floats, frame: pd.DataFrame, used: Mask) -> str:
     """The column that holds the values. If there is none, one is added to the frame."""
     for name, series in frame.select_dtypes("number").items():
-        if np.allclose(series.to_numpy(float, na_value=np.nan)[used], values, rtol=1e-12, atol=0):
+        if np.allclose(series.to_numpy(float, na_value=np.nan)[used], values, rtol=_SAME_COLUMN, atol=0):
             return str(name)
     spread = np.full(len(frame), np.nan)
     spread[used] = values
@@ -166,8 +170,8 @@ def _callers_names(factors: Any) -> dict[str, Any]:
 def _fit_arguments(results: Any, kind: str) -> dict[str, Any]:
     if kind == "QuantReg":
         return {"q": results.q}
-    if kind in _QUIET:
-        return {"disp": 0, "maxiter": 200}
+    if kind in _PRINT_PROGRESS:
+        return {"disp": 0, "maxiter": _MOST_ITERATIONS}
     return {}
 
 

@@ -67,10 +67,11 @@ def test_forecasts_are_fed_back(lagged, made, undo):
         (lambda right: glm(f"count ~ {right}", poisson), "count"),
         (lambda right: glmnet(f"y ~ {right}", s=0.05), "y"),
         (lambda right: random_forest(f"y ~ {right}", ntree=5, seed=1), "y"),
+        (lambda right: impute(lm(f"y ~ {right}", subset="t > 2" if "y1" in right else None)), "y"),
         (lambda right: step(lm(f"y ~ {right}")), "y"),
         (lambda right: original_scale(lm(f"log(y) ~ {right}")), "y"),
     ],
-    ids=["poisson", "glmnet", "forest", "step", "original_scale"],
+    ids=["poisson", "glmnet", "forest", "impute", "step", "original_scale"],
 )
 def test_in_other_models_and_wrappers(make, outcome):
     expected = by_hand(make("y1 + y3 + x"), outcome=outcome)
