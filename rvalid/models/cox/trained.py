@@ -49,6 +49,27 @@ def predictors(design: Design, variables: Variables, n: int) -> tuple[Floats, Fl
     return design.columns(variables, n)[1:], np.zeros(n) if offset is None else offset
 
 
+def pooled_risk(fits: Sequence[Trained], table: Table) -> Floats:
+    """The risk of Cox fits to several imputations: by the mean log hazard, which is linear in the coefficients."""
+    with np.errstate(divide="ignore"):
+        log_hazards = np.log(-np.log1p(-np.array([fit.predict(table) for fit in fits])))
+    return risk_from(np.exp(log_hazards.mean(axis=0)))
+
+
+def baseline_sentence(risks: Floats, horizons: Sequence[float], numerals: Numerals) -> str:
+    """The baseline survival in words, from the risk by each horizon with every term at 0."""
+    smaller = np.minimum(risks, 1 - risks)
+    if smaller.min() <= _SMALLEST_SHOWN:
+        return "Centre the predictors to get a baseline survival that can be written down."
+    decimals = 3 - np.floor(np.log10(smaller)).astype(int)
+    survival = [numerals.number(1 - risk, f".{places}f") for risk, places in zip(risks.tolist(), decimals, strict=True)]
+    times = listing(map(numerals.number, horizons), len(risks))
+    return (
+        f"The baseline survival to time{'s' * (len(risks) > 1)} {times}, with every term at 0, is "
+        f"{listing(survival, len(risks))}."
+    )
+
+
 def own_score_column(cause: str) -> str:
     """Where a recalibration finds the linear predictor of a competing cause."""
     return f"({SCORE}) {cause}"
@@ -111,10 +132,7 @@ class TrainedCox(
         return self.baseline.risk(self.solution.linear(*rows), rows.stratum, self.horizons)
 
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
-        """By the mean log of the cumulative hazard, which is linear in the coefficients."""
-        with np.errstate(divide="ignore"):
-            log_hazards = np.log(-np.log1p(-np.array([fit.predict(table) for fit in fits])))
-        return risk_from(np.exp(log_hazards.mean(axis=0)))
+        return pooled_risk(fits, table)
 
     def doubts(self, table: Table) -> list[str]:
         """Refuse rows that need an aliased coefficient. The baselines stand in for any that the strata alias."""
@@ -215,18 +233,7 @@ class TrainedCox(
             return "Each stratum has its own baseline survival."
         zeros = np.zeros((len(self.design.names) - 1, 1))
         risks = np.ravel(self._risk(CoxRows(zeros, np.zeros(1), np.zeros(1, int))))
-        smaller = np.minimum(risks, 1 - risks)
-        if smaller.min() <= _SMALLEST_SHOWN:
-            return "Centre the predictors to get a baseline survival that can be written down."
-        decimals = 3 - np.floor(np.log10(smaller)).astype(int)
-        survival = [
-            numerals.number(1 - risk, f".{places}f") for risk, places in zip(risks.tolist(), decimals, strict=True)
-        ]
-        times = listing(map(numerals.number, self.horizons), len(risks))
-        return (
-            f"The baseline survival to time{'s' * (len(risks) > 1)} {times}, with every term at 0, is "
-            f"{listing(survival, len(risks))}."
-        )
+        return baseline_sentence(risks, self.horizons, numerals)
 
     def covariance(self) -> pd.DataFrame:
         names = self.coefficients().index[self.solution.kept].tolist()
