@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from rvalid import *
@@ -116,3 +117,16 @@ def test_confint_picks_coefficients():
         confint(fit, ["u", "w"])
     with pytest.raises(RvalidError, match=r"level=0\.9"):
         confint(fit, 0.9)
+
+
+def test_a_cox_model_takes_rs_lp_and_risk():
+    fit = coxph("Surv(y, sick) ~ u", SAMPLE)
+    centred = coef(fit).u * (SAMPLE.u - SAMPLE.u.mean())
+    same(predict(fit, type="lp"), centred)
+    same(predict(fit, SAMPLE, type="risk"), np.exp(centred))
+
+
+def test_a_level_that_was_declared_but_never_fitted_is_counted():
+    declared = SAMPLE.assign(kind=pd.Categorical(np.where(SAMPLE.u > 3, "a", "b"), ["a", "b", "c"]))
+    with pytest.warns(RvalidWarning, match="In 1 of 2 predictions, a level of 'kind'"):
+        predict(lm("y ~ kind", declared), {"kind": ["a", "c"]})
