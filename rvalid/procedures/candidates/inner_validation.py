@@ -21,6 +21,7 @@ from rvalid.resampling.refits import Job
 from rvalid.responses.predicted import Predictions
 from rvalid.responses.response import Response
 from rvalid.results.held_out import HeldOut
+from rvalid.results.scheme import ForwardInTime
 from rvalid.results.weights import refuse_frequency_weights
 from rvalid.splits.folds import MAX_PREDICTIONS, Splits
 from rvalid.splits.units import Structure
@@ -58,11 +59,13 @@ def try_candidates(
         raise RvalidError("Tuning failed: no row could be predicted by every candidate.")
     if not made.all():
         notes.append(_SKIPPED)
-    scoring = {
+    scoring: dict[str, Any] = {
         "groups": None if structure.groups is None else pd.Series(structure.groups),
         "threshold": sample.threshold,
         "sampling_weights": sample.sampling_weights,
     }
+    if structure.time is not None:
+        scoring["scheme"] = ForwardInTime(description="inner folds in time")
     by_model = [
         HeldOut.of_folds(name, sample.response, splits, predictions[name], **scoring).take(made) for name in candidates
     ]

@@ -53,7 +53,7 @@ def rank(by_model: Sequence[HeldOut], metric: Metric, rule: str, maximize: bool 
         raise RvalidError(f"Tuning failed: {metric.name} is undefined for every candidate.")
     first = by_model[0].apart()[0]
     notes = []
-    if metric.uses == "ranks" and first.pooling_misleads:
+    if metric.uses == "ranks" and not metric.compares_pairs and first.pooling_misleads:
         notes.append(Note("pooled", (metric.name,), _POOLED))
     if undefined := tuple(str(by_model[i].label) for i in np.flatnonzero(np.isnan(estimates)).tolist()):
         notes.append(Note("undefined", undefined, _UNDEFINED))

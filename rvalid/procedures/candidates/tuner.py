@@ -26,6 +26,7 @@ from rvalid.procedures.candidates.ranking import ROUNDING, CandidateScores, mean
 from rvalid.responses.response import Response
 from rvalid.rng import derive_seed, resolve_seed
 from rvalid.splits.folds import Splits
+from rvalid.splits.pairs import folds_for_pairs, hold_pairs
 from rvalid.splits.partitions import kfold
 from rvalid.splits.structure import as_labels, read_labels
 from rvalid.splits.units import Structure
@@ -124,6 +125,8 @@ class Tuner(TrainsTogether, HoldsCandidates):
             splits = kfold(structure, self.k, seed, self.reps)
         except RvalidError as error:
             raise RvalidError(f"The inner folds of tune cannot be made. {error}") from error
+        if metric.compares_pairs and structure.time is None and not hold_pairs(splits, structure, sample.response):
+            splits = folds_for_pairs(structure, sample.response)
         inner = replace(
             sample,
             seed=derive_seed(seed, 1),
