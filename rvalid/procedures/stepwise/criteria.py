@@ -29,7 +29,7 @@ class Criterion(NamedTuple):
     """A fit's AIC, and the number of parameters that it counts. A kind of glm also gives its fitted family."""
 
     aic: float
-    parameters: int
+    parameters: float
     family: Family | None
 
 
@@ -113,7 +113,7 @@ def _by_refitting(
         likelihood = fit.log_likelihood()
         glm = trained.can(HasDeviance)
         aic = k * likelihood.parameters - 2 * likelihood.value
-        return Criterion(aic, round(likelihood.parameters), None if glm is None else glm.family)
+        return Criterion(aic, likelihood.parameters, None if glm is None else glm.family)
 
     return criterion_of
 

@@ -19,7 +19,7 @@ _ROUNDING = 1e-9
 class Trial(NamedTuple):
     """What dropping or adding one term would do: how many coefficients it concerns, and the change in the AIC."""
 
-    df: int
+    df: float
     change: float
 
 
