@@ -11,7 +11,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.fits.given_fits import as_fit
-from rvalid.formula.syntax import Name, Node, deparse, names_in
+from rvalid.formula.syntax import Name, Node, deparse, names_in, walk
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table, conform
 from rvalid.formula.values.vectors import Numbers, Value
@@ -98,10 +98,10 @@ class Recalibration(Model):
 
     def parts(self) -> Sequence[Specification]:
         original, first = self.original, self.original.model.parts()[0]
-        names = dict.fromkeys(name for node in original.trained.needs() for name in names_in(node))
+        names = {part.name: part for node in original.trained.needs() for part in walk(node) if isinstance(part, Name)}
         known = original.sample.table.columns if original.sample.table.n else set(names) - set(first.env)
         required = {name for node in never_filled(original).values() for name in names_in(node)}
-        columns = [deparse(Name(name)) for name in names if name in known and name not in required]
+        columns = [deparse(node) for name, node in names.items() if name in known and name not in required]
         inputs = _Inputs(
             formula=f"{deparse(response_node(original))} ~ {' + '.join(['1', *columns])}",
             env=first.env,

@@ -70,3 +70,14 @@ def test_imputation_does_not_keep_a_new_row_that_lacks_its_offset(use):
     fit = impute(glm("horsepower ~ acceleration + offset(log(weight))", poisson, OLD))
     with pytest.warns(RvalidWarning, match="Dropped 5 of 196 rows"):
         use(fit, NEW.assign(weight=NEW.weight.mask(NEW.index < 10)))
+
+
+def test_a_fit_with_a_lag_is_recalibrated_on_the_lag():
+    cars = dataset("auto")
+    early, late = cars[:200], cars[200:]
+    with pytest.warns(RvalidWarning, match="Dropped"):
+        original = lm("mpg ~ lag(mpg)", early)
+    with pytest.warns(RvalidWarning, match="Dropped"):
+        fit = recalibrate(original, late)
+    by_hand = late.assign(lp=coef(original).iloc[0] + coef(original).iloc[1] * late.mpg.shift()).dropna()
+    same(coef(fit), coef(lm("mpg ~ lp", by_hand)))
