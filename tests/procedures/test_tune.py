@@ -193,3 +193,11 @@ def test_a_frequency_table_is_refused_as_in_cv():
     models = [glm(formula, binomial, weights="trials") for formula in ("sick ~ u", "sick ~ v")]
     with pytest.raises(RvalidError, match="may count cases"):
         tune(models, data=SAMPLE)
+
+
+def test_several_horizons_are_tuned_by_their_mean_score():
+    def estimates(horizon):
+        model = coxph("Surv(years, died) ~ poly(age, d)", horizon=horizon)
+        return tuning(tune(model, {"d": [2, 1]}, k=3, seed=1, rule="1se", data=dataset("patients"))).estimate
+
+    same(estimates([1, 3]), (estimates(1) + estimates(3)) / 2)
