@@ -17,6 +17,7 @@ from rvalid.censoring.slopes import cox_slopes, slope_influence, slope_informati
 from rvalid.metrics import for_two_classes
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Measure, Metric
+from rvalid.metrics.miscalibration import Distance
 from rvalid.responses.survival import Survival, SurvivalScores
 
 _BINARY = {metric.name: metric for metric in for_two_classes.METRICS}
@@ -201,9 +202,34 @@ def _at_horizon(binary: Metric) -> Metric:
     )
 
 
-def _from_curve(binary: Metric) -> Metric:
+def _from_curve(binary: Metric, distance: Distance) -> Metric:
     """A distance of the smooth calibration curve from the diagonal. The curve itself allows for censoring."""
-    return replace(binary, suits=Survival.kind, measure=lambda cases: _where_known(cases, binary.measure(cases)))
+
+    def from_flat_curve(cases: Cases) -> float:
+        weight = np.ones(len(cases.part)) if cases.weight is None else cases.weight
+        return float(distance.of(np.abs(cases.predicted - _observed_risk(cases)), weight, cases.n))
+
+    return replace(
+        binary,
+        suits=Survival.kind,
+        measure=lambda cases: _where_known(cases, binary.measure(cases)),
+        no_information=from_flat_curve,
+    )
+
+
+def _observed_risk(cases: Cases) -> float:
+    return float(cases.once(_kaplan_meier).risk[0])
+
+
+def _brier_by_chance(cases: Cases) -> float:
+    """Each prediction meets the event with the observed risk."""
+    risk = _observed_risk(cases)
+    return float(cases.mean((cases.predicted - risk) ** 2)[0]) + risk * (1 - risk)
+
+
+def _scaled_brier_by_chance(cases: Cases) -> float:
+    risk = _observed_risk(cases)
+    return 1 - _brier_by_chance(cases) / (risk * (1 - risk)) if 0 < risk < 1 else np.nan
 
 
 _HARRELL = _concordance("concordance", "Concordance", _harrells_pairs, to_horizon=False)
@@ -214,7 +240,7 @@ def _twice(measure: Measure | None, less: float) -> Measure:
     return lambda cases: 2 * measure(cases) - less
 
 
-METRICS = [
+_OVER_ALL_FOLLOW_UP = [
     _HARRELL,
     replace(
         _HARRELL,
@@ -228,16 +254,24 @@ METRICS = [
         pooling_scale="identity",
         proper_name=True,
     ),
+]
+_UP_TO_THE_HORIZON = [
     replace(_concordance("uno_c", "Uno's C", _unos_pairs, to_horizon=True), proper_name=True),
     replace(
         _BINARY["oe_ratio"],
         suits=Survival.kind,
         measure=_observed_over_expected,
         influence=_observed_over_expected_influence,
+        no_information=lambda cases: float(_observed_over_expected(cases)[0]),
     ),
     _slope(Survival.kind, complementary_log_log),
     _slope(SurvivalScores.kind, np.asarray, uses="values"),
     replace(_at_horizon(_BINARY["auc"]), chance=0.5),
-    *(_at_horizon(_BINARY[name]) for name in ("brier", "scaled_brier")),
-    *(_from_curve(_BINARY[name]) for name in ("ici", "e90", "emax")),
+    replace(_at_horizon(_BINARY["brier"]), no_information=_brier_by_chance),
+    replace(_at_horizon(_BINARY["scaled_brier"]), no_information=_scaled_brier_by_chance),
+    *(_from_curve(_BINARY[name], Distance(share)) for name, share in (("ici", None), ("e90", 0.9), ("emax", 1))),
+]
+METRICS = [
+    *(replace(metric, timing="over all follow-up") for metric in _OVER_ALL_FOLLOW_UP),
+    *(replace(metric, timing="at the horizon") for metric in _UP_TO_THE_HORIZON),
 ]

@@ -15,7 +15,7 @@ from rvalid.models.base.fold_results import trees_of
 from rvalid.models.base.model import Fit, Model
 from rvalid.models.base.preparation import rows_with_weight
 from rvalid.models.base.sample import Sample
-from rvalid.results.held_out import HeldOut
+from rvalid.results.held_out import HeldOut, scored_apart
 from rvalid.results.read_table import as_predictions, read_predictions
 from rvalid.results.scheme import IN_SAMPLE, OWN_TREES
 from rvalid.results.validation import Validation, is_result, runs_of
@@ -48,7 +48,7 @@ def held_out_of(
                 each.response.check_event(event)
     else:
         found = read_predictions(as_predictions(x, predicted, event, classes), event, classes)
-    return [part.for_event(event) for each in found for part in each.apart()]
+    return [each.for_event(event) for each in scored_apart(found)]
 
 
 def require_every_class(by_model: Iterable[HeldOut], purpose: str) -> None:

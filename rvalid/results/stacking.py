@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rvalid.metrics.catalogue import METRICS, suited
 from rvalid.results.held_out import HeldOut
 from rvalid.text import listing
 
@@ -37,6 +38,23 @@ def stack_scored(tables: Iterable[tuple[HeldOut, Mapping[str, Any]]], level: flo
     result = stack(labelled, level)
     if tables[0][0].scheme.in_sample:
         result.attrs["in_sample"] = True
-    if timings := dict.fromkeys(each.response.timing for each, _ in tables if each.response.timing):
-        result.attrs["notes"] = (f"The predictions are risks of the event {listing(timings, last='or')}.",)
+    if notes := _notes([each for each, _ in tables], result.get("metric", ())):
+        result.attrs["notes"] = notes
     return result
+
+
+def _notes(by_model: list[HeldOut], metrics: Iterable[str]) -> tuple[str, ...]:
+    """What the responses say of their predictions, and which metrics judge which part of the follow-up."""
+    responses = [each.response for each in by_model]
+    notes = []
+    if timings := list(dict.fromkeys(filter(None, (response.timing for response in responses)))):
+        notes.append(f"The predictions are for the event {timings[0] if len(timings) == 1 else 'by each horizon'}.")
+    notes += dict.fromkeys(remark for response in responses for remark in response.remarks)
+    by_timing: dict[str, list[str]] = {}
+    for metric in (
+        suited(METRICS[name], responses[0]) for name in dict.fromkeys(metrics) if timings and name in METRICS
+    ):
+        if metric.timing:
+            by_timing.setdefault(metric.timing, []).append(metric.words)
+    notes += [f"{timing.capitalize()}: {listing(words, len(words))}." for timing, words in by_timing.items()]
+    return tuple(notes)

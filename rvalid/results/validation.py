@@ -157,7 +157,8 @@ def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 def _keys(run: Run) -> list[dict[str, Any]]:
     """For each thing that the run's response scores apart, such as each horizon, the columns that name it."""
-    return [dict(keys) for keys, _, _ in run.tested.response.scored_apart()] or [{}]
+    response = run.tested.response
+    return [dict(keys) for keys, _, _ in response.scored_apart()] or [dict(response.keys)]
 
 
 def _scores(run: Run, metrics: Sequence[Metric]) -> list[dict[str, Any]]:

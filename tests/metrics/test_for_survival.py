@@ -151,3 +151,15 @@ def test_a_certain_risk_leaves_the_slope_undefined_only_if_it_was_wrong():
 def test_a_users_metric_gets_the_times_and_the_status():
     found = metric(GUESSES, lambda actual, predicted: predicted @ (actual.time * actual.status))
     same(found.estimate, PATIENTS.guess @ (PATIENTS.time * PATIENTS.status))
+
+
+@pytest.mark.parametrize("status", ["status", "cause"])
+def test_the_closed_forms_for_no_information_are_those_of_every_outcome_paired_with_every_risk(status):
+    few = guesses(PATIENTS[:25], actual=status, time="exact", event=1)
+    unrelated = cases_of(few.drop(columns="predicted").merge(few.predicted, how="cross").assign(row=range(625)))
+    for name in ("brier", "scaled_brier", "oe_ratio"):
+        each = by_name(name, "survival")
+        same(each.no_information(cases_of(few)), each(unrelated)[0])
+    ici = by_name("ici", "survival")
+    # The curve's baseline is Nelson and Aalen's, which is near the observed risk and not equal to it.
+    same(ici.no_information(cases_of(few)), ici(unrelated)[0], 0.01)

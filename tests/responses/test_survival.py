@@ -116,8 +116,33 @@ def test_a_model_with_no_predictors_predicts_the_kaplan_meier_risk():
     same([found["brier"], found["oe_ratio"], found["concordance"]], [risk * (1 - risk), 1, 0.5])
 
 
-def test_a_table_of_metrics_names_the_horizon():
-    assert "risks of the event by time 12." in str(kable(summary(GUESSES)))
+def test_a_table_says_what_is_predicted_and_which_metrics_stop_at_the_horizon():
+    table = summary(guesses(actual="cause", event=1), metrics=["concordance", "uno_c", "brier"])
+    for shown in (repr(table), str(kable(table))):
+        assert "for the event by time 12." in shown
+        assert "The event is 1, against competing event 2." in shown
+        assert "Over all follow-up: concordance." in shown
+        assert "At the horizon: Uno's C and Brier score." in shown
+
+
+@pytest.mark.parametrize(
+    ("status", "merged"),
+    [
+        ("cause == 1", "cause 0 and 2"),
+        ("ifelse(causes %in% c(1, 3), 1, 0)", "causes 0 and 2"),
+        ("end == 'relapse' & time < 30", "end 'death' and 'well'"),
+        ("cause > 0", None),
+        ("status == 1", None),
+    ],
+)
+def test_a_status_that_removes_other_causes_is_named_in_the_result_and_its_saved_table(status, merged):
+    data = PATIENTS.assign(end=PATIENTS.cause.map({0: "well", 1: "relapse", 2: "death"}))
+    result = holdout(coxph(f"Surv(time, {status}) ~ age", horizon=HORIZON), data, seed=1)
+    saved = pd.read_csv(io.StringIO(predictions(result).to_csv(index=False)))
+    for shown in map(repr, (result, final_fit(result), summary(result), summary(saved))):
+        words = " ".join(shown.split())
+        assert ("removed" in words) == (merged is not None)
+        assert merged is None or merged in words
 
 
 def test_a_table_without_a_horizon_is_told_what_concordance_needs():
