@@ -1,17 +1,22 @@
-"""A result's response and held-out predictions, in order of time."""
+"""A result's response and held-out predictions, in order of time, and its error by steps ahead."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rvalid.arrays import Floats
+from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.vectors import Numbers
 from rvalid.frames import column
+from rvalid.metrics.metric import Metric
+from rvalid.models.base.last_value import is_forecast, last_values
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.text import clip
+
+_MOST_STEPS = 1000
 
 
 class Axis(NamedTuple):
@@ -54,6 +59,36 @@ def forecasts(run: Run, axis: Axis) -> Floats:
     """Rows of a fold, a time and the fold's mean prediction then."""
     made = HeldOut.of_run(run)
     return _means(made.part, axis.values[made.row], made.predicted, _weights(run)[made.row])
+
+
+class ByStep(NamedTuple):
+    """A metric's value at each number of steps ahead."""
+
+    ahead: Ints
+    estimates: Floats
+
+
+def by_step(held_out: HeldOut, metric: Metric) -> ByStep:
+    """The estimates of ``summary(by="ahead")``."""
+    ahead = held_out.ahead
+    if ahead is None:
+        raise RvalidError(
+            f"by='ahead' needs a scheme that goes forward in time, not {held_out.scheme.description}. Use "
+            "rolling_origin, or pass time= to cv or holdout."
+        )
+    steps, sizes = np.unique(ahead, return_counts=True)
+    if len(steps) > _MOST_STEPS:
+        raise RvalidError(f"The forecasts reach {len(steps):,} steps ahead, but at most {_MOST_STEPS:,} can be drawn.")
+    parts = np.split(np.argsort(ahead, kind="stable"), np.cumsum(sizes)[:-1])
+    return ByStep(steps, np.array([held_out.within(entries).estimate(metric) for entries in parts]))
+
+
+def naive_by_step(run: Run, metric: Metric) -> ByStep | None:
+    """The same for the last value seen, on the rows that the run predicted, if its response is a number."""
+    if not is_forecast(run.sample, run.target):
+        return None
+    naive = replace(run.results.predictions, values=last_values(run.sample, run.splits, run.target)[:, None])
+    return by_step(HeldOut.scoring(run, run.splits, naive).made(), metric)
 
 
 def _weights(run: Run) -> Floats:

@@ -45,6 +45,10 @@ class History:
         columns = {name: self.table.columns[name].take(positions) for name in names}
         return LaggedTable(columns, len(positions), self.table.header, history=self, positions=positions)
 
+    def series(self) -> Ints:
+        """A code for each row's series, by the lag that tells the most apart."""
+        return max((lag.series(self.table) for lag in self.lags), key=lambda codes: int(codes.max()))
+
     def columns_behind(self, names: Sequence[str]) -> list[str]:
         """The data's own columns that these columns are, or are made from."""
         lags = {lag.name: lag for lag in self.lags}

@@ -27,9 +27,13 @@ class LagColumn:
     by: Node | None
     env: Mapping[str, Any]
 
+    def series(self, table: Table) -> Ints:
+        """A code for each row's series, or −1 if `by` is missing."""
+        return np.zeros(table.n, int) if self.by is None else as_factor(self._evaluate(self.by, table)).codes
+
     def sources(self, table: Table, times: Ints) -> Ints:
         """For each row, the row whose value it takes, or −1. A row with a time of −1 is in no series."""
-        series = np.zeros(table.n, int) if self.by is None else as_factor(self._evaluate(self.by, table)).codes
+        series = self.series(table)
         placed = np.flatnonzero((series >= 0) & (times >= 0))
         order = placed[np.lexsort((times[placed], series[placed]))]
         if np.any((np.diff(times[order]) == 0) & (np.diff(series[order]) == 0)):

@@ -82,6 +82,7 @@ def _refit(
                 table = refit.coefficients.reset_index()
                 coefficients.append(table.set_axis([refit.fold] * len(table)))
             tick(1)
+    results.choices = dict(sorted(results.choices.items()))
     results.notes += [(note, np.array(where)) for note, where in noted.items()]
     results.coefficients = pd.concat(coefficients).sort_index(kind="stable") if coefficients else None
 

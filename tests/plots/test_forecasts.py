@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from rvalid import *
@@ -24,3 +25,17 @@ def test_rows_at_one_time_are_averaged():
 def test_text_has_no_order_in_time():
     with pytest.raises(RvalidError, match="is text"):
         plot_forecasts(cv(lm("y ~ u"), SAMPLE), time="site")
+
+
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_the_error_by_steps_ahead_stands_beside_that_of_the_last_value_seen():
+    y = np.random.default_rng(0).normal(size=(2, 30)).cumsum(axis=1)
+    panel = pd.DataFrame({"site": np.repeat(["a", "b"], 30), "t": np.tile(np.arange(30), 2), "y": y.ravel()})
+    result = rolling_origin(lm("y ~ lag(y, by = site)"), panel, time="t", initial=20, assess=3, gap=1)
+    model, naive = plot_forecasts(result, by="ahead", metric="mae").lines
+    assert model.get_xdata().tolist() == [2, 3, 4]
+    np.testing.assert_allclose(model.get_ydata(), summary(result, by="ahead", metrics="mae").estimate)
+    origins = np.arange(19, 26)
+    np.testing.assert_allclose(naive.get_ydata(), [np.abs(y[:, origins + h] - y[:, origins]).mean() for h in (2, 3, 4)])
+    with pytest.raises(RvalidError, match="goes forward in time"):
+        plot_forecasts(cv(lm("y ~ t"), panel, seed=1), by="ahead")
