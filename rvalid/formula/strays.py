@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -63,9 +64,11 @@ def check_totals(table: Table, frame: pd.DataFrame, used: Ints) -> None:
     }
     # Sorting or shuffling moves a total, but leaves it the largest.
     largest = (_largest(values) for values in itertools.islice(columns.values(), _COLUMNS_SEARCHED))
-    for row in dict.fromkeys([int(used[-1]), *largest]):
+    first_sizes = np.abs([values[:_ROWS_GLANCED_AT] for values in columns.values()])
+    for row in dict.fromkeys([int(used[-1]), *largest]) if columns else ():
         label = next((cell for cell in _texts(frame, row) if _TOTAL.fullmatch(cell)), None)
-        sums = [name for name, values in columns.items() if _is_total(values, row, label is not None)]
+        suspects = columns if label else itertools.compress(columns, _stands_out(columns.values(), first_sizes, row))
+        sums = [name for name in suspects if _is_total(columns[name], row, label is not None)]
         if sums and (label or row == used[-1] or len(sums) > 1) and row in used:
             called = f", {clip(label)!r}," if label else ""
             raise RvalidError(
@@ -89,7 +92,7 @@ def _is_total(values: Floats, row: int, is_labelled: bool) -> bool:
     total = values[row]
     if not np.isfinite(total) or total == 0:
         return False
-    if not is_labelled and (len(values) <= _FEWEST_ROWS or _is_ordinary(values, row)):
+    if not is_labelled and len(values) <= _FEWEST_ROWS:
         return False
     with np.errstate(all="ignore"):
         if not abs(2 * total - np.nansum(values)) <= _ROUNDING * abs(total):
@@ -100,8 +103,8 @@ def _is_total(values: Floats, row: int, is_labelled: bool) -> bool:
     return bool(np.count_nonzero(sizes) >= _FEWEST_SUMMANDS and abs(total) > _TIMES_LARGEST * sizes.max())
 
 
-def _is_ordinary(values: Floats, row: int) -> bool:
+def _stands_out(columns: Iterable[Floats], first_sizes: Floats, row: int) -> list[bool]:
     """A look at the first rows settles nearly every column, without a pass over it."""
-    sizes = np.abs(values[:_ROWS_GLANCED_AT])
-    rivals = np.count_nonzero(_TIMES_LARGEST * sizes >= abs(values[row]))
-    return bool(rivals > (row < _ROWS_GLANCED_AT))
+    sizes = np.abs([values[row] for values in columns])
+    rivals = np.count_nonzero(_TIMES_LARGEST * first_sizes >= sizes[:, None], axis=1)
+    return list(rivals <= (row < _ROWS_GLANCED_AT))
