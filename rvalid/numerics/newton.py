@@ -40,9 +40,9 @@ class ConcaveLikelihood(Protocol):
         """The most that a step changes any row's linear predictor."""
 
 
-def maximise(likelihood: ConcaveLikelihood) -> Maximum:
+def maximise(likelihood: ConcaveLikelihood, start: Floats | None = None) -> Maximum:
     """Step until the linear predictor stops moving, or until it moves on without making the fit any better."""
-    beta = likelihood.start()
+    beta = likelihood.start() if start is None else start
     deviance = likelihood.deviance(beta)
     flat_steps = 0
     for _ in range(_MAX_STEPS):

@@ -6,11 +6,12 @@ from functools import cache
 import numpy as np
 
 _DISTANCES = 1.5 ** np.arange(6)  # Where a limit is looked for, as multiples of the first guess.
+_PRECISION = 1e-9  # Of a limit, as a share of its distance from the estimate.
 _STEEPEST = 10  # Brent's method needs finite values, so the root is capped at this multiple of the cutoff.
 
 
 def profile_limits(
-    rise: Callable[[float], float], estimate: float, cutoff: float, guess: float, precision: float = 1e-9
+    rise: Callable[[float], float], estimate: float, cutoff: float, guess: float, precision: float = _PRECISION
 ) -> tuple[float, float]:
     """Where the root of the rise in deviance reaches the cutoff, on either side, or NaN if it never does.
 

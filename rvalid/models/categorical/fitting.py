@@ -64,11 +64,14 @@ class CategoricalSolution:
         # The slope is this combination of the basis's own. The directions at right angles to it stay free.
         combination = self.back[j, : len(likelihood.columns)]
         column = combination @ likelihood.columns / (combination @ combination)
-        others = replace(likelihood, columns=null_space(combination[None]).T @ likelihood.columns)
+        free = null_space(combination[None]).T
+        others = replace(likelihood, columns=free @ likelihood.columns)
+        slopes, thresholds = np.split(self.maximum.beta, [len(combination)])
+        start = np.append(free @ slopes, thresholds) if self.maximum.status == "converged" else None
 
         def rise(value: float) -> float:
             fixed = replace(others, offset=likelihood.offset + value * column)
-            return fixed.deviance(maximise(fixed).beta) * self.mean_weight - self.deviance
+            return fixed.deviance(maximise(fixed, start).beta) * self.mean_weight - self.deviance
 
         # Under separation the standard error is vast, and a step of that size would overflow.
         estimate = self.coefficients[j]

@@ -8,12 +8,17 @@ from rvalid.arrays import Floats, Ints
 
 
 def _logistic(x: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -x))
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-x))
+
+
+def _log_logistic(x: Floats) -> Floats:
+    return np.asarray(np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))))
 
 
 def _log_between(low: Floats, high: Floats, gap: Floats) -> Floats:
     """The log of F(high) − F(low), taken as F(high) F(−low) (1 − exp(−gap)) so that the tails keep their digits."""
-    return np.asarray(np.log(-np.expm1(-gap)) - np.logaddexp(0, -high) - np.logaddexp(0, low))
+    return np.asarray(np.log(-np.expm1(-gap)) + _log_logistic(high) + _log_logistic(-low))
 
 
 def _cuts(thresholds: Floats) -> Floats:

@@ -10,6 +10,7 @@ from rvalid.numerics.newton import Status
 
 _TOLERANCE = 1e-12  # The error left in a linear predictor.
 _ROUGH = 1e-3  # The same, for a fit that only starts another.
+_ROUNDING_FACTOR = 1000  # How far above the tolerance rounding may keep the steps.
 _MAX_STEPS = 50
 _LEAST_INFORMATION = 1e-11  # As a share of a column's first. Less is lost in rounding.
 _LEAST_WEIGHT = 1e-14  # Just above the floor that R sets on the slope of a link.
@@ -64,7 +65,7 @@ def newton(problem: Likelihood, eta: Floats, tolerance: float = _TOLERANCE) -> N
         size = max(move.max(), -move.min()) / unit
         ratio = size / previous
         # Steps shrink geometrically, so the distance still to go is about size × ratio, until rounding takes over.
-        if size < tolerance or (size < 1e3 * tolerance and (size * ratio < tolerance or ratio > 0.5)):
+        if size < tolerance or (size < _ROUNDING_FACTOR * tolerance and (size * ratio < tolerance or ratio > 0.5)):
             return NewtonSolution(beta, information) if problem.is_inside(eta) else None
         setbacks += bool((is_stale or family.is_linear) and ratio > 0.8)
         if setbacks > 3 or not np.isfinite(size):

@@ -20,6 +20,7 @@ PERFECT_FIT = 1e-28
 """A residual sum of squares below this share of the response's is rounding."""
 
 _MAX_STEPS = 100
+_TOLERANCE = 1e-11  # The error left in a linear predictor.
 _NOISE = 1e-9  # A move this small that has stopped shrinking is rounding.
 _NEAR_ENOUGH = 1e-6  # A last move that counts as convergence, where scoring is slow.
 _FLAT = 1e-7  # A relative fall in deviance that gains nothing.
@@ -162,7 +163,7 @@ class Likelihood:
         score, unit_weights = self.family.working(eta, self.y)
         return self.information(self.weights * unit_weights).solve(self.totals(self.weights * score))
 
-    def maximise(self, beta: Floats | None = None, tolerance: float = 1e-11) -> Maximum:
+    def maximise(self, beta: Floats | None = None, tolerance: float = _TOLERANCE) -> Maximum:
         """Step from `beta`, or from a start of its own, until the linear predictor moves by less than `tolerance`."""
         if beta is None:
             beta = self.start()

@@ -72,6 +72,7 @@ class RandomEffects:
         self.z_transposed = self.z.T
         own_columns = cells[:, None] * self.width + np.arange(self.width)
         self._by_cell = csr_array((self.values.ravel(), own_columns.ravel(), starts), shape=(n, self.cell_effects.size))
+        self._by_cell_transposed = self._by_cell.T
 
         self._free = np.zeros((self.width, self.width), bool)
         for columns in self.term_columns:
@@ -111,7 +112,7 @@ class RandomEffects:
 
     def cell_products(self, weights: Floats) -> Floats:
         """Each cell's block of Z'WZ."""
-        products: Floats = self._by_cell.T @ (self.values * weights[:, None])
+        products: Floats = self._by_cell_transposed @ (self.values * weights[:, None])
         return products.reshape(-1, self.width, self.width)
 
     def assemble(self, cell_blocks: Floats) -> Any:

@@ -102,9 +102,10 @@ def _fit(
     if len(rows) == 0:
         return None
     problem = matrix.problem(task.y[rows], weights, offset, task.family)
-    found = (
-        stop_where_r_stops(problem) if is_separated else find_maximum(problem, None if start is None else start[rows])
-    )
+    if is_separated:
+        found = stop_where_r_stops(problem)
+    else:
+        found = find_maximum(problem, None if start is None else start[rows])
     return found if found and matrix.is_clearly_of_full_rank(found, task.tolerance) else None
 
 

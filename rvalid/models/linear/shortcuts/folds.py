@@ -12,7 +12,7 @@ from rvalid.models.linear.shortcuts.shared_basis import DeclinedError
 from rvalid.models.linear.shortcuts.shared_matrix import solve_on_shared_matrix
 from rvalid.responses.predicted import Predictions
 
-_COST_OF_A_SEPARATE_FOLD = 1500
+_COST_OF_ONE_FOLD = 1500
 """For each row, in the units in which a cross-product of p columns costs p²."""
 
 
@@ -59,4 +59,4 @@ def _is_quicker_fold_by_fold(task: FoldProblem) -> bool:
         return False
     folds = len(task.splits)
     cross_products = 1 if task.splits.complementary else folds
-    return cross_products * len(task.design.names) ** 2 > folds * _COST_OF_A_SEPARATE_FOLD
+    return cross_products * len(task.design.names) ** 2 > folds * _COST_OF_ONE_FOLD
