@@ -77,7 +77,7 @@ class CoxLoss(RowLoss):
             if not events.happened.any():
                 raise CannotFitError("The training rows have no events.", fit)
         self._saturated = np.array([_saturated_log_lik(events) for events in self._events])
-        self.null = self.at(np.zeros_like(self.spread), np.zeros(len(training)))
+        self.null = self.at(np.zeros_like(self.working_spread), np.zeros(len(training)))
         self._refreshed = self._likelihoods(self.null.eta)
         residuals = np.array([likelihood.martingale_residuals for likelihood in self._refreshed])
         self.residual_spread = np.sqrt((self.shares * residuals**2).sum(axis=1))
@@ -91,7 +91,8 @@ class CoxLoss(RowLoss):
     def at(self, beta: Floats, intercept: Floats) -> Point:
         eta = centred(self.linear(beta, intercept)) * self._is_used
         residuals = np.array([likelihood.martingale_residuals for likelihood in self._likelihoods(eta)])
-        return Point(beta, intercept, eta, self.products(self.shares * residuals), np.zeros(len(beta)))
+        residuals *= self.shares
+        return Point(beta, intercept, eta, residuals, self.products(residuals), np.zeros(len(beta)))
 
     def deviance(self, point: Point) -> Floats:
         log_lik = np.array([likelihood.log_lik.sum() for likelihood in self._likelihoods(point.eta)])

@@ -127,12 +127,12 @@ class GlmLoss(RowLoss):
         self._has_intercept = problem.intercept
         self._y = problem.y
         intercept = self._null_intercept() if problem.intercept else np.zeros(len(training))
-        beta = np.zeros_like(self.spread)
+        beta = np.zeros_like(self.working_spread)
         residuals, information = self._family.working(self.linear(beta, intercept), self._y)
         self.residual_spread = np.sqrt((self.shares * residuals**2).sum(axis=1))
         _refuse_constant(self.residual_spread <= _ROUNDING * (np.abs(self._y) * self._is_used).max(axis=1))
         self._pairs = None
-        if len(training) > 1 and self.columns.size * len(self.columns) <= _MOST_PAIR_CELLS:
+        if len(training) > 1 and 0 < self.columns.size * len(self.columns) <= _MOST_PAIR_CELLS:
             self._pairs = _ColumnPairs(self.columns, self.spread)
         self._working_weights = self.shares * information
         self._reweigh()
@@ -158,7 +158,7 @@ class GlmLoss(RowLoss):
         residuals = self._y - eta if self.is_quadratic else self._family.score(eta.copy(), self._y)
         residuals *= self.shares
         total = residuals.sum(axis=1) * self._has_intercept
-        return Point(beta, intercept, eta, self.products(residuals), total)
+        return Point(beta, intercept, eta, residuals, self.products(residuals), total)
 
     def deviance(self, point: Point) -> Floats:
         if self.is_quadratic:
@@ -185,9 +185,14 @@ class GlmLoss(RowLoss):
     def _reweigh(self) -> None:
         self._total = np.maximum(self._working_weights.sum(axis=1), _TINY)
         sums = self.products(self._working_weights) * self._has_intercept
-        self._means = sums / self._total[:, None]
+        self._means: Floats = sums / self._total[:, None]
         if self._pairs:
             self.hessians = self._pairs.weighted(self._working_weights) - sums[:, :, None] * self._means[:, None, :]
+
+    def _work_on(self, more: Ints) -> None:
+        super()._work_on(more)
+        sums = self._working_weights @ self._all_columns[more].T / self.spread[:, more] * self._has_intercept
+        self._means = np.hstack([self._means, sums / self._total[:, None]])
 
     def weigh(self, fit: int, block: Floats) -> Floats:
         weights = self._working_weights[fit]

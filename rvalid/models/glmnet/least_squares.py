@@ -71,7 +71,8 @@ class LeastSquaresLoss(Loss):
 
     def at(self, beta: Floats, intercept: Floats) -> Point:
         descent = self._null_descent - (self.hessians @ beta[:, :, None])[:, :, 0]
-        return Point(beta, intercept, np.empty((len(beta), 0)), descent, np.zeros(len(beta)))
+        no_rows = np.empty((len(beta), 0))
+        return Point(beta, intercept, no_rows, no_rows, descent, np.zeros(len(beta)))
 
     def deviance(self, point: Point) -> Floats:
         return np.asarray(self.residual_spread**2 - (point.beta * (self._null_descent + point.descent)).sum(axis=1))

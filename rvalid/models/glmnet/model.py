@@ -12,7 +12,7 @@ from rvalid.arguments import choice, number, whole
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family, gaussian
-from rvalid.formula.design import Design, Variables, term_widths
+from rvalid.formula.design import Design, Variables
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import deparse, is_call
 from rvalid.formula.values.vectors import Value
@@ -114,7 +114,6 @@ class ElasticNet(FormulaModel):
             validated = cross_validate(problem, self.alpha, folds)
             nets |= {rule: validated.fit(rule) for rule in rules}
             choices |= {rule: validated.choice(rule) for rule in rules}
-        widths = term_widths(design.coded, variables)
         return [
             self.trained(
                 nets[s],
@@ -122,7 +121,7 @@ class ElasticNet(FormulaModel):
                 sample,
                 design=design,
                 notes=[_SEPARATION] if s == 0 and problem.is_separated(nets[s].linear(problem)) else [],
-                choices=(_with_terms(choices.get(s), design, widths, nets[s].slopes),),
+                choices=(_with_terms(choices.get(s), design, nets[s].slopes),),
                 whole_path=partial(self._whole_path, sample),
             )
             for s in wanted
@@ -188,10 +187,10 @@ class GlmNet(ElasticNet):
         return TrainedGlmNet(net=net, family=self.family, **shared)
 
 
-def _with_terms(made: Choice | None, design: Design, widths: Sequence[int], slopes: Floats) -> Choice:
+def _with_terms(made: Choice | None, design: Design, slopes: Floats) -> Choice:
     """The choice of a penalty, if one was made, with that of the terms that have a slope."""
     offered = tuple(":".join(term) for term in design.terms.terms)
-    term_of_column = np.repeat(np.arange(len(offered)), widths)
+    term_of_column = np.repeat(np.arange(len(offered)), design.widths)
     kept = tuple(offered[term] for term in np.unique(term_of_column[slopes != 0]))
     made = made or Choice(chosen=f"{len(kept):,} of {counted(len(offered), 'term')}")
     return replace(made, offered=offered, kept=kept)

@@ -16,6 +16,8 @@ _MAX_HALVINGS = 40
 _SLOW_PER_COLUMN = 1e-4
 _SLOWEST = 0.2
 """Second derivatives are renewed when a step leaves this share of the gradient. With more columns they cost more."""
+_NEAR_PENALTY = 0.93
+"""A column with this share of the gradient that it needs may enter at the next penalty (Tibshirani et al. 2012)."""
 _SAFE_MOVE = 0.5
 """A step that moves no linear predictor this far is taken without computing the deviance."""
 _ROUNDING = 1e-12
@@ -35,7 +37,7 @@ class NewtonSolver:
         self._alpha = alpha
         self._tolerance = precision * loss.residual_spread
         self._hessians = [ActiveHessian(loss, fit) for fit in range(len(loss.sizes))]
-        self._is_active = np.zeros(loss.spread.shape, bool)
+        self._is_active: Mask = np.zeros(self.point.beta.shape, bool)
         self._last_descent = self.point.descent
         self._lasso: Floats = np.zeros((len(loss.sizes), 1))
         self._ridge: Floats = np.zeros((len(loss.sizes), 1))
@@ -43,11 +45,30 @@ class NewtonSolver:
     def move_to(self, penalties: Floats, moving: Mask) -> Mask:
         """Fit each of those that are `moving` at its penalty, and say which of them converged."""
         self._set_penalties(penalties, moving)
+        converged = self._iterate(moving)
+        while self._admit_columns(converged):
+            converged = self._iterate(converged)
+        return converged
+
+    def _admit_columns(self, fits: Mask) -> bool:
+        """Check the columns outside the working set, and say whether any of them belongs in one of these fits."""
+        old = self.point.beta.shape[1]
+        point = self.loss.admit(self.point, np.where(fits[:, None], _NEAR_PENALTY * self._lasso, np.inf))
+        if point is None:
+            return False
+        self.point = point
+        descent = point.descent[:, old:]
+        self._is_active = np.hstack([self._is_active, np.zeros(descent.shape, bool)])
+        self._last_descent = np.hstack([self._last_descent, descent])
+        return bool((np.abs(descent) > self._lasso)[fits].any())
+
+    def _iterate(self, moving: Mask) -> Mask:
+        """Newton's steps on the working set."""
         # Of the columns that beat the new penalty now, many will not once the others have moved.
         may_enter: Mask | bool = np.abs(2 * self.point.descent - self._last_descent) > self._lasso
         self._last_descent = self.point.descent
-        slow = min(self._is_active.sum() / len(penalties) * _SLOW_PER_COLUMN, _SLOWEST)
-        hoped_for = np.full(len(penalties), np.inf)
+        slow = min(self._is_active.sum() / len(moving) * _SLOW_PER_COLUMN, _SLOWEST)
+        hoped_for = np.full(len(moving), np.inf)
         for _ in range(_MAX_STEPS):
             signs, pull = self._signs_and_pull()
             is_zero = self.point.beta == 0

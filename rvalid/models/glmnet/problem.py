@@ -36,17 +36,24 @@ class CannotFitError(RvalidError):
 
 
 class Point(NamedTuple):
-    """Standardised coefficients, with the linear predictor and minus the gradient of the loss there."""
+    """Standardised coefficients of the working columns, and what follows from them.
+
+    `descent` is minus the gradient of the loss, and `residuals` are minus its gradient in the linear predictor `eta`.
+    """
 
     beta: Floats
     intercept: Floats
     eta: Floats
+    residuals: Floats
     descent: Floats
     intercept_descent: Floats
 
 
 class Loss(ABC):
-    """Half the mean deviance of each set of training rows, as a function of its standardised coefficients."""
+    """Half the mean deviance of each set of training rows, as a function of its standardised coefficients.
+
+    Of very many columns it works only on those that it has admitted, in the order of their admission.
+    """
 
     sizes: Ints
     """The number of training rows."""
@@ -87,6 +94,17 @@ class Loss(ABC):
     def intercept_step(self, point: Point, step: Floats) -> Floats:
         """Newton's step for the intercept, given that for the slopes."""
         return np.zeros(len(step))
+
+    def all_descents(self, point: Point) -> Floats:
+        """`descent` for every column."""
+        return point.descent
+
+    def admit(self, point: Point, thresholds: Floats) -> Point | None:
+        """Work also on the columns whose descent passes a fit's threshold. If there are any, the point with them."""
+        return None
+
+    def in_all_columns(self, beta: Floats) -> Floats:
+        return beta
 
     def in_own_units(self, intercept: Floats, beta: Floats) -> tuple[Floats, Floats]:
         """The intercepts and slopes for columns that are not standardised."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.models.glmnet.problem import Loss, Problem
+from rvalid.models.glmnet.problem import Loss, Point, Problem
 
 _ROWS_FOR_MEDIAN = 101
 _LEAST_WOODBURY_RIDGE = 1e-8
@@ -26,17 +26,43 @@ class RowLoss(Loss):
         # Measuring from a typical value keeps the digits of a column such as a date.
         some_rows = problem.columns[:, :: len(problem.weights) // _ROWS_FOR_MEDIAN + 1]
         origin = np.median(some_rows, axis=1) if centred else np.zeros(len(some_rows))
-        self.columns = problem.columns - origin[:, None]
+        self._all_columns = problem.columns - origin[:, None]
         self.centre = np.tile(origin, (len(training), 1))
-        self.spread = np.array([_spread(self.columns.T[rows], problem.weights[rows]) for rows in training])
+        by_row = np.ascontiguousarray(self._all_columns.T)
+        self.spread = np.array([_spread(by_row[rows], problem.weights[rows]) for rows in training])
+        # With more columns than rows, most never come near the model.
+        self._working: Ints = np.arange(0 if len(origin) > len(by_row) else len(origin))
+        self.columns = self._all_columns[: len(self._working)]
+        self.working_spread = self.spread[:, : len(self._working)]
+
+    def all_descents(self, point: Point) -> Floats:
+        return np.asarray(point.residuals @ self._all_columns.T / self.spread)
+
+    def admit(self, point: Point, thresholds: Floats) -> Point | None:
+        if len(self._working) == len(self._all_columns):
+            return None
+        descents = self.all_descents(point)
+        is_near = np.asarray((np.abs(descents) > thresholds).any(axis=0))
+        is_near[self._working] = False
+        if not is_near.any():
+            return None
+        self._work_on(np.flatnonzero(is_near))
+        beta = np.hstack([point.beta, np.zeros((len(descents), np.count_nonzero(is_near)))])
+        return point._replace(beta=beta, descent=descents.take(self._working, axis=1))
+
+    def _work_on(self, more: Ints) -> None:
+        self._working = np.concatenate([self._working, more])
+        self.columns = self._all_columns.take(self._working, axis=0)
+        self.working_spread = self.spread.take(self._working, axis=1)
+
+    def in_all_columns(self, beta: Floats) -> Floats:
+        spread_out = np.zeros(self.spread.shape)
+        spread_out[:, self._working[: beta.shape[1]]] = beta
+        return spread_out
 
     def linear(self, beta: Floats, intercept: Floats) -> Floats:
         """It is 0 in the rows that a fit omits, which therefore cannot overflow."""
-        slopes, columns = beta / self.spread, self.columns
-        if len(columns) > columns.shape[1]:  # Then most slopes may well be 0.
-            used = np.flatnonzero(slopes.any(axis=0))
-            slopes, columns = slopes.take(used, axis=1), columns.take(used, axis=0)
-        eta: Floats = slopes @ columns
+        eta: Floats = (beta / self.working_spread) @ self.columns
         eta += intercept[:, None]
         eta += self._offset
         eta *= self._is_used
@@ -44,7 +70,7 @@ class RowLoss(Loss):
 
     def products(self, by_row: Floats) -> Floats:
         """Of each fit's vector with its standardised columns."""
-        return np.asarray(by_row @ self.columns.T / self.spread)
+        return np.asarray(by_row @ self.columns.T / self.working_spread)
 
     @abstractmethod
     def weigh(self, fit: int, block: Floats) -> Floats:
@@ -53,7 +79,7 @@ class RowLoss(Loss):
     def second_derivatives(self, fit: int, rows: Ints, columns: Ints) -> Floats:
         if self.hessians is not None:
             return super().second_derivatives(fit, rows, columns)
-        spread = self.spread[fit]
+        spread = self.working_spread[fit]
         block = self.columns.take(rows, axis=0)
         weighed = self.weigh(fit, block if columns is rows else self.columns.take(columns, axis=0))
         return np.asarray(block @ weighed.T / (spread.take(rows)[:, None] * spread.take(columns)))
@@ -65,7 +91,7 @@ class RowLoss(Loss):
         if len(columns) <= self.columns.shape[1] or ridge < _LEAST_WOODBURY_RIDGE:
             return None
         block = self.columns.take(columns, axis=0)
-        block /= self.spread[fit].take(columns)[:, None]
+        block /= self.working_spread[fit].take(columns)[:, None]
         kernel = self.weigh(fit, block.T @ block).T
         factors = lu_factor(kernel + ridge * np.eye(len(kernel)), check_finite=False)
 
