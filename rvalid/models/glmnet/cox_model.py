@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
-from rvalid.censoring.baseline import BaselineHazard, risk_from
+from rvalid.censoring.baseline import BaselineHazard
 from rvalid.censoring.events import Events
 from rvalid.censoring.partial_likelihood import PartialLikelihood
 from rvalid.errors import RvalidError
@@ -23,6 +23,7 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.cox.regression import Cox
 from rvalid.models.cox.strata import Strata
+from rvalid.models.cox.trained import baseline_sentence, pooled_risk
 from rvalid.models.glmnet.cox import CoxProblem
 from rvalid.models.glmnet.model import ElasticNet
 from rvalid.models.glmnet.path import NetFit
@@ -31,7 +32,7 @@ from rvalid.models.glmnet.trained import TrainedNet
 from rvalid.responses.follow_up import Horizons, checked_horizon, written
 from rvalid.responses.response import Response
 from rvalid.responses.survival import Survival, survival_response
-from rvalid.text import clip, quoted
+from rvalid.text import Numerals, clip, quoted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -117,10 +118,13 @@ class TrainedCoxNet(TrainedNet, HasOwnRecalibration):
         return self.baseline.risk(self.link(table) - self.centre, stratum, self.horizons)
 
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
-        """By the mean log of the cumulative hazard, which is linear in the coefficients."""
-        with np.errstate(divide="ignore"):
-            log_hazards = np.log(-np.log1p(-np.array([fit.predict(table) for fit in fits])))
-        return risk_from(np.exp(log_hazards.mean(axis=0)))
+        return pooled_risk(fits, table)
+
+    def rest_of_equation(self, numerals: Numerals) -> str:
+        if self.design.terms.strata:
+            return "Each stratum has its own baseline survival."
+        risks = self.baseline.risk(np.array([-self.centre]), np.zeros(1, int), self.horizons)
+        return baseline_sentence(np.ravel(risks), self.horizons, numerals)
 
     @property
     def intercept_words(self) -> str:

@@ -51,8 +51,6 @@ def net_family(given: Any) -> Family:
     """One of the three families, from itself or its name."""
     if isinstance(given, str) and given in _FAMILIES_OF_R_ALONE:
         raise RvalidError(f"rvalid's glmnet has no {given!r} family. {_FAMILIES_OF_R_ALONE[given]}")
-    if isinstance(given, str) and given == "cox":
-        raise RvalidError("A glmnet of another family cannot be changed to 'cox'. Call glmnet(formula, 'cox').")
     offered = "glmnet takes the family gaussian, binomial or poisson with its usual link, or 'cox'"
     try:
         family = as_family(given)

@@ -65,6 +65,14 @@ def test_a_row_with_a_gap_has_no_risk():
     assert predict(fit, rows, type="response").isna().tolist() == [True, True, False]
 
 
+def test_a_report_gives_the_baseline_survival_that_the_coefficients_need(tmp_path):
+    model = glmnet("Surv(time, status) ~ marker + treated", "cox", s=0, horizon=12)
+    plain = coxph(model.formula, PATIENTS, horizon=12)
+    survival = 1 - predict(plain, {"marker": [0], "treated": [0]}, type="response").item()
+    report(cv(model, PATIENTS, k=3, seed=1), tmp_path / "report.html")
+    assert f"with every term at 0, is {survival:.4f}" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_recalibration_is_a_cox_model_of_the_link():
     fit = glmnet(FORMULA, "cox", PATIENTS[:60], s=0.05, horizon=12)
     later = PATIENTS[60:].assign(link=predict(fit, PATIENTS[60:]).to_numpy())
