@@ -4,9 +4,11 @@ from rvalid.formula.functions.catalogue import FUNCTIONS
 from rvalid.text import clip, suggestion
 
 _ADVICE = {
-    ("s", "te", "ti", "t2", "lo", "loess", "lowess", "smooth.spline", "pspline", "cr", "cc"): (
-        "Smoothers are not supported. Use a spline such as ns(x, 4) or rcs(x, 4); tune() can choose its size."
+    ("s", "lo", "loess", "lowess", "smooth.spline", "pspline", "cr", "cc"): (
+        "For a smoother write gam('y ~ s(x)'), which chooses how smooth the curve is. In any other model use a spline "
+        "such as ns(x, 4) or rcs(x, 4); tune() can choose its size."
     ),
+    ("te", "ti", "t2"): "For a smooth surface write gam('y ~ s(x, z)'). In any other model use ns(x, 3) * ns(z, 3).",
     ("lag", "L", "shift", "diff", "d"): "Write a lag as lag(x, k), and a difference as I(x - lag(x)).",
     ("lead",): "A lead looks into the future. Make the later value the response, and the earlier one its lag().",
     ("cumsum", "cummax", "cummin", "cumprod", "rank", "rev", "sort", "order", "ave", "rowMeans", "rowSums"): (

@@ -15,7 +15,7 @@ from tests.reference import SAMPLE
         ("stats::lag(u)", "lag(x, k)"),
         ("s(u)", "ns("),
         ("lo(u, span = 0.5)", "ns("),
-        ("te(u, v)", "Smoothers"),
+        ("te(u, v)", "smooth surface"),
         ("pol(u, 2)", "raw = TRUE"),
         ("strat(site)", "strata()"),
         ("cluster(site)", "groups="),

@@ -1,0 +1,243 @@
+"""A trained gam, with all that the verbs may ask of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError
+from rvalid.families import Family
+from rvalid.formula.values.columns import Table
+from rvalid.models.base.abilities import (
+    HasCoefficients,
+    HasInference,
+    HasIntervals,
+    HasLikelihood,
+    HasLink,
+    HasResiduals,
+    LogLikelihood,
+)
+from rvalid.models.base.sample import Sample
+from rvalid.models.base.smooth_terms import HasSmooths, PenalisedDeviance, SmoothVariables
+from rvalid.models.base.trained import Trained
+from rvalid.models.gam import printout
+from rvalid.models.gam.criteria import quadratic_forms
+from rvalid.models.gam.fitting import Estimate
+from rvalid.models.gam.penalised import PenalisedProblem
+from rvalid.models.gam.uncertainty import flat_smooth_test, smooth_test, wald_test
+from rvalid.quantiles import critical, p_value
+from rvalid.responses.response import Response
+from rvalid.text import Numerals, series_of
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedGam(
+    Trained, HasCoefficients, HasInference, HasIntervals, HasLikelihood, HasLink, HasResiduals, HasSmooths
+):
+    """Its coefficients are the parametric ones: those of a smooth mean nothing without its basis."""
+
+    family: Family
+    response: Response
+    estimate: Estimate
+
+    def link(self, table: Table) -> Floats:
+        return self.estimate.predictor.link(self.design, table)
+
+    def _mean(self, eta: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.family.curve.inverse(eta))
+
+    def predict(self, table: Table) -> Floats:
+        return self._mean(self.link(table))
+
+    def fitted(self, sample: Sample) -> Floats:
+        return self._mean(self.estimate.eta)
+
+    def smooth_variables(self) -> list[SmoothVariables]:
+        return [SmoothVariables(smooth.covariates, smooth.by) for smooth in self.estimate.predictor.smooths]
+
+    def basis(self, table: Table) -> tuple[Floats, Floats, Floats]:
+        predictor = self.estimate.predictor
+        with np.errstate(all="ignore"):
+            columns = predictor.columns(self.design, self.design.variables(table), table.n)
+        return columns, predictor.beta, predictor.covariance
+
+    def std_errors(self, table: Table, on_link: bool) -> Floats:
+        columns, _, covariance = self.basis(table)
+        eta = self.link(table)
+        with np.errstate(all="ignore"):
+            errors = np.where(np.isnan(eta), np.nan, np.sqrt(quadratic_forms(covariance, columns)))
+            return errors if on_link else errors * np.abs(self.family.curve.slope(eta))
+
+    def intervals(self, table: Table, kind: str, level: float, on_link: bool) -> dict[str, Floats]:
+        if kind == "prediction":
+            raise RvalidError("A gam has no prediction interval of its own. For its mean use interval='confidence'.")
+        eta = self.link(table)
+        half = critical(level, self._wald_df) * self.std_errors(table, on_link=True)
+        low, high = eta - half, eta + half
+        if on_link:
+            return {"fit": eta, "lwr": low, "upr": high}
+        if self.family.curve.folds_at_zero:
+            low = np.where(eta > 0, np.maximum(low, 0), low)
+            high = np.where(eta < 0, np.minimum(high, -0.0), high)
+        ends = self._mean(low), self._mean(high)
+        return {"fit": self._mean(eta), "lwr": np.minimum(*ends), "upr": np.maximum(*ends)}
+
+    @property
+    def usual_residual(self) -> str:
+        return "deviance"
+
+    def residuals(self, kind: str) -> Floats:
+        return self.family.residuals(self.response.values, self.estimate.eta, self.estimate.weights, kind)
+
+    @property
+    def _nobs(self) -> int:
+        return int(np.count_nonzero(self.estimate.weights))
+
+    @property
+    def _edf(self) -> float:
+        return float(self.estimate.freedom.edf.sum())
+
+    @property
+    def _wald_df(self) -> Any:
+        return self._nobs - self._edf if self.family.has_dispersion else None
+
+    @property
+    def _deviance(self) -> float:
+        return float(np.sum(self.residuals("deviance")[self.estimate.weights > 0] ** 2))
+
+    def penalised_deviance(self) -> PenalisedDeviance:
+        freedom = self.estimate.freedom
+        df_residual = self._nobs - freedom.ref_df.sum() - freedom.for_smoothing
+        return PenalisedDeviance(self._deviance, df_residual, self.estimate.dispersion)
+
+    def log_likelihood(self) -> LogLikelihood:
+        response, weights = self.response, self.estimate.weights
+        used = weights > 0
+        trials = None
+        if response.trials is not None and not response.needs_weights and (response.trials > 1).any():
+            trials = response.trials[used]
+        mu = self._mean(self.estimate.eta[used])
+        value = self.family.log_likelihood(response.values[used], mu, weights[used], trials)
+        parameters = self._edf + self.estimate.freedom.for_smoothing + self.family.has_dispersion
+        return LogLikelihood(value, parameters, self._nobs)
+
+    @property
+    def ratio_name(self) -> str:
+        return self.family.ratio_name
+
+    @cached_property
+    def _estimable(self) -> list[str]:
+        """The parametric columns that are not aliased, which come first among those kept."""
+        return [self.design.names[j] for j in self.estimate.predictor.kept if j < len(self.design.names)]
+
+    def coefficients(self) -> pd.Series:
+        estimates = pd.Series(self.estimate.predictor.beta[: len(self._estimable)], self._estimable, name="estimate")
+        return estimates.reindex(pd.Index(self.design.names, name="term", dtype=str))
+
+    def rest_of_equation(self, numerals: Numerals) -> str:
+        edf = self.estimate.freedom.edf
+        smooths = [
+            f"{label} ({numerals.number(edf[own].sum(), '.1f')} effective degrees of freedom)"
+            for label, own in self.estimate.positions.items()
+        ]
+        return f"The linear predictor also has {series_of(smooths)}." if smooths else ""
+
+    def covariance(self) -> pd.DataFrame:
+        names = self._estimable
+        return pd.DataFrame(self.estimate.predictor.covariance[: len(names), : len(names)], names, names, copy=True)
+
+    @cached_property
+    def _smooth_table(self) -> pd.DataFrame:
+        """As mgcv prints it: the statistic is F where the dispersion is estimated, and otherwise chi-squared."""
+        found = self.estimate
+        rows = [self._smooth_row(own) for own in found.positions.values()]
+        table = pd.DataFrame(rows, columns=["statistic", "p_value", "edf", "ref_df"], dtype=float)
+        return table.assign(term=pd.Series(list(found.positions), dtype=str))
+
+    def _smooth_row(self, own: Ints) -> tuple[float, float, float, float]:
+        found, block, df = self.estimate, np.ix_(own, own), self._wald_df or np.inf
+        beta, covariance = found.predictor.beta[own], found.predictor.covariance
+        if found.is_penalised[own].all():
+            rank = float(len(own))
+            sampling = covariance[own] @ found.information @ covariance[:, own] / found.dispersion
+            statistic, p = flat_smooth_test(beta, covariance[block], sampling, df)
+        else:
+            rank = min(len(own), found.freedom.ref_df[own].sum())
+            statistic, p = smooth_test(beta, covariance[block], found.information[block], rank, df)
+        return (
+            statistic / max(rank, 1) if self.family.has_dispersion else statistic,
+            p,
+            found.freedom.edf[own].sum(),
+            rank,
+        )
+
+    def tidy(self, level: float | None) -> pd.DataFrame:
+        table = self.coefficients().to_frame()
+        table["std_error"] = pd.Series(np.sqrt(np.diagonal(self.covariance())), self._estimable)
+        table["statistic"] = table.estimate / table.std_error
+        table["p_value"] = p_value(table.statistic.to_numpy(), self._wald_df)
+        if level is not None:
+            half = critical(level, self._wald_df) * table.std_error
+            table = table.assign(conf_low=table.estimate - half, conf_high=table.estimate + half)
+        return pd.concat([table.reset_index(), self._smooth_table], ignore_index=True)
+
+    def term_tests(self) -> pd.DataFrame:
+        estimates, covariance = self.coefficients().dropna(), self.covariance()
+        rows = []
+        for term, positions in self.design.term_positions().items():
+            if names := [name for j in positions if (name := self.design.names[j]) in estimates.index]:
+                statistic, p = wald_test(
+                    estimates[names].to_numpy(), covariance.loc[names, names].to_numpy(), self._wald_df or np.inf
+                )
+                df = len(names)
+                rows.append((term, df, df, statistic / df if self.family.has_dispersion else statistic, p))
+        columns = ["term", "df", "edf", "statistic", "p_value"]
+        rows += self._smooth_table.rename(columns={"ref_df": "df"})[columns].itertuples(index=False, name=None)
+        return pd.DataFrame(rows, columns=columns)
+
+    def glance(self) -> dict[str, Any]:
+        likelihood = self.log_likelihood()
+        null_deviance = self._null_deviance()
+        with np.errstate(all="ignore"):
+            explained = 1 - np.float64(self._deviance) / null_deviance
+        return {
+            "df": self._edf,
+            "log_lik": likelihood.value,
+            "aic": likelihood.aic,
+            "bic": likelihood.bic,
+            "deviance": self._deviance,
+            "df_residual": self._nobs - self._edf,
+            "nobs": self._nobs,
+            "adj_r_squared": self._adj_r_squared(),
+            "null_deviance": null_deviance,
+            "deviance_explained": explained,
+            "dispersion": self.estimate.dispersion,
+        }
+
+    def _adj_r_squared(self) -> float:
+        """mgcv's, which is on the scale of the response in every family."""
+        used = self.estimate.weights > 0
+        y, weights = self.response.values[used], self.estimate.weights[used]
+        errors = np.sqrt(weights) * (y - self._mean(self.estimate.eta[used]))
+        spread = np.sqrt(weights) * (y - np.average(y, weights=weights))
+        with np.errstate(all="ignore"):
+            return float(1 - errors.var() / spread.var() * (len(y) - 1) / (len(y) - self._edf))
+
+    def _null_deviance(self) -> float:
+        """With only the intercept, if there is one, and the offset."""
+        found = self.estimate
+        used = found.weights > 0
+        y, no_penalty = self.response.values[used], np.zeros(1)
+        constant = np.ones((1, len(y)))
+        null = PenalisedProblem(constant, y, found.weights[used], found.offset[used], self.family, np.empty((0, 1)))
+        with np.errstate(all="ignore"):
+            if not self.design.terms.intercept:
+                return null.deviance(null.offset)
+            return null.fit(no_penalty, null.start(no_penalty)).deviance
+
+    def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
+        return printout.blocks(coefficients, self.glance(), self.family, deleted)
