@@ -1,0 +1,44 @@
+"""Least squares on a chosen subset of the columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rvalid.arrays import Floats, Ints
+from rvalid.formula.values.columns import Table
+from rvalid.models.base.abilities import HasCoefficients, HasLink
+from rvalid.models.base.trained import Trained
+from rvalid.numerics.linalg import combine
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TrainedSubset(Trained, HasCoefficients, HasLink):
+    """`beta` has a value for each of the design's columns that were `kept`."""
+
+    kept: Ints
+    beta: Floats
+
+    def coefficients(self) -> pd.Series:
+        names = pd.Index([self.design.names[j] for j in self.kept], name="term", dtype=str)
+        return pd.Series(self.beta, names, name="estimate", copy=True)
+
+    def link(self, table: Table) -> Floats:
+        variables = self.design.variables(table)
+        with np.errstate(all="ignore"):
+            eta = combine(self.design.columns(variables, table.n)[self.kept], self.beta)
+        if (offset := self.design.offset(variables, table.n)) is not None:
+            eta += offset
+        for value in variables.values():
+            eta[value.missing()] = np.nan
+        return eta
+
+    def predict(self, table: Table) -> Floats:
+        return self.link(table)
+
+    @property
+    def why_no_inference(self) -> str:
+        return (
+            "The columns were chosen on these rows, so standard errors and p-values would overstate the evidence. "
+            "inclusion(bootstrap(fit)) shows how stable the choice is."
+        )
