@@ -3,9 +3,10 @@
 import inspect
 
 from rvalid import habits
+from rvalid.assess.best_threshold import best_threshold
 from rvalid.assess.calibration import calibration
 from rvalid.assess.compare import compare
-from rvalid.assess.curves import best_threshold, confusion, pr_curve, roc
+from rvalid.assess.curves import confusion, pr_curve, roc
 from rvalid.assess.decision_curve import decision_curve
 from rvalid.assess.heterogeneity import heterogeneity
 from rvalid.assess.importance import importance
@@ -23,26 +24,31 @@ from rvalid.fits.ranef import ranef
 from rvalid.fits.terms.anova import anova, drop1
 from rvalid.fits.terms.by_covariance import vif
 from rvalid.fits.tidy import augment, coef, confint, glance, tidy
+from rvalid.fits.vcov import vcov
 from rvalid.formula.matrices import model_matrix
 from rvalid.models.categorical.regressions import multinom, polr
 from rvalid.models.cox.regression import coxph
 from rvalid.models.forest.random_forest import random_forest
+from rvalid.models.gam.model import gam
 from rvalid.models.glmnet.elastic_net import glmnet
 from rvalid.models.learner.model import learner
 from rvalid.models.linear.negative_binomial import glm_nb
 from rvalid.models.linear.regression import glm, lm
 from rvalid.models.mixed.functions import glmer, lmer
 from rvalid.models.published.published import published
+from rvalid.models.regsubsets.model import regsubsets
 from rvalid.models.update import update
 from rvalid.plots.calibration import plot_calibration
 from rvalid.plots.comparison import plot_comparison, plot_subgroups
 from rvalid.plots.confusion import plot_confusion
 from rvalid.plots.decision_curve import plot_decision_curve
 from rvalid.plots.diagnostics import plot_diagnostics
+from rvalid.plots.effects import plot_effects
 from rvalid.plots.fits import plot_fit
 from rvalid.plots.folds import plot_folds, plot_oob
 from rvalid.plots.forecasts import plot_forecasts
 from rvalid.plots.importance import plot_importance, plot_learning_curve
+from rvalid.plots.path import plot_path
 from rvalid.plots.residuals import plot_residuals
 from rvalid.plots.roc import plot_pr, plot_roc
 from rvalid.plots.splits import plot_splits
@@ -50,8 +56,8 @@ from rvalid.plots.stability import plot_stability
 from rvalid.plots.tuning import plot_tuning
 from rvalid.procedures.chosen import inclusion, tuning
 from rvalid.procedures.imputation.impute import impute
+from rvalid.procedures.original_scale import original_scale
 from rvalid.procedures.recalibrate import recalibrate
-from rvalid.procedures.scales.original_scale import original_scale
 from rvalid.procedures.stepwise.step import step
 from rvalid.procedures.tune import tune
 from rvalid.reporting.report import report
@@ -94,6 +100,7 @@ __all__ = [
     "external",
     "final_fit",
     "fitted",
+    "gam",
     "gaussian",
     "glance",
     "glm",
@@ -123,12 +130,14 @@ __all__ = [
     "plot_confusion",
     "plot_decision_curve",
     "plot_diagnostics",
+    "plot_effects",
     "plot_fit",
     "plot_folds",
     "plot_forecasts",
     "plot_importance",
     "plot_learning_curve",
     "plot_oob",
+    "plot_path",
     "plot_pr",
     "plot_residuals",
     "plot_roc",
@@ -147,6 +156,7 @@ __all__ = [
     "random_forest",
     "ranef",
     "recalibrate",
+    "regsubsets",
     "report",
     "residuals",
     "roc",
@@ -159,6 +169,7 @@ __all__ = [
     "tune",
     "tuning",
     "update",
+    "vcov",
     "vif",
 ]
 
