@@ -90,10 +90,10 @@ def test_a_round_number_is_one_level_as_an_integer_or_a_float():
     same(predict(lm("y ~ factor(x)", data), {"x": [1e5, 0.5e5, np.nan]}), [3, 1, np.nan])
 
 
-def test_a_combination_that_was_never_seen_warns():
+def test_a_combination_that_was_never_seen_is_refused():
     data = SAMPLE.query("site != 'north' or arm != 'trt'")
     with pytest.warns(RvalidWarning, match="aliased"):
         fit = lm("y ~ site * arm", data)
     predict(fit, data)
-    with pytest.warns(RvalidWarning, match=f"{70 - len(data)} rows of newdata"):
+    with pytest.raises(RvalidError, match=f"{70 - len(data)} .*aliased"):
         predict(fit, SAMPLE)
