@@ -135,7 +135,7 @@ def _ranks_within(values: Floats, edges: Ints) -> Ints:
     ordered = values[order]
     rising = np.zeros(len(values), np.intp)
     np.cumsum(ordered[1:] != ordered[:-1], out=rising[1:])
-    ranks = np.empty(len(values), np.int32)
+    ranks = np.empty(len(values), np.intp)
     ranks[order] = rising - np.repeat(rising.take(edges[:-1], mode="clip"), np.diff(edges))
     return ranks
 
@@ -146,31 +146,33 @@ def _weight_below(ranks: Ints, weights: Floats, limit: Ints, start: Ints, end: I
     This is a wavelet matrix (Claude and Navarro 2012). Each pass splits the ranks stably by one binary digit, from
     the highest, and narrows each range to the ranks that so far agree with its limit.
     """
-    everyone = _range_sums(weights, start, end)
+    ranges = np.array([start, end])
+    everyone = _range_sums(weights, ranges)
     is_weighted = bool((weights != 1).any())
     below = np.zeros(len(limit))
     zeros_before = np.zeros(len(ranks) + 1, np.intp)
     digits = int(max(ranks.max(initial=0), limit.max(initial=0))).bit_length()
     for digit in reversed(range(digits)):
         is_zero = (ranks & (1 << digit)) == 0
-        limit_is_one = (limit & (1 << digit)) > 0
+        limit_is_one = (limit >> digit) & 1
         np.cumsum(is_zero, out=zeros_before[1:])
         zeros = zeros_before[-1]
-        order = np.concatenate([np.flatnonzero(is_zero), np.flatnonzero(~is_zero)])
-        ranks = ranks[order]
-        first_zero, last_zero = zeros_before[start], zeros_before[end]
+        order = np.concatenate([is_zero.nonzero()[0], (~is_zero).nonzero()[0]])
+        ranks = ranks.take(order)
+        among_zeros = zeros_before.take(ranges)
         if is_weighted:
-            weights = weights[order]
-        below += limit_is_one * (
-            _range_sums(weights[:zeros], first_zero, last_zero) if is_weighted else last_zero - first_zero
-        )
+            weights = weights.take(order)
+            below += limit_is_one * _range_sums(weights[:zeros], among_zeros)
+        else:
+            below += limit_is_one * (among_zeros[1] - among_zeros[0])
         # Among the ones, a position p becomes zeros + p - zeros_before[p]. Multiplying is quicker than np.where.
-        start = first_zero + limit_is_one * (zeros + start - 2 * first_zero)
-        end = last_zero + limit_is_one * (zeros + end - 2 * last_zero)
-    return below + _range_sums(weights, start, end) / 2, everyone
+        ranges += zeros - 2 * among_zeros
+        ranges *= limit_is_one
+        ranges += among_zeros
+    return below + _range_sums(weights, ranges) / 2, everyone
 
 
-def _range_sums(values: Floats, start: Ints, end: Ints) -> Floats:
+def _range_sums(values: Floats, ranges: Ints) -> Floats:
     so_far = np.zeros(len(values) + 1)
     np.cumsum(values, out=so_far[1:])
-    return np.asarray(so_far[end] - so_far[start])
+    return np.asarray(so_far[ranges[1]] - so_far[ranges[0]])

@@ -24,7 +24,9 @@ class Events:
         # The cases are lined up by set, each set's events first, so those at risk run to the end of their stratum.
         places, self._order = sort_with_order(2 * sets.of_case + ~self.happened)
         self._case_edges = np.searchsorted(places, 2 * sets.edges)
-        self._runs = long_runs(self._case_edges)
+        self._backwards = [
+            slice(run.stop - 1, run.start - 1 if run.start else None, -1) for run in long_runs(self._case_edges)
+        ]
         positions = np.flatnonzero(self.happened[self._order])
         self.case: Ints = self._order[positions]
         self.set: Ints = sets.of_case[self.case]
@@ -33,48 +35,53 @@ class Events:
 
         tied = self.tied[self.set]
         earlier_tied = np.arange(len(tied)) - np.cumsum(self.tied)[self.set] + tied
-        self.share = earlier_tied / tied
-        self.mean_weight = self.by_set(self.weight[self.case])[self.set] / tied
         self._first = positions - earlier_tied
-        self._later_ties = np.flatnonzero(earlier_tied)
-        self._past_ties = (self._first + tied)[self._later_ties]
+        self._has_ties = bool(earlier_tied.any())
+        self.share = earlier_tied / tied
+        self.mean_weight = np.ones(len(tied)) if weight is None else self.by_set(weight[self.case])[self.set] / tied
 
     @cached_property
     def stratum(self) -> Ints:
         """Of each event."""
         return self.sets.stratum[self.set]
 
+    @property
+    def are_ever_at_risk(self) -> Mask:
+        """For each case, whether it was still followed at its stratum's first event."""
+        return np.asarray(self.sets.so_far(self.tied)[self.sets.of_case] > 0)
+
     def at_risk(self, by_case: Floats) -> Floats:
         """For each event, the sum over the cases at risk."""
         from_here_on = by_case.take(self._order, axis=-1).astype(float, copy=False)
-        for run in self._runs:
-            backwards = from_here_on[..., run][..., ::-1]
+        for run in self._backwards:
+            backwards = from_here_on[..., run]
             np.add.accumulate(backwards, axis=-1, out=backwards)
         total = from_here_on.take(self._first, axis=-1)
-        if len(self._later_ties):
-            kept, of_rest = self._tie_shares
-            total *= kept
-            total[..., self._later_ties] += of_rest * from_here_on.take(self._past_ties, axis=-1, mode="clip")
+        if self._has_ties:
+            of_whole, past_ties, of_rest = self._blend
+            total *= of_whole
+            total += of_rest * from_here_on.take(past_ties, axis=-1)
         return total
 
     @cached_property
-    def _tie_shares(self) -> tuple[Floats, Floats]:
-        """Efron's risk set is a blend of the whole set and the rest of it, after the tied events, if there is any."""
-        has_rest = self._past_ties < self._case_edges[self.stratum[self._later_ties] + 1]
-        return 1 - self.share, self.share[self._later_ties] * has_rest
+    def _blend(self) -> tuple[Floats, Ints, Floats]:
+        """Efron's risk set is a share of the whole set and a share of the rest of it, which starts past the ties."""
+        past_ties = self._first + self.tied[self.set]
+        has_rest = past_ties < self._case_edges[self.stratum + 1]
+        return 1 - self.share, past_ties * has_rest, self.share * has_rest
 
     def highest_at_risk(self, by_case: Floats) -> Floats:
         """For each event, the highest value among the cases at risk."""
         from_here_on = by_case[self._order]
-        for run in self._runs:
-            backwards = from_here_on[run][::-1]
+        for run in self._backwards:
+            backwards = from_here_on[run]
             np.maximum.accumulate(backwards, out=backwards)
         return from_here_on[self._first]
 
     def while_at_risk(self, by_event: Floats) -> Floats:
         """For each case, the sum over the events for which it was at risk."""
         total = self.sets.so_far(self.by_set(by_event)).take(self.sets.of_case, axis=-1)
-        if len(self._later_ties):
+        if self._has_ties:
             total[..., self.case] -= self.by_set(self.share * by_event).take(self.set, axis=-1)
         return total
 

@@ -71,7 +71,7 @@ class RiskSets:
         """For each set, the sum over the cases whose follow-up ends at its time."""
         return group_sums(by_case, self.of_case, len(self))
 
-    def so_far(self, by_set: Floats) -> Floats:
+    def so_far(self, by_set: Floats | Ints) -> Floats:
         """For each set, the sum over it and the earlier sets of its stratum."""
         total = by_set.astype(float)
         for span in self._spans:

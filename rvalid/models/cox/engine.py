@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Floats, Ints, Mask
 from rvalid.censoring.events import Events
-from rvalid.censoring.partial_likelihood import PartialLikelihood, maximise, newton_step, safe_inverse
-from rvalid.censoring.risk_sets import EVENT, RiskSets, group_sums
-from rvalid.numerics.linalg import combine, independent, lengths, triangle
+from rvalid.censoring.partial_likelihood import PartialLikelihood, maximise, safe_inverse
+from rvalid.censoring.risk_sets import RiskSets, group_sums
+from rvalid.numerics.linalg import combine, orthonormalise
 
 _ALIAS_TOLERANCE = float(np.finfo(float).eps ** 0.375)
 """The square root of that of R's coxph, which is for variances."""
@@ -17,41 +17,24 @@ _ALIAS_TOLERANCE = float(np.finfo(float).eps ** 0.375)
 
 @dataclass(frozen=True, eq=False)
 class CoxData:
-    """The arrays that a Cox model is fitted to. Weights are positive, and `stratum` counts from 0 to `strata`."""
+    """The arrays that a Cox model is fitted to. Weights are positive, and every stratum of the `sets` has a row."""
 
     columns: Floats
-    time: Floats
+    sets: RiskSets
     status: Floats
     weight: Floats
     offset: Floats
-    stratum: Ints
-    strata: int
 
-    def stratum_means(self, values: Floats) -> Floats:
-        """Weighted, and NaN for a stratum with no rows."""
-        if self.strata == 1:
-            return np.asarray(values @ self.weight / self.weight.sum())[..., None]
-        sizes = group_sums(self.weight, self.stratum, self.strata)
-        return group_sums(values * self.weight, self.stratum, self.strata) / np.where(sizes > 0, sizes, np.nan)
+    @property
+    def stratum(self) -> Ints:
+        return self.sets.stratum_of_case
 
-    def centred(self, values: Floats) -> Floats:
-        """Less the mean of their stratum. Measuring from one of its rows first makes a constant exactly 0."""
-        member = np.zeros(self.strata, np.intp)
-        member[self.stratum] = np.arange(len(self.stratum))
-        shifted = values - _of_rows(values[..., member], self.stratum)
-        shifted -= _of_rows(self.stratum_means(shifted), self.stratum)
-        return shifted
-
-    def take(self, rows: Ints) -> "CoxData":
-        return CoxData(
-            columns=self.columns.take(rows, axis=1),
-            time=self.time[rows],
-            status=self.status[rows],
-            weight=self.weight[rows],
-            offset=self.offset[rows],
-            stratum=self.stratum[rows],
-            strata=self.strata,
-        )
+    def stratum_means(self, values: Floats, weight: Floats | None = None) -> Floats:
+        """By default with the rows' own weights."""
+        weight = self.weight if weight is None else weight
+        if self.sets.strata == 1:
+            return np.asarray(values @ weight / weight.sum())[..., None]
+        return group_sums(values * weight, self.stratum, self.sets.strata) / np.bincount(self.stratum, weight)
 
 
 def _of_rows(by_stratum: Floats, stratum: Ints) -> Floats:
@@ -62,16 +45,21 @@ def _of_rows(by_stratum: Floats, stratum: Ints) -> Floats:
 class CoxSolution:
     """The maximum of the partial likelihood.
 
-    It is sought on a `basis` of orthonormal columns, so that raw powers and dates lose no precision.
+    It is sought on a `basis` of orthonormal columns, so that raw powers and dates lose no precision. The likelihood
+    compares rows of one stratum that are at risk of an event, so only their differences decide what is aliased.
     """
 
     def __init__(self, data: CoxData) -> None:
         self.data = data
-        self.events = Events(RiskSets.of(data.time, data.stratum, data.strata), data.status, data.weight)
-        self.kept, self._from_basis = _orthonormalise(data)
-        self.basis = self._from_basis.T @ data.centred(data.columns[self.kept])
+        self.events = Events(data.sets, data.status, data.weight)
+        compared = self.events.are_ever_at_risk
+        centred, self._centres = _centred(data, np.vstack([data.columns, data.offset]), compared)
+        decomposition = orthonormalise(centred[:-1] * compared, None, _ALIAS_TOLERANCE)
+        self.kept = decomposition.kept
+        self._from_basis = decomposition.back[self.kept]
+        self.basis = self._from_basis.T @ centred[self.kept]
         with np.errstate(all="ignore"):
-            self.null = PartialLikelihood(self.events, data.centred(data.offset))
+            self.null = PartialLikelihood(self.events, centred[-1].copy())
             self.likelihood, self._estimates, self.converged, self.is_monotone = maximise(self.null, self.basis)
         self.beta = self._from_basis @ self._estimates
         """The coefficients of the columns that were `kept`, which are those that are not aliased."""
@@ -104,32 +92,32 @@ class CoxSolution:
 
     def tests(self) -> dict[str, float]:
         """The three chi-squared statistics for all the coefficients being 0."""
+        score = self.null.score(self.basis)
         return {
             "likelihood ratio": 2 * (self.log_lik - self.null_log_lik),
             "Wald": float(self._estimates @ safe_inverse(self._basis_covariance) @ self._estimates),
-            "score": float(self.null.score(self.basis) @ newton_step(self.null, self.basis)),
+            "score": float(score @ safe_inverse(self.null.information(self.basis)) @ score),
         }
 
     def linear(self, columns: Floats, offset: Floats, stratum: Ints) -> Floats:
-        """Log hazard ratios against the mean of each row's stratum, on which the baseline hazard is measured."""
-        centres, offset_centres = self._centres
-        centred = columns[self.kept] - _of_rows(centres, stratum)
-        return combine(centred, self.beta[:, None]) + offset - _of_rows(offset_centres, stratum)
-
-    @cached_property
-    def _centres(self) -> tuple[Floats, Floats]:
-        return self.data.stratum_means(self.data.columns[self.kept]), self.data.stratum_means(self.data.offset)
+        """Log hazard ratios against the centre of each row's stratum, on which the baseline hazard is measured."""
+        centres = _of_rows(self._centres, stratum)
+        return combine(columns[self.kept] - centres[self.kept], self.beta[:, None]) + offset - centres[-1]
 
 
-def _orthonormalise(data: CoxData) -> tuple[Ints, Floats]:
-    """The columns that are not aliased, and the matrix that makes them orthonormal.
+def _centred(data: CoxData, values: Floats, compared: Mask) -> tuple[Floats, Floats]:
+    """The values, which are overwritten, less their mean over the compared rows of their stratum; and those means.
 
-    The likelihood compares rows of one stratum that are at risk of an event, so only their differences count.
+    Measuring first from the row that stayed longest makes a constant exactly 0.
     """
-    first_event = np.full(data.strata, np.inf)
-    happened = np.flatnonzero(data.status == EVENT)
-    np.minimum.at(first_event, data.stratum[happened], data.time[happened])
-    compared = data.take(np.flatnonzero(data.time >= first_event[data.stratum]))
-    upper = triangle(compared.centred(compared.columns), None)
-    kept, upper, _ = independent(upper, lengths(upper), _ALIAS_TOLERANCE)
-    return kept, np.linalg.inv(upper[: len(kept)])
+    sets = data.sets
+    row_of_set = np.empty(len(sets), np.intp)
+    row_of_set[sets.of_case] = np.arange(len(compared))
+    longest = row_of_set[sets.edges[1:] - 1]
+    origins = values[:, longest]
+    values -= _of_rows(origins, data.stratum)
+    weight = 1.0 * compared
+    weight[longest] = 1  # A stratum with no events still needs a centre.
+    means = data.stratum_means(values, weight)
+    values -= _of_rows(means, data.stratum)
+    return values, origins + means

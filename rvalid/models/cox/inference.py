@@ -46,7 +46,7 @@ def statistics(solutions: Sequence[CoxSolution]) -> dict[str, Any]:
     from scipy.special import chdtrc
 
     likelihood = log_likelihood(solutions)
-    n = len(solutions[0].data.time)
+    n = len(solutions[0].data.status)
     row: dict[str, Any] = {"n": n, "nevent": likelihood.n}
     tests = [each.tests() for each in solutions]
     for suffix, name in (("log", "likelihood ratio"), ("sc", "score"), ("wald", "Wald")):

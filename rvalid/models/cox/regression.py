@@ -6,9 +6,8 @@ from typing import overload
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.formula.design import Design, Variables
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
@@ -82,10 +81,15 @@ class Cox(FormulaModel):
     def _train_cause(self, sample: Sample, times: Survival, code: int) -> TrainedCox:
         """The model of the hazard of one value of the status, with every other counted as censoring."""
         cause = times.states[code] if times.states else ""
-        variables, design = self.learn(replace(sample, table=as_seen_by(cause, sample.table)))
+        variables, design = self.learn(replace(sample, table=as_seen_by(cause, sample.table)) if cause else sample)
         strata = Strata.learn(design, variables, len(times))
-        data = self._data(sample, times, design, variables, strata.of(variables, len(times)))
-        solution = CoxSolution(replace(data, status=1.0 * (times.status == code)))
+        columns, offset = predictors(design, variables, len(times))
+        if not np.isfinite(columns).all():
+            raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+        sets = times.risk_sets(strata.of(variables, len(times)), len(strata.seen))
+        weights = self.fitting_weights(sample)
+        weights = np.ones(len(times)) if weights is None else weights
+        solution = CoxSolution(CoxData(columns, sets, 1.0 * (times.status == code), weights, offset))
         return TrainedCox(
             design=design,
             notes=_fitting_notes(solution, design.names[1:], cause),
@@ -95,21 +99,6 @@ class Cox(FormulaModel):
             strata=strata,
             solution=solution,
             cause=cause,
-        )
-
-    def _data(self, sample: Sample, times: Survival, design: Design, variables: Variables, stratum: Ints) -> CoxData:
-        columns, offset = predictors(design, variables, len(times))
-        if not np.isfinite(columns).all():
-            raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
-        weights = self.fitting_weights(sample)
-        return CoxData(
-            columns=columns,
-            time=times.time,
-            status=times.status,
-            weight=np.ones(len(times)) if weights is None else weights,
-            offset=offset,
-            stratum=stratum,
-            strata=int(stratum.max()) + 1,
         )
 
 

@@ -3,6 +3,7 @@ import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
 from rvalid.censoring.baseline import BaselineHazard
+from rvalid.censoring.risk_sets import RiskSets
 from rvalid.models.cox.engine import CoxData, CoxSolution
 from tests.reference import digest, same
 from tests.reference.survival import HORIZON, PATIENTS, R
@@ -12,12 +13,10 @@ def solve(columns, time="time", weight=None, offset=None, strata=False):
     n = len(PATIENTS)
     data = CoxData(
         np.array(columns, float).reshape(-1, n),
-        PATIENTS[time].to_numpy(float),
+        RiskSets.of(PATIENTS[time].to_numpy(float), np.asarray(PATIENTS.site == "west", int), 2 if strata else 1),
         PATIENTS.status.to_numpy(float),
         PATIENTS[weight].to_numpy(float) if weight else np.ones(n),
         PATIENTS[offset].to_numpy(float) if offset else np.zeros(n),
-        np.asarray(PATIENTS.site == "west", int) if strata else np.zeros(n, int),
-        2 if strata else 1,
     )
     return CoxSolution(data)
 
