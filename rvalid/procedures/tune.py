@@ -81,6 +81,11 @@ def tune(
         candidates = dict(zip(candidate_names(settings), map(base.with_arguments, settings), strict=True))
     if len({model.traits.gives_scores for model in candidates.values()}) > 1:
         raise RvalidError("Some candidates give probabilities and others only scores, which cannot be pooled.")
+    if any(model.traits.pretrained for model in candidates.values()):
+        raise RvalidError(
+            "A candidate holds a frozen estimator, which may have been fitted to the rows that the inner folds test. "
+            "Take off FrozenEstimator so that each fold fits it, or compare the fits on another table with external."
+        )
     roles = {"strata": strata, "groups": groups, "time": time}
     tuner = Tuner(
         candidates=candidates,

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -201,3 +202,9 @@ def test_several_horizons_are_tuned_by_their_mean_score():
         return tuning(tune(model, {"d": [2, 1]}, k=3, seed=1, rule="1se", data=dataset("patients"))).estimate
 
     same(estimates([1, 3]), (estimates(1) + estimates(3)) / 2)
+
+
+def test_a_frozen_estimator_is_no_candidate():
+    frozen = FrozenEstimator(LinearRegression().fit(SAMPLE[["u"]], SAMPLE.y))
+    with pytest.raises(RvalidError, match="frozen estimator"):
+        tune([learner("y ~ u", frozen), lm("y ~ v")], data=SAMPLE)
