@@ -1,1 +1,0 @@
-"""Predictions of a transformed response, brought back to its own scale."""
