@@ -12,6 +12,7 @@ from rvalid.models.glmnet.hessian import ActiveHessian
 from rvalid.models.glmnet.problem import Loss, Point
 
 _MAX_STEPS = 500
+_USUAL_STEPS = 6
 _MAX_HALVINGS = 40
 _SLOW_PER_COLUMN = 1e-4
 _SLOWEST = 0.2
@@ -20,6 +21,8 @@ _NEAR_PENALTY = 0.93
 """A column with this share of the gradient that it needs may enter at the next penalty (Tibshirani et al. 2012)."""
 _SAFE_MOVE = 0.5
 """A step that moves no linear predictor this far is taken without computing the deviance."""
+_ROUNDING_OF_SUM = 1e-15
+"""The error of a linear predictor, as a share of the sizes of its terms."""
 _ROUNDING = 1e-12
 """A step may raise the objective by this share, which is rounding."""
 
@@ -69,23 +72,32 @@ class NewtonSolver:
         self._last_descent = self.point.descent
         slow = min(self._is_active.sum() / len(moving) * _SLOW_PER_COLUMN, _SLOWEST)
         hoped_for = np.full(len(moving), np.inf)
-        for _ in range(_MAX_STEPS):
+        tolerance = self._tolerance
+        for steps in range(_MAX_STEPS):
+            if steps >= _USUAL_STEPS:
+                tolerance = self._tolerance + self._rounding_of_gradient()
             signs, pull = self._signs_and_pull()
             is_zero = self.point.beta == 0
             # At the minimum nothing pulls on a coefficient, unless that is zero and is pulled back to there.
             excess = np.where(is_zero, pull * signs, np.abs(pull))
             distance = np.maximum(excess.max(axis=1, initial=0), np.abs(self.point.intercept_descent))
-            unsettled = moving & ~(distance <= self._tolerance)
+            unsettled = moving & ~(distance <= tolerance)
             if not unsettled.any():
                 break
             if not self.loss.is_quadratic and self._refresh(unsettled & (distance > hoped_for)):
                 signs, pull = self._signs_and_pull()
             hoped_for = slow * distance
-            is_off = excess > self._tolerance[:, None]
+            is_off = excess > tolerance[:, None]
             self._activate((~is_zero | is_off & may_enter) & unsettled[:, None], is_off)
             may_enter = True
             moving = moving & self._take(self._step(unsettled, signs, pull), unsettled)
         return np.asarray(moving & ~unsettled)
+
+    def _rounding_of_gradient(self) -> Floats:
+        """What no step can remove. It matters where large terms cancel, as raw powers do."""
+        terms = np.abs(self.point.intercept) + np.abs(self.point.beta).sum(axis=1)
+        information = 1 if self.loss.is_quadratic else self.loss.residual_spread**2
+        return np.asarray(_ROUNDING_OF_SUM * terms * information)
 
     def _set_penalties(self, penalties: Floats, moving: Mask) -> None:
         """R standardises a gaussian response too, which divides the ridge part by its spread."""

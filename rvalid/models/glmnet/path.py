@@ -110,8 +110,8 @@ def fits_at(problem: Problem, alpha: float, penalties: Sequence[float]) -> dict[
             solver.move_to(np.array([reached]), moving)
         if not solver.move_to(np.array([float(penalty)]), moving)[0]:
             raise RvalidError(
-                f"glmnet did not converge at s={penalty:g}, as happens when so small a penalty lets the predictors "
-                "separate the response. Use a larger s."
+                f"glmnet did not converge at s={penalty:g}, as happens with a small penalty when the predictors are "
+                "nearly collinear, or separate the response. Use a larger s."
             )
         intercept, slopes = loss.in_own_units(solver.point.intercept, loss.in_all_columns(solver.point.beta))
         fits[penalty] = NetFit(float(penalty), float(intercept[0]), slopes[0])

@@ -80,6 +80,13 @@ def test_a_copied_column_gets_nothing_and_a_constant_one_is_passed_over(family):
     same(fits_at(padded, 1.0, [0.01])[0.01].slopes, [*fits_at(plain, 1.0, [0.01])[0.01].slopes, 0, 0])
 
 
+@pytest.mark.parametrize("alpha", [0.0, 1.0])
+def test_a_response_far_from_zero_has_the_same_slopes(alpha):
+    near = problem_of(6, gaussian, 30, 40)
+    far = replace(near, y=near.y + 1e7)
+    same(fits_at(far, alpha, [0.05])[0.05].slopes, fits_at(near, alpha, [0.05])[0.05].slopes, 1e-6)
+
+
 def test_a_fit_that_does_not_converge_is_refused_and_ends_a_path(monkeypatch):
     problem = problem_of(3, binomial, 40, 3)
     monkeypatch.setattr(newton, "_MAX_STEPS", 1)
