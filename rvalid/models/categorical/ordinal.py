@@ -9,7 +9,7 @@ from rvalid.arrays import Floats, Ints
 
 def _logistic(x: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-x))
+        return np.asarray(1 / (1 + np.exp(-x)))
 
 
 def _log_logistic(x: Floats) -> Floats:

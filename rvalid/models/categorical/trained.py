@@ -169,7 +169,7 @@ class TrainedPolr(TrainedCategorical):
         from scipy.special import expit, logit
 
         below = np.cumsum([fit.predict(table) for fit in fits], axis=2)[..., :-1]
-        return np.diff(expit(logit(np.clip(below, 0, 1)).mean(axis=0)), prepend=0, append=1)
+        return np.asarray(np.diff(expit(logit(np.clip(below, 0, 1)).mean(axis=0)), prepend=0, append=1))
 
     def parameters(self) -> pd.DataFrame:
         levels = [self.response.levels[position] for position in self.solution.present]

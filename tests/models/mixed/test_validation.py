@@ -42,7 +42,7 @@ def test_held_out_predictions_are_those_of_a_loop_of_lme4(cases, question):
     ],
 )
 def test_a_result_says_which_question_it_answers(run, sentence):
-    assert sentence in repr(run())
+    assert sentence in " ".join(repr(run()).split())
 
 
 def test_the_report_says_so_too(tmp_path, monkeypatch):
