@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
+from rvalid.families import Family
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import HasCoefficients, HasInference, HasLink
 from rvalid.models.base.imputed_fits import HasImputedFits
 from rvalid.models.base.smooth_terms import HasSmooths
+from rvalid.models.base.term_tests import HasDeviance
 from rvalid.models.base.trained import Trained
 from rvalid.procedures.imputation.pooling import pool
 
@@ -27,6 +29,12 @@ def members_of(trained: Trained) -> list[Trained]:
     """The model within any wrappers, or one for each imputation."""
     pooled = trained.final.can(HasImputedFits)
     return [member for fit in pooled.fits for member in members_of(fit)] if pooled else [trained.final]
+
+
+def family_of(final: Trained) -> Family | None:
+    """That of an lm, a glm or a gam."""
+    own = final.can(HasDeviance) or final.can(HasSmooths)
+    return own.family if own else None
 
 
 def contrasts(trained: Trained, table: Table, shown: int, baseline: Floats) -> list[Contrast]:
@@ -58,7 +66,7 @@ def contrasts(trained: Trained, table: Table, shown: int, baseline: Floats) -> l
 
 def _df(final: Trained) -> float | None:
     """The residual degrees of freedom, where the dispersion is estimated from them."""
-    family, inference = getattr(final, "family", None), final.can(HasInference)
+    family, inference = family_of(final), final.can(HasInference)
     return inference.glance().get("df_residual") if inference and family and family.has_dispersion else None
 
 
@@ -92,5 +100,5 @@ def _pooled(found: list[Contrast]) -> Contrast:
     if any(each.std_error is None for each in found):
         return Contrast(found[0].label, estimates.mean(axis=0))
     pooled = pool(estimates, np.array([each.std_error for each in found]), found[0].df or np.inf)
-    df = np.min(pooled.df, initial=np.inf, where=pooled.std_error > 0)
+    df = float(np.min(pooled.df, initial=np.inf, where=pooled.std_error > 0))
     return Contrast(found[0].label, pooled.estimate, pooled.std_error, df if np.isfinite(df) else None)

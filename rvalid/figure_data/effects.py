@@ -8,14 +8,14 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.figure_data.contrasts import Contrast, contrasts, members_of
+from rvalid.figure_data.contrasts import Contrast, contrasts, family_of, members_of
+from rvalid.figure_data.predictor_roles import PredictorRoles, predictor_roles
 from rvalid.fits.given_fits import as_fit
 from rvalid.formula.syntax import deparse, names_in
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, vector
+from rvalid.formula.values.vectors import Factor, Numbers, UnseenLevelError, Value, as_factor, vector
 from rvalid.models.base.abilities import HasCoefficients, HasInference
 from rvalid.models.base.model import Fit
-from rvalid.models.base.smooth_terms import HasSmooths
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.wrappers import without_random_effects
 from rvalid.quantiles import critical
@@ -84,66 +84,18 @@ def effects(fit: Any, predictors: Sequence[str] | None, level: float) -> Effects
             "A published model has no rows to take the predictors' ranges from. Draw recalibrate(model, data) instead."
         )
     trained = without_random_effects(fit.trained) or fit.trained
-    structure = _structure(trained, fit.sample.table)
-    wanted = _chosen(structure.predictors, predictors)
+    roles = predictor_roles(trained, fit.sample.table)
+    wanted = _chosen(roles.predictors, predictors)
     has_bands = not trained.why_no_inference and not trained.choices
     drawing = _Drawing(trained, _observed(fit, trained), fit.sample.table, level if has_bands else None)
     panels: list[Effect | EffectSurface] = []
     for name in wanted:
-        pair = next((pair for pair in structure.surfaces if name in pair), None)
-        if pair is None or not all(drawing.is_curve(each, structure) for each in pair):
-            panels.append(drawing.effect(name, structure))
+        pair = next((pair for pair in roles.surfaces if name in pair), None)
+        if pair is None or not all(drawing.is_curve(each, roles) for each in pair):
+            panels.append(drawing.effect(name, roles))
         elif name == next(each for each in wanted if each in pair):
-            panels += drawing.surfaces(pair, structure)
-    return Effects(panels, *_scale(fit, trained), _notes(wanted, structure, has_bands))
-
-
-class _Structure(NamedTuple):
-    """Columns of the data: those that each term uses, those under a surface, and those that become factors."""
-
-    terms: list[list[str]]
-    surfaces: list[tuple[str, str]]
-    in_factors: set[str]
-
-    @property
-    def predictors(self) -> list[str]:
-        return list(dict.fromkeys(name for term in self.terms for name in term))
-
-    def partners(self, *names: str) -> list[str]:
-        """The other predictors on which the effect of these depends."""
-        shared = (other for term in self.terms if set(term) & set(names) for other in term)
-        return [other for other in dict.fromkeys(shared) if other not in names]
-
-
-def _structure(trained: Trained, table: Table) -> _Structure:
-    """Over all the imputations, and without the terms that a penalty or a search left out."""
-    found = _Structure([], [], set())
-    plain = {name for name, value in table.columns.items() if isinstance(value, Factor) or value.values.ndim == 1}
-    for final in members_of(trained):
-        design = final.design
-        columns = {
-            label: [name for name in names_in(node) if name in plain] for label, node in design.terms.variables.items()
-        }
-        smoothed = final.can(HasSmooths)
-        for covariates, by in smoothed.smooth_variables() if smoothed else []:
-            names = [name for label in covariates for name in columns[label]]
-            found.terms.append([*names, *(columns[by] if by else [])])
-            if len(covariates) == len(set(names)) == len(names) == 2:
-                found.surfaces.append((names[0], names[1]))
-        used = _used_columns(final)
-        for term, positions in zip(design.terms.terms, design.term_positions().values(), strict=True):
-            if used.intersection(design.names[j] for j in positions):
-                found.terms.append([name for label in term for name in columns[label]])
-        found.in_factors.update(name for label in design.factors for name in columns[label])
-    return found
-
-
-def _used_columns(final: Trained) -> set[str]:
-    linear = final.can(HasCoefficients)
-    if linear is None:
-        return set(final.design.names)
-    estimates = linear.coefficients()
-    return set(estimates[estimates.abs() > 0].index.get_level_values("term"))
+            panels += drawing.surfaces(pair, roles)
+    return Effects(panels, *_scale(fit, trained), _notes(wanted, roles, has_bands))
 
 
 def _chosen(known: list[str], given: Any) -> list[str]:
@@ -176,29 +128,35 @@ class _Drawing:
     table: Table
     level: float | None
 
-    def is_curve(self, name: str, structure: _Structure) -> bool:
+    def is_curve(self, name: str, roles: PredictorRoles) -> bool:
         value = self.observed[name]
-        most = _MOST_LEVELS if name in structure.in_factors else 2
+        most = _MOST_LEVELS if name in roles.in_factors else 2
         return isinstance(value, Numbers) and len(np.unique(value.values)) > most
 
-    def effect(self, name: str, structure: _Structure) -> Effect:
+    def effect(self, name: str, roles: PredictorRoles) -> Effect:
         value = self.observed[name]
-        if not self.is_curve(name, structure):
+        if not self.is_curve(name, roles):
             levels, rows = _levels(value)
             baseline = np.eye(1, len(rows))[0]
-            lines = self._lines({name: value.take(rows)}, len(rows), baseline, structure.partners(name), structure)
+            lines = self._lines({name: value.take(rows)}, len(rows), baseline, roles.partners(name), roles)
             return Effect(name, np.arange(len(rows), dtype=float), lines, levels)
         assert isinstance(value, Numbers)
-        x = np.linspace(value.values.min(), value.values.max(), _GRID)
-        if name in structure.in_factors:  # Only the values that were seen are sure to have a level.
-            x = _evenly(np.unique(value.values), _GRID)
+        try:
+            grid = np.linspace(value.values.min(), value.values.max(), _GRID)
+            return self._curve(name, Numbers(grid, "date" if value.kind == "date" else "numeric"), roles)
+        except UnseenLevelError:  # factor(x) has no level between the values that were seen.
+            return self._curve(name, replace(value, values=_evenly(np.unique(value.values), _GRID)), roles)
+
+    def _curve(self, name: str, grid: Numbers, roles: PredictorRoles) -> Effect:
+        x, value = grid.values, self.observed[name]
+        assert isinstance(value, Numbers)
         centring = _evenly(np.sort(value.values), _MOST_CENTRING)
         baseline = np.append(np.zeros(len(x)), np.full(len(centring), 1 / len(centring)))
-        varied = {name: _numbers(value, np.append(x, centring), name in structure.in_factors)}
-        lines = self._lines(varied, len(x), baseline, structure.partners(name), structure)
+        varied: dict[str, Value] = {name: replace(grid, values=np.append(x, centring))}
+        lines = self._lines(varied, len(x), baseline, roles.partners(name), roles)
         return Effect(name, x, lines, (), _evenly(centring, _MOST_MARKED), value.kind == "date")
 
-    def surfaces(self, pair: tuple[str, str], structure: _Structure) -> list[EffectSurface]:
+    def surfaces(self, pair: tuple[str, str], roles: PredictorRoles) -> list[EffectSurface]:
         from scipy.spatial import KDTree
 
         points = np.column_stack([vector(self.table.columns[name]) for name in pair])
@@ -208,32 +166,32 @@ class _Drawing:
         x, y = np.linspace(low, high, _SURFACE_GRID).T
         grid = np.column_stack([each.ravel() for each in np.meshgrid(x, y)])
         every = np.vstack([grid, points])
-        varied = {name: _numbers(self.observed[name], own, False) for name, own in zip(pair, every.T, strict=True)}
+        varied: dict[str, Value] = {name: Numbers(own) for name, own in zip(pair, every.T, strict=True)}
         baseline = np.append(np.zeros(len(grid)), np.full(len(points), 1 / len(points)))
         is_near = KDTree(points / (high - low)).query(grid / (high - low))[0] < _TOO_FAR
-        lines = replace(self, level=None)._lines(varied, len(grid), baseline, structure.partners(*pair), structure)
+        lines = replace(self, level=None)._lines(varied, len(grid), baseline, roles.partners(*pair), roles)
         heights = [np.where(is_near, line.estimate, np.nan).reshape(len(y), len(x)) for line in lines]
         marks = _evenly(points, _MOST_MARKED)
         return [EffectSurface(pair, line.label, x, y, own, marks) for line, own in zip(lines, heights, strict=True)]
 
     def _lines(
-        self, varied: dict[str, Value], shown: int, baseline: Floats, partners: list[str], structure: _Structure
+        self, varied: dict[str, Value], shown: int, baseline: Floats, partners: list[str], roles: PredictorRoles
     ) -> list[EffectLine]:
         """The first rows of `varied`, less the mean that `baseline` weighs, at some values of the first partner."""
         n = len(baseline)
         held = {name: value.take(np.full(n, _typical_row(value))) for name, value in self.observed.items()}
         lines = []
-        for setting, fixed in self._settings(partners[0], structure, n) if partners else [("", {})]:
+        for setting, fixed in self._settings(partners[0], roles, n) if partners else [("", {})]:
             for found in contrasts(self.trained, Table(held | fixed | varied, n, self.table.header), shown, baseline):
                 lines.append(
                     EffectLine(", ".join(filter(None, [setting, found.label])), found.estimate, self._band(found))
                 )
         return lines
 
-    def _settings(self, name: str, structure: _Structure, n: int) -> list[tuple[str, dict[str, Value]]]:
+    def _settings(self, name: str, roles: PredictorRoles, n: int) -> list[tuple[str, dict[str, Value]]]:
         """A factor at its commonest levels, or a number at its quartiles."""
         value = self.observed[name]
-        if self.is_curve(name, structure):
+        if self.is_curve(name, roles):
             assert isinstance(value, Numbers)
             quartiles = np.unique(np.quantile(value.values, [0.25, 0.5, 0.75], method="lower"))
             rows = np.argmax(value.values == quartiles[:, None], axis=1)
@@ -274,14 +232,10 @@ def _evenly(values: Floats, most: int) -> Floats:
     return values if len(values) <= most else values[((np.arange(most) + 0.5) * len(values) / most).astype(int)]
 
 
-def _numbers(like: Value, values: Floats, were_seen: bool) -> Numbers:
-    assert isinstance(like, Numbers)
-    return Numbers(values, like.kind if were_seen or like.kind == "date" else "numeric")
-
-
 def _scale(fit: Fit, trained: Trained) -> tuple[str, str]:
-    family, inference = fit.model.traits.family, trained.can(HasInference)
-    response = members_of(trained)[0].design.terms.response
+    final = members_of(trained)[0]
+    family, inference = fit.model.traits.family or family_of(final), trained.can(HasInference)
+    response = final.design.terms.response
     if family is not None and family.link == "identity" and response is not None:
         return clip(deparse(response)), ""
     ratio = inference.ratio_name if inference else family.ratio_name if family else ""
@@ -290,10 +244,10 @@ def _scale(fit: Fit, trained: Trained) -> tuple[str, str]:
     return f"the linear predictor ({family.link})" if family else "the linear predictor", ratio
 
 
-def _notes(names: list[str], structure: _Structure, has_bands: bool) -> list[str]:
+def _notes(names: list[str], roles: PredictorRoles, has_bands: bool) -> list[str]:
     notes = []
-    if any(len(structure.partners(name)) > 1 for name in names):
+    if any(len(roles.partners(name)) > 1 for name in names):
         notes.append("Other predictors are at their median or commonest level")
     if not has_bands:
-        notes.append("No bands: they would ignore the selection or imputation")
+        notes.append("No bands: they would ignore the penalty, selection or imputation")
     return notes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_UPRIGHT = 5
 _MOST_LEVELS = 25
+_WIDEST_SHARED = 8  # Times the range of the middling panel.
 _LARGEST_LOG = 50  # Beyond it a ratio is off any page, and under separation it would overflow.
 
 Transform = Callable[[Floats], Floats]
@@ -97,9 +99,9 @@ def _axes(given: Any, count: int) -> tuple[list[Axes], bool]:
     across = 2 if count == 4 else min(count, 3)
     down = math.ceil(count / across)
     first = canvas(given, 1.8 + 2.4 * across + (count == 1), 0.7 + 2.5 * down)
-    grid = first.figure.add_gridspec(down, across)
+    figure = first.figure
     first.remove()
-    axes = [grid.figure.add_subplot(grid[place]) for place in range(count)]
+    axes = [figure.add_subplot(down, across, place + 1) for place in range(count)]
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
     return axes, True
@@ -113,13 +115,17 @@ def _effect(ax: Axes, effect: Effect, transform: Transform, label: str, on_log_a
         if effect.levels:
             series(ax, effect.x + shift, transform(line.estimate), look, linestyle="none", label=name)
             if line.band:
-                ax.vlines(effect.x + shift, *map(transform, line.band), color=look.color, linewidth=1.4)
+                ax.vlines(
+                    effect.x + shift, transform(line.band[0]), transform(line.band[1]), color=look.color, linewidth=1.4
+                )
         else:
             series(ax, effect.x, transform(line.estimate), look, marker="", label=name)
             if line.band:
-                ax.fill_between(effect.x, *map(transform, line.band), color=look.color, alpha=0.18, linewidth=0)
+                low, high = map(transform, line.band)
+                ax.fill_between(effect.x, low, high, color=look.color, alpha=0.18, linewidth=0)
     _horizontal_axis(ax, effect)
     if on_log_axis:
+        ax.set_yscale("log")
         _ratio_axis(ax)
     ax.set_ylabel(plain(label, 30), **AS_TYPED)
     if len(effect.lines) > 1:
@@ -139,13 +145,18 @@ def _horizontal_axis(ax: Axes, effect: Effect) -> None:
     if count <= _MOST_UPRIGHT:
         named_ticks(ax.xaxis, names(effect.levels, 30 // count, 3), count, fontsize="small")
     else:
-        named_ticks(ax.xaxis, names(effect.levels, 14, 1), _MOST_LEVELS, fontsize="x-small", rotation=90)
+        named_ticks(
+            ax.xaxis,
+            names(effect.levels, 14, 1),
+            _MOST_LEVELS,
+            fontsize="x-small",
+            rotation=90 * (count * max(map(len, effect.levels)) > 25),
+        )
 
 
 def _ratio_axis(ax: Axes) -> None:
     from matplotlib.ticker import AutoLocator, LogLocator, NullLocator, StrMethodFormatter
 
-    ax.set_yscale("log")
     decades = np.ptp(np.log10(ax.get_ylim()))
     ax.yaxis.set_major_locator(AutoLocator() if decades < 0.8 else LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -164,16 +175,21 @@ def _surface(ax: Axes, surface: EffectSurface, transform: Transform, label: str)
 
 
 def _finish_figure(axes: list[Axes], found: Effects, level: float) -> None:
-    """Put the curves on one scale, so that their sizes can be compared, and say what the bands are."""
     curves = [(each, panel) for each, panel in zip(axes, found.panels, strict=True) if isinstance(panel, Effect)]
-    for each, _ in curves[1:]:
-        each.sharey(curves[0][0])
     if curves:
-        limits = [each.dataLim.intervaly for each, _ in curves]
-        curves[0][0].update_datalim([(0, np.min(limits)), (0, np.max(limits))], updatex=False)
-        curves[0][0].autoscale(axis="y")
-        if curves[0][0].get_yscale() == "log":
-            _ratio_axis(curves[0][0])
+        _on_one_scale([each for each, _ in curves])
     has_bands = any(line.band for _, panel in curves for line in panel.lines)
     if notes := [*[f"Pointwise {percent(level)} confidence intervals"] * has_bands, *found.notes]:
         axes[0].figure.supxlabel("\n".join(notes), fontsize="small", color="0.3")
+
+
+def _on_one_scale(axes: list[Axes]) -> None:
+    """So that the effects' sizes can be compared. One that would flatten the others keeps a scale of its own."""
+    is_log = axes[0].get_yscale() == "log"
+    limits = np.array([each.get_ylim() for each in axes])
+    spans = np.ptp(np.log(limits) if is_log else limits, axis=1)
+    shares = spans <= _WIDEST_SHARED * np.quantile(spans, 0.5, method="lower")
+    for each in compress(axes, shares):
+        each.set_ylim(limits[shares].min(), limits[shares].max())
+        if is_log:
+            _ratio_axis(each)

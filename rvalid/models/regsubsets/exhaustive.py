@@ -39,7 +39,7 @@ class _Branches(NamedTuple):
     fits: Floats
 
     def take(self, which: Mask | slice) -> "_Branches":
-        return self._make(field[which] for field in self)
+        return _Branches._make(field[which] for field in self)
 
 
 class _Best(NamedTuple):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.abilities import HasCoefficients, HasLink
+from rvalid.models.base.abilities import HasCoefficients, HasInference, HasIntervals, HasLink
 from rvalid.models.base.trained import Trained
 from rvalid.numerics.linalg import combine
 
@@ -36,8 +36,9 @@ class TrainedSubset(Trained, HasCoefficients, HasLink):
     def predict(self, table: Table) -> Floats:
         return self.link(table)
 
-    @property
-    def why_no_inference(self) -> str:
+    def why_not(self, ability: type) -> str:
+        if ability not in (HasInference, HasIntervals):
+            return ""
         return (
             "The columns were chosen on these rows, so standard errors and p-values would overstate the evidence. "
             "inclusion(bootstrap(fit)) shows how stable the choice is."

@@ -112,7 +112,7 @@ class Subsets:
 
         taken = np.column_stack([self.chosen, np.ones(len(self.chosen), bool)])
         left = [dgeqrf(self.rows.unit[:, own])[0][size, size] for size, own in enumerate(taken, 1)]
-        return np.square(np.array(left, float))
+        return np.asarray(np.square(left))
 
     def _error_variance(self) -> float:
         """That of the fit with all the columns, as a share of the sum of squares."""
