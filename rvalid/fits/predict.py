@@ -1,5 +1,6 @@
 """Predictions from a fit."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import pandas as pd
 from rvalid.arguments import choice, flag, fraction
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
+from rvalid.fits.conformal import conformal_bounds
 from rvalid.fits.given_fits import able, as_fit
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
@@ -19,13 +21,16 @@ from rvalid.models.base.model import Fit
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.unseen_levels import unseen_in_new_rows
 from rvalid.models.base.wrappers import without_random_effects
+from rvalid.resampling.final_fit import choose_run, fit_of_run
 from rvalid.responses.predicted import Predictions
+from rvalid.results.run import Run
+from rvalid.results.validation import Validation, is_result, runs_of
 
 _FROM_LINK = ("link", "lp", "risk")
 
 
 def predict(
-    fit: Fit,
+    fit: Fit | Validation,
     newdata: Data | None = None,
     type: str | None = None,
     *,
@@ -33,13 +38,16 @@ def predict(
     level: float = 0.95,
     se_fit: bool = False,
     random_effects: bool = True,
+    model: Hashable = None,
 ) -> pd.Series | pd.DataFrame:
     """Predictions, with a row for each row of the data and NaN where a predictor is missing. In R: ``predict``.
 
     Parameters
     ----------
     fit
-        Any fit.
+        Any fit. Or, with ``interval="prediction"``, the result of `cv`, `loocv`, `holdout` or `external` for any model
+        of a number. `fit` is then from the final model, and the bounds are conformal: they come from the held-out
+        errors, and assume nothing of their shape.
     newdata
         By default the data of the fit. As in R, a forest then gives its out-of-bag predictions.
     type
@@ -53,6 +61,8 @@ def predict(
         Give a frame of `fit` and its standard error, `se_fit`.
     random_effects
         False predicts from a mixed model's fixed effects alone, as ``re.form = NA`` does.
+    model
+        For a result of several models, the name of one.
 
     Examples
     --------
@@ -60,7 +70,15 @@ def predict(
          fit    lwr    upr
     0  24.47  14.81  34.12
     """
+    if is_result(fit) and interval == "prediction":
+        if newdata is None or type not in (None, "response") or se_fit or not random_effects:
+            raise RvalidError("Conformal intervals take newdata, level and model, and none of the other arguments.")
+        return _conformal(
+            choose_run(runs_of(fit, "predict"), model), as_frame(newdata, "newdata"), fraction("level", level)
+        )
     fit = as_fit(fit, "predict")
+    if model is not None:
+        raise RvalidError("model= picks one model of a result. A fit has only one, so leave it out.")
     trained = fit.trained if flag("random_effects", random_effects) else _fixed_part(fit.trained)
     response = fit.sample.response
     linked = trained.can(HasLink)
@@ -89,6 +107,8 @@ def predict(
                 "Predict fewer steps ahead, or see the errors in summary(rolling_origin(...), by='ahead')."
             )
         columns = _with_uncertainty(trained, table, kind, interval, fraction("level", level), se_fit)
+        if kind == "response" and "lwr" in columns:
+            columns["lwr"] = np.maximum(columns["lwr"], response.limits[0])
         return pd.DataFrame({name: _spread(values, rows, len(frame)) for name, values in columns.items()}, frame.index)
     if linked and kind in _FROM_LINK:
         link = _spread(linked.link(trained.inputs(table)), rows, len(frame))
@@ -101,6 +121,12 @@ def predict(
         found = Predictions.of(trained.predict(table), scale, trained.classify(table))
     everywhere = Predictions.blank(len(frame), found.values.shape[1], scale).filled(rows, found)
     return response.presented(everywhere, kind, frame.index)
+
+
+def _conformal(run: Run, frame: pd.DataFrame, level: float) -> pd.DataFrame:
+    fit = fit_of_run(run)
+    lower, upper = conformal_bounds(run, fit, frame, level)
+    return pd.DataFrame({"fit": predict(fit, frame, "response"), "lwr": lower, "upr": upper}, frame.index)
 
 
 def fitted(fit: Fit) -> pd.Series | pd.DataFrame:

@@ -47,7 +47,7 @@ def _shortcut(job: Job, tick: Callable[[int], Any]) -> FoldResults:
     found: FoldResults | str = ""
     if job.feeds_back:
         found = "the model's forecasts are fed back into its lags"
-    elif job.sample.method != "refit" and len(splits) > 1:
+    elif job.sample.method != "refit" and len(splits) > 1 and job.target is None:
         found = job.model.shortcut(job.sample, splits, job.want, tick)
     if isinstance(found, str):
         everywhere = job.blank(len(splits) * splits.n) if job.want == "everywhere" else None

@@ -88,6 +88,7 @@ class Count(Numeric):
     kind = "count"
     default_metrics = (*Numeric.default_metrics, "deviance")
     main_metric = "deviance"
+    limits = (0, np.inf)
     is_discrete = True
 
 

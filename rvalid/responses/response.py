@@ -83,6 +83,8 @@ class Response(ABC):
     predicts_values: ClassVar[bool] = False
     """Whether a prediction is the expected value of the row's response, so that the two share an axis."""
     scale: ClassVar[Scale] = "responses"
+    limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    """The least and the most that a value, or a mean of values, can be."""
     is_discrete: ClassVar[bool] = False
     """Whether it takes few values, so that its rows may come as a frequency table."""
     has_threshold: ClassVar[bool] = True

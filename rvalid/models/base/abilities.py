@@ -5,14 +5,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from rvalid.arrays import Floats
+from rvalid.arrays import Floats, Ints, Mask
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.splits.folds import Splits
 from rvalid.text import Numerals
+
+_SAME = 1e-9
+"""The share of a residual standard deviation within which two predictions are the same."""
 
 
 class HasCoefficients(ABC):
@@ -97,6 +101,32 @@ class HasIntervals(ABC):
     @abstractmethod
     def intervals(self, table: Table, kind: str, level: float, on_link: bool) -> dict[str, Floats]:
         """`fit`, `lwr` and `upr`. `kind` is "confidence" or "prediction"."""
+
+
+class LeaveOneOut(NamedTuple):
+    """The fits without each training row: a column of `coefficients` for each, and what each predicts for its row.
+
+    `variances` are those of a new response there about that prediction, on `df` degrees of freedom.
+    """
+
+    coefficients: Floats
+    predicted: Floats
+    variances: Floats
+    df: int
+
+    def reproduces(self, rows: Ints, predicted: Floats) -> Mask:
+        """Whether these are its predictions for those rows, but for rounding."""
+        return np.asarray(np.abs(self.predicted[rows] - predicted) <= _SAME * np.sqrt(self.variances[rows]))
+
+
+class HasLeaveOneOut(ABC):
+    @abstractmethod
+    def leave_one_out(self) -> LeaveOneOut | None:
+        """With the columns held as they are, or None where there is no closed form."""
+
+    @abstractmethod
+    def fixed_columns(self, table: Table) -> tuple[Floats, Floats]:
+        """The columns that the coefficients multiply, and the offset."""
 
 
 class HasResiduals(ABC):

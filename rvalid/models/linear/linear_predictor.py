@@ -89,7 +89,8 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
     def _new_weights(self, table: Table) -> Floats:
         if not self.family.is_linear:
             raise RvalidError(
-                "A prediction interval needs an lm or an lmer. For the mean of other models use interval='confidence'."
+                "A prediction interval needs an lm or an lmer. For any other model of a number, use "
+                "predict(cv(model, data), newdata, interval='prediction'), and for its mean interval='confidence'."
             )
         weights = self.model.prior_weights(table)
         if weights is None and self.model.weights is not None:

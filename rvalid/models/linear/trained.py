@@ -15,6 +15,8 @@ from rvalid.families import RESIDUALS
 from rvalid.models.base.abilities import (
     HasDiagnostics,
     HasInference,
+    HasLeaveOneOut,
+    LeaveOneOut,
     LogLikelihood,
 )
 from rvalid.models.base.printing import coefficient_lines, p_text, quartiles, together
@@ -25,9 +27,12 @@ from rvalid.models.linear.likelihood import PERFECT_FIT
 from rvalid.models.linear.profiles import confidence_limits
 from rvalid.quantiles import p_value
 
+_FULL_LEVERAGE = 1 - 1e-6
+"""Above this, dividing by 1 − h loses too many digits."""
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedRegression(GlmEstimates, HasDeviance, HasDiagnostics, HasInference):
+class TrainedRegression(GlmEstimates, HasDeviance, HasDiagnostics, HasInference, HasLeaveOneOut):
     def residuals(self, kind: str) -> Floats:
         if choice("type", kind, (*RESIDUALS, "rstudent")) == "rstudent":
             return inference.studentised(self)
@@ -35,6 +40,20 @@ class TrainedRegression(GlmEstimates, HasDeviance, HasDiagnostics, HasInference)
 
     def diagnostics(self) -> dict[str, Floats]:
         return {"fitted": self.eta, "resid": self.residuals(self.usual_residual)} | inference.diagnostics(self)
+
+    def leave_one_out(self) -> LeaveOneOut | None:
+        """By the formula of Sherman and Morrison. A row with a leverage of 1 gets NaN."""
+        if not self.family.is_linear or self.df_residual < 2:
+            return None
+        rotated = self.root.T @ self.columns
+        unscaled = np.sum(rotated**2, axis=0)
+        with np.errstate(all="ignore"):
+            spare = np.where(self.weights * unscaled < _FULL_LEVERAGE, 1 - self.weights * unscaled, np.nan)
+            errors = (self.y - self.eta) / spare
+            ssr = self.dispersion * self.df_residual - self.weights * errors**2 * spare
+            variances = np.maximum(ssr, 0) / (self.df_residual - 1) / (self.weights * spare)
+        coefficients = self.beta[:, None] - self.root @ rotated * (self.weights * errors)
+        return LeaveOneOut(coefficients, self.y - errors, variances, self.df_residual - 1)
 
     def log_likelihood(self) -> LogLikelihood:
         # R counts a glm's rows of zero weight here, though not an lm's.
