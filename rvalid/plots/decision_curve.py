@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -51,12 +51,18 @@ def plot_decision_curve(
     tables = [each.table.sort_values("threshold").iloc[evenly(len(each.table), _MOST_THRESHOLDS)] for each in drawn]
     marked = len(tables[0]) <= _MOST_MARKED
     ax = canvas(ax)
+    colours: dict[tuple[float, ...], str] = {}
     for each, table in zip(drawn, tables, strict=True):
         look = next_look(ax)
         marker = look.marker if marked else ""
         series(ax, table.threshold, table.net_benefit, look, marker=marker, label=each.label or "Model")
-    for treat_all in dict.fromkeys(tuple(table.treat_all) for table in tables):
-        ax.plot(tables[0].threshold, treat_all, marker="x" if marked else "", label="Treat all", **GUIDE)
+        colours.setdefault(tuple(table.treat_all), look.color)
+    # Each horizon or class has a line of its own for treating all, in the colour of its first series.
+    treating: dict[str, Any] = {"marker": "x" if marked else "", "label": "Treat all", **GUIDE}
+    for treat_all, colour in colours.items():
+        ax.plot(tables[0].threshold, treat_all, **treating | ({"color": colour} if len(colours) > 1 else {}))
+    if len(colours) > 1:
+        ax.plot([], [], **treating)
     ax.axhline(0, linestyle=":", label="Treat none", **GUIDE)
     best = max(table.net_benefit.max() for table in tables)
     if ax.dataLim.y1 > 0:

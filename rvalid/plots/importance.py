@@ -11,7 +11,7 @@ import pandas as pd
 from rvalid.assess.importance import importance
 from rvalid.errors import RvalidError
 from rvalid.plots.canvas import GREY, GUIDE, canvas, finish, named_ticks, next_look, series, whole_ticks
-from rvalid.plots.inputs import pick, split_by_model
+from rvalid.plots.inputs import pick, titles_of
 from rvalid.plots.labels import names
 from rvalid.results.validation import Validation
 from rvalid.tables.headings import metric_name
@@ -20,17 +20,21 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_VARIABLES = 30
+_KEYS = ("horizon",)
+"""The columns that divide one model's rows into several series."""
 
 
 def _models_in(table: Any, columns: list[str], refusal: str, model: Any) -> list[tuple[str, pd.DataFrame]]:
-    """Each model's name for a legend, and its rows."""
+    """The name for a legend, and the rows, of each model at each horizon."""
     if not isinstance(table, pd.DataFrame) or table.empty or not {"model", "metric", *columns} <= set(table.columns):
         raise RvalidError(refusal)
     if table.metric.nunique() > 1:
         raise RvalidError("The table holds several metrics, which cannot share an axis. Keep the rows of one.")
-    parts = split_by_model(table)
+    apart = [name for name in _KEYS if name in table.columns]
+    parts = [part for _, part in table.groupby(["model", *apart], sort=False, dropna=False)]
     labels = [part.model.iloc[0] for part in parts]
-    return [(names(labels)[i], parts[i]) for i in pick(labels, model)]
+    titles = titles_of(labels, [{name: part[name].iloc[0] for name in apart} for part in parts])
+    return [(titles[i], parts[i]) for i in pick(labels, model)]
 
 
 def plot_importance(x: pd.DataFrame, *, model: Hashable = None, ax: Axes | None = None) -> Axes:

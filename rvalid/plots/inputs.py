@@ -1,8 +1,8 @@
-"""The series of a figure: a verb's table, divided by model and by event."""
+"""The series of a figure: a verb's table, divided by model, by horizon and by event."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +45,8 @@ class Series:
     def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
         """This series' rows of another verb's table."""
         own = split_by_model(table)[self.place]
+        for name, value in self.held_out.keys.items():
+            own = own[own[name] == value]
         return own if self.event is None else own[own.event == self.event]
 
 
@@ -53,18 +55,34 @@ def pick(labels: Sequence[Any], model: Any) -> list[int]:
     check_model_name(model)
     places = [i for i, label in enumerate(labels) if model is None or label == model]
     if not places:
-        raise RvalidError(f"There is no model {clip(repr(model))}. Pass model= as {quoted(labels, last='or')}.")
+        raise RvalidError(
+            f"There is no model {clip(repr(model))}. Pass model= as {quoted(dict.fromkeys(labels), last='or')}."
+        )
     return places
 
 
-def _titles(labels: list[Any]) -> list[str]:
-    return [""] if labels == [_UNNAMED] else names(labels)
+def titles_of(labels: Sequence[Any], keys: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The names for a legend of some models, each with the keys that tell its series apart, such as the horizon."""
+    places, distinct = _places(labels), list(dict.fromkeys(labels))
+    is_nameless = distinct == [_UNNAMED] or (len(distinct) == 1 and len(labels) > 1)
+    titles = [""] if is_nameless else names(distinct)
+    found = []
+    for place, own in zip(places, keys, strict=True):
+        apart = ", ".join(f"{name} {value:g}" for name, value in own.items())
+        found.append(", ".join(filter(None, [titles[place], apart])) if titles[place] else apart.capitalize())
+    return found
+
+
+def _places(labels: Sequence[Any]) -> list[int]:
+    """Each label's place among the distinct ones."""
+    distinct = list(dict.fromkeys(labels))
+    return [distinct.index(label) for label in labels]
 
 
 def named(by_model: list[HeldOut], model: Any) -> tuple[list[str], list[HeldOut]]:
     """The names for a legend, and the predictions, of the model named or of every model."""
     labels = [each.label for each in by_model]
-    titles = _titles(labels)
+    titles = titles_of(labels, [each.keys for each in by_model])
     places = pick(labels, model)
     return [titles[i] for i in places], [by_model[i] for i in places]
 
@@ -76,13 +94,14 @@ def split_by_model(table: pd.DataFrame) -> list[pd.DataFrame]:
 def model_series(
     table: pd.DataFrame, x: Any, predicted: Any, event: Any, model: Any, classes: bool | None = True
 ) -> list[Series]:
-    """A series for each model to draw, from the table that a verb made of x."""
+    """A series for each model and horizon to draw, from the table that a verb made of x."""
     with captured_warnings():  # The verb has given them.
         by_model = held_out_of(x, predicted, event, classes=classes)
     labels = [each.label for each in by_model]
-    titles = _titles(labels)
-    tables = split_by_model(table)
-    return [Series(i, titles[i], by_model[i], tables[i]) for i in pick(labels, model)]
+    titles, places = titles_of(labels, [each.keys for each in by_model]), _places(labels)
+    whole = (Series(places[i], titles[i], by_model[i], table) for i in pick(labels, model))
+    # A fit's own residuals are listed once, under its first horizon.
+    return [replace(each, table=own) for each in whole if len(own := each.rows_of(table))]
 
 
 def timed(label: str, drawn: list[Series]) -> str:

@@ -11,7 +11,7 @@ from rvalid.assess.predictions import residuals
 from rvalid.figure_data.binning import binned_means
 from rvalid.figure_data.fitted_curves import usual_residual
 from rvalid.plots.canvas import GUIDE, VERMILION, Look, canvas, dots, finish, next_look, series
-from rvalid.plots.inputs import Series, model_series
+from rvalid.plots.inputs import Series, model_series, timed
 from rvalid.plots.labels import IN_SAMPLE, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
 from rvalid.results.sources import Source, Vectors, held_out_of
@@ -70,7 +70,7 @@ def plot_residuals(
         notes.append("Lines join the means in bins")
     if models[0].held_out.scheme.in_sample:
         notes.append(IN_SAMPLE)
-    return finish(ax, _predicted_label(models), _residual_label(x, type), "\n".join(filter(None, notes)))
+    return finish(ax, timed(_predicted_label(models), models), _residual_label(x, type), "\n".join(filter(None, notes)))
 
 
 def _trend(ax: Axes, each: Series, look: Look | None) -> None:
