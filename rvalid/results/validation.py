@@ -100,9 +100,11 @@ class Validation(ResultFrame):
         """The estimates and then the folds, unless each model has only one."""
         if all(len(run.listed_splits) == 1 for run in self._runs):
             return [printed_layout(self.drop(columns=["rep", "fold"], errors="ignore"))]
-        estimates = printed_layout(as_result(pooled_estimates(self._runs, self._metrics)))
         folds = printed_layout(self if len(self._runs) > 1 else self.drop(columns="model", errors="ignore"))
-        return [_titled(estimates, "Estimates"), _titled(folds, f"By {self._runs[0].scheme.fold_name}")]
+        folds = _titled(folds, f"By {self._runs[0].scheme.fold_name}")
+        if self._runs[0].scheme.corrects_optimism:  # Its estimates need a further fit, which printing never makes.
+            return [folds]
+        return [_titled(printed_layout(as_result(pooled_estimates(self._runs, self._metrics))), "Estimates"), folds]
 
 
 def _titled(layout: Layout, title: str) -> Layout:
