@@ -16,7 +16,7 @@ from rvalid.models.base.trained import Trained
 from rvalid.procedures.imputation.pooling import pool
 
 
-class Contrast(NamedTuple):
+class LinkDifference(NamedTuple):
     """`label` names the class, in a model with an equation for each. `df` is None for a normal statistic."""
 
     label: str
@@ -37,7 +37,12 @@ def family_of(final: Trained) -> Family | None:
     return own.family if own else None
 
 
-def contrasts(trained: Trained, table: Table, shown: int, baseline: Floats) -> list[Contrast]:
+def has_linear_predictor(final: Trained) -> bool:
+    """False for a model of another library, of which only the predictions can be had."""
+    return bool(final.can(HasLink) or final.can(HasInference))
+
+
+def contrasts(trained: Trained, table: Table, shown: int, baseline: Floats) -> list[LinkDifference]:
     """Each of the first `shown` rows, less the mean of all the rows that `baseline` weighs."""
     rows, final = trained.inputs(table), trained.final
     if pooled := trained.can(HasImputedFits):
@@ -51,7 +56,9 @@ def contrasts(trained: Trained, table: Table, shown: int, baseline: Floats) -> l
         return np.asarray(values[..., :shown] - (values @ baseline)[..., None])
 
     if linked and linked is not final.can(HasLink):  # The wrapper has a line of its own, whose errors are not these.
-        return [Contrast("", less_baseline(linked.link(rows)))]
+        return [LinkDifference("", less_baseline(linked.link(rows)))]
+    if not has_linear_predictor(final):
+        return [LinkDifference("", less_baseline(final.predict(rows)))]
     df = _df(final)
     if smoothed := final.can(HasSmooths):
         columns, beta, covariance = smoothed.basis(rows)
@@ -87,18 +94,18 @@ def _equations(final: Trained) -> list[tuple[str, pd.Series, Floats | None]]:
     return equations
 
 
-def _of_columns(label: str, columns: Floats, beta: Floats, covariance: Floats | None, df: float | None) -> Contrast:
+def _of_columns(label: str, columns: Floats, beta: Floats, covariance: Floats | None, df: float | None) -> LinkDifference:
     if covariance is None:
-        return Contrast(label, beta @ columns)
+        return LinkDifference(label, beta @ columns)
     variances = np.sum(columns * (covariance @ columns), axis=0)
-    return Contrast(label, beta @ columns, np.sqrt(np.maximum(variances, 0)), df)
+    return LinkDifference(label, beta @ columns, np.sqrt(np.maximum(variances, 0)), df)
 
 
-def _pooled(found: list[Contrast]) -> Contrast:
+def _pooled(found: list[LinkDifference]) -> LinkDifference:
     """By Rubin's rules. The band takes the fewest degrees of freedom that any of its points has."""
     estimates = np.array([each.estimate for each in found])
     if any(each.std_error is None for each in found):
-        return Contrast(found[0].label, estimates.mean(axis=0))
+        return LinkDifference(found[0].label, estimates.mean(axis=0))
     pooled = pool(estimates, np.array([each.std_error for each in found]), found[0].df or np.inf)
     df = float(np.min(pooled.df, initial=np.inf, where=pooled.std_error > 0))
-    return Contrast(found[0].label, pooled.estimate, pooled.std_error, df if np.isfinite(df) else None)
+    return LinkDifference(found[0].label, pooled.estimate, pooled.std_error, df if np.isfinite(df) else None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.figure_data.contrasts import Contrast, contrasts, family_of, members_of
+from rvalid.figure_data.contrasts import LinkDifference, contrasts, family_of, has_linear_predictor, members_of
 from rvalid.figure_data.predictor_roles import PredictorRoles, predictor_roles
 from rvalid.fits.given_fits import as_fit
 from rvalid.formula.syntax import deparse, names_in
@@ -40,7 +40,7 @@ class EffectLine(NamedTuple):
     band: tuple[Floats, Floats] | None
 
 
-class Effect(NamedTuple):
+class EffectCurves(NamedTuple):
     """Curves along `x`, or points at `levels`. `marks` are some of the values in the data."""
 
     name: str
@@ -65,7 +65,7 @@ class EffectSurface(NamedTuple):
 class Effects(NamedTuple):
     """`scale` says what an effect is a change in, and `ratio_name` what its exponential is, if that has a name."""
 
-    panels: list[Effect | EffectSurface]
+    panels: list[EffectCurves | EffectSurface]
     scale: str
     ratio_name: str
     notes: list[str]
@@ -88,7 +88,7 @@ def effects(fit: Any, predictors: Sequence[str] | None, level: float) -> Effects
     wanted = _chosen(roles.predictors, predictors)
     has_bands = not trained.why_no_inference and not trained.choices
     drawing = _Drawing(trained, _observed(fit, trained), fit.sample.table, level if has_bands else None)
-    panels: list[Effect | EffectSurface] = []
+    panels: list[EffectCurves | EffectSurface] = []
     for name in wanted:
         pair = next((pair for pair in roles.surfaces if name in pair), None)
         if pair is None or not all(drawing.is_curve(each, roles) for each in pair):
@@ -133,13 +133,13 @@ class _Drawing:
         most = _MOST_LEVELS if name in roles.in_factors else 2
         return isinstance(value, Numbers) and len(np.unique(value.values)) > most
 
-    def effect(self, name: str, roles: PredictorRoles) -> Effect:
+    def effect(self, name: str, roles: PredictorRoles) -> EffectCurves:
         value = self.observed[name]
         if not self.is_curve(name, roles):
             levels, rows = _levels(value)
             baseline = np.eye(1, len(rows))[0]
             lines = self._lines({name: value.take(rows)}, len(rows), baseline, roles.partners(name), roles)
-            return Effect(name, np.arange(len(rows), dtype=float), lines, levels)
+            return EffectCurves(name, np.arange(len(rows), dtype=float), lines, levels)
         assert isinstance(value, Numbers)
         try:
             grid = np.linspace(value.values.min(), value.values.max(), _GRID)
@@ -147,14 +147,14 @@ class _Drawing:
         except UnseenLevelError:  # factor(x) has no level between the values that were seen.
             return self._curve(name, replace(value, values=_evenly(np.unique(value.values), _GRID)), roles)
 
-    def _curve(self, name: str, grid: Numbers, roles: PredictorRoles) -> Effect:
+    def _curve(self, name: str, grid: Numbers, roles: PredictorRoles) -> EffectCurves:
         x, value = grid.values, self.observed[name]
         assert isinstance(value, Numbers)
         centring = _evenly(np.sort(value.values), _MOST_CENTRING)
         baseline = np.append(np.zeros(len(x)), np.full(len(centring), 1 / len(centring)))
         varied: dict[str, Value] = {name: replace(grid, values=np.append(x, centring))}
         lines = self._lines(varied, len(x), baseline, roles.partners(name), roles)
-        return Effect(name, x, lines, (), _evenly(centring, _MOST_MARKED), value.kind == "date")
+        return EffectCurves(name, x, lines, (), _evenly(centring, _MOST_MARKED), value.kind == "date")
 
     def surfaces(self, pair: tuple[str, str], roles: PredictorRoles) -> list[EffectSurface]:
         from scipy.spatial import KDTree
@@ -205,7 +205,7 @@ class _Drawing:
             (f"{name} = {label}", {name: value.take(np.full(n, row))}) for label, row in zip(labels, rows, strict=True)
         ]
 
-    def _band(self, found: Contrast) -> tuple[Floats, Floats] | None:
+    def _band(self, found: LinkDifference) -> tuple[Floats, Floats] | None:
         if self.level is None or found.std_error is None:
             return None
         half = critical(self.level, found.df) * found.std_error
@@ -236,6 +236,8 @@ def _scale(fit: Fit, trained: Trained) -> tuple[str, str]:
     final = members_of(trained)[0]
     family, inference = fit.model.traits.family or family_of(final), trained.can(HasInference)
     response = final.design.terms.response
+    if not has_linear_predictor(final):
+        return "the prediction", ""
     if family is not None and family.link == "identity" and response is not None:
         return clip(deparse(response)), ""
     ratio = inference.ratio_name if inference else family.ratio_name if family else ""

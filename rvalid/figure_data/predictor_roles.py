@@ -1,9 +1,13 @@
 """How the columns of the data enter a fit's terms."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from rvalid.figure_data.contrasts import members_of
 from rvalid.formula.syntax import names_in
+from rvalid.formula.terms import Term
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor
 from rvalid.models.base.abilities import HasCoefficients
@@ -43,17 +47,20 @@ def predictor_roles(trained: Trained, table: Table) -> PredictorRoles:
             found.terms.append([*names, *(columns[by] if by else [])])
             if len(covariates) == len(set(names)) == len(names) == 2:
                 found.surfaces.append((names[0], names[1]))
-        used = _used_columns(final)
-        for term, positions in zip(design.terms.terms, design.term_positions().values(), strict=True):
-            if used.intersection(design.names[j] for j in positions):
-                found.terms.append([name for label in term for name in columns[label]])
+        found.terms.extend([name for label in term for name in columns[label]] for term in _used_terms(final))
         found.in_factors.update(name for label in design.factors for name in columns[label])
     return found
 
 
-def _used_columns(final: Trained) -> set[str]:
-    linear = final.can(HasCoefficients)
-    if linear is None:
-        return set(final.design.names)
+def _used_terms(final: Trained) -> Sequence[Term]:
+    """Those with a coefficient other than 0, or all if the coefficients are not laid out by the design."""
+    design, linear = final.design, final.can(HasCoefficients)
+    if linear is None or not design.widths:
+        return design.terms.terms
     estimates = linear.coefficients()
-    return set(estimates[estimates.abs() > 0].index.get_level_values("term"))
+    names = estimates.index.get_level_values("term")
+    if not names.isin(design.names).all():
+        return design.terms.terms
+    is_used = np.isin(design.names, names[estimates.abs() > 0])
+    positions = design.term_positions().values()
+    return [term for term, own in zip(design.terms.terms, positions, strict=True) if is_used[own].any()]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rvalid.arguments import flag, fraction
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.figure_data.effects import Effect, Effects, EffectSurface, effects
+from rvalid.figure_data.effects import EffectCurves, Effects, EffectSurface, effects
 from rvalid.models.base.model import Fit
 from rvalid.plots.canvas import DETACHED, GREY, GUIDE, canvas, date_ticks, named_ticks, next_look, series
 from rvalid.plots.labels import AS_TYPED, names, percent, plain
@@ -107,7 +107,7 @@ def _axes(given: Any, count: int) -> tuple[list[Axes], bool]:
     return axes, True
 
 
-def _effect(ax: Axes, effect: Effect, transform: Transform, label: str, on_log_axis: bool) -> None:
+def _effect(ax: Axes, effect: EffectCurves, transform: Transform, label: str, on_log_axis: bool) -> None:
     ax.axhline(float(transform(np.zeros(()))), linestyle=":", **GUIDE)
     shifts = np.linspace(-0.3, 0.3, len(effect.lines) + 2)[1:-1]
     for line, shift, name in zip(effect.lines, shifts, names(line.label for line in effect.lines), strict=True):
@@ -133,7 +133,7 @@ def _effect(ax: Axes, effect: Effect, transform: Transform, label: str, on_log_a
             text.set(**AS_TYPED)
 
 
-def _horizontal_axis(ax: Axes, effect: Effect) -> None:
+def _horizontal_axis(ax: Axes, effect: EffectCurves) -> None:
     ax.set_xlabel(plain(effect.name, 32), **AS_TYPED)
     if not effect.levels:
         ax.vlines(effect.marks, 0, 0.025, transform=ax.get_xaxis_transform(), color=GREY, linewidth=0.5, alpha=0.6)
@@ -175,7 +175,7 @@ def _surface(ax: Axes, surface: EffectSurface, transform: Transform, label: str)
 
 
 def _finish_figure(axes: list[Axes], found: Effects, level: float) -> None:
-    curves = [(each, panel) for each, panel in zip(axes, found.panels, strict=True) if isinstance(panel, Effect)]
+    curves = [(each, panel) for each, panel in zip(axes, found.panels, strict=True) if isinstance(panel, EffectCurves)]
     if curves:
         _on_one_scale([each for each, _ in curves])
     has_bands = any(line.band for _, panel in curves for line in panel.lines)

@@ -8,13 +8,14 @@ import pandas as pd
 from rvalid.arguments import choice
 from rvalid.errors import RvalidError
 from rvalid.fits.given_fits import Fits, NamedFits, able, comparable_fits
-from rvalid.fits.terms import by_covariance, by_deviance, by_likelihood
+from rvalid.fits.terms import by_covariance, by_deviance, by_likelihood, by_smooths
 from rvalid.fits.terms.nesting import check_nested
 from rvalid.fits.tidy import with_notes
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.terms import Terms, all_terms, droppable
 from rvalid.formula.writing import update_formula, write_formula
 from rvalid.models.base.model import Fit
+from rvalid.models.base.smooth_terms import HasSmooths
 from rvalid.models.base.term_tests import HasDeviance, HasTerms, HasVariances
 from rvalid.text import clip, quoted
 
@@ -31,7 +32,7 @@ def anova(fit: Fits, *fits: Fit, test: str | None = None) -> pd.DataFrame:
     are NaN.
 
     As in lme4, one mixed model gets F statistics and no p-values: `drop1` tests its terms. As in MASS, the terms of
-    one `glm_nb` are tested at its own theta.
+    one `glm_nb` are tested at its own theta. As in mgcv, each term of one `gam` is tested given all the others.
 
     Parameters
     ----------
@@ -66,6 +67,8 @@ def _testable(fit: Fit, verb: str) -> HasTerms:
 
 
 def _in_sequence(fit: Fit, test: str | None) -> pd.DataFrame:
+    if smoothed := fit.trained.can(HasSmooths):
+        return by_smooths.each_term(smoothed, test)
     tested = _testable(fit, "anova")
     if linear := fit.trained.can(HasDeviance):
         return by_deviance.in_sequence(linear, test)
@@ -76,6 +79,8 @@ def _in_sequence(fit: Fit, test: str | None) -> pd.DataFrame:
 
 
 def _between(named: NamedFits, test: str | None) -> pd.DataFrame:
+    if any(fit.trained.can(HasSmooths) for _, fit in named):
+        return by_smooths.between(named, test)
     tested = [(label, _testable(fit, "anova")) for label, fit in named]
     check_nested(tested)
     linear = [found for _, fit in named if (found := fit.trained.can(HasDeviance))]

@@ -15,6 +15,9 @@ from rvalid.families import Gamma
 from rvalid.models.gam.penalised import PenalisedFit, PenalisedProblem, Weights, inverse_and_log_determinant
 from rvalid.numerics.linalg import blocks, gram
 
+_NORMAL_SHAPE = 1e6  # A gamma of this shape is normal, and the terms of its own likelihood cancel to rounding.
+_MOST_STEPS = 50
+_LAST_STEP = 1e-8  # In the log of the dispersion, where the criterion is flat to its square.
 _PERFECT = 1e-24  # A deviance below this share of Σ y² / V(y) is rounding.
 
 
@@ -186,14 +189,14 @@ def _gamma_profile(deviance: Taylor, weights: Floats, unpenalised: int) -> Taylo
 
     sizes, counts = np.unique(weights, return_counts=True)
     precision = (len(weights) - unpenalised) / deviance.value
-    if precision * sizes[0] > 1e6:  # The distribution is normal by now, and the terms below cancel to rounding.
+    if precision * sizes[0] > _NORMAL_SHAPE:
         return _half_log(deviance, len(weights) - unpenalised)
-    for _ in range(50):
+    for _ in range(_MOST_STEPS):
         shapes = sizes * precision
         slope = deviance.value / 2 + counts @ (sizes * (digamma(shapes) - np.log(shapes))) + unpenalised / 2 / precision
         bend = counts @ (sizes**2 * (polygamma(1, shapes) - 1 / shapes)) - unpenalised / 2 / precision**2
         step = np.clip(slope / abs(bend) / precision, -1, 1)
-        if abs(step) < 1e-8:
+        if abs(step) < _LAST_STEP:
             break
         precision *= np.exp(-step)
     saturated = counts @ (shapes * np.log(shapes) - shapes - gammaln(shapes))

@@ -24,6 +24,7 @@ from rvalid.models.gam.uncertainty import Freedom, degrees_of_freedom, dispersio
 from rvalid.numerics.linalg import combine, independent, lengths, triangle
 
 _ALIASED = 1e-7  # The share of a column that the earlier ones must leave, as for an lm.
+_NO_DEVIANCE = 1e-3  # Classes or zero counts are fitted this closely only by coefficients on their way to infinity.
 _MOST_COLUMNS = 1000  # The work grows as their cube, for each smoothing parameter.
 
 
@@ -170,9 +171,10 @@ def _orthonormalise_unpenalised(columns: Floats, weights: Floats, is_penalised: 
 def _notes(smoothing: Smoothing, aliased: list[str]) -> list[Note]:
     notes = [Note("aliased", tuple(aliased))] if aliased else []
     family, fit = smoothing.found.problem.family, smoothing.found.fit
-    if family.is_discrete and family.response_kind == "binary" and fit.deviance < 1e-3:
+    with np.errstate(all="ignore"):
+        is_at_limit = family.at_limit(family.curve.inverse(fit.eta)).any()
+    if family.is_discrete and fit.deviance < _NO_DEVIANCE and is_at_limit:
         return [*notes, Note("separated")]
     if not (fit.settled and smoothing.converged):
-        with np.errstate(all="ignore"):
-            notes.append(Note("separated" if family.at_limit(family.curve.inverse(fit.eta)).any() else "unconverged"))
+        notes.append(Note("separated" if is_at_limit else "unconverged"))
     return notes

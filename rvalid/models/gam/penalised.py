@@ -15,6 +15,7 @@ _MOST_STEPS = 100
 _MOST_HALVINGS = 30
 _LAST_STEP = 1e-6  # Newton's error after a step of this size is about its square.
 _FLAT = 1e-11  # A gain of this share of the deviance is rounding.
+_DRIFT = 0.01  # A step in the linear predictor this long, for no gain, is on its way to infinity.
 _DIFFERENCE = 0.01  # At this step, rounding and truncation both leave errors near 1e-9 in a weight and its slope.
 
 
@@ -135,7 +136,7 @@ class PenalisedProblem:
                 break
             beta, eta, deviance = beta + share * step, eta + share * move, trial
             if is_last or gain < _FLAT * (before + self.family.is_discrete):
-                return PenalisedFit(beta, eta, deviance, bool(np.abs(move).max() < 0.01 * unit or is_last))
+                return PenalisedFit(beta, eta, deviance, bool(np.abs(move).max() < _DRIFT * unit or is_last))
         return PenalisedFit(beta, eta, deviance, False)
 
     def _newton_step(self, penalty: Floats, beta: Floats, eta: Floats) -> Floats:

@@ -10,8 +10,8 @@ from rvalid.models.gam.penalised import PenalisedProblem
 from rvalid.models.gam.smoothing import Smoothing
 
 _VAGUE_PRECISION = 0.1  # Of a prior on ρ, which bounds its variance where the criterion is flat.
-_NEGLIGIBLE = 1e-3
-_ROUNDING = 1e-15
+_NEGLIGIBLE = 1e-3  # Of the largest weight in a sum of squares. Smaller ones would need too long a series.
+_ROUNDING = 1e-15  # Of a Fourier transform. A p-value below about 1e-13 is therefore only known to be tiny.
 
 
 class Freedom(NamedTuple):

@@ -1,7 +1,7 @@
 """From training rows to the best subset of each size, and to the fit of any one of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -148,12 +148,16 @@ class Subsets:
                 f"{counted(len(self.chosen), 'column')}. Use a smaller size."
             )
         criteria = {name: values[: size or nvmax] for name, values in self._criteria.items()}
+        is_free = size is None
         size = size or int(np.argmin(criteria["bic"])) + 1
         design = self.rows.design
         kept = np.flatnonzero(np.append(np.ones(int(design.terms.intercept)), self.chosen[size - 1]))
         upper = triangle(self.rows.upper.T[[*kept, -1]], None)[: len(kept)]
         beta = np.linalg.solve(upper[:, :-1], upper[:, -1])
-        return TrainedSubset(design=design, choices=(self._choice(criteria, size, kept),), kept=kept, beta=beta)
+        made = self._choice(criteria, size, kept)
+        if not is_free:  # Only the columns were chosen.
+            made = replace(made, chosen=" + ".join(made.kept))
+        return TrainedSubset(design=design, choices=(made,), kept=kept, beta=beta)
 
     def _choice(self, criteria: dict[str, Floats | Ints], size: int, kept: Ints) -> Choice:
         sizes = criteria["size"].tolist()
@@ -169,6 +173,7 @@ class Subsets:
             candidates=pd.DataFrame(criteria | {"chosen": criteria["size"] == size} | for_plots),
             settings=[{"size": each} for each in sizes],
             maximize=False,
+            in_sample=True,
             offered=names[first:],
             kept=tuple(names[j] for j in kept[first:]),
         )

@@ -191,6 +191,8 @@ class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink,
         return mean + (1 + 1 / m) * estimates.T.cov()
 
     def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
+        if "edf" in coefficients:  # A smooth's row has no coefficient.
+            coefficients = coefficients[coefficients.edf.isna()]
         keys = coefficients.loc[:, :"term"].astype(str)
         named = coefficients.assign(term=keys.agg(" ".join, axis=1)) if len(keys) else coefficients
         return [coefficient_lines(named, "t"), [f"Pooled over {len(self.fits)} imputations by Rubin's rules", *deleted]]

@@ -18,7 +18,7 @@ MODELS = [
     ModelCase(
         "imputed lasso",
         impute(glmnet("y ~ x + z + gappy", nfolds=3, seed=2)),
-        has={"coefficients", "tuning", "selection"},
+        has={"coefficients", "tuning", "selection", "penalty path"},
         splits_again=True,
     ),
 ]

@@ -9,6 +9,7 @@ MODELS = [
     ModelCase("best subset", regsubsets("y ~ x + z + kind"), has={"coefficients", "tuning", "selection"}),
 ]
 WORKS = [
+    Works("anova", (FIT,), needed="smooths"),
     Works("vcov", (FIT,), needed="inference"),
     Works("plot_effects", (FIT,), needed="coefficients"),
     Works("plot_path", (FIT,), needed="penalty path"),

@@ -143,3 +143,10 @@ def test_what_cannot_be_fitted_is_refused_by_name(formula, message):
 def test_a_smoother_in_another_model_points_to_gam(term):
     with pytest.raises(RvalidError, match=r"gam\("):
         lm(f"y ~ {term}", CURVED)
+
+
+def test_pooled_imputations_do_not_call_a_smooth_aliased():
+    gappy = CURVED.assign(z=CURVED.z.mask(CURVED.index % 5 == 0))
+    fit = impute(gam("y ~ s(x) + z"), m=2, seed=1, data=gappy)
+    assert tidy(fit).edf.notna().tolist() == [False, False, True]
+    assert "singularities" not in repr(summary(fit))
