@@ -94,7 +94,9 @@ def _equations(final: Trained) -> list[tuple[str, pd.Series, Floats | None]]:
     return equations
 
 
-def _of_columns(label: str, columns: Floats, beta: Floats, covariance: Floats | None, df: float | None) -> LinkDifference:
+def _of_columns(
+    label: str, columns: Floats, beta: Floats, covariance: Floats | None, df: float | None
+) -> LinkDifference:
     if covariance is None:
         return LinkDifference(label, beta @ columns)
     variances = np.sum(columns * (covariance @ columns), axis=0)
