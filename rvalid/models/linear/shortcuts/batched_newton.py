@@ -1,7 +1,7 @@
 """Newton's method for many folds at once.
 
-Least squares needs one step, with the full cross-product less the fold's. A glm repeats that step, each fold's
-information held fixed, until it converges. Holding it fixed changes the number of steps, but not the limit.
+Least squares needs one step, with the full cross-product less the fold's. A glm repeats that step until it
+converges, and corrects each fold's information by BFGS, which costs far less than computing it again.
 """
 
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def solve_batch(full: FullFit, splits: Splits, folds: Ints) -> tuple[Floats, Mas
         steps, is_safe = full.solve(hessians, gradients)
         return full.beta + steps, is_safe
     inverses, is_safe = full.invert(hessians)
-    return _iterate(full, counts, inverses, _apply(inverses, gradients), is_safe)
+    return _iterate(full, counts, inverses, gradients, is_safe)
 
 
 def _training_sums(full: FullFit, splits: Splits, folds: Ints, counts: Ints | None) -> tuple[Floats, Floats]:
@@ -63,7 +63,7 @@ def _apply(inverses: Floats, gradients: Floats) -> Floats:
     return (inverses @ gradients[:, :, None])[:, :, 0]
 
 
-def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, is_safe: Mask) -> tuple[Floats, Mask]:
+def _iterate(full: FullFit, counts: Ints, inverses: Floats, gradients: Floats, is_safe: Mask) -> tuple[Floats, Mask]:
     """Step all folds together. One that slows down has its information recomputed; one that fails is given up."""
     assert full.information is not None
     unit = full.problem.unit(full.eta) * np.sqrt(full.information.sum())
@@ -71,14 +71,18 @@ def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, is_sa
     def length(change: Floats) -> Floats:
         return np.asarray(np.sqrt(np.sum((change @ full.hessian) * change, axis=1)) / unit)
 
+    steps = _apply(inverses, gradients)
     betas = full.beta + steps
     previous = length(steps)
     converged = np.zeros(len(betas), bool)
     active = np.flatnonzero(is_safe)
+    steps, gradients = steps[active], gradients[active]
     for _ in range(_MAX_STEPS):
         if len(active) == 0:
             break
+        before = gradients
         gradients = gradients_at(full, betas[active], counts if len(active) == len(counts) else counts[active])
+        inverses[active] = _bfgs_update(inverses[active], steps, before - gradients)
         steps = _apply(inverses[active], gradients)
         slow = np.flatnonzero(length(steps) > np.maximum(0.3 * previous[active], _NOISE))
         if len(slow):
@@ -91,8 +95,19 @@ def _iterate(full: FullFit, counts: Ints, inverses: Floats, steps: Floats, is_sa
         done = (size < _TOLERANCE) | ((size < _SMALL) & (size * ratio < _TOLERANCE)) | ((size < _NOISE) & (ratio > 0.9))
         converged[active[done]] = True
         previous[active] = size
-        active = active[~done & np.isfinite(size)]
+        goes_on = ~done & np.isfinite(size)
+        active, steps, gradients = active[goes_on], steps[goes_on], gradients[goes_on]
     return betas, converged
+
+
+def _bfgs_update(inverses: Floats, steps: Floats, falls: Floats) -> Floats:
+    """Each inverse information, corrected by how far the gradient fell along the last step, if it did."""
+    curvatures = np.sum(steps * falls, axis=1, keepdims=True)
+    scaled = np.where(curvatures > 0, steps / curvatures, 0)
+    gap = steps - _apply(inverses, falls)
+    half = gap - scaled * np.sum(gap * falls, axis=1, keepdims=True) / 2
+    change = half[:, :, None] * scaled[:, None, :]
+    return np.asarray(inverses + change + change.swapaxes(1, 2))
 
 
 def gradients_at(full: FullFit, betas: Floats, counts: Ints | None) -> Floats:
