@@ -32,10 +32,9 @@ _ADVICE = {
     ("cluster",): "To keep a cluster's rows in one fold, and allow for it in standard errors, pass groups= to cv().",
     ("frailty", "Error", "re"): "Random effects are written (1 | group), in lmer() and glmer().",
     ("tt",): "Effects that change with time are not supported. A variable in strata() needs no proportional hazards.",
-    (
-        "Hist",
-        "Event",
-    ): "Write a censored response as Surv(time, status). With competing risks, name the event with event=.",
+    ("Hist", "Event"): (
+        "Write a censored response as Surv(time, status). With competing risks, name the event with event=."
+    ),
     ("weights",): "Pass the weights to the model, as weights='w'.",
 }
 _ADVICE_BY_NAME = {name: text for names, text in _ADVICE.items() for name in names}
