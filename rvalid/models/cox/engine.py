@@ -102,7 +102,8 @@ class CoxSolution:
     def linear(self, columns: Floats, offset: Floats, stratum: Ints) -> Floats:
         """Log hazard ratios against the centre of each row's stratum, on which the baseline hazard is measured."""
         centres = _of_rows(self._centres, stratum)
-        return combine(columns[self.kept] - centres[self.kept], self.beta[:, None]) + offset - centres[-1]
+        linear = combine(columns[self.kept] - centres[self.kept], self.beta[:, None])
+        return np.asarray(linear + offset - centres[-1])
 
 
 def _centred(data: CoxData, values: Floats, compared: Mask) -> tuple[Floats, Floats]:
