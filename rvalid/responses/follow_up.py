@@ -71,7 +71,7 @@ def event_and_states(name: str, times: SurvivalTimes, event: Any) -> tuple[int, 
         usual = " If 1 is censoring and 2 the event, leave out event=." if times.is_indicator else ""
         raise RvalidError(
             f"The status of {name} holds {quoted(states)}, and nothing says which of them is censoring.{usual} For "
-            "competing risks code censoring as 0, or make it the first level of a factor, as in "
+            "competing risks code censoring as 0, or make it the first level of a Categorical or a factor, as in "
             "factor(status, levels = c('censored', 'relapse', 'death')), even if no row has it."
         )
     if code == 0:

@@ -189,7 +189,9 @@ class Survival(Response):
 
     @property
     def _event_words(self) -> str:
-        return f"event {_shown([self.states[self.event_code]])}" if self.states else "the event"
+        if self.states:
+            return f"event {_shown([self.states[self.event_code]])}"
+        return "the event" if self.named_event is None else f"event {quoted([self.named_event])}"
 
     @property
     def _competing_words(self) -> str:

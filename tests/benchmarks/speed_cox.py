@@ -32,8 +32,8 @@ def competing_cohort(n):
     """Two causes, and no tied times, so that a naive product limit would take rows × rows steps."""
     rng = np.random.default_rng(1)
     x = rng.normal(size=(n, 5))
-    ends = rng.exponential(size=(2, n)) / np.exp(np.array([[0.6, 0.3, 0, -0.3, 0], [0.4, 0, 0.7, 0, 0]]) @ x.T) * [[20], [10]]
-    times = np.vstack([rng.uniform(0, 20, n), ends])
+    hazards = np.exp(x @ [0.6, 0.3, 0, -0.3, 0]) / 20, np.exp(x @ [0.4, 0, 0.7, 0, 0]) / 10
+    times = np.array([rng.uniform(0, 20, n), *(rng.exponential(1 / hazard) for hazard in hazards)])
     return pd.DataFrame(x).add_prefix("x").assign(time=times.min(axis=0), status=times.argmin(axis=0))
 
 
