@@ -266,6 +266,9 @@ def _term_names(term: Coded, variables: Variables) -> Iterator[str]:
 
 def term_columns(term: Coded, variables: Variables) -> Iterator[Any]:
     """A term's columns, with its first variable changing fastest."""
+    if len(term) == 1 and isinstance(only := variables[term[0][0]], Numbers):
+        yield from only.values.reshape(len(only), -1).T
+        return
     parts: list[list[tuple[Floats, Any]]] = []
     for label, full in term:
         value = variables[label]

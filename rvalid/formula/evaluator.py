@@ -34,6 +34,8 @@ class Evaluator:
     def variable(self, node: Node) -> Value:
         """A value for each row. Afterwards `effects` says what this variable learned."""
         self.effects = {}
+        if isinstance(node, Name) and node.name in self.table.columns:
+            return self.table.columns[node.name]
         try:
             with np.errstate(all="ignore"):
                 value = self.value(node)
