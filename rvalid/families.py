@@ -46,6 +46,8 @@ class Family(ABC):
     mean_range: ClassVar[tuple[float, float]] = (0, np.inf)
     is_discrete: ClassVar[bool] = False
     """A discrete response can lie on the edge of the range of the means, and fixes the dispersion at 1."""
+    has_predictive: ClassVar[bool] = False
+    """Whether rvalid gives the distribution of a new response."""
     _words: ClassVar[str]
     _titles: ClassVar[dict[str, str]] = {}
     _ratio_names: ClassVar[dict[str, str]] = {"log": "Ratio of means"}
@@ -104,6 +106,15 @@ class Family(ABC):
     def is_bounded(self) -> bool:
         """Whether the link can carry a finite linear predictor out of the range of the means."""
         return self.curve.has_units or self.curve.highest_mean > self.mean_range[1]
+
+    @property
+    def predicts_spread(self) -> bool:
+        """A quasi-family has a variance, but no distribution."""
+        return self.has_predictive and not self.is_quasi
+
+    def skewed_quantiles(self, probabilities: Floats, mean: Floats, dispersion: Floats) -> Floats | None:
+        """Of a continuous response, or None where it is normal."""
+        return None
 
     @property
     def has_dispersion(self) -> bool:
@@ -181,6 +192,7 @@ class Family(ABC):
 
 class Gaussian(Family):
     base = "gaussian"
+    has_predictive = True
     statsmodels = "Gaussian"
     _words = "Gaussian"
     canonical_link = "identity"
@@ -248,6 +260,7 @@ class Binomial(Family):
 
 class Poisson(Family):
     base = "poisson"
+    has_predictive = True
     statsmodels = "Poisson"
     _words = "Poisson"
     canonical_link: ClassVar[str | None] = "log"
@@ -324,9 +337,15 @@ class NegativeBinomial(Poisson):
 
 class GammaFamily(Family):
     base = "Gamma"
+    has_predictive = True
     statsmodels = "Gamma"
     _words = "gamma"
     canonical_link = "inverse"
+
+    def skewed_quantiles(self, probabilities: Floats, mean: Floats, dispersion: Floats) -> Floats:
+        from scipy.special import gammaincinv
+
+        return np.asarray(gammaincinv(1 / dispersion, probabilities) * dispersion * mean)
 
     def variance(self, mu: Floats) -> Floats:
         return mu**2

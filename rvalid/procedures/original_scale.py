@@ -17,7 +17,14 @@ from rvalid.formula.syntax import Node, deparse, names_in
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Numbers
 from rvalid.frames import Data
-from rvalid.models.base.abilities import HasCoefficients, HasInference, HasOutOfBag, HasProfile, HasRandomEffects
+from rvalid.models.base.abilities import (
+    HasCoefficients,
+    HasDistribution,
+    HasInference,
+    HasOutOfBag,
+    HasProfile,
+    HasRandomEffects,
+)
 from rvalid.models.base.fold_results import trees_of
 from rvalid.models.base.model import Fit, Model, NullOf, Setting
 from rvalid.models.base.sample import Sample
@@ -158,10 +165,10 @@ def _fitted(fit: Trained, sample: Sample) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BackTransformed(Wrapped):
+class BackTransformed(Wrapped, HasDistribution):
     """Its coefficients are still those of the `transformed` response.
 
-    Where a mixed model has no random effect for a row, that effect is part of the error. Such a row is _smeared over
+    Where a mixed model has no random effect for a row, that effect is part of the error. Such a row is smeared over
     the residuals from the fixed effects, the `new_cluster_errors`.
     """
 
@@ -171,9 +178,22 @@ class BackTransformed(Wrapped):
     transformed: str
 
     def can(self, ability: type[Ability]) -> Ability | None:
+        if ability is HasDistribution and self.inner.can(ability) is None:
+            return None
         if isinstance(self, ability):
             return self
         return self.inner.can(ability) if ability in _OF_THE_COEFFICIENTS else None
+
+    def prediction_bounds(self, table: Table, level: float) -> Floats:
+        """Quantiles pass through a function that only rises or only falls."""
+        spread = self.inner.can(HasDistribution)
+        assert spread is not None
+        transformed = spread.prediction_bounds(table, level)
+        bounds = self.inverse.apply(transformed)
+        # Past the end of the transformation's range, as below 0 for 1 / y, the response is unbounded.
+        is_beyond = np.isnan(bounds) & ~np.isnan(transformed)
+        sides = np.sign(np.where(is_beyond, bounds[:, ::-1], 0))
+        return np.sort(np.where(is_beyond, np.where(sides < 0, -np.inf, np.inf), bounds), axis=1)
 
     def why_not(self, ability: type) -> str:
         if not self.inner.can(ability):

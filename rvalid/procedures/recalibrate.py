@@ -91,7 +91,7 @@ class Recalibration(Model):
 
     @property
     def traits(self) -> Traits:
-        return self.regression.traits
+        return replace(self.regression.traits, has_distribution=False)
 
     def earlier_fits(self) -> Sequence[Fit]:
         return [self.original, *self.original.model.earlier_fits()]

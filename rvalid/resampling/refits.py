@@ -1,7 +1,7 @@
 """Refitting one fold: the work that goes to a worker, and what comes back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -18,6 +18,7 @@ from rvalid.models.base.fold_results import Trees, Want, trees_of
 from rvalid.models.base.forecasts import Feedback
 from rvalid.models.base.model import Model
 from rvalid.models.base.notes import Note
+from rvalid.models.base.predicting import predictions_of
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Choice, Trained
 from rvalid.models.base.wrappers import as_for_new_groups
@@ -90,6 +91,18 @@ class Job:
             return table
         return self.feedback.as_forecast(trained, table, int(self.origins[i]))
 
+    def widened(self, i: int, trained: Trained, rows: Ints, predictions: Predictions) -> Predictions:
+        """Fold i's forecasts, whose intervals then take in the errors of the forecasts that were fed back."""
+        distribution = predictions.distribution
+        if distribution.bounds is None or distribution.level is None or self.origins is None:
+            return predictions
+        table = self.tested.take(rows)
+        assert isinstance(table, LaggedTable)
+        carried = self.feedback.carried_error(trained, table, int(self.origins[i]), distribution.level)
+        reaches = np.hypot(distribution.bounds - predictions.values, carried[:, None])
+        bounds = np.clip(predictions.values + reaches * [-1, 1], *self.sample.response.limits)
+        return replace(predictions, distribution=replace(distribution, bounds=bounds))
+
     def blank(self, n: int) -> Predictions:
         """Room for n of the model's predictions."""
         return Predictions.blank(n, self.model.width(self.sample.response), self.scale)
@@ -134,18 +147,22 @@ def refit(job: Job, i: int) -> Refit:
             table, places = job.seen_from(i, trained, rows), np.arange(len(rows))
         except UnseenLevelError as error:
             return Refit(i, job.blank(len(rows)), str(error))
-    predictions, failure = predict_rows(trained, table, places, job.blank(len(rows)))
+    predictions, failure = predict_rows(trained, table, places, job.blank(len(rows)), job.sample.prediction_level)
+    if table.is_forecast:
+        predictions = job.widened(i, trained, rows, predictions)
     return Refit(i, predictions, failure, trained.notes, trained.choices)
 
 
-def predict_rows(trained: Trained, table: Table, rows: Ints, blank: Predictions) -> tuple[Predictions, str]:
+def predict_rows(
+    trained: Trained, table: Table, rows: Ints, blank: Predictions, level: float | None = None
+) -> tuple[Predictions, str]:
     """Predict as many of the rows as can be, and say what stopped the others."""
     live = np.arange(len(rows))
     failure = ""
     while len(live):
         part = table.take(rows[live])
         try:
-            found = Predictions.of(trained.predict(part), blank.scale, trained.classify(part))
+            found = predictions_of(trained, part, trained.predict(part), blank.scale, level)
         except UnseenLevelError as error:
             live = live[~np.broadcast_to(error.rows, len(live))]
             failure = failure or str(error)

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
+from rvalid.responses.distribution import NO_DISTRIBUTION, Distribution
 
 Scale = Literal["responses", "probabilities", "scores", "classes"]
 """What the numbers are. A score points to the event from 0 upwards; "classes" are labels with no probabilities."""
@@ -23,6 +24,7 @@ class Predictions:
     made: Mask
     scale: Scale
     called: Ints | None = None
+    distribution: Distribution = NO_DISTRIBUTION
 
     @classmethod
     def of(cls, numbers: Floats, scale: Scale = "responses", called: Ints | None = None) -> Self:
@@ -56,14 +58,17 @@ class Predictions:
     def take(self, rows: Ints | Mask | slice) -> Self:
         values = self.numbers[rows].reshape(-1, self.values.shape[1])
         called = None if self.called is None else self.called[rows]
-        return replace(self, values=values, made=self.made[rows], called=called)
+        return replace(
+            self, values=values, made=self.made[rows], called=called, distribution=self.distribution.take(rows)
+        )
 
     def filled(self, rows: Ints | slice, other: "Predictions") -> Self:
         """These predictions with the others at some rows. The arrays are written in place, being large."""
         self.values[rows] = other.values
         self.made[rows] = other.made
+        filled = replace(self, distribution=self.distribution.filled(len(self), rows, other.distribution))
         if other.called is None:
-            return self
+            return filled
         called = np.zeros(len(self), np.int16) if self.called is None else self.called
         called[rows] = other.called
-        return replace(self, called=called)
+        return replace(filled, called=called)

@@ -11,6 +11,7 @@ from rvalid.arrays import Ints
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.fold_results import FoldResults
 from rvalid.models.base.model import Model
+from rvalid.models.base.predicting import predictions_of
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.unseen_levels import unseen_in_folds, unseen_in_new_rows
 from rvalid.models.base.wrappers import as_for_new_groups
@@ -74,6 +75,10 @@ class Run:
             return times_of(self.test_frame, self.scheme.columns["time"])[self.test_rows[rows]] + 1
         return np.asarray(times[rows] - self.splits.origins(times)[folds], int)
 
+    @property
+    def has_count_distribution(self) -> bool:
+        return self.results.predictions.distribution.dispersion is not None
+
     def training(self) -> tuple[Ints, Sample]:
         """All the training rows: every row, except that a holdout's test rows stay untouched."""
         rows = self.scheme.final_rows(self.splits)
@@ -86,11 +91,13 @@ class Run:
         """In-sample predictions from the fit to all the training rows, which is made only when they are wanted."""
         if self.tested.sampling_weights is None:
             refuse_frequency_weights(self.model, self.sample)
-        if self.results.apparent is None:
+        if self.results.apparent is None or self.sample.prediction_level or self.has_count_distribution:
             rows, sample = self.training()
-            resample = replace(sample, source=rows)
+            resample = replace(sample, source=rows, prediction_level=None)
             trained = as_for_new_groups(self.model.train(resample), self.sample)
-            fitted = Predictions.of(trained.fitted(resample), self.scale, trained.classify(sample.table))
+            fitted = predictions_of(
+                trained, sample.table, trained.fitted(resample), self.scale, self.sample.prediction_level
+            )
         else:
             fitted = Predictions.of(self.results.apparent.copy(), self.scale)
         if self.model.traits.blurs_ties:

@@ -103,6 +103,19 @@ class HasIntervals(ABC):
         """`fit`, `lwr` and `upr`. `kind` is "confidence" or "prediction"."""
 
 
+class HasDistribution(ABC):
+    """It says how a new response is spread about its prediction."""
+
+    @property
+    def count_dispersion(self) -> float | None:
+        """For a count, 1 / theta, which is 0 for a Poisson count. That and the mean give its whole distribution."""
+        return None
+
+    @abstractmethod
+    def prediction_bounds(self, table: Table, level: float) -> Floats:
+        """A row for each row, with the two ends of its prediction interval."""
+
+
 class LeaveOneOut(NamedTuple):
     """The fits without each training row: a column of `coefficients` for each, and what each predicts for its row.
 

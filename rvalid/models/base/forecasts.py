@@ -17,6 +17,7 @@ from rvalid.formula.lags import LagColumn
 from rvalid.formula.syntax import Call, Name, Node, deparse, names_in, walk, without_wrapping
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, Numbers
+from rvalid.models.base.abilities import HasDistribution
 from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Trained
 from rvalid.responses.response import Response
@@ -30,6 +31,8 @@ class Feedback:
     history: History
     part: Specification
     response: Response
+    miss: tuple[int, float] | None = None
+    """A time whose forecasts are fed back too high, by half of their prediction interval at this level."""
 
     @cached_property
     def _node(self) -> Node:
@@ -61,6 +64,20 @@ class Feedback:
             sources = self.history.sources[lag.name][positions]
             reaches |= (sources >= 0) & (self.history.times[sources] > origins)
         return reaches
+
+    def carried_error(self, trained: Trained, table: LaggedTable, origin: int, level: float) -> Floats:
+        """How far the errors of the forecasts that are fed back can move each row's, as half an interval's width.
+
+        The forecasts of each time in turn miss by half their own interval. Those misses are independent, so their
+        effects add in squares. For a linear model the effects are the ψ-weights of Box and Jenkins.
+        """
+        usual = trained.predict(self.as_forecast(trained, table, origin))
+        times = self.history.times
+        squares = np.zeros(table.n)
+        for time in np.unique(times[(times > origin) & (times < table.times.max())]).tolist():
+            missed = replace(self, miss=(time, level)).as_forecast(trained, table, origin)
+            squares += (trained.predict(missed) - usual) ** 2
+        return np.sqrt(squares)
 
     def as_forecast(self, trained: Trained, table: LaggedTable, origin: int) -> Table:
         """Some rows of the history, with no lag of the response that was observed after the origin."""
@@ -132,15 +149,19 @@ class Feedback:
                 waiting = step[(source[step] >= 0) & is_unknown[source[step]]]
                 lagged[name][waiting] = unlagged[name][np.searchsorted(rows, source[waiting])]
             if len(awaited := step[is_awaited[step]]):
-                for name, values in self._passed_on(trained, current(awaited), lags).items():
+                for name, values in self._passed_on(trained, current(awaited), lags, rows[awaited]).items():
                     unlagged[name][awaited] = values
         return current(np.arange(len(rows)))
 
-    def _passed_on(self, trained: Trained, table: Table, lags: list[LagColumn]) -> Mapping[str, Floats]:
+    def _passed_on(self, trained: Trained, table: Table, lags: list[LagColumn], rows: Ints) -> Mapping[str, Floats]:
         """Forecast some rows, and give what each lag takes from them."""
         forecast = trained.predict(table)
         if forecast.ndim > 1:
             raise RvalidError("Only one forecast for each row can be fed back.")
+        if self.miss and (spread := trained.can(HasDistribution)):
+            time, level = self.miss
+            half = np.ptp(spread.prediction_bounds(trained.inputs(table), level), axis=1) / 2
+            forecast = forecast + half * (self.history.times[rows] == time)
         passed = {lag.name: forecast for lag in lags if self._is_response(lag)}
         if others := [lag for lag in lags if lag.name not in passed]:
             outcome = Numbers(self._solved(forecast, table, others[0]))

@@ -20,6 +20,7 @@ from rvalid.models.base.abilities import HasCoefficients
 from rvalid.models.base.fold_results import FoldResults, Want
 from rvalid.models.base.forecasts import with_forecasts
 from rvalid.models.base.notes import describe
+from rvalid.models.base.predicting import predictions_of
 from rvalid.models.base.preparation import prepare
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
@@ -210,7 +211,8 @@ class Fit(AdvisesOnAttributes):
     def in_sample(self) -> Predictions:
         """Predictions for the rows that were fitted."""
         scale = self.model.scale(self.sample.response)
-        return Predictions.of(self.trained.fitted(self.sample), scale, self.trained.classify(self.sample.table))
+        means = self.trained.fitted(self.sample)
+        return predictions_of(self.trained, self.sample.table, means, scale, self.sample.prediction_level)
 
     def __repr__(self) -> str:
         lines = [f"{self.model!r}, fitted to {counted(len(self.rows), 'row')}"]

@@ -16,6 +16,7 @@ class Sample:
 
     `source` tells which rows are copies of one another. `context` is the table before any rows were dropped, with
     the positions kept: a plain fit learns its terms from that, as in R. `sampling_weights` are for scoring only.
+    With a `prediction_level`, predictions get their intervals.
     """
 
     table: Table
@@ -29,6 +30,7 @@ class Sample:
     method: str = "auto"
     errors: str = "raise"
     sampling_weights: Floats | None = None
+    prediction_level: float | None = None
 
     @property
     def is_resample(self) -> bool:
@@ -54,4 +56,4 @@ class Sample:
     def of_fold(self, splits: Splits, i: int) -> Self:
         """Fold i's training rows, with a seed of their own."""
         seed = derive_seed(self.seed or 0, int(splits.rep[i]), int(splits.fold[i]))
-        return replace(self.take(splits.train_rows(i)), seed=seed)
+        return replace(self.take(splits.train_rows(i)), seed=seed, prediction_level=None)

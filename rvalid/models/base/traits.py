@@ -25,6 +25,8 @@ class Traits:
     pretrained: bool = False
     """Whether it holds an estimator that was fitted beforehand, to unknown rows. Only another table can test it."""
     has_coefficients: bool = False
+    has_distribution: bool = False
+    """Whether it says how a new response is spread, and so has prediction intervals."""
     has_out_of_bag: bool = False
     trees: int = 0
     """The number of trees that `oob` would score."""
@@ -46,6 +48,7 @@ def common_traits(alternatives: Iterable[Traits]) -> Traits:
         blurs_ties=all(each.blurs_ties for each in every),
         pretrained=any(each.pretrained for each in every),
         has_coefficients=all(each.has_coefficients for each in every),
+        has_distribution=all(each.has_distribution for each in every),
         has_out_of_bag=all(each.has_out_of_bag for each in every),
         trees=max(each.trees for each in every),
         family=families.pop() if len(families) == 1 else None,

@@ -75,8 +75,13 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
 
     def intervals(self, table: Table, kind: str, level: float, on_link: bool) -> dict[str, Floats]:
         eta = self.link(table)
+        if kind == "prediction" and not self.family.is_linear:
+            raise RvalidError(
+                "A fit has a prediction interval only if it is an lm or an lmer. For any other model of a number use "
+                "predict(cv(model, data), newdata, interval='prediction'), and for its mean interval='confidence'."
+            )
         with np.errstate(all="ignore"):
-            half = self.half_widths(table, self._new_weights(table) if kind == "prediction" else None, level)
+            half = self.half_widths(table, self.new_weights(table) if kind == "prediction" else None, level)
         low, high = eta - half, eta + half
         if on_link:
             return {"fit": eta, "lwr": low, "upr": high}
@@ -86,12 +91,8 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
         ends = self.mean(low), self.mean(high)
         return {"fit": self.mean(eta), "lwr": np.minimum(*ends), "upr": np.maximum(*ends)}
 
-    def _new_weights(self, table: Table) -> Floats:
-        if not self.family.is_linear:
-            raise RvalidError(
-                "A prediction interval needs an lm or an lmer. For any other model of a number, use "
-                "predict(cv(model, data), newdata, interval='prediction'), and for its mean interval='confidence'."
-            )
+    def new_weights(self, table: Table) -> Floats:
+        """The prior weights that divide the variances of new responses."""
         weights = self.model.prior_weights(table)
         if weights is None and self.model.weights is not None:
             raise RvalidError(

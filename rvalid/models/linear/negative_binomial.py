@@ -51,7 +51,13 @@ class NegativeBinomialRegression(FormulaModel):
 
     @property
     def traits(self) -> Traits:
-        return Traits(blurs_ties=True, has_coefficients=True, family=poisson(self.link), libraries=("statsmodels",))
+        return Traits(
+            blurs_ties=True,
+            has_coefficients=True,
+            has_distribution=True,
+            family=poisson(self.link),
+            libraries=("statsmodels",),
+        )
 
     def kind(self, setting: Setting) -> str:
         return f"a negative binomial regression ({self.link} link, theta by maximum likelihood)"
@@ -80,6 +86,10 @@ class TrainedNegativeBinomial(TrainedRegression, HasOwnRecalibration):
     """As in MASS, the coefficients' standard errors and intervals take theta as known."""
 
     theta: float
+
+    @property
+    def count_dispersion(self) -> float:
+        return 1 / self.theta
 
     def recalibration(self, formula: str) -> Model:
         return NegativeBinomialRegression(formula=formula, link=self.family.link)

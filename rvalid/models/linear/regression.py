@@ -18,6 +18,7 @@ from rvalid.models.base.term_tests import HasKnownFamily
 from rvalid.models.base.traits import Traits
 from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE, estimate
 from rvalid.models.linear.shortcuts.all_rows import mean_losses
+from rvalid.models.linear.shortcuts.distributions import as_poisson_counts, with_leave_one_out_bounds
 from rvalid.models.linear.shortcuts.fold_problem import FoldProblem
 from rvalid.models.linear.shortcuts.folds import solve_folds
 from rvalid.models.linear.trained import TrainedRegression
@@ -51,7 +52,13 @@ class Regression(FormulaModel, HasKnownFamily):
 
     @property
     def traits(self) -> Traits:
-        return Traits(blurs_ties=True, has_coefficients=True, family=self.distribution, libraries=("statsmodels",))
+        return Traits(
+            blurs_ties=True,
+            has_coefficients=True,
+            has_distribution=self.distribution.predicts_spread,
+            family=self.distribution,
+            libraries=("statsmodels",),
+        )
 
     def kind(self, setting: Setting) -> str:
         if self.family is None:
@@ -66,7 +73,17 @@ class Regression(FormulaModel, HasKnownFamily):
         return TrainedRegression(**fields, is_lm=self.family is None)
 
     def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
-        return solve_folds(self._fold_problem(sample, splits, want, tick))
+        wants_bounds = sample.prediction_level is not None and want != "coefficients"
+        is_poisson = self.traits.has_distribution and not self.distribution.has_dispersion
+        if wants_bounds and not is_poisson and (want != "test" or not splits.complementary or splits.n_test.max() > 1):
+            return "prediction intervals need each fold's own fit"
+        results = solve_folds(self._fold_problem(sample, splits, want, tick))
+        if isinstance(results, str) or not (is_poisson or wants_bounds):
+            return results
+        if is_poisson:
+            return as_poisson_counts(results, sample.prediction_level)
+        assert sample.prediction_level is not None
+        return with_leave_one_out_bounds(results, self.train(sample).leave_one_out(), splits, sample.prediction_level)
 
     def losses_on_all_rows(self, sample: Sample, splits: Splits) -> dict[Measure, Floats]:
         return mean_losses(self._fold_problem(sample, splits, "test", lambda _: None), sample.sampling_weights)

@@ -12,8 +12,10 @@ from rvalid.arguments import choice
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import warn
 from rvalid.families import RESIDUALS
+from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import (
     HasDiagnostics,
+    HasDistribution,
     HasInference,
     HasLeaveOneOut,
     LeaveOneOut,
@@ -21,18 +23,20 @@ from rvalid.models.base.abilities import (
 )
 from rvalid.models.base.printing import coefficient_lines, p_text, quartiles, together
 from rvalid.models.base.term_tests import Deviance, HasDeviance
+from rvalid.models.base.trained import Ability
 from rvalid.models.linear import inference, submodels
 from rvalid.models.linear.estimates import GlmEstimates
 from rvalid.models.linear.likelihood import PERFECT_FIT
 from rvalid.models.linear.profiles import confidence_limits
-from rvalid.quantiles import p_value
+from rvalid.quantiles import critical, p_value
+from rvalid.responses.distribution import count_quantiles
 
 _FULL_LEVERAGE = 1 - 1e-6
 """Above this, dividing by 1 − h loses too many digits."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedRegression(GlmEstimates, HasDeviance, HasDiagnostics, HasInference, HasLeaveOneOut):
+class TrainedRegression(GlmEstimates, HasDeviance, HasDiagnostics, HasDistribution, HasInference, HasLeaveOneOut):
     def residuals(self, kind: str) -> Floats:
         if choice("type", kind, (*RESIDUALS, "rstudent")) == "rstudent":
             return inference.studentised(self)
@@ -40,6 +44,25 @@ class TrainedRegression(GlmEstimates, HasDeviance, HasDiagnostics, HasInference,
 
     def diagnostics(self) -> dict[str, Floats]:
         return {"fitted": self.eta, "resid": self.residuals(self.usual_residual)} | inference.diagnostics(self)
+
+    def can(self, ability: type[Ability]) -> Ability | None:
+        return None if ability is HasDistribution and not self.model.traits.has_distribution else super().can(ability)
+
+    @property
+    def count_dispersion(self) -> float | None:
+        return None if self.family.has_dispersion else 0.0
+
+    def prediction_bounds(self, table: Table, level: float) -> Floats:
+        """A gaussian model's allow for the error of its coefficients, as in R. Others are the fitted quantiles."""
+        means = self.predict(table)
+        tails = np.array([1 - level, 1 + level]) / 2
+        if self.count_dispersion is not None:
+            return count_quantiles(tails, means[:, None], np.array(self.count_dispersion))
+        dispersion = self.dispersion / self.new_weights(table)
+        if (skewed := self.family.skewed_quantiles(tails, means[:, None], dispersion[:, None])) is not None:
+            return skewed
+        half = critical(level, self.wald_df) * np.sqrt(self.std_errors(table, on_link=False) ** 2 + dispersion)
+        return np.column_stack([means - half, means + half])
 
     def leave_one_out(self) -> LeaveOneOut | None:
         """By the formula of Sherman and Morrison. A row with a leverage of 1 gets NaN."""

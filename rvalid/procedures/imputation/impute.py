@@ -58,7 +58,7 @@ class ImputingModel(Wrapper):
         inner = self.inner.traits
         if self.m == 1:
             return inner
-        return replace(inner, random=True, seed=self.own_seed, has_out_of_bag=False)
+        return replace(inner, random=True, seed=self.own_seed, has_out_of_bag=False, has_distribution=False)
 
     def parts(self) -> Sequence[Specification]:
         return [replace(part, accepts_gaps=True) for part in self.inner.parts()]
