@@ -10,7 +10,7 @@ from rvalid.tables.fields import SETTING, Field, find
 from rvalid.tables.headings import STATISTICS, UNITLESS
 from rvalid.tables.intervals import interval_cells, joined
 from rvalid.tables.layout import Cell, Column, Layout
-from rvalid.tables.options import Options
+from rvalid.tables.options import TableOptions
 from rvalid.tables.precision import ON_THE_ESTIMATES_SCALE, supported_decimals
 from rvalid.tables.remarks import Remarks
 from rvalid.text import printable
@@ -20,7 +20,7 @@ _P_VALUE_DIGITS = 3
 _WIDE_COLUMNS = {*by_model.KEYS, "estimate", "conf_low", "conf_high"}
 
 
-def arrange(fields: list[Field], options: Options, remarks: Remarks) -> Layout:
+def arrange(fields: list[Field], options: TableOptions, remarks: Remarks) -> Layout:
     if not any(field.role for field in fields):
         remarks = Remarks()  # A user's own frame, whose attrs may mean anything.
     subject = results.interval_subject(fields)
@@ -33,7 +33,7 @@ def arrange(fields: list[Field], options: Options, remarks: Remarks) -> Layout:
     fields, notes = results.without_bookkeeping(fields, keep=options.labels)
     notes += [*on_methods, *results.notes_on_sums(fields), *remarks.notes]
     fields = results.with_specific_headings(fields, keep=options.labels, estimate=remarks.estimate)
-    fields = [results.in_words(field) for field in fields]
+    fields = results.with_row_names_first([results.in_words(field) for field in fields], subject)
 
     interval_name = _interval_name(remarks.level, options.decimal)
     writer = _Writer(options, interval_name, metric.values if metric else None, remarks.significant, decimals)
@@ -56,7 +56,7 @@ def _interval_name(level: float | None, decimal: str) -> str:
 
 @dataclass(frozen=True)
 class _Writer:
-    options: Options
+    options: TableOptions
     interval_name: str
     row_metrics: list[Any] | None
     significant: int

@@ -13,7 +13,7 @@ MOST_DIGITS = 15
 
 
 @dataclass(frozen=True)
-class Options:
+class TableOptions:
     digits: int
     by_error: bool
     """Whether estimates are rounded by their standard errors, no number of digits having been given."""
@@ -26,10 +26,10 @@ class Options:
 
 def check_options(
     keys: Sequence[Hashable], *, digits: Any, caption: Any, labels: Any, notes: Any, decimal: Any
-) -> Options:
+) -> TableOptions:
     by_column = isinstance(digits, Mapping)
     column_digits = _by_column("digits", digits if by_column else None, keys)
-    return Options(
+    return TableOptions(
         digits=DIGITS if by_column or digits is None else whole("digits", digits, 0, MOST_DIGITS),
         by_error=digits is None,
         column_digits={key: whole(f"digits[{key!r}]", n, 0, MOST_DIGITS) for key, n in column_digits.items()},

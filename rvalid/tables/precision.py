@@ -9,7 +9,7 @@ from rvalid.tables.fields import Field, find
 ON_THE_ESTIMATES_SCALE = frozenset(
     {
         *("estimate", "std_error", "conf_low", "conf_high", "pred_low", "pred_high", "bias", "difference"),
-        *("pooled_difference", "fold_mean", "fold_sd", "apparent", "adjusted", "importance"),
+        *("pooled_difference", "fold_mean", "fold_sd", "apparent", "baseline", "adjusted", "importance"),
         *("optimism", "corrected", "oob", "boot632", "boot632plus"),
     }
 )

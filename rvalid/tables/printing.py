@@ -25,8 +25,7 @@ _NOISE = 1e-9
 _MISSING = Cell("NaN")
 _DESCRIPTIONS = {"model", "reference", "interval", "method", "family"}
 _COUNTERS = {"metric", "rep", "n", "n_train", "n_test", "horizon", "event", "resamples", "failed", "subgroups"}
-_QUALIFIERS = ("subgroup", "event", "horizon")
-_ROW_NAMES = {"model", "rep", "fold", "row", "metric", "term", "candidate", "variable", "bin", *_QUALIFIERS}
+_ROW_NAMES = {"model", "rep", "fold", "row", "metric", "term", "candidate", "variable", "bin", *results.QUALIFIERS}
 
 
 def printed_layout(frame: pd.DataFrame) -> Layout:
@@ -96,10 +95,10 @@ def _without_methods(fields: list[Field]) -> tuple[list[Field], list[str]]:
 
 def _in_reading_order(fields: list[Field], subject: str | None) -> list[Field]:
     """The names of the rows, the estimate with its bounds, and then the rest."""
-    if not any(field.role in _QUALIFIERS or field.role == "conf_low" for field in fields):
+    if not any(field.role in results.QUALIFIERS or field.role == "conf_low" for field in fields):
         return fields
     count = next((i for i, field in enumerate(fields) if field.role in STATISTICS or field.role == subject), 0)
-    leading = fields[:count] + [field for field in fields[count:] if field.role in _QUALIFIERS]
+    leading = fields[:count] + [field for field in fields[count:] if field.role in results.QUALIFIERS]
     for role in ("estimate", subject, "conf_low", "conf_high"):
         leading += [field for field in fields if field.role == role and field not in leading]
     return leading + [field for field in fields if field not in leading]

@@ -21,6 +21,10 @@ _COUNTERS = {"model", "rep", "fold"}
 _NOTES = {"reference": "Reference model: {}", "interval": "CI method: {}", "method": "Method: {}"}
 _NOT_ALWAYS_DEFINED = {"std_error", "fold_mean", "fold_sd", "apparent", "adjusted", "events"}
 _BOUNDS = ("conf_low", "conf_high")
+_WITH_INTERVALS = ("estimate", "corrected", "importance", "net_benefit", "actual")
+
+QUALIFIERS = ("subgroup", "event", "horizon")
+"""The columns on the right of a result that say which predictions a row is about."""
 
 
 def without_bookkeeping(fields: list[Field], keep: Collection[Hashable]) -> tuple[list[Field], list[str]]:
@@ -146,8 +150,17 @@ def _retitled(field: Field, titles: dict[str, str]) -> Field:
     return replace(field, titles=(titles[field.role],))
 
 
+def with_row_names_first(fields: list[Field], subject: str | None) -> list[Field]:
+    """The subgroup, the event and the horizon say what an estimate is of, so they come before it."""
+    first = next((i for i, field in enumerate(fields) if field.role in ("estimate", subject)), 0)
+    if first == 0:
+        return fields
+    qualifiers = [field for field in fields[first:] if field.role in QUALIFIERS]
+    return [*fields[:first], *qualifiers, *(field for field in fields[first:] if field.role not in QUALIFIERS)]
+
+
 def interval_subject(fields: list[Field]) -> str | None:
     """The role of the column that `conf_low` and `conf_high` are about."""
     if find(fields, "difference") or find(fields, "reference"):
         return "difference"
-    return next((role for role in ("estimate", "corrected", "importance", "actual") if find(fields, role)), None)
+    return next((role for role in _WITH_INTERVALS if find(fields, role)), None)

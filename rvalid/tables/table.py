@@ -137,10 +137,11 @@ def kable(
     return Table(arrange(fields, options, remarks))
 
 
-def with_column(table: Table, source: Table, heading: str, spanner: str = "") -> Table:
-    """A table with the last column of another, which has the same rows, added on its right."""
+def with_column(table: Table, source: Table, heading: str, spanner: str = "", rows: slice = slice(None)) -> Table:
+    """A table with some rows of another's last column added on its right."""
     spanners = (printable(spanner),) if spanner else ()
-    column = replace(source._layout.columns[-1], heading=printable(heading), spanners=spanners)
+    last = source._layout.columns[-1]
+    column = replace(last, heading=printable(heading), spanners=spanners, cells=last.cells[rows])
     return Table(replace(table._layout, columns=(*table._layout.columns, column)))
 
 

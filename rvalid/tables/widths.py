@@ -71,6 +71,8 @@ def least_ems(column: Column) -> float:
     for text, padding in column.shapes:
         if column.numeric:
             needed = max(ems(text), WIDE_FONT * _longest_word(text)) + WIDE_FONT * ems(padding)
+        elif column.parts:  # Each interval has a line of its own, beneath its estimate.
+            needed = WIDE_FONT * ems(text)
         else:
             needed = min(max(ems(text), WIDE_FONT * _longest_word(text)), _UNWRAPPED_EMS)
         body = max(body, needed)

@@ -44,3 +44,16 @@ def test_many_models_have_a_row_each_in_panels_that_fit_a_page(tmp_path):
 
 def test_naming_another_column_keeps_a_row_for_each_estimate():
     assert len(cells(kable(scores(["old", "new"], ["accuracy", "recall"]), labels={"std_error": "SE"}))) == 5
+
+
+def test_in_word_an_interval_beneath_its_estimate_has_room_for_one_line(tmp_path):
+    models = [f"died ~ age + sex + stage + log(marker) + x{i}" for i in range(9)]
+    (table,) = Document(kable(scores(models, ["auc", "f1", "kappa", "mcc"])).save(tmp_path / "a.docx")).tables
+    size = table.cell(1, 1).paragraphs[0].runs[0].font.size
+    # In DejaVu Serif, "(0.450, 0.550)" is 7.1 ems wide, and a cell's margins take one more.
+    assert all(cell.width > 8.1 * size for cell in table.rows[1].cells[1:])
+
+
+def test_a_subgroup_is_named_before_its_estimate():
+    table = scores(["a"], ["auc", "auc"]).assign(subgroup=["female", "male"])
+    assert [row[1] for row in cells(kable(table))] == ["Subgroup", "female", "male"]

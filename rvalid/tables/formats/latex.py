@@ -27,6 +27,8 @@ def latex(layout: Layout) -> str:
     """A `table` float, or one a page for a long table."""
     columns = layout.columns or (Column("", ()),)
     rows = [_row(list(row)) for row in zip(*map(_cells, columns), strict=True)]
+    if any(column.parts and not column.numeric for column in columns):  # Keep each interval with its estimate.
+        rows[:-1] = [row + r" \addlinespace[2pt]" for row in rows[:-1]]
     size = _size(columns)
     head = _head(layout, columns)
     pages = _pages(layout, columns)
