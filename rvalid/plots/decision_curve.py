@@ -60,7 +60,8 @@ def plot_decision_curve(
     # Each horizon or class has a line of its own for treating all, in the colour of its first series.
     treating: dict[str, Any] = {"marker": "x" if marked else "", "label": "Treat all", **GUIDE}
     for treat_all, colour in colours.items():
-        ax.plot(tables[0].threshold, treat_all, **treating | ({"color": colour} if len(colours) > 1 else {}))
+        style = {**treating, "color": colour} if len(colours) > 1 else treating
+        ax.plot(tables[0].threshold, treat_all, **style)
     if len(colours) > 1:
         ax.plot([], [], **treating)
     ax.axhline(0, linestyle=":", label="Treat none", **GUIDE)

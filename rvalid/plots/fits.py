@@ -26,7 +26,7 @@ from rvalid.plots.canvas import (
     lines,
     named_ticks,
 )
-from rvalid.plots.labels import IN_SAMPLE, event_of, names, percent, response_of
+from rvalid.plots.labels import IN_SAMPLE, as_held_out, event_of, names, percent, response_of
 from rvalid.plots.thinning import cloud, evenly, thinned
 from rvalid.results.sources import Source
 from rvalid.text import clip
@@ -166,7 +166,8 @@ def _curve_label(found: Profile, curve: Curve) -> str:
 
 
 def _own_predictions(ax: Axes, found: Profile, kept: Ints, position: Floats) -> None:
-    label = "Fitted" if found.held_out.scheme.in_sample else "Held-out prediction"
+    scheme = found.held_out.scheme
+    label = "Fitted" if scheme.in_sample else as_held_out("prediction", scheme)
     style = dots(len(kept))
     style.update(marker="_", markeredgewidth=1.2, color=GREY if found.has_classes else VERMILION)
     ax.plot(position, found.held_out.predicted[kept], label=label, **style)
@@ -177,7 +178,7 @@ def _numbers(ax: Axes, found: Profile, kept: Ints, position: Floats) -> None:
     predicted = found.held_out.predicted[kept]
     ax.plot(position, actual, marker="o", color=BLUE, label="Observed", **dots(len(kept)))
     segments = np.stack([np.column_stack([position, actual]), np.column_stack([position, predicted])], axis=1)
-    label = "Residual" if found.held_out.scheme.in_sample else "Held-out residual"
+    label = as_held_out("residual", found.held_out.scheme)
     lines(ax, segments, color=GREY, alpha=float(np.clip(8 / np.sqrt(len(kept)), 0.12, 0.8)), label=label)
 
 

@@ -13,6 +13,7 @@ from rvalid.text import printable
 
 if TYPE_CHECKING:
     from rvalid.responses.response import Response
+    from rvalid.results.scheme import Scheme
 
 AS_TYPED: dict[str, Any] = {"parse_math": True, "usetex": False}
 """The text properties under which matplotlib undoes the escapes of `plain`, whatever the user's settings."""
@@ -91,6 +92,11 @@ def with_interval(estimate: float, low: float, high: float) -> str:
 
 def percent(level: float) -> str:
     return f"{100 * level:g}%"
+
+
+def as_held_out(noun: str, scheme: Scheme) -> str:
+    """'Held-out residual' if a scheme held rows out of training, and otherwise 'Residual'."""
+    return f"Held-out {noun}" if scheme.trains and not scheme.in_sample else noun[0].upper() + noun[1:]
 
 
 def response_of(response: Response) -> str:

@@ -12,8 +12,9 @@ from rvalid.figure_data.binning import binned_means
 from rvalid.figure_data.fitted_curves import usual_residual
 from rvalid.plots.canvas import GUIDE, VERMILION, Look, canvas, dots, finish, next_look, series
 from rvalid.plots.inputs import Series, model_series, timed
-from rvalid.plots.labels import IN_SAMPLE, response_of
+from rvalid.plots.labels import IN_SAMPLE, as_held_out, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
+from rvalid.results.scheme import Scheme
 from rvalid.results.sources import Source, Vectors, held_out_of
 from rvalid.results.validation import is_result
 
@@ -70,7 +71,8 @@ def plot_residuals(
         notes.append("Lines join the means in bins")
     if models[0].held_out.scheme.in_sample:
         notes.append(IN_SAMPLE)
-    return finish(ax, timed(_predicted_label(models), models), _residual_label(x, type), "\n".join(filter(None, notes)))
+    ylabel = _residual_label(x, type, models[0].held_out.scheme)
+    return finish(ax, timed(_predicted_label(models), models), ylabel, "\n".join(filter(None, notes)))
 
 
 def _trend(ax: Axes, each: Series, look: Look | None) -> None:
@@ -100,9 +102,9 @@ def _predicted_label(models: list[Series]) -> str:
     return f"Predicted {names.pop()}"
 
 
-def _residual_label(x: Any, kind: str | None) -> str:
+def _residual_label(x: Any, kind: str | None, scheme: Scheme) -> str:
     kind = kind or usual_residual(x)
     words = _RESIDUALS.get(kind, f"{kind} residual")
     if is_result(x):
-        return f"Held-out {words}"
+        return as_held_out(words, scheme)
     return words[0].upper() + words[1:]

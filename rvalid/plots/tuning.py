@@ -82,14 +82,16 @@ def plot_tuning(x: Source, *, model: Hashable = None, ax: Axes | None = None) ->
         ax.set_ylim(len(kept) - 0.4, -0.6)
 
     nested = search.fits > 1
-    usual_label = "Mean estimate ± SE" if nested else "Estimate ± SE"
+    usual_label = "Mean estimate" if nested else "Estimate"
+    if not search.first.in_sample:
+        usual_label += " ± SE"
     for name, members in scale.members.items():
         _estimates(ax, scale, found, members, name or usual_label)
     _choice(ax, scale, found, kept[found.times[kept] > 0], nested)
     if search.first.rule == "1se" and not nested:
         _one_error_band(ax, scale, search)
 
-    score = f"{metric_name(found.metric)}, inner folds"
+    score = f"{metric_name(found.metric)}, {'training rows' if search.first.in_sample else 'inner folds'}"
     note = sampled(len(kept), len(found.times), "candidates")
     if scale.setting:
         return finish(ax, scale.setting, score, note)

@@ -32,8 +32,8 @@ class _NotebookLine:
 
 
 @contextmanager
-def progress_bar(total: int, label: str, progress: bool | None) -> Iterator[Callable[[int], Any]]:
-    """Yield a function that counts finished folds. True and False force the bar on and off."""
+def progress_bar(total: int, label: str, progress: bool | None, unit: str = "fold") -> Iterator[Callable[[int], Any]]:
+    """Yield a function that counts finished folds, or other units. True and False force the bar on and off."""
     in_notebook = "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
     watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
     if not (watched if progress is None else progress):
@@ -41,7 +41,7 @@ def progress_bar(total: int, label: str, progress: bool | None) -> Iterator[Call
         return
     from tqdm import tqdm
 
-    settings = {"total": total, "desc": label, "unit": "fold", "delay": 0 if progress else _PATIENCE}
+    settings = {"total": total, "desc": label, "unit": unit, "delay": 0 if progress else _PATIENCE}
     if in_notebook:
         with closing(_NotebookLine()) as line, tqdm(file=line, ascii=False, ncols=90, **settings) as bar:
             yield bar.update

@@ -10,6 +10,8 @@ from rvalid.arguments import Metrics
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.frames import Data, PerRow, own_frame
+from rvalid.metrics.catalogue import resolve, suited_to_all
+from rvalid.metrics.metric import Metric
 from rvalid.models.base.model import Fit, Setting
 from rvalid.models.base.new_rows import prepare_new
 from rvalid.models.base.preparation import Prepared
@@ -25,6 +27,8 @@ from rvalid.splits.folds import Splits
 from rvalid.text import Numerals
 from rvalid.threads import keeping_filters
 
+_IN_NEW_DATA = ("oe_ratio", "calibration_slope")
+
 
 class External(Scheme):
     training_set = "the training set"
@@ -32,8 +36,7 @@ class External(Scheme):
     scores_one_fit = True
 
     def sentence(self, splits: Sequence[Splits], numerals: Numerals) -> str:
-        rows = numerals.count(self.structure.n, "row")
-        return f"Performance was estimated by external validation on {rows} of other data, with no refitting."
+        return "Performance was estimated by external validation: the model as it was fitted, with no refitting."
 
     def _respecting(self, role: str) -> str:
         return "Standard errors allowed for clustering by {}."
@@ -84,7 +87,7 @@ def external(
     errors
         ``"skip"`` leaves out the rows that cannot be predicted, such as those with a level that the fit never saw.
     metrics, threshold, sampling_weights
-        As for `cv`.
+        As for `cv`. For a model of risks, the default metrics end with the O/E ratio and the calibration slope.
 
     Returns
     -------
@@ -109,7 +112,19 @@ def external(
     developed = Prepared([each.sample for each in fits.values()], tested.rows, 0, [])
     models = {label: _Frozen(inner=each.model, given=each) for label, each in fits.items()}
     runner = Runner(dict(models), Rows(frame, developed), Rows(frame, tested), options, {"groups": groups})
+    if metrics is None:
+        runner.metrics += _of_calibration(list(fits.values()), tested, runner.metrics)
     return runner.run(External(description="external validation"))
+
+
+def _of_calibration(fits: list[Fit], tested: Prepared, usual: tuple[Metric, ...]) -> tuple[Metric, ...]:
+    """What a new population most often upsets, if all the models give risks."""
+    responses = [sample.response for sample in tested.samples]
+    if any(fit.model.traits.gives_scores or fit.model.traits.only_calls for fit in fits):
+        return ()
+    wanted = [name for name in _IN_NEW_DATA if all(name in response.calibration_metrics for response in responses)]
+    names = [name for name in wanted if name not in {metric.name for metric in usual}]
+    return suited_to_all(resolve(names), responses) if names else ()
 
 
 def _as_fit(item: Any) -> Fit:

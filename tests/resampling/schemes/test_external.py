@@ -73,3 +73,19 @@ def test_what_cannot_be_scored_is_refused(fit, data, message):
 def test_the_development_rows_are_not_external():
     with pytest.raises(RvalidError, match="All 196 test rows"):
         external(FIT, OLD)
+
+
+def test_a_risk_model_is_judged_on_its_calibration_unless_metrics_are_named():
+    table = summary(external(FIT, NEW)).set_index("metric")
+    assert list(table.index[-2:]) == ["oe_ratio", "calibration_slope"]
+    same(table.estimate["oe_ratio"], COHORTS["metrics"]["oe_ratio"], 1e-6)
+    assert summary(external(FIT, NEW, metrics="auc")).metric.tolist() == ["auc"]
+    assert "oe_ratio" not in external(lm("mpg ~ weight", OLD), NEW)
+
+
+def test_nothing_is_called_held_out_or_a_fold():
+    result = external(lm("mpg ~ weight", OLD), NEW)
+    figures = [plot(result) for plot in (plot_fit, plot_residuals)]
+    words = [ax.get_ylabel() + str(ax.get_legend_handles_labels()[1]) for ax in figures]
+    words += [str(result), str(summary(result)), str(kable(summary(result)))]
+    assert not any("held" in text.lower() or "fold" in text.lower() for text in words)
