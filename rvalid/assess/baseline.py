@@ -79,7 +79,7 @@ def _with_no_predictors(run: Run) -> HeldOut:
 
 def _score(null: HeldOut, metric: Metric) -> float:
     if metric.uses == "ranks":
-        return null.predicting(np.zeros_like(null.predicted)).estimate(metric)
+        return replace(null, folds=None).predicting(np.zeros_like(null.predicted)).estimate(metric)
     if metric.needs_spread or (metric.uses == "threshold" and np.ptp(null.cases("all").called) > 0):
         return np.nan
     return _estimate(null, metric)

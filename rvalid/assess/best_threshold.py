@@ -10,6 +10,7 @@ from rvalid.arguments import choice, number
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.assess.curves import with_both_classes
 from rvalid.errors import RvalidError, warn
+from rvalid.metrics.cases import sums
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source, Vectors
 from rvalid.results.stacking import stack_scored
@@ -119,13 +120,13 @@ def _row(view: HeldOut, rule: _Rule) -> dict[str, float]:
 def _cross_validated(view: HeldOut, rule: _Rule, first: int) -> Floats:
     """The sensitivity and specificity. A fold is passed over if the other rows cannot choose a threshold."""
     cases = view.cases("all")
-    places = np.arange(len(cases.ranking.score))
+    places = np.arange(len(cases.ranking.score), dtype=float)
     run = cases.ranking.by_case(places, places, cases.actual).astype(np.intp)
     weight = np.ones(len(run)) if cases.weight is None else cases.weight
     by_class = np.array([weight * (cases.actual == 1), weight * (cases.actual != 1)])
     right, tried = np.zeros(2), np.zeros(2)
     for tested, left_out in _folds(view):
-        events, others = (np.bincount(run, weights * ~left_out, len(places)) for weights in by_class)
+        events, others = (sums(weights * ~left_out, run, len(places)) for weights in by_class)
         if events.any() and others.any() and (best := rule.best(events, others, first)) is not None:
             called = run[tested] < best
             right += np.sum(by_class[:, tested] * [called, ~called], axis=1)

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
+import numpy as np
 
 from rvalid.errors import RvalidError, warn
 from rvalid.metrics.catalogue import METRICS, suited
 from rvalid.metrics.metric import Metric
+from rvalid.resampling.pairs import for_pairs
 from rvalid.results.held_out import HeldOut
-from rvalid.text import clip, counted, quoted
+from rvalid.text import clip, counted
 
 _LOSS_OF_ZERO = 36  # A probability of 0 is moved to 2.2e-16, whose log is just below -36.
 
 
-def warn_if_pooled(by_model: Sequence[HeldOut], what: str = "AUC") -> None:
+def warn_if_pooled(by_model: Sequence[HeldOut], what: str) -> None:
     """Leaving out an event lowers every prediction of its fold, so ranking across folds is biased.
 
     See Airola et al. (2011), Computational Statistics & Data Analysis 55, 1828–1844.
@@ -22,6 +23,17 @@ def warn_if_pooled(by_model: Sequence[HeldOut], what: str = "AUC") -> None:
         warn(
             f"{what} pooled over leave-one-out folds is biased downwards, as over any that mostly hold one class. "
             "Use k-fold cross-validation with strata, or the bootstrap."
+        )
+
+
+def warn_if_no_pairs(by_model: Sequence[HeldOut], metric: Metric) -> None:
+    """A result can make larger folds for the purpose, and a table cannot."""
+    tables = [each for each in by_model if each.run is None and each.compares_within_folds]
+    if any(np.isnan(for_pairs(each).estimate(metric)) and np.ptp(each.actual) > 0 for each in tables):
+        warn(
+            f"There is no {metric.words}, because it compares rows that one fit scored, and no fold of this table has "
+            "two to compare. Pass the result itself, or save predictions(result) again. If one fit made all the "
+            "predictions, drop the column 'fold'."
         )
 
 
@@ -39,8 +51,10 @@ def require_threshold(by_model: Sequence[HeldOut], threshold: float | None) -> N
 
 def warn_of_metrics(by_model: Sequence[HeldOut], metrics: Sequence[Metric], threshold: float | None) -> None:
     """All the warnings that apply to pooled estimates of these metrics."""
-    if biased := [metric for metric in metrics if metric.pooling_biases]:
-        warn_if_pooled(by_model, biased[0].label)
+    if of_pairs := [metric for metric in metrics if metric.compares_pairs]:
+        warn_if_no_pairs(by_model, of_pairs[0])
+    if pooled := [metric for metric in metrics if metric.uses == "ranks" and not metric.compares_pairs]:
+        warn_if_pooled(by_model, pooled[0].label)
     if any(metric.uses == "threshold" for metric in metrics):
         require_threshold(by_model, threshold)
     if any(metric.clips for metric in metrics):
@@ -68,13 +82,3 @@ def _warn_if_certain_and_wrong(by_model: Sequence[HeldOut]) -> None:
                 f"{counted(int(clipped.sum()), 'prediction')} that gave the actual class a probability of 0, whose "
                 "loss is set arbitrarily at 36. Judge the model by 'brier'."
             )
-
-
-def warn_if_no_width(table: pd.DataFrame) -> None:
-    """A summary's interval collapses when the scored rows show no variation, which is never certainty."""
-    collapsed = table.metric[table.conf_low == table.conf_high].unique()
-    if len(collapsed):
-        warn(
-            f"The interval for {quoted(collapsed, 4)} has no width, because the rows scored show no variation in it. "
-            "It understates the uncertainty."
-        )

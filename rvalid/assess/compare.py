@@ -9,17 +9,18 @@ import pandas as pd
 
 from rvalid.arguments import OneMetric, choice, fraction, optional_threshold
 from rvalid.arrays import Ints
-from rvalid.assess.cautions import require_threshold, warn_if_pooled
-from rvalid.errors import RvalidError, warn
-from rvalid.intervals.differences import Difference, corrected_t, folds_can_be_scored, full_test, on_pooled_cases
-from rvalid.intervals.full import fold_effects, training_variance
+from rvalid.assess.cautions import require_threshold, warn_if_no_pairs, warn_if_pooled
+from rvalid.errors import RvalidError
+from rvalid.intervals.choice import method_for
+from rvalid.intervals.method import Difference, Method
 from rvalid.metrics.catalogue import main_metric, resolve_one
 from rvalid.metrics.metric import Metric
 from rvalid.models.base.model import Fit, Model
 from rvalid.quantiles import critical, p_value
+from rvalid.resampling.pairs import scored_by
 from rvalid.results.chosen_metrics import held_out_and_metrics
 from rvalid.results.held_out import HeldOut
-from rvalid.results.sources import Source, held_out_of, require_every_class
+from rvalid.results.sources import Source, held_out_of
 from rvalid.results.stacking import stack
 from rvalid.text import clip, quoted
 
@@ -34,13 +35,12 @@ def compare(
     threshold: float | None = None,
     level: float = 0.95,
     event: Hashable = None,
-    interval: str = "naive",
+    interval: str = "auto",
 ) -> pd.DataFrame:
     """Each model less a reference model, with a paired test. In R: ``pROC::roc.test`` or ``caret::diff.resamples``.
 
-    Over several folds the test is Nadeau and Bengio's corrected t on the folds' differences, and `estimate` is the
-    mean over folds. On one test set it is DeLong's test for the AUC, the paired t test for a mean of casewise
-    losses, and the delta method otherwise.
+    The estimates are those of `summary`, and the test has the variance of its interval. On one test set that is
+    DeLong's test for the AUC, the paired t test for a mean of casewise losses, and the delta method otherwise.
 
     Parameters
     ----------
@@ -55,14 +55,13 @@ def compare(
     threshold, level, event
         As for `summary`.
     interval
-        ``"full"`` tests the pooled difference, with the variance of the full interval of `summary`. On one set of
-        folds it finds real differences more often than the corrected t, at the price of up to 165 fits a model.
+        As for `summary`. Over several folds ``"naive"`` is Nadeau and Bengio's corrected t test, which needs no
+        further fit but misses more real differences. A saved table gets it by default.
 
     Returns
     -------
     DataFrame
-        `method` names the test. `pooled_difference` is the difference between the estimates of `summary`, which
-        pools the predictions. It can be far from a mean over small folds, and a warning says if their signs differ.
+        `method` names the test. `pooled_difference` is the same as `difference`.
 
     Examples
     --------
@@ -73,39 +72,42 @@ def compare(
     _refuse_separate_models(x, others)
     level = fraction("level", level)
     threshold = optional_threshold(threshold)
-    is_full = choice("interval", interval, ["naive", "full"]) == "full"
+    choice("interval", interval, ["auto", "naive", "full"])
     if metric is None:
         metric = _default_metric(held_out_of(x, event=event))
-    by_model, metrics = held_out_and_metrics(x, metric, event)
+    every, metrics = held_out_and_metrics(x, metric, event)
     chosen = resolve_one(metrics)
-    place = _place_of(reference, by_model)
-    base = by_model[place]
-    aligned = [_aligned(each, base) for each in by_model]
-    by_folds = not is_full and folds_can_be_scored(base, chosen, threshold)
     if chosen.uses == "threshold":
-        require_threshold(by_model, threshold)
-    if chosen.pooling_biases and not by_folds:
-        warn_if_pooled(by_model, chosen.label)
+        require_threshold(every, threshold)
+    if chosen.compares_pairs:
+        warn_if_no_pairs(every, chosen)
+    elif chosen.uses == "ranks":
+        warn_if_pooled(every, chosen.label)
 
-    if is_full:
-        runs = [each.require_run("interval='full'") for each in by_model]
-        require_every_class(by_model, "interval='full'")
-        changes = [fold_effects(run, (chosen,), threshold)[0].changes for run in runs]
-        added = [training_variance(runs[place], chosen, own - changes[place]) for own in changes]
-        tests = [full_test(each, base, chosen, threshold, more) for each, more in zip(aligned, added, strict=True)]
-    else:
-        test = corrected_t if by_folds else on_pooled_cases
-        tests = [test(each, base, chosen, threshold) for each in aligned]
-
-    of_base = base.estimate(chosen, threshold)
     tables = []
-    for held_out, found in zip(by_model, tests, strict=True):
-        pooled = held_out.estimate(chosen, threshold) - of_base
-        _warn_if_signs_differ(_pair(held_out, base), chosen, found, pooled)
-        columns = _columns(found._replace(std_error=np.nan) if held_out is base else found, level)
-        table = {"reference": [base.label], "metric": chosen.name, **columns, "pooled_difference": pooled}
+    tests = []
+    scored = [scored_by(each, chosen) for each in every]
+    for held_out in scored:
+        rivals = [each for each in scored if each.keys == held_out.keys]
+        if len(rivals) == 1 and held_out.keys and len({each.label for each in scored}) > 1:
+            where = ", ".join(f"{key} {value}" for key, value in held_out.keys.items())
+            raise RvalidError(f"Only {clip(str(held_out.label))!r} has {where}. Give all the models the same.")
+        base = rivals[_place_of(reference, rivals)]
+        found = _difference(method_for(base, interval), held_out, base, chosen, threshold)
+        table = {"reference": [base.label], "metric": chosen.name, **_columns(found, level), **held_out.keys}
         tables.append((held_out.label, table))
-    return stack(tables, level)
+        tests.append(found.words)
+    result = stack(tables, level)
+    result.attrs["tests"] = tuple(filter(None, dict.fromkeys(tests)))
+    return result
+
+
+def _difference(
+    method: Method, held_out: HeldOut, base: HeldOut, metric: Metric, threshold: float | None
+) -> Difference:
+    if held_out is base:
+        return method.difference(base, base, metric, threshold)._replace(std_error=np.nan)
+    return method.difference(_aligned(held_out, base), base, metric, threshold)
 
 
 def _refuse_separate_models(x: Any, others: tuple[Any, ...]) -> None:
@@ -174,17 +176,8 @@ def _aligned(held_out: HeldOut, base: HeldOut) -> HeldOut:
     entries = np.empty(len(base.row), int)
     entries[their_order] = my_order
     predictions = mine.as_predictions_of(theirs, held_out.predictions.take(entries))
-    return replace(base.predicting(predictions.numbers), predictions=predictions, threshold=held_out.threshold)
-
-
-def _warn_if_signs_differ(pair: str, metric: Metric, test: Difference, pooled: float) -> None:
-    rounding = 1e-9 * abs(test.estimate)
-    if test.difference * pooled < 0 and min(abs(test.difference), abs(pooled)) > rounding:
-        warn(
-            f"The difference in {metric.name} between {pair} is {test.difference:.3g} as a mean over folds, but "
-            f"{pooled:.3g} for the pooled predictions, so compare and summary favour different models. "
-            "interval='full' tests the pooled difference."
-        )
+    like_base = replace(base.predicting(predictions.numbers), predictions=predictions)
+    return replace(like_base, label=held_out.label, threshold=held_out.threshold, run=held_out.run)
 
 
 def _columns(test: Difference, level: float) -> dict[str, Any]:
@@ -202,4 +195,5 @@ def _columns(test: Difference, level: float) -> dict[str, Any]:
         "conf_high": test.difference + half,
         "p_value": chance,
         "method": test.method,
+        "pooled_difference": test.difference,
     }

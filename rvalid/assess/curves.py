@@ -1,4 +1,4 @@
-"""A classifier across thresholds: its confusion table, ROC and precision-recall curves, and the best threshold."""
+"""A classifier across thresholds: its confusion table, and its ROC and precision-recall curves."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import choice, number, optional_threshold
+from rvalid.arguments import choice, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.cautions import require_threshold, warn_if_pooled
-from rvalid.errors import RvalidError, warn
-from rvalid.metrics.pooling import population
+from rvalid.errors import RvalidError
+from rvalid.intervals.bootstrap import apparent_of, resampled_and_original, subtracts_optimism
+from rvalid.metrics.cases import Cases
+from rvalid.metrics.pooling import defined_mean
 from rvalid.metrics.ranks import class_sizes
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source, Vectors, events_of, held_out_of
@@ -33,7 +35,7 @@ def confusion(
     -------
     DataFrame
         `predicted`, `actual`, for two classes `outcome`, and `n`. A row that was predicted several times counts
-        once in all.
+        once in all. After a bootstrap each actual class is divided as the estimates of `summary` say.
 
     Examples
     --------
@@ -54,19 +56,47 @@ def confusion(
 def _confusion(held_out: HeldOut, threshold: float | None) -> dict[str, Any]:
     cells = held_out.response.confusion_cells()
     classes = held_out.response.classes or (0, 1)  # An lm of zeros and ones names none.
-    cases = held_out.cases("all", threshold)
     size = len(classes)
-    table = np.bincount(size * cases.called.astype(int) + cases.actual.astype(int), cases.weight, size**2)
-    counts = table.reshape(size, size)[cells["predicted"], cells["actual"]]
-    if held_out.rows_repeat:
-        counts = counts * population(held_out.pooled()) / counts.sum()
-    elif np.all(counts == np.rint(counts)):
+    counts = _counts(held_out, threshold, size)[cells["predicted"], cells["actual"]]
+    if not held_out.rows_repeat and np.all(counts == np.rint(counts)):
         counts = counts.astype(int)
     labels = {name: [classes[place] for place in cells[name]] for name in ("predicted", "actual")}
     return cells | labels | {"n": counts}
 
 
+def _counts(held_out: HeldOut, threshold: float | None, size: int) -> Floats:
+    """A row for each class called, and a column for each actual one, which adds up to that class's cases."""
+    (table,) = _tables(held_out.cases("all", threshold), size)
+    if not held_out.rows_repeat and not held_out.scheme.corrects_optimism:
+        return np.asarray(table)
+    whole = apparent_of(held_out) if held_out.scheme.corrects_optimism else held_out
+    cases = whole.pooled(threshold)
+    sampling = 1.0 if cases.sampling is None else cases.sampling
+    totals = np.round([cases.count(sampling * (cases.actual == code)) for code in range(size)], 9)
+    if subtracts_optimism(held_out):
+        gaps = np.concatenate(
+            [
+                _rates(_tables(resampled.cases("fold", threshold), size))
+                - _rates(_tables(original.cases("fold", threshold), size))
+                for _, resampled, original in resampled_and_original(held_out)
+            ]
+        )
+        table = np.maximum(_rates(_tables(cases, size))[0] - np.apply_along_axis(defined_mean, 0, gaps), 0)
+    return np.asarray(np.nan_to_num(_rates(table)) * totals)
+
+
+def _tables(cases: Cases, size: int) -> Floats:
+    cell = (cases.part * size + cases.called) * size + cases.actual.astype(int)
+    return np.bincount(cell, cases.weight, cases.parts * size**2).reshape(-1, size, size).astype(float)
+
+
+def _rates(tables: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(tables / tables.sum(axis=-2, keepdims=True))
+
+
 def with_both_classes(x: Any, predicted: Any, event: Any, purpose: str) -> list[HeldOut]:
+    """Each model's view of each event, for a verb that needs cases with the event and without."""
     views = [view.counted() for view in events_of(x, predicted, event, purpose)]
     mixed = [view for view in views if np.ptp(view.cases("all").actual) > 0]
     for view in views:
@@ -81,6 +111,9 @@ def roc(
     x: Source | Vectors, predicted: Vectors | None = None, *, event: Hashable = None, by: str | None = None
 ) -> pd.DataFrame:
     """The ROC curve. In R: ``pROC::roc(direction = "<")``.
+
+    The predictions of all folds are pooled, so that a threshold means one thing. `auc` and `plot_roc` compare only
+    the rows that one fit scored, so their area can be a little larger than this curve's.
 
     Parameters
     ----------
@@ -111,14 +144,14 @@ def roc(
     views = with_both_classes(x, predicted, event, "roc")
     if by is None:
         warn_if_pooled(views, "An ROC curve")
-        return stack_scored((view, _roc(view, False)) for view in views)
+        return stack_scored((view, roc_columns(view)) for view in views)
     choice("by", by, ["fold"])
     if any(not view.has_folds for view in views):
         raise RvalidError("by='fold' needs folds, and these predictions have none.")
-    return stack_scored((view, _roc(view.folded, True)) for view in views)
+    return stack_scored((view, roc_columns(view.folded, by_fold=True)) for view in views)
 
 
-def _roc(view: HeldOut, by_fold: bool) -> dict[str, Any]:
+def roc_columns(view: HeldOut, by_fold: bool = False) -> dict[str, Any]:
     cases = view.cases("fold" if by_fold else "all")
     runs = cases.ranking
     events, others = class_sizes(cases)
@@ -158,74 +191,3 @@ def pr_curve(x: Source | Vectors, predicted: Vectors | None = None, *, event: Ha
         columns = {"threshold": runs.score, "recall": runs.tp / runs.tp[-1], "precision": runs.tp / (runs.tp + runs.fp)}
         tables.append((view, columns))
     return stack_scored(tables)
-
-
-def best_threshold(
-    x: Source | Vectors,
-    predicted: Vectors | None = None,
-    *,
-    event: Hashable = None,
-    rule: str = "youden",
-    at_least: float | None = None,
-    cost_fp: float | None = None,
-    cost_fn: float | None = None,
-) -> pd.DataFrame:
-    """The threshold that is best by some rule. In R: ``pROC::coords(r, "best")``.
-
-    Choose a threshold on training predictions and judge it on others. The sensitivity and specificity shown here
-    come from the rows that chose it, and so are optimistic.
-
-    Parameters
-    ----------
-    x, predicted, event
-        As for `roc`.
-    rule
-        ``"youden"`` maximises sensitivity + specificity, and ``"f1"`` the F1 score. ``"sensitivity"`` and
-        ``"specificity"`` keep that rate `at_least` some value and maximise the other. ``"cost"`` minimises the
-        total of `cost_fp` for each false positive and `cost_fn` for each false negative. Ties go to the highest
-        threshold.
-
-    Examples
-    --------
-    >>> best_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], rule="sensitivity", at_least=0.9).round(2)
-           model  threshold  sensitivity  specificity
-    0  predicted        3.0          1.0         0.67
-    """
-    choice("rule", rule, ["youden", "f1", "sensitivity", "specificity", "cost"])
-    if (at_least is not None) != (rule in ("sensitivity", "specificity")):
-        raise RvalidError("at_least goes with rule='sensitivity' or 'specificity', and those rules need it.")
-    if (cost_fp is not None or cost_fn is not None) != (rule == "cost"):
-        raise RvalidError("cost_fp and cost_fn go with rule='cost', and that rule needs at least one of them.")
-    floor = 0 if at_least is None else number("at_least", at_least, 0, 1) - 1e-12
-    costs = [
-        1 if cost is None else number(name, cost, 0, 1e300)
-        for name, cost in (("cost_fp", cost_fp), ("cost_fn", cost_fn))
-    ]
-    tables = []
-    for view in with_both_classes(x, predicted, event, "best_threshold"):
-        curve = _roc(view, False)
-        events, others = class_sizes(view.cases("all"))
-        # With infinite scores no threshold calls nothing an event.
-        first = int(curve["threshold"][1] == np.inf)
-        merit = _merit(rule, curve["sensitivity"], curve["specificity"], events[0] / others[0], floor, costs)[first:]
-        if merit.max() == -np.inf:
-            raise RvalidError(f"No threshold gives a {rule} of at least {at_least}.")
-        best = first + int(np.argmax(merit >= merit.max() - 1e-13 * abs(merit.max())))
-        if best == 0:
-            warn("By this rule it is best to call no case an event, so the threshold is infinite.")
-        tables.append((view, {name: curve[name][[best]] for name in ("threshold", "sensitivity", "specificity")}))
-    return stack_scored(tables)
-
-
-def _merit(
-    rule: str, sensitivity: Floats, specificity: Floats, odds: float, floor: float, costs: list[float]
-) -> Floats:
-    if rule == "youden":
-        return sensitivity + specificity
-    if rule == "f1":
-        return 2 * odds * sensitivity / (odds * (1 + sensitivity) + 1 - specificity)
-    if rule == "cost":
-        return -(costs[0] * (1 - specificity) + costs[1] * odds * (1 - sensitivity))
-    kept, other = (sensitivity, specificity) if rule == "sensitivity" else (specificity, sensitivity)
-    allowed = kept >= floor
-    return np.where(allowed & (other == other[allowed].max(initial=0)), kept, -np.inf)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rvalid.arguments import number
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
+from rvalid.intervals.bootstrap import apparent_of, resampled_and_original, subtracts_optimism
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source, Vectors, held_out_of
 from rvalid.results.stacking import stack_scored
@@ -36,7 +37,8 @@ def decision_curve(
     -------
     DataFrame
         `net_benefit` is (true positives − false positives × the threshold's odds) / n. `treat_all` is the same
-        for acting on everyone; acting on no one is worth 0.
+        for acting on everyone; acting on no one is worth 0. After a bootstrap the net benefit is corrected as the
+        estimates of `summary` are.
 
     Examples
     --------
@@ -50,21 +52,46 @@ def decision_curve(
         raise RvalidError(
             "thresholds must hold at least one risk, and each must be below 1, where the odds are infinite."
         )
-    odds = risks / (1 - risks)
     tables = []
     for held_out in held_out_of(x, predicted, event, classes=True):
         views = held_out.as_events(_PURPOSE)
         held_out.require_probabilities(_PURPOSE)
-        for which, view in enumerate(views):
-            censored = view.sampling_weights is not held_out.sampling_weights
-            thresholds_and_all = np.append(risks, 0)
-            if censored:
-                tp, fp = np.transpose([_censored_shares(held_out, which, risk) for risk in thresholds_and_all])
-            else:
-                tp, fp = _shares(view, thresholds_and_all)
-            benefits = {"net_benefit": tp[:-1] - fp[:-1] * odds, "treat_all": tp[-1] - fp[-1] * odds}
-            tables.append((view, {"threshold": risks, **benefits}))
+        if held_out.scheme.corrects_optimism:
+            benefits = _after_bootstrap(held_out, risks)
+        else:
+            benefits = _benefits(held_out, risks)
+        for view, (net_benefit, treat_all) in zip(views, benefits, strict=True):
+            tables.append((view, {"threshold": risks, "net_benefit": net_benefit, "treat_all": treat_all}))
     return stack_scored(tables)
+
+
+def _after_bootstrap(held_out: HeldOut, risks: Floats) -> Floats:
+    """Acting on everyone learns nothing, so its benefit is that in the original rows."""
+    benefits = _benefits(apparent_of(held_out), risks)
+    if not subtracts_optimism(held_out):
+        benefits[:, 0] = _benefits(held_out, risks)[:, 0]
+        return benefits
+    gaps, counts = [], []
+    for folds, resampled, original in resampled_and_original(held_out):
+        gaps.append(_benefits(resampled, risks) - _benefits(original, risks))
+        counts.append(len(folds))
+    benefits[:, 0] -= np.average(gaps, axis=0, weights=counts)[:, 0]
+    return benefits
+
+
+def _benefits(held_out: HeldOut, risks: Floats) -> Floats:
+    """For each event, the net benefit of acting on the predictions and that of acting on everyone."""
+    odds = risks / (1 - risks)
+    thresholds_and_all = np.append(risks, 0)
+    found = []
+    for which, view in enumerate(held_out.as_events(_PURPOSE)):
+        censored = view.sampling_weights is not held_out.sampling_weights
+        if censored:
+            tp, fp = np.transpose([_censored_shares(held_out, which, risk) for risk in thresholds_and_all])
+        else:
+            tp, fp = _shares(view, thresholds_and_all)
+        found.append([tp[:-1] - fp[:-1] * odds, tp[-1] - fp[-1] * odds])
+    return np.array(found)
 
 
 def _shares(view: HeldOut, risks: Floats) -> tuple[Floats, Floats]:

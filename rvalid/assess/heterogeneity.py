@@ -12,12 +12,15 @@ from rvalid.arrays import Floats
 from rvalid.assess.cautions import warn_of_metrics
 from rvalid.assess.subgroups import subgroups_of
 from rvalid.errors import RvalidError, warn
+from rvalid.intervals.choice import estimate_of
 from rvalid.intervals.naive import naive_interval
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate
 from rvalid.quantiles import critical
+from rvalid.resampling.pairs import scored_by
 from rvalid.results.chosen_metrics import held_out_and_metrics
+from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source
 from rvalid.results.stacking import stack_scored
 from rvalid.text import quoted
@@ -100,9 +103,8 @@ def heterogeneity(
     warn_of_metrics(by_model, metrics, threshold)
     tables = []
     for held_out in by_model:
-        subgroups = {name: part.pooled(threshold) for name, part in subgroups_of(held_out, by)}
-        overall = replace(held_out, groups=None).pooled(threshold)
-        rows = [_pooled(each, _effects(each, subgroups, overall, by), level) for each in metrics]
+        subgroups = dict(subgroups_of(held_out, by))
+        rows = [_pooled(each, _effects(each, subgroups, held_out, threshold, by), level) for each in metrics]
         tables.append((held_out, pd.DataFrame(rows)))
     result = stack_scored(tables, level)
     if result.estimate.isna().all():
@@ -110,20 +112,25 @@ def heterogeneity(
     return result
 
 
-def _effects(metric: Metric, subgroups: Mapping[Any, Cases], overall: Cases, by: str) -> Floats:
+def _effects(
+    metric: Metric, subgroups: Mapping[Any, HeldOut], whole: HeldOut, threshold: float | None, by: str
+) -> Floats:
     """For each subgroup in which the metric exists, its value on the scale of pooling and the variance of that."""
-    with np.errstate(all="ignore"):
-        found = {name: _effect(metric, cases, overall) for name, cases in subgroups.items()}
+    overall = replace(scored_by(whole, metric), groups=None).pooled(threshold)
+    found = {}
+    for name, part in subgroups.items():
+        estimate = estimate_of(part, metric, threshold)
+        with np.errstate(all="ignore"):
+            found[name] = _effect(metric, estimate, scored_by(part, metric).pooled(threshold), overall)
     usable = {name: pair for name, pair in found.items() if np.isfinite(pair).all() and pair[1] > 0}
     if lost := [name for name in found if name not in usable]:
         warn(f"{metric.name!r} does not exist where {by} is {quoted(lost, last='or')}, which the pooling leaves out.")
     return np.reshape(list(usable.values()), (-1, 2))
 
 
-def _effect(metric: Metric, cases: Cases, overall: Cases) -> tuple[float, float]:
+def _effect(metric: Metric, estimate: float, cases: Cases, overall: Cases) -> tuple[float, float]:
     """A small subgroup shows too little variation to give its own error, so it borrows that of all the cases."""
     scale = _SCALES[metric.pooling_scale]
-    estimate = pooled_estimate(metric, cases)
     if np.isnan(estimate):
         return np.nan, np.nan
     error = _std_error(metric, cases)

@@ -17,6 +17,7 @@ from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate, pooled_influence
 from rvalid.models.base.fold_results import trees_of
 from rvalid.models.base.trained import Trained
+from rvalid.resampling.pairs import run_for_pairs
 from rvalid.resampling.progress import progress_bar
 from rvalid.resampling.refits import Job, predict_rows
 from rvalid.responses.predicted import Predictions
@@ -70,7 +71,7 @@ def importance(
     chosen = one_metric(x, held_out_of(x), metric)
     tables = []
     for run in runs:
-        by_variable = list(_permuted(run, times))
+        by_variable = list(_permuted(run_for_pairs(run) if chosen.compares_pairs else run, times))
         for scored in by_variable[0][1].apart():
             rows = []
             for name, plain, permuted in by_variable:

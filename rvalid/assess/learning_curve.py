@@ -23,6 +23,7 @@ from rvalid.results.sources import held_out_of
 from rvalid.results.stacking import stack
 from rvalid.results.validation import Validation, warnings_of
 from rvalid.splits.folds import MAX_PREDICTIONS, Splits
+from rvalid.splits.pairs import folds_for_pairs, hold_pairs
 from rvalid.splits.partitions import kfold
 from rvalid.splits.subsamples import subsamples
 from rvalid.text import clip
@@ -79,6 +80,9 @@ def learning_curve(
     options = Options(seed, metrics, threshold, n_jobs, progress, errors)
     runner = runner_for(model, data, options, strata=strata, groups=groups)
     splits = kfold(runner.structure, whole("k", k, 2), options.seed, reps)
+    response = runner.training.prepared.samples[0].response
+    if any(each.compares_pairs for each in metrics or ()) and not hold_pairs(splits, runner.structure, response):
+        splits = folds_for_pairs(runner.structure, response)
     if len(splits) * splits.n > MAX_PREDICTIONS:
         raise RvalidError(f"{len(splits):,} folds of {splits.n:,} rows are too many for a curve. Lower k or reps.")
     counts = _counts(_SHARES if sizes is None else sizes, splits)

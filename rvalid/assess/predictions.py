@@ -11,9 +11,12 @@ from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.frames import PerRow, as_frame, column
+from rvalid.metrics.catalogue import names_for
 from rvalid.models.base.abilities import HasResiduals
 from rvalid.models.base.model import Fit
+from rvalid.resampling.pairs import for_pairs
 from rvalid.results.held_out import HeldOut
+from rvalid.results.pairs import columns_of_pairs
 from rvalid.results.roles import COLUMNS, STATED, with_roles
 from rvalid.results.saved_tables import columns_for_reading
 from rvalid.results.sources import Source, held_out_of
@@ -75,7 +78,7 @@ def predictions(
         role: each for role, each in zip(("actual", "predicted", *COLUMNS), given, strict=True) if each is not None
     }
     if not roles:
-        return _table((each, _columns(each)) for each in held_out_of(x, event=event, to_score=False))
+        return _table((each, _columns(each) | _for_pairs(each)) for each in held_out_of(x, event=event, to_score=False))
     if isinstance(x, Fit) or is_result(x):
         raise RvalidError(f"{next(iter(roles))}= names a column of your own table. A result or a fit knows its own.")
     frame = as_frame(x, "The table of predictions")
@@ -106,6 +109,14 @@ def _with_other_columns(held_out: HeldOut, frame: pd.DataFrame, roles: Mapping[s
 
 def _stated(columns: Mapping[str, Any]) -> Any:
     return repeated(json.dumps([name for name in COLUMNS.values() if name in columns]), len(columns["row"]))
+
+
+def _for_pairs(held_out: HeldOut) -> dict[str, Any]:
+    """What the AUC needs, if the response has one and these folds are too small for it."""
+    if "auc" not in names_for([held_out.response]):
+        return {}
+    paired = for_pairs(held_out)
+    return {} if paired is held_out else columns_of_pairs(held_out, paired)
 
 
 def _columns(held_out: HeldOut, **more: Floats) -> dict[str, Any]:

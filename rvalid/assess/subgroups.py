@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Ints
-from rvalid.assess.cautions import warn_if_no_width, warn_of_metrics
+from rvalid.assess.cautions import warn_of_metrics
 from rvalid.assess.metric_tables import metric_table
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
 from rvalid.formula.values.misreads import twins, without_escape
 from rvalid.formula.values.vectors import Factor
+from rvalid.intervals.choice import method_for
+from rvalid.intervals.method import Method
 from rvalid.metrics.metric import Metric
 from rvalid.results.chosen_metrics import held_out_and_metrics
 from rvalid.results.held_out import HeldOut
@@ -22,17 +24,18 @@ from rvalid.text import clip, counted, quoted
 _MOST_SUBGROUPS = 1000
 
 
-def subgroup_table(x: Any, by: Any, metrics: Any, threshold: float | None, level: float, event: Any) -> pd.DataFrame:
+def subgroup_table(
+    x: Any, by: Any, metrics: Any, threshold: float | None, level: float, event: Any, interval: str
+) -> pd.DataFrame:
     """The table of `summary`, with rows for each subgroup."""
     by_model, chosen = held_out_and_metrics(x, metrics, event)
     warn_of_metrics(by_model, chosen, threshold)
     tables = []
     for held_out in by_model:
-        subgroups = subgroups_of(held_out, by)
-        tables += [(held_out, _table(name, part, chosen, threshold, level)) for name, part in subgroups]
+        method, subgroups = method_for(held_out, interval), subgroups_of(held_out, by)
+        tables += [(held_out, _table(name, part, chosen, threshold, level, method)) for name, part in subgroups]
     table = stack_scored(tables, level)
     table.attrs["by"] = by
-    warn_if_no_width(table)
     unscored = table[table.estimate.isna()]
     if len(unscored):
         warn(
@@ -72,7 +75,9 @@ def _codes(values: pd.Series, by: str) -> Ints:
     return value.codes
 
 
-def _table(name: Any, subgroup: HeldOut, metrics: tuple[Metric, ...], threshold: float | None, level: float) -> Any:
-    table = metric_table(subgroup, subgroup.apparent, metrics, threshold, level)
+def _table(
+    name: Any, subgroup: HeldOut, metrics: tuple[Metric, ...], threshold: float | None, level: float, method: Method
+) -> Any:
+    table = metric_table(subgroup, subgroup.apparent, metrics, threshold, level, method)
     events = subgroup.response.events
     return table.assign(subgroup=[name] * len(table), events=np.nan if events is None else round(float(events.sum())))

@@ -8,17 +8,14 @@ import pandas as pd
 
 from rvalid.arguments import Metrics, choice, flag, fraction, optional_threshold, whole
 from rvalid.assess.bias_adjustment import adjusted_estimates
-from rvalid.assess.cautions import warn_if_no_width, warn_if_pooled, warn_of_metrics
+from rvalid.assess.cautions import warn_if_no_pairs, warn_of_metrics
 from rvalid.assess.metric_tables import metric_table
 from rvalid.assess.subgroups import subgroup_table
 from rvalid.errors import RvalidError, warn
 from rvalid.fits.fit_summary import FitSummary
 from rvalid.frames import Data
-from rvalid.intervals.full import full_intervals
-from rvalid.intervals.naive import naive_interval
-from rvalid.intervals.nested import nested_intervals
+from rvalid.intervals.choice import INTERVALS, method_for
 from rvalid.metrics.catalogue import METRICS, suited
-from rvalid.metrics.pooling import pooled_estimate
 from rvalid.models.base.abilities import HasInference
 from rvalid.models.base.model import Fit
 from rvalid.results.chosen_metrics import held_out_and_metrics
@@ -26,11 +23,6 @@ from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source, Vectors, held_out_of, require_every_class
 from rvalid.results.stacking import stack_scored
 from rvalid.results.validation import Validation
-
-_OUT_OF_BAG = (
-    "These are out-of-bag values, from fits to about 63% of the distinct rows, so they are pessimistic, above all for "
-    "calibration. optimism() gives the corrected ones."
-)
 
 
 @overload
@@ -40,7 +32,7 @@ def summary(
     metrics: Metrics | None = None,
     threshold: float | None = None,
     level: float = 0.95,
-    interval: str = "naive",
+    interval: str = "auto",
     adjust: bool = False,
     nested_reps: int = 50,
     event: Hashable = None,
@@ -53,7 +45,7 @@ def summary(
     metrics: Metrics | None = None,
     threshold: float | None = None,
     level: float = 0.95,
-    interval: str = "naive",
+    interval: str = "auto",
     adjust: bool = False,
     nested_reps: int = 50,
     event: Hashable = None,
@@ -65,7 +57,7 @@ def summary(
     metrics: Metrics | None = None,
     threshold: float | None = None,
     level: float = 0.95,
-    interval: str = "naive",
+    interval: str = "auto",
     adjust: bool = False,
     nested_reps: int = 50,
     event: Hashable = None,
@@ -83,10 +75,10 @@ def summary(
     level
         The confidence level.
     interval
-        ``"naive"`` treats the held-out errors as independent, which is too narrow with few rows for each
-        coefficient. ``"full"`` adds the covariance between folds, for any metric, at the price of up to 165 fits.
-        ``"nested"`` uses nested cross-validation (Bates, Hastie and Tibshirani 2024) for the metrics that average a
-        casewise loss.
+        By default the one that suits the scheme. After cross-validation that is ``"full"``, which adds the covariance
+        between folds, from 15 further fits that are made once. ``"naive"`` treats the held-out errors as
+        independent, as is right for one fit on a test set. ``"nested"`` uses nested cross-validation (Bates, Hastie
+        and Tibshirani 2024) for the metrics that average a casewise loss.
     adjust
         Add `adjusted`, the bias-adjusted estimate of ``boot::cv.glm``, for those same metrics and for your own.
     nested_reps
@@ -100,52 +92,42 @@ def summary(
     Returns
     -------
     DataFrame
-        `estimate` pools each repeat's predictions and averages the repeats; `fold_mean` and `fold_sd` describe
-        the folds' own values; `apparent` is the in-sample value; `interval` names the method; `n` counts cases.
+        `estimate` pools each repeat's predictions and averages the repeats, and after a bootstrap it is `optimism`'s
+        corrected value. `fold_mean` and `fold_sd` describe the folds' own values; `apparent` is the in-sample value;
+        `interval` names the method; `n` counts cases.
 
     Examples
     --------
     >>> result = cv(glm("hurricane ~ temp", binomial), dataset("hurricanes"), k=4, seed=1)
     >>> summary(result, metrics=["accuracy", "brier"])[["metric", "estimate", "interval"]]
          metric  estimate interval
-    0  accuracy  0.884804   wilson
-    1     brier  0.091185   normal
+    0  accuracy  0.884804     full
+    1     brier  0.091185     full
     """
     level = fraction("level", level)
     threshold = optional_threshold(threshold)
-    choice("interval", interval, ["naive", "full", "nested"])
+    choice("interval", interval, INTERVALS)
     nested_reps = whole("nested_reps", nested_reps, 2, 10_000) if interval == "nested" else 0
     adjust = flag("adjust", adjust)
     if by is not None:
-        if interval != "naive" or adjust:
-            raise RvalidError("interval= and adjust= are for a whole run, so they cannot be combined with by=.")
-        return subgroup_table(x, by, metrics, threshold, level, event)
+        if interval == "nested" or adjust:
+            raise RvalidError("interval='nested' and adjust= are for a whole run, so they cannot be combined with by=.")
+        return subgroup_table(x, by, metrics, threshold, level, event, interval)
     inference = x.trained.can(HasInference) if isinstance(x, Fit) else None
-    if inference and metrics is None and threshold is None and interval == "naive" and not adjust:
+    if inference and metrics is None and threshold is None and interval in ("auto", "naive") and not adjust:
         return FitSummary(x, inference)
     by_model, chosen = held_out_and_metrics(x, metrics, event)
-    if interval != "naive" or adjust:
-        require_every_class(by_model, "adjust=" if adjust else f"interval={interval!r}")
+    if adjust:
+        require_every_class(by_model, "adjust=")
     warn_of_metrics(by_model, chosen, threshold)
     tables = []
     for held_out in by_model:
-        intervals = None
-        if interval == "full":
-            intervals = full_intervals(held_out.require_run("interval='full'"), chosen, threshold, level)
-        if interval == "nested":
-            run = held_out.require_run("interval='nested'")
-            intervals = nested_intervals(run, chosen, threshold, level, nested_reps)
-        table = metric_table(held_out, _apparent(held_out), chosen, threshold, level, intervals)
+        method = method_for(held_out, interval, nested_reps)
+        table = metric_table(held_out, _apparent(held_out), chosen, threshold, level, method)
         if adjust:
             table["adjusted"] = adjusted_estimates(held_out, chosen, threshold)
         tables.append((held_out, table))
-    result = stack_scored(tables, level)
-    warn_if_no_width(result)
-    if by_model[0].scheme.corrects_optimism:
-        result.attrs["notes"] = (*result.attrs.get("notes", ()), _OUT_OF_BAG)
-        if any(metric.needs_spread for metric in chosen):
-            warn(_OUT_OF_BAG)
-    return result
+    return stack_scored(tables, level)
 
 
 def _apparent(held_out: HeldOut) -> HeldOut | None:
@@ -157,18 +139,25 @@ def _apparent(held_out: HeldOut) -> HeldOut | None:
 
 
 def auc(
-    x: Source | Vectors, predicted: Vectors | None = None, *, event: Hashable = None, level: float = 0.95
+    x: Source | Vectors,
+    predicted: Vectors | None = None,
+    *,
+    event: Hashable = None,
+    level: float = 0.95,
+    interval: str = "auto",
 ) -> pd.DataFrame:
-    """The area under the ROC curve, with DeLong's interval. In R: ``pROC::ci.auc``.
+    """The area under the ROC curve, with its interval. In R: ``pROC::ci.auc``.
 
+    The values are those of `summary`. One fit has DeLong's interval. Over folds, only pairs that one fit scored are
+    compared, and after leave-one-out those come from ten stratified folds made for the purpose.
     Higher scores always point to the event: a model worse than chance gets an area below 0.5.
 
     Parameters
     ----------
     x, predicted, event
         As for `roc`.
-    level
-        The confidence level.
+    level, interval
+        As for `summary`.
 
     Examples
     --------
@@ -178,16 +167,13 @@ def auc(
     """
     level = fraction("level", level)
     by_model = held_out_of(x, predicted, event, classes=True)
-    warn_if_pooled(by_model)
     tables = []
     for held_out in by_model:
         metric = suited(METRICS["auc"], held_out.response, "auc")
-        cases = held_out.pooled()
-        estimate = pooled_estimate(metric, cases)
-        se, low, high, _ = naive_interval(metric, cases, estimate, level)
-        if np.isnan(estimate):
+        warn_if_no_pairs([held_out], metric)
+        ((estimate, found),) = method_for(held_out, interval).estimates(held_out, [metric], None, level)
+        if np.isnan(estimate) and np.ptp(held_out.actual) == 0:
             warn("The AUC is undefined, because only one class occurs.")
-        elif se == 0 and estimate in (0, 1):
-            warn(f"The AUC is exactly {estimate:g}, so DeLong's interval has no width and understates the uncertainty.")
-        tables.append((held_out, {"estimate": [estimate], "std_error": se, "conf_low": low, "conf_high": high}))
+        bounds = {"std_error": found.std_error, "conf_low": found.conf_low, "conf_high": found.conf_high}
+        tables.append((held_out, {"estimate": [estimate], **bounds}))
     return stack_scored(tables, level)

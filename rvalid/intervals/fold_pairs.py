@@ -1,6 +1,5 @@
 """Fits that leave out two folds at a time, from which the nested and the full intervals are made."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,9 +9,7 @@ from rvalid.arrays import Ints
 from rvalid.resampling.loop import run_again
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
-from rvalid.rng import derive_seed
 from rvalid.splits.folds import Splits
-from rvalid.splits.partitions import kfold
 
 AT_ONCE = 4_000_000
 
@@ -26,22 +23,18 @@ class PairFits(NamedTuple):
 
     held_out: HeldOut
     own: Ints
-    k: int
-    refitted: bool
-    failure: str
 
 
-def pair_fits(run: Run, k: int, partitions: int, errors: str) -> Iterator[PairFits]:
-    """Fresh partitions that respect the run's groups and strata, as many at a time as fit comfortably in memory."""
-    step = max(1, AT_ONCE // (run.scheme.structure.n * k))
-    for start in range(0, partitions, step):
-        base = kfold(run.scheme.structure, k, derive_seed(run.scheme.seed, 0, start), min(step, partitions - start))
-        splits, own, other = _pairs(base)
-        results = run_again(run, sample=replace(run.sample, errors=errors), splits=splits, want="test")
-        held_out = replace(
-            HeldOut.scoring(run, splits, results.predictions), part=other, reps=base.rep, folds=base.fold
-        )
-        yield PairFits(held_out, own, k, not results.exact.all(), next(iter(results.failures.values()), ""))
+def pair_fits(run: Run, base: Splits, errors: str, rows: Ints | None = None) -> PairFits:
+    """For some partitions of the run's rows, or only of those at `rows`."""
+    splits, own, other = _pairs(base)
+    sample = run.sample
+    if rows is not None and len(rows) < run.splits.n:
+        sample = replace(sample.take(rows), source=None)
+    results = run_again(run, sample=replace(sample, errors=errors), splits=splits, want="test")
+    held_out = HeldOut.scoring(run, splits, results.predictions)
+    row = held_out.row if rows is None else rows[held_out.row]
+    return PairFits(replace(held_out, row=row, part=other, reps=base.rep, folds=base.fold), own)
 
 
 def _pairs(base: Splits) -> tuple[Splits, Ints, Ints]:

@@ -1,4 +1,4 @@
-"""Pooled estimates, with standard errors and confidence intervals from casewise influence.
+"""Standard errors and confidence intervals from casewise influence, as R gives them for independent cases.
 
 The cases given to these functions have a part for each repeat.
 """
@@ -11,10 +11,7 @@ from rvalid.arrays import Floats
 from rvalid.intervals.resampled import percentile_reach, resampled_error, resampled_values
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
-from rvalid.metrics.pooling import (
-    pooled_influence,
-    quick_estimate,
-)
+from rvalid.metrics.pooling import pooled_influence, quick_estimate
 from rvalid.quantiles import critical
 
 
@@ -54,7 +51,7 @@ def critical_for(cases: Cases, level: float) -> float:
     return critical(level, None if cases.cluster is None else cases.clusters - 1)
 
 
-def method_for(cases: Cases, method: str) -> str:
+def qualified(method: str, cases: Cases) -> str:
     """A method's name, with what it allowed for."""
     words = [method]
     if cases.cluster is not None:
@@ -74,7 +71,7 @@ def naive_interval(metric: Metric, cases: Cases, estimate: float, level: float) 
     if not np.isfinite(error):
         return Interval()
     z = critical_for(cases, level)
-    method = method_for(cases, metric.interval)
+    method = qualified(metric.interval, cases)
     if metric.among:
         n = effective_size(cases, cases.count(metric.among(cases)), estimate, error)
         return Interval(np.sqrt(estimate * (1 - estimate) / n), *wilson(estimate, n, z), method)
@@ -95,7 +92,7 @@ def _resampled_interval(metric: Metric, cases: Cases, estimate: float, level: fl
         return Interval()
     ends = estimate + critical_for(cases, level) * error * percentile_reach(values, estimate, level)
     low, high = np.clip(ends, *metric.limits)
-    return Interval(error, low, high, method_for(cases, "bootstrap"))
+    return Interval(error, low, high, qualified("bootstrap", cases))
 
 
 def effective_size(cases: Cases, n: float, share: float, error: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.metrics import ranks
-from rvalid.metrics.cases import Cases
+from rvalid.metrics.cases import Cases, sums
 from rvalid.metrics.metric import Measure
 from rvalid.responses.binary import Binary
 
@@ -65,7 +65,7 @@ def hand_till(cases: Cases) -> tuple[Floats, Floats]:
     by_fit, classes = cases.by_fit, cases.predicted.shape[1]
     code = cases.actual.astype(np.intp)
     weight = np.ones(len(code)) if cases.weight is None else cases.weight
-    sizes = np.bincount(by_fit.part * classes + code, weight, by_fit.parts * classes).reshape(-1, classes)
+    sizes = sums(weight, by_fit.part * classes + code, by_fit.parts * classes).reshape(-1, classes)
     total, count, influence = np.zeros(cases.parts), np.zeros(cases.parts), np.zeros(len(code))
     for event, binary in enumerate(_against_the_rest(by_fit)):
         pairs = np.transpose([cases.over_fits(sizes[:, event] * size) for size in sizes.T])

@@ -82,9 +82,15 @@ class Metric:
             return self.measure(cases)
 
     @property
-    def pooling_biases(self) -> bool:
-        """Whether pooling folds that mostly hold one class biases it."""
-        return self.uses == "ranks" or self.needs_spread
+    def is_bounded(self) -> bool:
+        """Whether it lies between two limits."""
+        return bool(np.isfinite(self.limits).all())
+
+    @property
+    def only_limit(self) -> float | None:
+        """Its limit, if it has exactly one: 0 for a loss, or 1 for R²."""
+        finite = [limit for limit in self.limits if np.isfinite(limit)]
+        return finite[0] if len(finite) == 1 else None
 
     @property
     def is_linear_in_loss(self) -> bool:

@@ -24,6 +24,11 @@ def population(cases: Cases) -> float:
     return cases.n if cases.sampling is None else cases.count(cases.sampling)
 
 
+def over_n_cases(metric: Metric, cases: Cases, n: float) -> Floats:
+    """The metric in each part, with a sum taken over n cases."""
+    return metric(cases) * n / cases.size if metric.form == "sum" else metric(cases)
+
+
 def _to_one_pass(metric: Metric, cases: Cases) -> Floats:
     """A sum over predictions is scaled to one prediction for each distinct case."""
     return population(cases) / cases.size if metric.form == "sum" else np.ones(cases.parts)

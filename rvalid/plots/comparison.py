@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import OneMetric, optional_threshold
+from rvalid.arguments import OneMetric
 from rvalid.assess.heterogeneity import heterogeneity
 from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError, warn
-from rvalid.figure_data.quoted_estimates import is_corrected, quoted_estimates
 from rvalid.plots.canvas import BLUE, GUIDE, Look, canvas, finish, named_ticks, next_look, series
 from rvalid.plots.inputs import model_series, pick
 from rvalid.plots.labels import AS_TYPED, names, percent, with_interval
@@ -35,14 +34,14 @@ def plot_comparison(
     metric: OneMetric | None = None,
     threshold: float | None = None,
     level: float = 0.95,
-    interval: str = "naive",
+    interval: str = "auto",
     event: Hashable = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each model's estimate and its interval. In R: ``dotplot(caret::resamples(...))``.
 
-    The values are those of `summary`, or after `bootstrap` the corrected ones of `optimism`. Two intervals can
-    overlap although the models clearly differ, since they were scored on the same rows: `compare` tests that.
+    The values are those of `summary`. Two intervals can overlap although the models clearly differ, since they were
+    scored on the same rows: `compare` tests that.
 
     Parameters
     ----------
@@ -60,9 +59,10 @@ def plot_comparison(
     'RMSE (95% CI)'
     """
     with captured_warnings():  # The estimates give them.
-        chosen = one_metric(x, held_out_of(x, event=event), metric)
-    table = quoted_estimates(x, [chosen], optional_threshold(threshold), level, interval, event)
-    return draw_comparison(table, chosen, level, is_corrected(x), ax)
+        by_model = held_out_of(x, event=event)
+    chosen = one_metric(x, by_model, metric)
+    table = summary(x, metrics=[chosen], threshold=threshold, level=level, interval=interval, event=event)
+    return draw_comparison(table, chosen, level, by_model[0].scheme.corrects_optimism, ax)
 
 
 def draw_comparison(table: pd.DataFrame, metric: Metric, level: float, corrected: bool, ax: Any) -> Axes:

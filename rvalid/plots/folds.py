@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rvalid.arguments import OneMetric, optional_threshold
-from rvalid.assess.cautions import require_threshold, warn_if_pooled
+from rvalid.assess.cautions import require_threshold
 from rvalid.errors import RvalidError
 from rvalid.figure_data.error_by_trees import growth, single_trees, usual_error
 from rvalid.figure_data.fold_scores import fold_scores
@@ -59,9 +59,7 @@ def plot_folds(
     titles, by_model = named(held_out_of(x), model)
     chosen = one_metric(x, by_model, metric)
     scores = [fold_scores(each, chosen, threshold) for each in by_model]
-    if chosen.uses == "ranks":
-        warn_if_pooled(by_model)
-    elif chosen.uses == "threshold":
+    if chosen.uses == "threshold":
         require_threshold(by_model, threshold)
     overall = "whole forest" if by_model[0].scheme.has_trees else "pooled"
     if chosen.form == "sum":

@@ -10,14 +10,16 @@ import pandas as pd
 
 from rvalid.arguments import choice, fraction, optional_threshold
 from rvalid.arrays import Floats
-from rvalid.assess.curves import pr_curve, roc
+from rvalid.assess.curves import pr_curve, roc, roc_columns, with_both_classes
 from rvalid.errors import RvalidError
 from rvalid.figure_data.quoted_estimates import area_and_interval, average_precision, threshold_in_use
+from rvalid.figure_data.roc_curve import estimated_roc
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
 from rvalid.plots.inputs import Series, by_event, model_series, timed
 from rvalid.plots.labels import percent, with_score, written
 from rvalid.plots.thinning import evenly, path, sampled
 from rvalid.results.sources import Source, Vectors
+from rvalid.results.stacking import stack_scored
 from rvalid.threads import captured_warnings
 
 if TYPE_CHECKING:
@@ -46,6 +48,8 @@ def plot_roc(
 ) -> Axes:
     """Draw each model's ROC curve, with its AUC and the line of chance. In R: ``plot(pROC::roc(...))``.
 
+    The area under the curve is the estimate of `auc`. So over folds it is the mean of their curves, and after a
+    bootstrap it is corrected for optimism. The threshold is marked at the held-out predictions' own rates.
     Three or more classes get a curve each, against the rest. For survival times the event is one by the horizon.
 
     Parameters
@@ -89,7 +93,8 @@ def plot_roc(
 
 
 def roc_series(x: Any, predicted: Any, event: Any, model: Any) -> list[Series]:
-    return by_event(model_series(roc(x, predicted, event=event), x, predicted, event, model))
+    pooled = stack_scored((view, roc_columns(view)) for view in with_both_classes(x, predicted, event, "roc"))
+    return by_event(model_series(pooled, x, predicted, event, model))
 
 
 def draw_roc(
@@ -99,7 +104,9 @@ def draw_roc(
     alone = len(drawn) == 1
     for i, each in enumerate(drawn):
         look = next_look(ax)
-        fpr, sensitivity = _vertices(each.table, "fpr", "sensitivity").T
+        points = estimated_roc(each.held_out)
+        table = each.table if points is None else pd.DataFrame(points, columns=["fpr", "sensitivity"])
+        fpr, sensitivity = _vertices(table, "fpr", "sensitivity").T
         series(ax, fpr, sensitivity, look, marker="", label=labels[i])
         if folds:
             label = "Single folds" if alone else ""

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rvalid.assess.baseline import baseline
+from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError
-from rvalid.figure_data.quoted_estimates import quoted_estimates
 from rvalid.frames import as_frame
 from rvalid.metrics.catalogue import resolve, suited_to_all
 from rvalid.metrics.metric import Metric
@@ -20,7 +20,6 @@ from rvalid.results.chosen_metrics import held_out_and_metrics, main_among
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.results.saved_tables import PREFIX
-from rvalid.results.scarcity import scarcity
 from rvalid.results.scheme import SUPPLIED, Scheme
 from rvalid.results.sources import held_out_of
 from rvalid.results.validation import is_result, runs_of, with_runs
@@ -63,11 +62,6 @@ class Study:
     @property
     def fold_name(self) -> str:
         return self.scheme.fold_name
-
-    @property
-    def scarcity(self) -> str:
-        """What there are too few of for the intervals in use, or nothing."""
-        return scarcity(self.runs) if self.runs and self.interval == "naive" else ""
 
     @property
     def has_unscored_weights(self) -> bool:
@@ -152,13 +146,13 @@ class Study:
 
     @cached_property
     def estimates(self) -> list[pd.DataFrame]:
-        """For each model, the table of `quoted_estimates` on an index of all the metrics, with `baseline`."""
-        options = (self.threshold, self.level, self.interval, self.event)
+        """For each model, the table of `summary` on an index of all the metrics, with `baseline`."""
+        scored = partial(summary, threshold=self.threshold, level=self.level, interval=self.interval, event=self.event)
         if self.of_probabilities is self.x or not self.calibration_metrics:
-            table = quoted_estimates(self.x, self.metrics, *options)
+            table = scored(self.x, metrics=self.metrics)
         else:
-            calibration = quoted_estimates(self.of_probabilities, self.calibration_metrics, *options)
-            table = pd.concat([quoted_estimates(self.x, self.shared_metrics, *options), calibration])
+            calibration = scored(self.of_probabilities, metrics=self.calibration_metrics)
+            table = pd.concat([scored(self.x, metrics=self.shared_metrics), calibration])
         names = pd.Index([metric.name for metric in self.metrics], name="metric")
         tables = [own.set_index("metric").reindex(names) for _, own in table.groupby("model", sort=False, dropna=False)]
         return [self._with_baseline(*each) for each in zip(tables, self.by_model, strict=True)]
@@ -196,7 +190,7 @@ def studies_of(given: Any, by: Any, **options: Any) -> list[Study]:
     if by is None:
         return studies
     divided = [study for study in studies if _has_column(study, by)]
-    # A bootstrap's subgroups cannot be corrected for optimism, so another result's are better.
+    # Subgroups matter most in a validation on other rows, so beside one a bootstrap goes without.
     divided = [study for study in divided if not study.is_corrected] or divided or studies[:1]
     return [replace(study, by=by) if study in divided else study for study in studies]
 

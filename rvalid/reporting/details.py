@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from rvalid.assess.curves import confusion
+from rvalid.assess.optimism import optimism as corrections_table
 from rvalid.figure_data.error_by_trees import growth, usual_error
 from rvalid.figure_data.fold_scores import fold_spread, fold_table
 from rvalid.figure_data.quoted_estimates import overrules_threshold, threshold_in_use
 from rvalid.figure_data.tuning import searches
+from rvalid.intervals.bootstrap import subtracts_optimism
 from rvalid.procedures.chosen import inclusion
 from rvalid.report_data.studies import Study
 from rvalid.reporting.findings import Beside, Finding
 from rvalid.reporting.prose import in_study, model_name, of_model
-from rvalid.text import Numerals
+from rvalid.text import Numerals, series_of
 
 if TYPE_CHECKING:
     from rvalid.metrics.metric import Metric
@@ -34,15 +37,25 @@ _SPREAD = {"min": "Minimum", "q1": "Lower quartile", "median": "Median", "q3": "
 def optimism(study: Study, numerals: Numerals) -> Iterator[Finding]:
     if not study.is_corrected:
         return
-    table = pd.concat(study.estimates).reset_index().dropna(subset="resamples")
+    corrected = partial(corrections_table, threshold=study.threshold, level=study.level)
+    tables = [corrected(study.x, metrics=study.shared_metrics)]
+    if study.calibration_metrics and study.of_probabilities is not None:
+        tables.append(corrected(study.of_probabilities, metrics=study.calibration_metrics))
+    table = pd.concat(tables).sort_values("model", key=lambda labels: labels.map(study.labels.index), kind="stable")
     notes = [
         "Optimism: the mean of a resample's value on itself less its value on the original rows. Corrected: apparent "
         "less optimism. Out-of-bag values understate the final model, since a resample holds only about two thirds "
         "of the rows. The last two columns are Efron and Tibshirani's blends of apparent and out-of-bag."
     ]
+    if memorising := [model_name(study, each.label) for each in study.by_model if not subtracts_optimism(each)]:
+        notes.append(
+            f"For {series_of(memorising)}, which can memorise rows, the corrected value is the out-of-bag one."
+        )
     if failed := table.failed.max():
         notes.append(f"The optimism leaves out up to {numerals.count(failed, 'resample')} that gave no value.")
-    frame = table[["model", "metric", "apparent", "optimism", "corrected", "oob", "boot632", "boot632plus"]]
+    frame = table[
+        ["model", "metric", "apparent", "optimism", "corrected", "oob", "boot632", "boot632plus"]
+    ].reset_index(drop=True)
     frame.attrs = {}
     yield Finding(in_study(study, "Bootstrap corrections for optimism."), frame, notes)
 
@@ -81,8 +94,8 @@ def classification(study: Study, numerals: Numerals) -> Iterator[Finding]:
     elif rule := rules[study.labels[0]]:
         caption = f"Confusion table, {rule}."
     if study.is_corrected:
-        notes.append("The predictions are out of bag, and not corrected for optimism.")
-    if any(each.rows_repeat for each in study.by_model):
+        notes.append("The cases of each actual class are divided by rates that are corrected as the estimates are.")
+    elif any(each.rows_repeat for each in study.by_model):
         notes.append("Cases were predicted several times, so the counts are scaled to the number of cases.")
     yield Finding(in_study(study, caption), table, notes)
 

@@ -111,12 +111,17 @@ def _curves(study: Study, draw: Callable[..., Axes], caption: str, of_probabilit
 
 def _roc(study: Study) -> Iterator[_Figure]:
     def without_areas(x: pd.DataFrame, event: object, ax: Axes) -> Axes:
-        """The table has each model's AUC, which may be corrected or have a wider interval than the curve's own."""
+        """The table has each model's AUC, with the interval that was asked for."""
         drawn = roc_series(x, None, event, None)
         return draw_roc(drawn, [each.label for each in drawn], study.threshold, ax)
 
     draw = partial(plot_roc, level=study.level) if _has_several_events(study) else without_areas
-    return _curves(study, draw, f"ROC curve of {_predictions(study)}.", of_probabilities=False)
+    caption = f"ROC curve of {_predictions(study)}."
+    if study.is_corrected:
+        caption = "ROC curve, corrected as the AUC is."
+    elif study.by_model[0].compares_within_folds:
+        caption = f"ROC curve of {_predictions(study)}, as the mean of the folds' curves."
+    return _curves(study, draw, caption, of_probabilities=False)
 
 
 def _calibration(study: Study) -> Iterator[_Figure]:
@@ -134,6 +139,8 @@ def _calibration(study: Study) -> Iterator[_Figure]:
 
 def _decision_curve(study: Study) -> Iterator[_Figure]:
     caption = f"Decision curve, which is the net benefit of acting on {_predictions(study)}."
+    if study.is_corrected:
+        caption = "Decision curve, which is the net benefit of acting on the model, corrected as the estimates are."
     return _curves(study, plot_decision_curve, caption, of_probabilities=True)
 
 

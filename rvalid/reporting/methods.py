@@ -12,27 +12,17 @@ import pandas as pd
 
 import rvalid
 from rvalid.figure_data.quoted_estimates import threshold_in_use
+from rvalid.intervals.bootstrap import subtracts_optimism
+from rvalid.intervals.choice import method_for
 from rvalid.report_data.sample_sizes import Size, development_sizes, validation_sizes
 from rvalid.report_data.studies import Study
-from rvalid.reporting.prose import in_study, percentage
+from rvalid.reporting.prose import in_study, model_name, percentage
+from rvalid.resampling.pairs import for_pairs
 from rvalid.text import Numerals, named, series_of
 
 if TYPE_CHECKING:
     from rvalid.results.run import Run
 
-_NAIVE = {
-    "normal": "the normal approximation",
-    "wilson": "Wilson's score method",
-    "delong": "DeLong's method",
-    "delta": "the delta method",
-    "inverted": "the inversion of a test on the smooth curve",
-    "bootstrap": "resampling of the scored rows",
-}
-_ALLOWING_FOR_TRAINING = {
-    "nested": "nested cross-validation (Bates, Hastie and Tibshirani 2024)",
-    "full": "the full variance, which adds the covariance between folds to that of independent errors,",
-    "optimism": "the variance of the resamples' optimism, or that of the out-of-bag value if larger,",
-}
 _LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "pandas": "pandas"}
 
 
@@ -158,40 +148,41 @@ def _skipped(run: Run, numerals: Numerals) -> str:
 
 def _pooling(study: Study) -> str:
     if study.is_corrected:
-        return (
-            "Each estimate is the apparent value less its optimism: the mean amount by which a resample's fit did "
-            "better on that resample than on the original rows (Harrell, Lee and Mark 1996)."
-        )
+        return _corrections(study)
     first = study.by_model[0]
     if first.repeats > 1:
-        return "Each estimate pools the held-out predictions of a repeat, and then averages the repeats."
-    return "Each estimate pools all the held-out predictions." if len(first.reps) > 1 else ""
+        pooling = "Each estimate pools the held-out predictions of a repeat, and then averages the repeats."
+    else:
+        pooling = "Each estimate pools all the held-out predictions." if len(first.reps) > 1 else ""
+    of_pairs = series_of(metric.words for metric in study.metrics if metric.compares_pairs)
+    if not (of_pairs and first.compares_within_folds):
+        return pooling
+    paired = for_pairs(first)
+    where = "" if paired is first else f", in {len(paired.reps)} stratified folds made for the purpose"
+    return f"{pooling} For {of_pairs}, only pairs of rows that one fit scored were compared{where}."
+
+
+def _corrections(study: Study) -> str:
+    usual = (
+        "the apparent value less its optimism: the mean amount by which a resample's fit did better on that resample "
+        "than on the original rows (Harrell, Lee and Mark 1996)."
+    )
+    memorising = [model_name(study, each.label) for each in study.by_model if not subtracts_optimism(each)]
+    if not memorising:
+        return f"Each estimate is {usual}"
+    reason = "since the usual correction for optimism fails for a model that can memorise its rows."
+    if len(memorising) == len(study.by_model):
+        return f"Each estimate is that of the pooled out-of-bag predictions, {reason}"
+    return f"The estimates of {series_of(memorising)} are out of bag, {reason} Each other estimate is {usual}"
 
 
 def _intervals(study: Study, numerals: Numerals) -> str:
-    table = pd.concat(study.estimates).dropna(subset="conf_low")
-    kinds = [method.partition(",")[0] for method in table.interval]
-    words = {metric.name: metric.words for metric in study.metrics}
-    uses = []
-    for kind in dict.fromkeys(kinds):
-        method = (_NAIVE | _ALLOWING_FOR_TRAINING).get(kind, f"the {kind} method")
-        metrics = dict.fromkeys(words[name] for name, own in zip(table.index, kinds, strict=True) if own == kind)
-        uses.append(f"{method} for {series_of(metrics)}" if len(set(kinds)) > 1 else method.rstrip(","))
-    if not uses:
+    bounded = set(pd.concat(study.estimates).dropna(subset="conf_low").index)
+    metrics = [metric for metric in study.metrics if metric.name in bounded]
+    if not metrics:
         return ""
-    if len(uses) > 1:
-        uses[-1] = f"and {uses[-1]}"
-    sentence = f"Confidence intervals, at the {percentage(study.level, numerals)} level, used {'; '.join(uses)}."
-    if set(kinds) <= set(_ALLOWING_FOR_TRAINING):
-        return sentence
-    units = "groups" if table.interval.str.contains("clustered").any() else "cases"
-    if study.scheme.scores_one_fit:
-        return f"{sentence} They are for the model as it was fitted, and treat different {units} as independent."
-    subject = "They" if set(kinds).isdisjoint(_ALLOWING_FOR_TRAINING) else "Other than the nested ones, they"
-    return (
-        f"{sentence} {subject} treat the errors of different {units} as independent, and so ignore how the fit "
-        "varies with its training rows."
-    )
+    first = study.by_model[0]
+    return method_for(first, study.interval).sentences(first, metrics, percentage(study.level, numerals))
 
 
 def _baseline(study: Study) -> str:

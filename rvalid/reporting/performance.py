@@ -18,13 +18,6 @@ from rvalid.text import Numerals, named, series_of
 _MOST_CLASSES = 6
 _MOST_PLAIN_COLUMNS = {1: 2, 2: 3}  # That fit beside so many columns of intervals.
 _CONTEXT = {"baseline": "No predictors", "apparent": "Apparent"}
-_TESTS = {
-    "corrected t": "Nadeau and Bengio's corrected t test on the folds' differences",
-    "paired t": "a paired t test on the cases' losses",
-    "delong": "DeLong's test",
-    "delta": "the delta method",
-    "full": "the variance of the full interval, which allows for the covariance between folds",
-}
 
 
 def samples(studies: list[Study]) -> Iterator[Finding]:
@@ -153,8 +146,6 @@ def _on_estimates(studies: list[Study], entries: list[_Entry]) -> Iterator[str]:
     for study in studies:
         if study.name and study.is_corrected:
             yield in_study(study, "the apparent value less its optimism.")
-        if study.scarcity:
-            yield in_study(study, f"With {study.scarcity}, these intervals are too narrow: use interval='full'.")
     if any(entry.table.estimate.isna().any() for entry in entries):
         yield "A blank estimate is undefined, or needs probabilities that the model does not give."
 
@@ -183,10 +174,7 @@ def _on_baseline(studies: list[Study]) -> Iterator[str]:
     pooled = [study for study in studies if study.runs and len(study.runs[0].splits) > 1 and not study.has_offsets]
     metrics = [metric for study in pooled for metric in study.metrics]
     if ranked := dict.fromkeys(metric.words for metric in metrics if metric.uses == "ranks"):
-        yield (
-            f"For {series_of(ranked)} the baseline is a constant, since differences between training sets would "
-            "rank the cases backwards."
-        )
+        yield f"For {series_of(ranked)} the baseline is a constant, which is all that any one of its fits predicts."
     if own := dict.fromkeys(named(metric.name) for metric in metrics if not metric.suits):
         yield f"The baseline of {series_of(own)} misleads if it is a measure of ranking."
 
@@ -195,24 +183,20 @@ def comparison(study: Study, numerals: Numerals) -> Iterator[Finding]:
     """Of each model with the first, by the measure of discrimination and the main metric."""
     if len(study.labels) < 2:
         return
-    interval = "full" if study.interval == "full" and not study.is_corrected else "naive"
+    interval = "auto" if study.interval == "nested" else study.interval
     options = {"threshold": study.threshold, "level": study.level, "event": study.event, "interval": interval}
     try:
         metrics = dict.fromkeys([study.leading_metric, study.main_metric])
-        table = pd.concat([compare(study.x, metric=metric, **options).iloc[1:] for metric in metrics])
+        compared = [compare(study.x, metric=metric, **options) for metric in metrics]
     except RvalidError as error:
         warn(f"The models are not compared. {error}")
         return
 
+    table = pd.concat([each[each.model != each.reference] for each in compared])
     columns = ["metric", "model", "difference", "conf_low", "conf_high"]
     labels = {"model": "Model"}
     notes = []
-    if study.is_corrected:
-        labels["difference"] = "Mean difference out of bag"
-    elif not np.allclose(table.difference, table.pooled_difference, equal_nan=True):
-        columns.insert(2, "pooled_difference")
-        labels |= {"pooled_difference": "Difference", "difference": f"Mean over {study.fold_name}s"}
-    if tests := _tests(table.method):
+    if tests := dict.fromkeys(test for each in compared for test in each.attrs["tests"]):
         columns.append("p_value")
         notes.append(f"Intervals and p-values are from {series_of(tests)}.")
         if len(table) > 1:
@@ -221,12 +205,3 @@ def comparison(study: Study, numerals: Numerals) -> Iterator[Finding]:
     frame.attrs = {"level": study.level}
     caption = f"Each model less {model_name(study, study.labels[0])}."
     yield Finding(in_study(study, caption), frame, notes, labels)
-
-
-def _tests(methods: pd.Series) -> list[str]:
-    tests = []
-    for method in methods.unique():
-        kind, _, clustered = method.partition(",")
-        if kind in _TESTS:
-            tests.append(f"{_TESTS[kind]}, clustered by group" if clustered else _TESTS[kind])
-    return tests

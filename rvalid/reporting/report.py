@@ -32,7 +32,7 @@ def report(
     *,
     title: str | None = None,
     level: float = 0.95,
-    interval: str = "naive",
+    interval: str = "auto",
     digits: int = DIGITS,
     decimal: str = ".",
     metrics: Metrics | None = None,
@@ -56,7 +56,7 @@ def report(
     title
         By default "Validation report".
     level, interval, threshold, event
-        As for `summary`. A bootstrap always has the intervals of `optimism`.
+        As for `summary`.
     digits, decimal
         As for `kable`, with one number of digits for all the tables. Figures keep the decimal point.
     metrics

@@ -36,8 +36,10 @@ def subgroups(study: Study, numerals: Numerals) -> Iterator[Finding]:
         return
     metrics = subgroup_metrics(study)
     options = {"by": study.by, "threshold": study.threshold, "level": study.level, "event": study.event}
-    table = summary(study.x, metrics=metrics, **options)
-    subject = "Out-of-bag performance" if study.is_corrected else "Performance"
+    table = summary(
+        study.x, metrics=metrics, interval="auto" if study.interval == "nested" else study.interval, **options
+    )
+    subject = "Performance corrected for optimism" if study.is_corrected else "Performance"
     first = table[table.metric == metrics[0].name]
     if len(first) <= _MOST_ROWS:
         interval = f"({percentage(study.level, numerals)} CI)"

@@ -8,8 +8,8 @@ import pandas as pd
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate
 from rvalid.results.held_out import HeldOut, scored_apart
+from rvalid.results.pairs import lacks_pairs
 from rvalid.results.run import Run
-from rvalid.results.scarcity import scarcity
 from rvalid.results.weights import weights_stay_out
 from rvalid.text import counted, listing, quoted
 
@@ -24,8 +24,6 @@ def heading(runs: Sequence[Run]) -> list[str]:
         lines.append("The model's weights enter its fit but not the metrics: for those, pass sampling_weights=")
     if failed := len({i for run in runs for i in run.results.failures}):
         lines.append(f"Failed in whole or part: {counted(failed, 'fold')}")
-    if few := scarcity(runs):
-        lines.append(f"With {few}, the default intervals are too narrow: use summary(result, interval='full')")
     if len(runs[0].splits) > 1:
         lines.append(f"Method: {_method(runs)}")
     return [line for line in lines if line]
@@ -41,15 +39,16 @@ def _what_is_predicted(runs: Sequence[Run]) -> list[str]:
     return [line if len(own) == len(runs) else f"{line} (for {quoted(own, 4)})" for line, own in labels.items()]
 
 
-def pooled_estimates(runs: Sequence[Run], metrics: Sequence[Metric]) -> pd.DataFrame:
-    """Each model's metrics over all its held-out predictions, as in `summary`. Folds that mostly hold one class
-    cannot be pooled for a metric of ranking, which is then left out."""
+def pooled_estimates(runs: Sequence[Run], metrics: Sequence[Metric]) -> pd.DataFrame | None:
+    """The estimates of `summary`, as far as they need no further fit. A bootstrap's all do."""
+    if runs[0].scheme.corrects_optimism:
+        return None
+    if any(metric.uses == "ranks" for metric in metrics) and any(map(lacks_pairs, runs)):
+        metrics = [metric for metric in metrics if metric.uses != "ranks"]
     rows = []
     for held_out in scored_apart([HeldOut.of_run(run) for run in runs]):
-        is_biased = any(metric.pooling_biases for metric in metrics) and held_out.pooling_misleads
         cases = held_out.pooled()
-        shown = [metric for metric in metrics if not (is_biased and metric.pooling_biases)]
-        estimates = {metric.name: pooled_estimate(metric, cases) for metric in shown}
+        estimates = {metric.name: pooled_estimate(metric, cases) for metric in metrics}
         rows.append({"model": held_out.label, **estimates, **held_out.keys})
     return pd.DataFrame(rows)
 

@@ -50,6 +50,8 @@ class HeldOut:
     """Where each row stands in the data."""
     positions: Ints | None = None
     """Where each entry stands in the table of predictions."""
+    subset: Ints | None = None
+    """Which of the whole's rows these are, for a subgroup."""
     event: Any = None
     """The class, if it is one of several and is set against the rest."""
     keys: Mapping[str, Any] = field(default_factory=dict)
@@ -124,6 +126,8 @@ class HeldOut:
             return self
         if self.run is None or len(self.run.sample.response) == 0:
             return None
+        if self.subset is not None and not self.scheme.corrects_optimism:
+            return None
         sample = self.run.training()[1]
         settings = {"threshold": sample.threshold, "sampling_weights": sample.sampling_weights}
         return self.alike(HeldOut.of_rows(self.label, sample.response, self.run.apparent, scheme=IN_SAMPLE, **settings))
@@ -138,9 +142,15 @@ class HeldOut:
         return replace(self, keys=keys, response=response, predictions=predictions, trees=trees)
 
     def alike(self, whole: "HeldOut") -> "HeldOut":
-        """Other predictions by the same model, narrowed to the same horizon or class as these."""
+        """Other predictions by the same model, narrowed to the same horizon, class and subgroup as these."""
         same = next((each for each in whole.apart() if each.keys == self.keys), whole)
-        return replace(same, keys=self.keys).for_event(self.event)
+        other = replace(same, keys=self.keys).for_event(self.event)
+        return other if self.subset is None else other.within(np.flatnonzero(np.isin(other.row, self.subset)))
+
+    @property
+    def rows_of_run(self) -> Ints:
+        """Each row's place among all those that were tested."""
+        return np.arange(len(self.labels)) if self.subset is None else self.subset
 
     @property
     def folded(self) -> "HeldOut":
@@ -200,7 +210,7 @@ class HeldOut:
             groups=groups if groups is not None and groups.nunique() > 1 else None,
             sampling_weights=None if self.sampling_weights is None else self.sampling_weights[rows],
             frame_rows=None if self.frame_rows is None else self.frame_rows[rows],
-            run=None,
+            subset=self.rows_of_run[rows],
         )
 
     def made(self) -> Self:
@@ -258,6 +268,10 @@ class HeldOut:
             part, parts = np.unique(self.reps, return_inverse=True)[1][self.part[entries]], self.repeats
         else:
             part, parts = np.broadcast_to(np.intp(0), len(response)), 1
+        fit = None
+        if by != "fold" and self.compares_within_folds:
+            # The trials of one row share a prediction, so a fold of one row has no pairs worth the name.
+            fit = np.arange(len(response)) if self.leaves_one_out else self.part[entries]
         called = self.predictions.called if self.uses_own_rule(threshold) else None
         return Cases(
             response,
@@ -268,6 +282,7 @@ class HeldOut:
             sampling=None if self.sampling_weights is None else self.sampling_weights[self.case_rows],
             threshold=self.cut(threshold),
             own_calls=None if called is None else called[entries],
+            fit=fit,
         )
 
     def pooled(self, threshold: float | None = None) -> Cases:
@@ -327,13 +342,18 @@ class HeldOut:
         return replace(self.take(self.sampling_weights[self.row] > 0), trees=self.trees)
 
     @property
+    def compares_within_folds(self) -> bool:
+        """Whether a metric of pairs must keep to the pairs of each fold."""
+        return self.folds is not None and len(self.reps) > self.repeats and not self.scheme.pools_pairs
+
+    @cached_property
     def leaves_one_out(self) -> bool:
         return self.folds is not None and len(self.reps) > 2 and bool(np.bincount(self.part).max() == 1)
 
     @property
     def pooling_misleads(self) -> bool:
         """Whether most folds hold one class. Each is then predicted from training rows that are short of it."""
-        if self.folds is None or len(self.reps) < 3:
+        if not self.compares_within_folds or len(self.reps) < 3:
             return False
         cases = self.cases("fold")
         member = np.zeros(cases.parts)

@@ -19,6 +19,7 @@ from rvalid.results.held_out import HeldOut
 from rvalid.results.read_vectors import look_swapped, paired
 from rvalid.results.roles import has_saved_layout, without_namesakes
 from rvalid.results.saved_tables import saved_calls, saved_settings, with_labels_restored
+from rvalid.results.scheme import SAVED, SUPPLIED
 from rvalid.splits.structure import sampling_weights_at
 from rvalid.text import clip, counted
 
@@ -126,6 +127,7 @@ def _one_model(label: Any, table: PredictionTable, labels: pd.Index | None) -> H
     held_out = HeldOut.of_rows(
         label, response, predictions, groups=groups, sampling_weights=weights, threshold=table.saved.get("threshold")
     )
+    held_out = replace(held_out, scheme=SAVED.get(table.saved.get("scheme", ""), SUPPLIED))
     held_out = _by_row(held_out, frame) if labels is None else replace(held_out, labels=labels)
     return _in_folds(held_out, frame) if {"rep", "fold"} & set(frame.columns) else held_out
 

@@ -34,6 +34,8 @@ def columns_for_reading(held_out: HeldOut, ordinary: dict[str, Any]) -> dict[str
         settings["threshold"] = held_out.threshold
     if predictions.scale != held_out.response.scale:
         settings["scale"] = predictions.scale
+    if held_out.scheme.saved_as:
+        settings["scheme"] = held_out.scheme.saved_as
     columns: dict[str, Any] = {}
     if settings:
         columns[_SETTINGS] = repeated(json.dumps(settings), len(row))

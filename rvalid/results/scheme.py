@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import numpy as np
+
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.models.base.fold_results import Want
@@ -37,9 +39,14 @@ class Scheme:
     has_trees: ClassVar[bool] = False
     """Whether the predictions are a forest's out-of-bag ones, so that its trees stand in for folds."""
 
+    caveat: ClassVar[str] = "as given"
+    """What follows the name of an interval for several folds, if the models cannot be fitted again."""
+
     description: str
     want: Want = "test"
     random: bool = False
+    folds_may_be_blocks: bool = False
+    """Whether the user gave the folds, so that the rows of one may share a place or a batch."""
     seed: int = 0
     structure: Structure = Structure(0)  # noqa: RUF009
     columns: Mapping[str, str | None] = field(default_factory=dict)
@@ -52,6 +59,24 @@ class Scheme:
     def respected(self) -> list[str]:
         """The strata, the groups and the time, for a printed result."""
         return [f"{role} {'as given' if name is None else repr(name)}" for role, name in self.columns.items()]
+
+    @property
+    def pools_pairs(self) -> bool:
+        """Whether the AUC ranks all the predictions together, and not only those that one fit made."""
+        return self.goes_forward_in_time or self.corrects_optimism
+
+    @property
+    def saved_as(self) -> str:
+        """The key in `SAVED` that a table of its predictions needs, or nothing if the columns say enough."""
+        if self.corrects_optimism:
+            return "bootstrap"
+        return "forward" if self.goes_forward_in_time else ""
+
+    def blocks(self, splits: Splits) -> Ints | None:
+        """Each row's fold, if the rows of a fold may have more in common than chance."""
+        if not self.folds_may_be_blocks or len(splits.test) != splits.n or np.bincount(splits.test).max() > 1:
+            return None
+        return splits.owner[np.argsort(splits.test)]
 
     def require_bootstrap(self, verb: str) -> None:
         if not self.corrects_optimism:
@@ -118,6 +143,24 @@ class OwnTrees(Scheme):
 
 
 OWN_TREES = OwnTrees(description="a fit")
+
+
+class SavedForward(Scheme):
+    """A saved table of folds that went forward in time."""
+
+    pools_pairs = True
+    saved_as = "forward"
+
+
+class SavedBootstrap(Scheme):
+    """A saved table of a bootstrap's out-of-bag predictions, from which no optimism can be had."""
+
+    pools_pairs = True
+    saved_as = "bootstrap"
+    caveat = "out of bag, as given"
+
+
 IN_SAMPLE = InSample(description="a fit")
 SUPPLIED = Scheme(description="a table of predictions")
 """Predictions that came as a table or as vectors, with no record of how they were made."""
+SAVED = {each.saved_as: each(description=SUPPLIED.description) for each in (SavedForward, SavedBootstrap)}

@@ -54,8 +54,8 @@ class Bootstrap(WithReplacement):
     def remarks(self, splits: Sequence[Splits]) -> list[str]:
         lines = super().remarks(splits)
         if (pooled := self.pooled_folds(splits[0])) is not None:
-            lines.append(f"Pooled figures are those of the first {counted(len(pooled), 'resample')}")
-        return [*lines, "Out-of-bag values are pessimistic: optimism(result) gives corrected ones"]
+            lines.append(f"Pooled predictions are those of the first {counted(len(pooled), 'resample')}")
+        return [*lines, "The values below are out of bag, and pessimistic: summary(result) gives the estimates"]
 
     def sentence(self, splits: Sequence[Splits], numerals: Numerals) -> str:
         return (

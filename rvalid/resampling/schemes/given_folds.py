@@ -68,7 +68,7 @@ def _scheme(runner: Runner, splits: Splits, folds: str, random: bool) -> tuple[S
     kind = CrossValidation if splits.complementary else Scheme
     if runner.structure.time is not None:
         kind = ForwardInTime
-    return kind(description=f"cross-validation on {folds}", random=random), splits
+    return kind(description=f"cross-validation on {folds}", random=random, folds_may_be_blocks=len(splits) > 1), splits
 
 
 def _split(splitter: Splitter, runner: Runner) -> Iterator[Any]:

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from rvalid.assess.no_information import scaled
 
 from rvalid import *
 from rvalid.assess import no_information
-from rvalid.assess.no_information import scaled
 from rvalid.metrics.catalogue import resolve, suited
 from rvalid.metrics.pooling import population
 from rvalid.results.sources import held_out_of

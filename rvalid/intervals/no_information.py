@@ -1,20 +1,20 @@
 """A metric's value when the predictions bear no relation to the responses, as the .632+ estimate needs it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Ints
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
-from rvalid.metrics.pooling import population
+from rvalid.metrics.pooling import over_n_cases, population
 
 _MOST_PAIRS = 4_000_000
 _PAIRS_AT_ONCE = 250_000
 
 
-def no_information_values(metrics: tuple[Metric, ...], cases: Cases) -> list[float]:
+def no_information_values(metrics: Sequence[Metric], cases: Cases) -> list[float]:
     """Each metric over every response paired with every prediction."""
     n = population(cases)
     values = {metric: metric.chance for metric in metrics if metric.chance is not None}
@@ -23,7 +23,7 @@ def no_information_values(metrics: tuple[Metric, ...], cases: Cases) -> list[flo
         by_class = _with_each_class(cases)
         # A user's function would get each weighted pair repeated.
         weighable = [metric for metric in metrics if metric not in values and not metric.is_users]
-        values |= {metric: scaled(metric, by_class, n)[0] for metric in weighable}
+        values |= {metric: over_n_cases(metric, by_class, n)[0] for metric in weighable}
     if others := [metric for metric in metrics if metric not in values]:
         values |= zip(others, _over_batches(others, cases, n), strict=True)
     return [values[metric] for metric in metrics]
@@ -44,7 +44,7 @@ def _over_batches(metrics: list[Metric], cases: Cases, n: float) -> list[float]:
     totals = np.zeros(len(metrics))
     size = 0.0
     for pairs in _batches(cases):
-        totals += pairs.size[0] * np.array([scaled(metric, pairs, n)[0] for metric in metrics]) ** powers
+        totals += pairs.size[0] * np.array([over_n_cases(metric, pairs, n)[0] for metric in metrics]) ** powers
         size += pairs.size[0]
     return list((totals / size) ** (1 / powers))
 
@@ -72,8 +72,3 @@ def _paired(cases: Cases, left: Ints, right: Ints) -> Cases:
         threshold=cases.threshold,
         own_calls=None if cases.own_calls is None else cases.own_calls[right],
     )
-
-
-def scaled(metric: Metric, cases: Cases, n: float) -> Floats:
-    """The metric in each part, with a sum taken over n cases."""
-    return metric(cases) * n / cases.size if metric.form == "sum" else metric(cases)
