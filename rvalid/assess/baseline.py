@@ -12,6 +12,7 @@ from rvalid.families import Family
 from rvalid.formula.syntax import deparse
 from rvalid.formula.values.vectors import Numbers
 from rvalid.metrics.metric import Metric
+from rvalid.models.base.last_value import is_forecast, last_values
 from rvalid.models.base.model import Model
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
@@ -26,6 +27,8 @@ from rvalid.results.run import Run
 def baseline(held_out: HeldOut, metrics: tuple[Metric, ...]) -> dict[str, float]:
     """Each metric when every fold predicts its training mean, or its training rate if the model has an offset.
 
+    A forecast of a number with no offset predicts the last value seen instead.
+
     A fold that tests more events has trained on fewer, so across folds the means rank the cases backwards. Metrics
     of ranking therefore get the value of a constant prediction, which is all that any one fold makes. NaN stands
     where a value would mislead, and for a model that came without its training rows.
@@ -36,6 +39,12 @@ def baseline(held_out: HeldOut, metrics: tuple[Metric, ...]) -> dict[str, float]
     run = replace(run, sample=replace(run.sample, threshold=held_out.threshold))
     if (with_offset := _with_offset_alone(run)) is not None:
         return {metric.name: _estimate(held_out.alike(with_offset), metric) for metric in metrics}
+    if is_forecast(run.sample, run.target):
+        naive = replace(run.results.predictions, values=last_values(run.sample, run.splits, run.target)[:, None])
+        scored = HeldOut.of_run(replace(run, results=replace(run.results, predictions=naive)))
+        values = {metric.name: _estimate(scored, metric) for metric in metrics}
+        # A last count of 0 has an infinite deviance.
+        return {name: value if np.isfinite(value) else np.nan for name, value in values.items()}
     null = held_out.alike(_with_no_predictors(run))
     return {metric.name: _score(null, metric) for metric in metrics}
 

@@ -15,7 +15,9 @@ from rvalid.frames import as_frame
 from rvalid.metrics.catalogue import resolve, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import population
+from rvalid.models.base.last_value import is_forecast
 from rvalid.models.base.model import Setting
+from rvalid.resampling.refits import Job
 from rvalid.results.chosen_metrics import held_out_and_metrics, main_among
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
@@ -71,6 +73,23 @@ class Study:
     def has_offsets(self) -> bool:
         """Whether the baseline of some model keeps its offset."""
         return any(part.terms(run.tested.table.header).offsets for run in self.runs for part in run.model.parts())
+
+    @property
+    def is_forecast(self) -> bool:
+        """Whether its baseline is the last value seen."""
+        return bool(self.runs) and all(is_forecast(run.sample, run.target) for run in self.runs)
+
+    def forecast_sentences(self) -> list[str]:
+        """What the test rows' predictors held, if they come after the training rows."""
+        forward = self.scheme.structure.time is not None or any(run.target and run.target.has_lags for run in self.runs)
+        if not forward:
+            return []
+        if any(Job.of(run).feeds_back or (run.target and run.target.is_forecast) for run in self.runs):
+            return [
+                "Past each origin, a lag of the response was the model's own forecast. Any other predictors were "
+                "taken as known."
+            ]
+        return ["The predictors of the test rows were taken as known at the origin of each forecast."]
 
     def model_sentence(self, run: Run, subject: str, numerals: Numerals, in_general: bool = False) -> str:
         """What a model says of itself: as this study trained it, or `in_general`."""

@@ -87,6 +87,7 @@ def _validation(study: Study, numerals: Numerals) -> Iterator[str]:
     yield from dict.fromkeys(run.question() for run in study.runs)
     yield from dict.fromkeys(run.unseen_levels() for run in study.runs)
     yield from study.scheme.structure_sentences()
+    yield from study.forecast_sentences()
     if study.has_unscored_weights:
         yield "Prior weights entered only the fit: the metrics are not weighted by them."
     yield _sampling_weights(study)
@@ -190,6 +191,11 @@ def _baseline(study: Study) -> str:
         return ""
     predicted = series_of(dict.fromkeys(each.response.null_words for each in study.by_model))
     sentence = f"A baseline with no predictors, scored on the same rows, predicted {predicted} in the training rows."
+    if study.is_forecast:
+        sentence = (
+            "A baseline with no predictors, scored on the same rows, predicted the last value seen at the origin: that "
+            "of the row's own series where lags told series apart, and otherwise the mean at the last time."
+        )
     if study.has_offsets and all(each.response.predicts_values for each in study.by_model):
         return f"{sentence} For a model with an offset, it was an intercept fitted beside that offset."
     return sentence

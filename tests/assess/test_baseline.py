@@ -11,7 +11,6 @@ from rvalid.results.sources import held_out_of
 DATA = rv.dataset("seasons").assign(decade=lambda data: data.year // 10)
 SCHEMES = [
     lambda model: rv.cv(model, DATA, k=3, reps=2, groups="decade", seed=1),
-    lambda model: rv.cv(model, DATA, k=3, time="year"),
     lambda model: rv.loocv(model, DATA),
     lambda model: rv.holdout(model, DATA[:50], test=DATA[50:]),
     lambda model: rv.bootstrap(model, DATA, times=5, seed=1),
