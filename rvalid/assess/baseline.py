@@ -18,6 +18,7 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
 from rvalid.models.linear.regression import Regression
 from rvalid.resampling.loop import run_folds
+from rvalid.resampling.pairs import for_pairs
 from rvalid.resampling.refits import Job
 from rvalid.responses.predicted import Predictions
 from rvalid.results.held_out import HeldOut
@@ -36,6 +37,14 @@ def baseline(held_out: HeldOut, metrics: tuple[Metric, ...]) -> dict[str, float]
     run = held_out.run
     if run is None or len(run.sample.response) == 0:
         return {metric.name: np.nan for metric in metrics}
+    of_pairs = tuple(metric for metric in metrics if metric.compares_pairs)
+    if of_pairs and (paired := for_pairs(held_out)) is not held_out:
+        found = _baseline(held_out, run, metrics)
+        return found | _baseline(paired, paired.require_run("baseline"), of_pairs)
+    return _baseline(held_out, run, metrics)
+
+
+def _baseline(held_out: HeldOut, run: Run, metrics: tuple[Metric, ...]) -> dict[str, float]:
     run = replace(run, sample=replace(run.sample, threshold=held_out.threshold))
     if (with_offset := _with_offset_alone(run)) is not None:
         return {metric.name: _estimate(held_out.alike(with_offset), metric) for metric in metrics}
@@ -88,7 +97,7 @@ def _with_no_predictors(run: Run) -> HeldOut:
 
 def _score(null: HeldOut, metric: Metric) -> float:
     if metric.uses == "ranks":
-        return replace(null, folds=None).predicting(np.zeros_like(null.predicted)).estimate(metric)
+        return null.predicting(np.zeros_like(null.predicted)).estimate(metric)
     if metric.needs_spread or (metric.uses == "threshold" and np.ptp(null.cases("all").called) > 0):
         return np.nan
     return _estimate(null, metric)

@@ -139,8 +139,8 @@ def _folds(view: HeldOut) -> Iterator[tuple[Mask, Mask]]:
     rows = view.case_rows
     fold: Ints = view.cases("fold").part
     if view.folds is None or not 1 < len(view.folds) <= _MOST_WORK / len(rows):
-        unit = np.arange(len(view.labels)) if view.groups is None else pd.factorize(view.groups)[0]
-        fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit[rows]] % _FOLDS
+        unit = pd.factorize(rows if view.groups is None else view.groups.iloc[rows])[0]
+        fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % _FOLDS
     for each in np.unique(fold):
         tested = fold == each
         yield tested, np.isin(rows, rows[tested]) if view.rows_repeat else tested

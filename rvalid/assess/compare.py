@@ -91,7 +91,7 @@ def compare(
         rivals = [each for each in scored if each.keys == held_out.keys]
         if len(rivals) == 1 and held_out.keys and len({each.label for each in scored}) > 1:
             where = ", ".join(f"{key} {value}" for key, value in held_out.keys.items())
-            raise RvalidError(f"Only {clip(str(held_out.label))!r} has {where}. Give all the models the same.")
+            raise RvalidError(f"Only {clip(str(held_out.label))!r} has {where}, so it cannot be compared with another.")
         base = rivals[_place_of(reference, rivals)]
         found = _difference(method_for(base, interval), held_out, base, chosen, threshold)
         table = {"reference": [base.label], "metric": chosen.name, **_columns(found, level), **held_out.keys}

@@ -18,6 +18,7 @@ from rvalid.intervals.variance import Variance, clustered_variance, influence_of
 from rvalid.metrics.cases import Cases, sums
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate
+from rvalid.resampling.refits import Job
 from rvalid.results.held_out import HeldOut
 
 _WAVES = 0.3
@@ -68,11 +69,10 @@ def _times(held_out: HeldOut) -> tuple[Ints, int]:
         of_row = rows if times is None else times[rows]
     distinct, time = np.unique(of_row[held_out.case_rows], return_inverse=True)
     waves = _WAVES * len(distinct) ** (2 / 3)
-    if len(held_out.reps) > 1:
-        # The errors of one origin go together, so no wave may be shorter than two windows.
-        of_entry = np.searchsorted(distinct, of_row[held_out.row])
-        window = len(np.unique(held_out.part * len(distinct) + of_entry)) / len(held_out.reps)
-        waves = min(waves, len(distinct) / window)
+    ahead = held_out.ahead
+    if ahead is not None and (len(run.splits) > 1 or Job.of(run).feeds_back):
+        # The errors of one origin go together, so no wave may be shorter than twice the furthest step ahead.
+        waves = min(waves, len(distinct) / ahead.max())
     return time, min(max(int(waves), _FEWEST_WAVES), len(distinct) - 1)
 
 

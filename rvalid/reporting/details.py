@@ -114,19 +114,25 @@ def tuning(study: Study, numerals: Numerals) -> Iterator[Finding]:
         if search is None:
             continue
         scores = search.scores
-        nested = search.fits > 1
+        nested, in_sample = search.fits > 1, search.first.in_sample
         columns = {"metric": scores.metric, "estimate": scores.estimate, "std_error": scores.std_error}
         chosen = scores.times if nested else scores.times > 0
         frame = pd.DataFrame({"candidate": list(map(str, search.candidates)), **columns, "chosen": chosen})
         notes = []
         if nested:
             folds = numerals.count(search.fits, f"outer {study.fold_name}")
-            notes.append(f"Estimates and standard errors are means over {folds}.")
-        notes.append("The winner's inner estimate flatters it, so quote the held-out performance instead.")
+            notes.append(f"{'Values' if in_sample else 'Estimates and standard errors'} are means over {folds}.")
+        if not in_sample:
+            notes.append("The winner's inner estimate flatters it, so quote the held-out performance instead.")
         if len(frame) > _MOST_CANDIDATES:
             notes.append(f"Of {numerals.count(len(frame), 'candidate')}, only those chosen most often are shown.")
             frame = frame.iloc[scores.shortlist(min(_MOST_CANDIDATES, int(np.count_nonzero(scores.times))))]
-        caption = in_study(study, f"Inner cross-validation of the candidates{of_model(study, label)}.")
+        subject = (
+            "The candidates' criterion on the training rows"
+            if in_sample
+            else "Inner cross-validation of the candidates"
+        )
+        caption = in_study(study, f"{subject}{of_model(study, label)}.")
         labels = {"chosen": "Times chosen"} if nested else {}
         yield Finding(caption, frame, notes, labels)
 

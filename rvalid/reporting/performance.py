@@ -192,7 +192,7 @@ def comparison(study: Study, numerals: Numerals) -> Iterator[Finding]:
         warn(f"The models are not compared. {error}")
         return
 
-    table = pd.concat([each[each.model != each.reference] for each in compared])
+    table = pd.concat([each[each.model.astype(object) != each.reference.astype(object)] for each in compared])
     columns = ["metric", "model", "difference", "conf_low", "conf_high"]
     labels = {"model": "Model"}
     notes = []

@@ -39,10 +39,8 @@ def _what_is_predicted(runs: Sequence[Run]) -> list[str]:
     return [line if len(own) == len(runs) else f"{line} (for {quoted(own, 4)})" for line, own in labels.items()]
 
 
-def pooled_estimates(runs: Sequence[Run], metrics: Sequence[Metric]) -> pd.DataFrame | None:
-    """The estimates of `summary`, as far as they need no further fit. A bootstrap's all do."""
-    if runs[0].scheme.corrects_optimism:
-        return None
+def pooled_estimates(runs: Sequence[Run], metrics: Sequence[Metric]) -> pd.DataFrame:
+    """The estimates of `summary`, as far as they need no further fit."""
     if any(metric.uses == "ranks" for metric in metrics) and any(map(lacks_pairs, runs)):
         metrics = [metric for metric in metrics if metric.uses != "ranks"]
     rows = []

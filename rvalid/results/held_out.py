@@ -164,6 +164,8 @@ class HeldOut:
     @property
     def ahead(self) -> Ints | None:
         """For each entry of a scheme that goes forward in time, the steps past the last training time."""
+        if self.positions is not None and self.frame is not None and self.scheme.saved_as and "ahead" in self.frame:
+            return np.asarray(self.frame["ahead"].to_numpy()[self.positions])
         if self.run is None or self.folds is None or self.frame_rows is None or self.scheme.structure.time is None:
             return None
         folds = np.searchsorted(self.run.splits.fold, self.folds[self.part])

@@ -21,13 +21,14 @@ def of(result):
     return baseline(held_out_of(result)[0], result._metrics)
 
 
-@pytest.mark.filterwarnings("ignore:The interval for 'f1' has no width")
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize(("response", "family"), [("storms", "poisson"), ("cbind(major, storms - major)", "binomial")])
 def test_it_equals_the_model_with_no_predictors(scheme, response, family):
     found, empty = of(scheme(rv.glm(f"{response} ~ temp", family))), scheme(rv.glm(f"{response} ~ 1", family))
     assert found.pop("auc", 0.5) == 0.5
-    np.testing.assert_allclose(list(found.values()), rv.summary(empty, metrics=list(found)).estimate, rtol=1e-6)
+    np.testing.assert_allclose(
+        list(found.values()), rv.summary(rv.predictions(empty), metrics=list(found)).estimate, rtol=1e-6
+    )
 
 
 def test_artefacts_of_leaving_one_out_are_not_shown():
@@ -56,7 +57,9 @@ def test_binned_means_keep_ties_together():
 )
 def test_it_keeps_the_offset(scheme, formula, family):
     found, empty = of(scheme(rv.glm(formula.format("temp"), family))), scheme(rv.glm(formula.format("1"), family))
-    np.testing.assert_allclose(list(found.values()), rv.summary(empty, metrics=list(found)).estimate, rtol=1e-6)
+    np.testing.assert_allclose(
+        list(found.values()), rv.summary(rv.predictions(empty), metrics=list(found)).estimate, rtol=1e-6
+    )
 
 
 def test_an_offsets_rate_is_weighted_as_the_metrics_are():

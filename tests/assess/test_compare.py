@@ -17,11 +17,11 @@ def one_test_set(**scores):
     return pd.concat(parts).sample(frac=1, random_state=0)
 
 
-def test_cross_validation_gets_nadeau_and_bengios_corrected_t():
+def test_the_naive_test_over_folds_is_nadeau_and_bengios_corrected_t():
     result = cv(MODELS, SAMPLE, k=5, reps=3, seed=1)
     differences = result.mse.to_numpy()[15:] - result.mse.to_numpy()[:15]
     se = np.sqrt((1 / 15 + 1 / 4) * differences.var(ddof=1))
-    base, row = (row for _, row in compare(result).iterrows())
+    base, row = (row for _, row in compare(result, interval="naive").iterrows())
     wanted = [
         differences.mean(),
         se,
@@ -79,15 +79,33 @@ def test_a_users_metric_on_one_test_set_is_tested_by_paired_resampling():
     assert row.method == "bootstrap"
 
 
-def test_it_warns_when_the_pooled_difference_has_the_other_sign():
+def test_the_difference_is_that_of_the_pooled_estimates():
     """Model a is a little better in three folds, and much worse in the fourth."""
     frames = [
         pd.DataFrame({"model": name, "fold": np.arange(8) // 2, "row": range(8), "actual": 0.5, "predicted": errors})
         for name, errors in {"b": np.full(8, 2.5), "a": np.repeat([0.5, 0.5, 0.5, 6.5], 2)}.items()
     ]
-    with pytest.warns(RvalidWarning, match="-0.5 as a mean over folds, but 1 for the pooled"):
-        table = compare(pd.concat(frames), metric="rmse")
-    assert table[["difference", "pooled_difference"]].to_numpy().tolist() == [[0, 0], [-0.5, 1]]
+    assert compare(pd.concat(frames), metric="rmse").difference.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("interval", ["auto", "naive"])
+@pytest.mark.parametrize(
+    "validate",
+    [
+        lambda models: cv(models, SAMPLE, k=4, reps=2, seed=1),
+        lambda models: loocv(models, SAMPLE),
+        lambda models: bootstrap(models, SAMPLE, 10, seed=1),
+        lambda models: cv(models, SAMPLE, k=2, time="day"),
+        lambda models: holdout(models, SAMPLE, seed=1),
+    ],
+    ids=["repeats", "leave-one-out", "bootstrap", "time", "holdout"],
+)
+def test_a_model_has_the_estimate_of_its_summary(validate, interval):
+    result = validate({"u": glm("sick ~ u", binomial), "uv": glm("sick ~ u + v", binomial)})
+    for name in ("auc", "log_loss", "ssr"):
+        table, wanted = compare(result, metric=name, interval=interval), summary(result, metrics=name).estimate
+        same(table[["estimate", "difference"]].T, [wanted, wanted - wanted[0]])
+        assert table.conf_low[1] < table.difference[1] < table.conf_high[1]
 
 
 def test_separate_fits_or_results_are_met_with_what_to_type():

@@ -12,7 +12,7 @@ def test_the_curve_ends_in_plain_cross_validation():
     model = lm("y ~ u + v")
     last = learning_curve(model, SAMPLE, k=5, seed=2).iloc[-1]
     result = cv(model, SAMPLE, k=5, seed=2)
-    same(last[["estimate", "std_error"]], metric(result, "mse")[["estimate", "std_error"]])
+    same(last[["estimate", "std_error"]], metric(result, "mse", interval="naive")[["estimate", "std_error"]])
     folds = predictions(result).fold
     same(last.apparent, np.mean([metric(model.fit(SAMPLE[folds != i]), "mse").estimate for i in range(1, 6)]))
 
@@ -25,7 +25,7 @@ def test_sizes_are_counts_or_shares():
     with pytest.raises(RvalidError, match="at most 63"):
         learning_curve(models, SAMPLE, sizes=[70])
     with pytest.raises(RvalidError, match="With 2 training rows"):
-        learning_curve(lm("y ~ site"), SAMPLE, sizes=[2], seed=1)
+        learning_curve(lm("y ~ poly(u, 3)"), SAMPLE, sizes=[2], seed=1)
 
 
 def test_subsamples_nest_and_respect_strata_and_groups():

@@ -25,7 +25,9 @@ def test_632_and_632_plus_follow_efron_and_tibshirani(name, no_information):
     gamma = no_information(SAMPLE.sick.to_numpy(), predict(model.fit(SAMPLE), type="response").to_numpy())
     rate = (row.oob - row.apparent) / (gamma - row.apparent)
     assert 0 < rate < 1
-    same([row.oob, row.apparent], metric(result, name)[["estimate", "apparent"]])
+    same(
+        [row.oob, row.apparent], [metric(predictions(result), name).estimate, metric(model.fit(SAMPLE), name).estimate]
+    )
     same(
         [row.boot632, row.boot632plus],
         row.apparent + np.array([0.632, 0.632 / (1 - 0.368 * rate)]) * (row.oob - row.apparent),
@@ -37,7 +39,7 @@ def test_632_plus_is_not_fooled_by_a_model_that_memorises_noise():
     row = optimism(bootstrap(random_forest("y ~ x", ntree=15), data, 8, seed=1), metrics="accuracy").iloc[0]
     assert row.boot632 > 0.62
     assert row.boot632plus == pytest.approx(0.5, abs=0.06)
-    assert row.conf_low < 0.5 < row.corrected < row.conf_high
+    assert row.conf_low < 0.5 < row.conf_high
 
 
 def test_a_users_metric_and_trials_work():
@@ -59,9 +61,3 @@ def test_with_many_rows_the_bounds_are_near_those_of_rms():
 def test_it_needs_a_bootstrap():
     with pytest.raises(RvalidError, match="needs the result of bootstrap"):
         optimism(cv(lm("y ~ u"), SAMPLE))
-
-
-def test_the_bounds_of_a_flexible_model_surround_its_out_of_bag_value():
-    result = bootstrap(random_forest("mpg ~ weight", ntree=5), dataset("auto"), times=5, seed=1)
-    row, out_of_bag = optimism(result, metrics="mse").iloc[0], summary(result, metrics="mse").iloc[0]
-    assert row.conf_low < row.corrected < row.boot632plus < out_of_bag.conf_high < row.conf_high

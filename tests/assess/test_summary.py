@@ -37,7 +37,10 @@ def test_losses_get_the_normal_interval_transformed_for_rmse_and_ssr():
     result = cv(lm("y ~ u"), SAMPLE, seed=1)
     loss = residuals(result).residual ** 2
     ends = loss.mean() + Z * loss.sem() * np.array([-1, 1])
-    same(summary(result, metrics=["mse", "rmse", "ssr"])[["conf_low", "conf_high"]], [ends, np.sqrt(ends), 70 * ends])
+    same(
+        summary(result, metrics=["mse", "rmse", "ssr"], interval="naive")[["conf_low", "conf_high"]],
+        [ends, np.sqrt(ends), 70 * ends],
+    )
 
 
 def test_proportions_get_wilsons_interval():
@@ -46,7 +49,6 @@ def test_proportions_get_wilsons_interval():
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.filterwarnings("ignore:The interval for .* has no width")
 def test_intervals_hold_the_estimate_and_stay_in_range(seed):
     table = summary(RISKS.sample(12, random_state=seed), metrics=EVERY, level=0.999).dropna(subset="conf_low")
     assert len(table) > 15
@@ -57,7 +59,7 @@ def test_intervals_hold_the_estimate_and_stay_in_range(seed):
 
 def test_repeats_never_count_as_new_cases():
     thrice = pd.concat([RISKS.assign(rep=rep) for rep in (1, 2, 3)])
-    pd.testing.assert_frame_equal(summary(thrice, metrics=EVERY), summary(RISKS, metrics=EVERY))
+    pd.testing.assert_frame_equal(summary(thrice, metrics=EVERY, interval="naive"), summary(RISKS, metrics=EVERY))
 
 
 def test_a_bootstraps_sum_of_squares_is_for_one_prediction_of_each_row():
@@ -68,7 +70,7 @@ def test_a_bootstraps_sum_of_squares_is_for_one_prediction_of_each_row():
 def test_groups_cluster_the_errors():
     result = cv(STORM, STORMS, groups="year", seed=1)
     peer = sm.OLS(residuals(result).residual ** 2, np.ones(408)).fit("pinv", "cluster", {"groups": STORMS.year}, True)
-    row = metric(result, "brier")
+    row = metric(result, "brier", interval="naive")
     same([row.std_error, row.conf_low, row.conf_high], [peer.bse.item(), *peer.conf_int().iloc[0]])
     assert row.interval == "normal, clustered"
 

@@ -1,7 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from rvalid.intervals.fold_covariance import fold_covariance, overstatement, shortfall_bias
+from rvalid import *
+from rvalid.intervals import fold_covariance
+from rvalid.intervals.fold_covariance import covariance
+from tests.reference import SAMPLE, metric
 
 
 @pytest.mark.parametrize("k", [4, 5, 10])
@@ -11,29 +15,44 @@ def test_it_is_unbiased_whatever_the_rows_and_columns_add(k):
     changes = shared + shared.swapaxes(1, 2) + rng.normal(size=(3000, k, k))
     changes += 5 + 10 * rng.normal(size=(3000, k, 1)) + 10 * rng.normal(size=(3000, 1, k))
     changes[:, range(k), range(k)] = 0
-    assert fold_covariance(changes) == pytest.approx(k * (k - 1), rel=0.07)
+    assert np.mean([covariance(each) for each in changes]) == pytest.approx(k * (k - 1), rel=0.07)
 
 
-@pytest.mark.parametrize("k", [5, 10])
-def test_without_its_overstatement_it_completes_the_variance_of_a_linear_score(k):
-    """Each fold is one normal row, whose score is its product with the mean of the rows trained on."""
-    rows = np.random.default_rng(k).normal(size=(6000, k, 1))
-    others = rows.sum(axis=1, keepdims=True) - rows
-    scores = rows * others / (k - 1)
-    changes = (rows * (others - rows.swapaxes(1, 2)) / (k - 2) - scores) / k * (1 - np.eye(k))
-    missing = scores.mean(axis=1).var() - scores.var() / k
-    assert fold_covariance(changes) / overstatement(k, (k - 1) / k) == pytest.approx(missing, rel=0.15)
+@pytest.fixture
+def refits(monkeypatch):
+    """The numbers of folds and of rows in each further solving of a run."""
+    calls = []
+    solve = fold_covariance.pair_fits.__globals__["run_again"]
+
+    def counting(run, **changes):
+        calls.append((len(changes["splits"]), changes["splits"].n))
+        return solve(run, **changes)
+
+    monkeypatch.setattr("rvalid.intervals.fold_pairs.run_again", counting)
+    return calls
 
 
-def test_it_is_never_negative():
-    upper = np.triu(np.random.default_rng(0).normal(size=(6, 6)), 1)
-    assert fold_covariance((upper - upper.T)[None]) == 0
+def test_fifteen_fits_serve_every_verb_and_printing_makes_none(refits):
+    result = cv({"u": glm("sick ~ u", binomial), "v": glm("sick ~ v", binomial)}, SAMPLE, seed=1, method="refit")
+    repr(result)
+    summary(result, interval="naive")
+    assert refits == []
+    for verb in (summary, auc, compare, lambda x: summary(x, by="site")):
+        verb(result)
+    assert refits == [(15, 70), (15, 70)]
 
 
-def test_the_bias_is_exact_on_a_learning_curve_of_one_over_n():
-    def error(share):
-        return 3 + 2 / share
+def test_a_run_without_a_seed_has_the_same_interval_every_time():
+    first, second = (summary(loocv(glm("sick ~ u + v", binomial), SAMPLE)) for _ in range(2))
+    pd.testing.assert_frame_equal(first, second)
 
-    changes = (1 - np.eye(10)) * (error(0.8) - error(0.9)) / 10
-    for share in (0.5, 0.9, 1):
-        assert shortfall_bias(changes[None], share) == pytest.approx(error(share) - error(1))
+
+def test_many_rows_are_sampled_unless_the_model_is_flexible(refits, monkeypatch):
+    monkeypatch.setattr(fold_covariance, "_MOST_ROWS", 100)
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 11))).add_prefix("x")
+    result = cv(lm("x0 ~ ."), data, seed=1)
+    full, naive = (summary(result, metrics=["mse", "ssr"], interval=interval) for interval in ("auto", "naive"))
+    assert (full.std_error / naive.std_error).between(1, 1.03).all()
+    assert full.std_error[1] == pytest.approx(2000 * full.std_error[0])
+    metric(cv(random_forest("x0 ~ x1", ntree=1), data.head(150), k=2, seed=1), "mse")
+    assert refits == [(15, 100), (15, 150)]

@@ -9,7 +9,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 from rvalid import *
-from rvalid.intervals.fold_covariance import fold_covariance
+from rvalid.intervals.fold_covariance import FoldEffects, covariance
+from rvalid.intervals.full import with_all_rows
+from rvalid.metrics.catalogue import METRICS
 from rvalid.rng import derive_seed
 from tests.reference import SAMPLE, metric, same
 
@@ -40,35 +42,85 @@ def changes_by_hand(data, columns, fold):
 
 
 def test_the_variance_adds_the_covariance_of_fits_made_by_hand():
-    data = noise(40, 6, seed=1)
+    data = noise(60, 6, seed=3).eval("x0 = x0 + x1")
     models = {"few": lm("x0 ~ x1"), "all": lm("x0 ~ .")}
-    partitions = predictions(cv(models["few"], data, k=5, reps=3, seed=derive_seed(1, 0, 0))).groupby("rep")
-    few, every = (
-        np.array([changes_by_hand(data, columns, rows.fold.to_numpy() - 1) for _, rows in partitions])
-        for columns in (["x1"], list(data.columns[1:]))
-    )
-    result = cv(models, data, k=5, seed=1, metrics="r_squared")
-    added = summary(result, interval="full").std_error ** 2 - summary(result).std_error ** 2
-    assert added[1] > 0.001
-    same(added, [fold_covariance(few) * 9 / 16, fold_covariance(every) * 9 / 16])
+    fold = predictions(cv(models["few"], data, k=5, seed=derive_seed(1, 0))).fold.to_numpy() - 1
+    few, every = (changes_by_hand(data, columns, fold) for columns in (["x1"], list(data.columns[1:])))
+    result = cv(models, data, k=10, seed=1, metrics="r_squared")
+    naive = summary(result, interval="naive").std_error ** 2
+    added = summary(result).std_error ** 2 - naive
+    assert 0.05 < added[1] / naive[1] < 1.4, "the limits on what is added would hide a mistake"
+    same(added, np.maximum([covariance(few), covariance(every)], 0) * 0.6 / 0.9)
     as_one_test_set = compare(predictions(result).drop(columns="fold"), metric="r_squared").iloc[1]
-    row = compare(result, metric="r_squared", interval="full").iloc[1]
-    same(row.std_error**2 - as_one_test_set.std_error**2, fold_covariance(every - few) * 9 / 16)
+    row = compare(result, metric="r_squared").iloc[1]
+    same(row.std_error**2 - as_one_test_set.std_error**2, covariance(every - few) * 0.6 / 0.9)
     same(row.difference, summary(result).estimate.diff()[1])
     assert row.method == "full"
 
 
-def test_it_holds_the_true_error_where_the_default_does_not():
-    held = []
-    for seed in range(80):
-        data = noise(40, 14, seed)
-        slopes = np.linalg.lstsq(sm.add_constant(data.iloc[:, 1:].to_numpy()), data.x0)[0]
-        result = cv(lm("x0 ~ ."), data, seed=seed, metrics="r_squared")
-        rows = [summary(result, interval=interval).iloc[0] for interval in ("naive", "full")]
-        held.append([row.conf_low <= -slopes @ slopes <= row.conf_high for row in rows])
-    naive, full = np.mean(held, axis=0)
-    assert naive < 0.85
-    assert full > 0.9
+@pytest.mark.parametrize("share", [0.5, 0.75, 0.9, 1])
+@pytest.mark.parametrize(
+    ("name", "curve"),
+    [
+        ("mse", lambda s: np.exp(0.3 / s)),
+        ("r_squared", lambda s: 1 - np.exp(-1 + 0.3 / s)),
+        ("auc", lambda s: 0.9 - 0.1 / s),
+    ],
+)
+def test_the_bias_is_removed_exactly_from_a_learning_curve_of_one_over_n(name, curve, share):
+    changes = (1 - np.eye(5)) * (curve(0.6) - curve(0.8)) / 5
+    found = with_all_rows(METRICS[name], curve(share), FoldEffects(curve(0.8), changes, 1), share)
+    assert found == pytest.approx(curve(1))
+
+
+@pytest.mark.parametrize(("k", "name"), [(2, "mse"), (4, "r_squared"), (10, "mse")])
+def test_it_holds_the_true_value_and_leans_to_where_the_bias_puts_it(k, name):
+    """On noise the true MSE is 1 plus the squared coefficients. Each fold's fit has fewer rows, and does worse."""
+    rows = []
+    for seed in range(40):
+        data = noise(48, 14, seed)
+        excess = np.sum(np.linalg.lstsq(sm.add_constant(data.iloc[:, 1:].to_numpy()), data.x0)[0] ** 2)
+        row = metric(cv(lm("x0 ~ ."), data, k=k, seed=seed, metrics=name), name)
+        better, estimate, worse = row.conf_low, row.estimate, row.conf_high
+        if name == "r_squared":
+            better, estimate, worse = 1 - worse, 1 - estimate, 1 - better
+        rows.append([better <= 1 + excess <= worse, estimate / better > 1.001 * worse / estimate])
+    held, leans = np.mean(rows, axis=0)
+    assert held >= 0.9
+    assert leans > 0.7
+
+
+def test_given_folds_may_be_blocks():
+    data = noise(300, 1, seed=1).assign(ward=np.arange(300) % 15)
+    data["y"] = data.x0 + 3 * np.cos(7 * data.ward)
+    result = cv(lm("y ~ x1"), data, folds="ward")
+    by_ward = result.mse.sem()
+    row = metric(result, "mse")
+    assert by_ward <= row.std_error < 1.3 * by_ward
+    assert metric(result, "mse", interval="naive").std_error < by_ward / 2
+
+
+def test_given_folds_that_share_nothing_cost_little_width():
+    ratios = []
+    for seed in range(20):
+        given, drawn = (
+            metric(cv(lm("x0 ~ x1"), noise(200, 1, seed), **options), "mse")
+            for options in ({"folds": np.arange(200) % 10}, {"seed": seed})
+        )
+        ratios.append((given.conf_high - given.conf_low) / (drawn.conf_high - drawn.conf_low))
+    assert 0.97 < np.median(ratios) < 1.1
+
+
+def test_with_too_few_groups_to_measure_the_covariance_the_variance_is_doubled():
+    result = cv(lm("y ~ u"), SAMPLE, k=3, groups="site")
+    same(metric(result, "mse").std_error ** 2, 2 * metric(result, "mse", interval="naive").std_error ** 2)
+
+
+def test_a_subgroup_that_is_everyone_gets_the_interval_of_the_whole():
+    result = cv(RISK, SAMPLE.assign(everyone=1), seed=1)
+    pd.testing.assert_frame_equal(
+        summary(result, by="everyone").loc[:, :"interval"], summary(result).loc[:, :"interval"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,21 +143,19 @@ def test_every_metric_gets_bounds_about_its_estimate(options):
     pd.testing.assert_series_equal(full.estimate, naive.estimate)
     assert full.interval.str.startswith("full").all()
     assert ((full.conf_low < full.estimate) & (full.estimate < full.conf_high)).all()
+    pd.testing.assert_frame_equal(summary(result, metrics=names), full)
     assert (full.std_error >= naive.std_error - 1e-12)[~naive.interval.str.startswith("wilson")].all()
 
 
-def test_the_shortcut_and_refitting_agree_and_refits_are_made_once(monkeypatch):
+def test_the_shortcut_and_refitting_agree():
     fast, slow = (cv(RISK, SAMPLE, k=3, seed=1, method=method) for method in ("auto", "refit"))
-    wanted = summary(fast, interval="full")
-    pd.testing.assert_frame_equal(summary(slow, interval="full"), wanted)
-    monkeypatch.delattr("rvalid.intervals.fold_pairs.run_again")
-    pd.testing.assert_frame_equal(summary(slow, interval="full"), wanted)
+    pd.testing.assert_frame_equal(summary(slow), summary(fast))
 
 
 def test_leave_one_out_and_out_of_bag_runs_are_served():
     data = noise(40, 8, seed=2)
     for result in (loocv(lm("x0 ~ ."), data), oob(random_forest("x0 ~ x1 + x2", ntree=12), data.head(5), seed=1)):
-        naive, full = metric(result, "mse"), metric(result, "mse", interval="full")
+        naive, full = metric(result, "mse", interval="naive"), metric(result, "mse")
         assert full.interval == "full"
         assert full.std_error >= naive.std_error
 
@@ -138,35 +188,26 @@ def test_a_metric_with_bounds_of_its_own_keeps_their_shape():
     same(full.conf_low[1] * full.conf_high[1], full.estimate[1] ** 2)
 
 
-def test_the_bounds_of_an_auc_reach_past_the_bias_of_pooling():
-    """With no predictor the true AUC is a half, but leaving out an event lowers its prediction."""
-    with pytest.warns(RvalidWarning):
-        row = metric(loocv(glm("sick ~ 1", binomial), SAMPLE), "auc", interval="full")
-    assert row.estimate == 0
-    assert row.conf_high > 0.5
-
-
 def test_a_level_of_two_rows_does_not_stop_it():
     data = SAMPLE.assign(site=["rare", "rare", *SAMPLE.site[2:]])
     assert metric(cv(lm("y ~ u + site"), data, seed=1), "mse", interval="full").interval == "full"
 
 
 def test_a_users_metric_gets_the_same_covariance_as_its_built_in_twin():
-    result = cv(lm("x0 ~ ."), noise(40, 6, seed=1), k=5, seed=1, metrics=["r_squared", r2_score])
-    added = summary(result, interval="full").std_error ** 2 - summary(result).std_error ** 2
+    result = cv(
+        lm("x0 ~ ."),
+        noise(60, 6, seed=3).eval("x0 = x0 + x1"),
+        seed=1,
+        metrics=["r_squared", lambda y, p: 1 - np.mean((y - p) ** 2) / y.var()],
+    )
+    added = summary(result).std_error ** 2 - summary(result, interval="naive").std_error ** 2
+    assert added[0] > 0
     same(added[0], added[1])
 
 
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda: bootstrap(RISK, SAMPLE, 3, seed=1), "optimism"),
-        (lambda: cv(lm("y ~ u"), SAMPLE, k=2, time="day"), "train on all the other rows, not forward"),
-        (lambda: cv(lm("y ~ u"), SAMPLE, k=3, groups="site"), "at least 4 groups, but there are 3"),
-        (lambda: predictions(cv(RISK, SAMPLE)), "needs the result of cv"),
-    ],
-    ids=range(4),
-)
-def test_refusals(make, message):
-    with pytest.raises(RvalidError, match=message):
-        summary(make(), interval="full")
+def test_a_saved_table_cannot_refit_and_says_so():
+    saved = predictions(cv(RISK, SAMPLE, seed=1))
+    assert metric(saved, "auc").interval == "delong, as given"
+    assert metric(predictions(holdout(RISK, SAMPLE, seed=1)), "auc").interval == "delong"
+    with pytest.raises(RvalidError, match="needs the result of cv"):
+        summary(saved, interval="full")

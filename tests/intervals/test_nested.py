@@ -19,7 +19,7 @@ def test_the_interval_is_the_papers_algorithm_run_by_hand():
         outer.append((rows.actual - rows.predicted) ** 2)
     squared_error = np.mean([(a - b.mean()) ** 2 - b.var() / len(b) for a, b in zip(inner, outer, strict=True)])
     result = cv(model, SAMPLE, k=k, seed=1)
-    naive, nested = metric(result, "mse"), metric(result, "mse", interval="nested", nested_reps=3)
+    naive, nested = metric(result, "mse", interval="naive"), metric(result, "mse", interval="nested", nested_reps=3)
     se = np.clip(np.sqrt(max(squared_error, 0) * (k - 1) / k), naive.std_error, naive.std_error * np.sqrt(k))
     centre = np.mean(inner) - (1 + (k - 2) / k) * (np.mean(inner) - pd.concat(outer).mean())
     same([nested.std_error, (nested.conf_low + nested.conf_high) / 2], [se, centre])
@@ -49,7 +49,9 @@ def test_a_folds_own_noise_is_statsmodels_clustered_variance():
         excesses.append((inner - outer.params[0]) ** 2 - outer.bse[0] ** 2)
     wanted = np.sqrt(np.mean(excesses) * (k - 1) / k)
     result = cv(model, data, k=k, groups="team", seed=3)
-    assert 1 < wanted / metric(result, "mse").std_error < np.sqrt(k), "the limits on the error would hide a mistake"
+    assert 1 < wanted / metric(result, "mse", interval="naive").std_error < np.sqrt(k), (
+        "the limits on the error would hide a mistake"
+    )
     same(metric(result, "mse", interval="nested", nested_reps=3).std_error, wanted)
 
 
@@ -59,16 +61,18 @@ def test_it_is_wider_where_rows_are_few_for_the_predictors():
         result = cv(
             lm("x0 ~ ."), pd.DataFrame(np.random.default_rng(seed).normal(size=(100, 21))).add_prefix("x"), seed=seed
         )
-        ratios.append(metric(result, "mse", interval="nested").std_error / metric(result, "mse").std_error)
+        ratios.append(
+            metric(result, "mse", interval="nested").std_error / metric(result, "mse", interval="naive").std_error
+        )
     assert min(ratios) >= 1
     assert 1.1 < np.mean(ratios) < 1.6
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(70) // 2], ids=["rows", "groups"])
-def test_both_paths_agree_and_other_metrics_keep_their_own_interval(groups):
+def test_both_paths_agree_and_other_metrics_keep_the_default_interval(groups):
     runs = (
         cv(glm("sick ~ u", binomial), SAMPLE, k=3, seed=1, groups=groups, method=method) for method in ("auto", "refit")
     )
     fast, slow = (summary(run, metrics=["brier", "accuracy", "auc"], interval="nested", nested_reps=3) for run in runs)
     pd.testing.assert_frame_equal(fast, slow)
-    assert fast.interval.str.removesuffix(", clustered").tolist() == ["nested", "nested", "delong"]
+    assert fast.interval.str.removesuffix(", clustered").tolist() == ["nested", "nested", "full"]

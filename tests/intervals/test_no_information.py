@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from rvalid.assess.no_information import scaled
 
 from rvalid import *
-from rvalid.assess import no_information
+from rvalid.intervals import no_information
 from rvalid.metrics.catalogue import resolve, suited
-from rvalid.metrics.pooling import population
+from rvalid.metrics.pooling import over_n_cases, population
 from rvalid.results.sources import held_out_of
 from tests.reference import SAMPLE, same
 
@@ -34,5 +33,5 @@ def test_it_is_the_value_over_all_pairs(model, names, weights, monkeypatch):
     metrics = tuple(suited(metric, cases.response, "optimism") for metric in resolve(names))
     n = len(cases.actual)
     pairs = no_information._paired(cases, np.repeat(np.arange(n), n), np.tile(np.arange(n), n))
-    wanted = [scaled(metric, pairs, population(cases))[0] for metric in metrics]
+    wanted = [over_n_cases(metric, pairs, population(cases))[0] for metric in metrics]
     same(no_information.no_information_values(metrics, cases), wanted)

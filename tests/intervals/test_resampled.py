@@ -16,7 +16,7 @@ def test_a_users_metric_gets_scipys_percentile_interval():
     row = metric(held, lambda actual, predicted: np.mean(np.abs(actual - predicted) ** 3))
     wanted = stats.bootstrap([np.abs(held.actual - held.predicted) ** 3], np.mean, method="percentile", random_state=1)
     assert [row.conf_low, row.conf_high] == pytest.approx(wanted.confidence_interval, rel=0.03)
-    assert row.interval == "bootstrap"
+    assert row.interval == "bootstrap, as given"
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_users_metric_gets_scipys_percentile_interval():
     ids=["repeats", "groups", "sampling weights", "trials"],
 )
 def test_what_is_resampled_is_what_the_built_in_error_takes_as_independent(make):
-    built_in, own = summary(make(), metrics=["mse", squared_error]).itertuples()
+    built_in, own = summary(make(), metrics=["mse", squared_error], interval="naive").itertuples()
     assert own.std_error == pytest.approx(built_in.std_error, rel=0.08)
     assert own.interval == built_in.interval.replace("normal", "bootstrap")
 

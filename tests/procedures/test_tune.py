@@ -17,7 +17,7 @@ def chosen(fit):
 
 def test_the_table_is_the_candidates_own_cross_validation():
     fit = tune(DEGREES, seed=3).fit(AUTO)
-    table = summary(cv(DEGREES, AUTO, seed=3), metrics="mse")
+    table = summary(cv(DEGREES, AUTO, seed=3), metrics="mse", interval="naive")
     same(tuning(fit)[["estimate", "std_error"]], table[["estimate", "std_error"]])
     assert chosen(fit) == table.model[table.estimate.idxmin()]
     assert coef(fit).equals(coef(DEGREES[chosen(fit)].fit(AUTO)))

@@ -51,7 +51,7 @@ def test_html_is_self_contained_and_leaves_matplotlib_as_it_was(tmp_path):
 
 
 def test_word_holds_the_figures_and_says_which_are_missing(tmp_path):
-    result = rv.holdout({AWKWARD + "\a": LOGISTIC}, DATA, test=DATA[DATA.busy == "no"])
+    result = rv.holdout({AWKWARD + "\a": LOGISTIC}, DATA, test=DATA[DATA.busy == "no"].eval("temp = temp + 0.001"))
     document = docx.Document(rv.report(result, tmp_path / "a.docx"))
     text = "\n".join(paragraph.text for paragraph in document.paragraphs)
     assert f"Model “{AWKWARD}\\x07” was a generalised linear model" in text
@@ -71,8 +71,8 @@ def test_methods_state_the_run(read):
         f"used 66 rows with {(DATA.busy[2:] == 'yes').sum()} events. That was after dropping 2 rows",
         "by 3-fold cross-validation. The split was stratified by “busy”. The random seed was 7.",
         "at the 90% level",
-        "these intervals are too narrow: use interval='full'",
-        "DeLong's method for AUC",
+        "the covariance between folds",
+        "For AUC, only pairs of rows that one fit scored were compared.",
         f"rvalid {rv.__version__} on Python 3.",
         f"NumPy {np.__version__}",
         f"Warnings\n{caught[0].message}",
@@ -90,10 +90,10 @@ def test_metrics_stand_beside_the_baseline_and_the_folds(read):
     assert [row[-1] for row in folds[1:]] == [f"{value:.2f}".replace(".", ",") for value in result.mse]
 
 
-def test_leave_one_out_is_summarised_and_its_warning_is_kept(read):
+def test_leave_one_out_is_summarised_and_its_pairs_are_explained(read):
     result = rv.loocv(LOGISTIC, DATA)
     text, tables = read(result)
-    assert "AUC pooled over leave-one-out folds is biased" in text
+    assert "only pairs of rows that one fit scored were compared, in 10 stratified folds" in text
     name, folds, *_, median, _, most = tables[-1][1]
     assert [name, folds, median, most] == [
         "Brier score",
@@ -120,11 +120,11 @@ def test_a_bootstrap_leads_with_the_corrected_values_of_its_models_side_by_side(
     corrected = rv.optimism(result)
     assert performance[0][1] == "Corrected estimate (95% CI)"
     assert performance[2][1:3] == [written(row, "corrected") for _, row in corrected.iterrows()]
-    assert cell(comparison, "MSE", "Mean difference") == written(rv.compare(result).iloc[1], "difference")
+    assert cell(comparison, "MSE", "Difference") == written(rv.compare(result).iloc[1], "difference")
     assert cell(optimism, "2", "Out-of-bag") == f"{corrected.oob[1]:.3f}"
     assert [row[0] for row in coefficients[2:]] == ["(Intercept)", "temp", "enso"]
     assert cell(coefficients, "enso", "a") == ""
-    assert "Nadeau and Bengio" in text
+    assert "a paired test with the variance of the resamples' optimism" in text
 
 
 def test_each_model_has_one_value_of_a_metric_and_the_difference_agrees(read):
@@ -132,7 +132,7 @@ def test_each_model_has_one_value_of_a_metric_and_the_difference_agrees(read):
     _, (performance, comparison, *_) = read(result, metrics="auc")
     own = rv.summary(result, metrics="auc")
     assert performance[2][:3] == ["AUC", *(written(row) for _, row in own.iterrows())]
-    assert cell(comparison, "AUC", "Difference") == f"{own.estimate[1] - own.estimate[0]:.3f}"
+    assert cell(comparison, "AUC", "Difference").startswith(f"{own.estimate[1] - own.estimate[0]:.3f} (")
     assert not {f"{value:.3f}" for value in own.fold_mean} & {*performance[2], *comparison[1]}
 
 
@@ -170,9 +170,9 @@ def test_a_holdout_counts_its_two_samples_apart_and_scales_sums_alike(read):
 @pytest.mark.filterwarnings("ignore:The interval for")
 def test_only_the_models_of_probabilities_are_calibrated(read):
     result = rv.cv({"svm": rv.learner("busy ~ enso", LinearSVC()), "glm": LOGISTIC}, DATA, k=3, seed=1)
-    slope = rv.summary(rv.cv(LOGISTIC, DATA, k=3, seed=1), metrics="calibration_slope").iloc[0]
+    slope = rv.summary(rv.cv(LOGISTIC, DATA, k=3, seed=1), metrics="calibration_slope", interval="naive").iloc[0]
     for x in (result, rv.predictions(result)):
-        _, (performance, *_) = read(x)
+        _, (performance, *_) = read(x, interval="naive")
         assert [cell(performance, "Calibration slope", name) for name in ("svm", "glm")] == ["", written(slope)]
     (study,) = studies_of(result, None, asked=None, threshold=None, level=0.95, interval="naive", event=None)
     assert any(each.caption.startswith("Calibration") for each in figures._figures(study, True))

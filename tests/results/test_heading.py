@@ -20,8 +20,10 @@ def test_a_holdout_counts_its_training_and_test_rows_apart():
     assert "50 rows to train and 20 to test" in repr(holdout(lm("y ~ u"), SAMPLE[:50], test=SAMPLE[50:]))
 
 
-def test_a_bootstrap_points_to_optimism():
-    assert "optimism(result)" in repr(bootstrap(lm("y ~ u"), SAMPLE, 3, seed=1))
+def test_a_bootstrap_points_to_its_summary_and_prints_no_other_estimate():
+    printed = repr(bootstrap(lm("y ~ u"), SAMPLE, 3, seed=1))
+    assert "summary(result)" in printed
+    assert "Pooled" not in printed
 
 
 def test_a_fold_that_leaves_out_one_group_names_it():

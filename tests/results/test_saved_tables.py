@@ -22,18 +22,25 @@ def through_parquet(table):
     return pd.read_parquet(io.BytesIO(table.to_parquet()))
 
 
-def assert_same_answers(saved, result, verbs=(summary,)):
+def naive_summary(x, **options):
+    """A table cannot refit, so it has only these intervals."""
+    return summary(x, interval="naive", **options)
+
+
+def assert_same_answers(saved, result, verbs=(naive_summary,)):
     for verb in verbs:
         found, wanted = (verb(x).drop(columns="apparent", errors="ignore") for x in (saved, result))
         pd.testing.assert_frame_equal(found, wanted, check_dtype=False, check_categorical=False)
 
 
-@pytest.mark.filterwarnings("ignore:.*(of the log loss|has no width)")
+@pytest.mark.filterwarnings("ignore:.*of the log loss")
 @pytest.mark.parametrize("name", ["numbers", "gamma", "classes", "trials", "forest"])
 def test_a_file_of_the_first_format_opens_whole(name):
     saved = pd.read_csv(FORMAT_1 / f"{name}.csv")
     wanted = pd.read_csv(FORMAT_1 / "summaries.csv").query("file == @name").drop(columns="file")
-    pd.testing.assert_frame_equal(summary(saved)[wanted.columns], wanted.reset_index(drop=True))
+    found, wanted = summary(saved)[wanted.columns], wanted.reset_index(drop=True)
+    is_unchanged = (wanted.metric != "auc") | saved.fold.isna().all()  # That version pooled the AUC over folds.
+    pd.testing.assert_frame_equal(found[is_unchanged], wanted[is_unchanged])
     pd.testing.assert_frame_equal(through_csv(predictions(saved)), saved)
 
 
@@ -52,7 +59,7 @@ def test_a_file_of_the_first_format_opens_whole(name):
 def test_classes_keep_their_names_and_their_rule(model, options, medium):
     result = cv(model, SAMPLE, k=3, seed=1, **options)
     saved = medium(predictions(result))
-    assert_same_answers(saved, result, [summary, confusion, roc])
+    assert_same_answers(saved, result, [naive_summary, confusion, roc])
     same(auc(saved, event=result.event).estimate, auc(result).estimate)
 
 
@@ -75,7 +82,7 @@ def test_the_other_event_is_refused_as_it_is_for_the_result(model, event):
 
 def test_the_code_of_the_event_still_names_it():
     result = cv(glm("answer ~ u", binomial), SAMPLE, seed=1)
-    assert auc(predictions(result), event=1).equals(auc(result))
+    assert auc(predictions(result), event=1).equals(auc(result, interval="naive"))
 
 
 def test_text_that_looks_like_something_else_stays_text():
@@ -89,7 +96,11 @@ def test_text_that_looks_like_something_else_stays_text():
         seed=1,
     )
     saved = through_csv(predictions(result))
-    assert_same_answers(saved, result, [predictions, auc, lambda x: summary(x, metrics="brier", by="group")])
+    assert_same_answers(
+        saved,
+        result,
+        [predictions, lambda x: auc(x, interval="naive"), lambda x: naive_summary(x, metrics="brier", by="group")],
+    )
 
 
 def test_a_model_renamed_after_saving_keeps_its_new_name():

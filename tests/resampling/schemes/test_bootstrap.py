@@ -67,8 +67,7 @@ def test_a_bootstrap_too_large_to_pool_pools_its_first_resamples(monkeypatch):
         result = bootstrap(models, SAMPLE, 9, seed=1)
     pd.testing.assert_frame_equal(pd.DataFrame(result), pd.DataFrame(whole))
     pd.testing.assert_frame_equal(predictions(result), predictions(first))
-    same(summary(result).estimate, summary(first).estimate)
-    same(compare(result).p_value, compare(first).p_value)
+    same(optimism(result).oob, optimism(first).oob)
     same(optimism(result).corrected, optimism(whole).corrected)
     assert "those of the first 4 resamples" in repr(result)
 
