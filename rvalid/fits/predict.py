@@ -56,7 +56,7 @@ def predict(
         its exponential: a hazard ratio, not a probability.
     interval, level
         ``"confidence"`` for the mean of an lm or a glm, or ``"prediction"`` for a new response of an lm. The
-        result is then a frame of `fit`, `lwr` and `upr`.
+        result is then a frame of `fit`, `lwr` and `upr`. With several horizons each has a column for every one.
     se_fit
         Give a frame of `fit` and its standard error, `se_fit`.
     random_effects
@@ -109,7 +109,11 @@ def predict(
         columns = _with_uncertainty(trained, table, kind, interval, fraction("level", level), se_fit)
         if kind == "response" and "lwr" in columns:
             columns["lwr"] = np.maximum(columns["lwr"], response.limits[0])
-        return pd.DataFrame({name: _spread(values, rows, len(frame)) for name, values in columns.items()}, frame.index)
+        spread = {name: _spread(values, rows, len(frame)) for name, values in columns.items()}
+        if columns["fit"].ndim == 1:
+            return pd.DataFrame(spread, frame.index)
+        wide = {name: response.presented(Predictions.of(values), kind, frame.index) for name, values in spread.items()}
+        return pd.concat(wide, axis=1)
     if linked and kind in _FROM_LINK:
         link = _spread(linked.link(trained.inputs(table)), rows, len(frame))
         return pd.Series(np.exp(link) if kind == "risk" else link, frame.index, name="predicted")
@@ -213,6 +217,6 @@ def _own_rows(fit: Fit) -> tuple[Table, Ints]:
 
 
 def _spread(values: Floats, rows: Ints, n: int) -> Floats:
-    full = np.full(n, np.nan)
+    full = np.full((n, *values.shape[1:]), np.nan)
     full[rows] = values
     return full

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.model import Model
+from rvalid.responses.response import Response
 
 
 class HasOwnRecalibration(ABC):
@@ -13,8 +14,12 @@ class HasOwnRecalibration(ABC):
         return "intercept"
 
     def completed(self, table: Table) -> Table:
-        """New rows, with any gaps filled in the columns that `recalibration` adds."""
+        """New rows, with the columns that `recalibration` adds, and no gaps in them."""
         return table
+
+    def recalibrated_response(self, response: Response) -> Response:
+        """The response as the recalibration predicts it, which for a mere score is with a risk."""
+        return response
 
     @abstractmethod
     def recalibration(self, formula: str) -> Model:
