@@ -31,18 +31,22 @@ def with_aliased(values: Floats, kept: Ints, size: int) -> Floats:
 
 def check_estimable(design: Design, kept: Ints, training: Table, weights: Floats | None, table: Table) -> None:
     """Refuse new rows in which the aliased columns are not the combinations of the others that they were."""
+    if len(kept) < len(design.names):
+        old, new = (design.columns(design.variables(rows), rows.n) for rows in (training, table))
+        check_same_relation(design.names, kept, old, weights, new)
+
+
+def check_same_relation(names: Sequence[str], kept: Ints, old: Floats, weights: Floats | None, new: Floats) -> None:
+    """The same, from the columns of the old rows and of the new."""
     rank = len(kept)
-    if rank == len(design.names):
-        return
-    order = np.append(kept, np.delete(np.arange(len(design.names)), kept))
-    old, new = (design.columns(design.variables(rows), rows.n)[order] for rows in (training, table))
-    new = new[:, np.isfinite(new).all(axis=0)]
+    order = np.append(kept, np.delete(np.arange(len(names)), kept))
+    old, new = old[order], new[order][:, np.isfinite(new).all(axis=0)]
     upper = triangle(old, weights)[:rank]
     relation = np.linalg.solve(upper[:, :rank], upper[:, rank:]).T
     size = np.abs(old[rank:]).max(axis=1, keepdims=True) + np.abs(relation) @ np.abs(new[:rank])
     differs = np.abs(new[rank:] - relation @ new[:rank]) > _SAME * size
     if differs.any():
-        needed = [design.names[j] for j in order[rank:][differs.any(axis=1)]]
+        needed = [names[j] for j in order[rank:][differs.any(axis=1)]]
         raise RvalidError(
             f"The fit cannot predict {counted(int(differs.any(axis=0).sum()), 'new row')}: that needs the coefficient "
             f"of {quoted(needed, 4)}, which is aliased, as for a combination of levels that was never seen. Leave out "

@@ -101,9 +101,11 @@ class CoxSolution:
 
     def linear(self, columns: Floats, offset: Floats, stratum: Ints) -> Floats:
         """Log hazard ratios against the centre of each row's stratum, on which the baseline hazard is measured."""
-        centres = _of_rows(self._centres, stratum)
-        linear = combine(columns[self.kept] - centres[self.kept], self.beta[:, None])
-        return np.asarray(linear + offset - centres[-1])
+        linear = combine(self.centred(columns, stratum)[self.kept], self.beta[:, None])
+        return np.asarray(linear + offset - _of_rows(self._centres[-1], stratum))
+
+    def centred(self, columns: Floats, stratum: Ints) -> Floats:
+        return columns - _of_rows(self._centres[:-1], stratum)
 
 
 def _centred(data: CoxData, values: Floats, compared: Mask) -> tuple[Floats, Floats]:

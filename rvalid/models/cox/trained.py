@@ -23,7 +23,7 @@ from rvalid.models.base.abilities import (
     HasResiduals,
     LogLikelihood,
 )
-from rvalid.models.base.aliasing import check_estimable, with_aliased
+from rvalid.models.base.aliasing import check_same_relation, with_aliased
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Model
 from rvalid.models.base.recalibrating import HasOwnRecalibration
@@ -135,10 +135,13 @@ class TrainedCox(
         return pooled_risk(fits, table)
 
     def doubts(self, table: Table) -> list[str]:
-        """Refuse rows that need an aliased coefficient. The baselines stand in for any that the strata alias."""
-        if not self.strata.names:
-            kept, training = np.append(0, self.solution.kept + 1), self.sample.table
-            check_estimable(self.design, kept, training, self.model.prior_weights(training), table)
+        """Refuse rows that need an aliased coefficient. Only differences within a stratum count."""
+        solution, data = self.solution, self.solution.data
+        if len(solution.kept) < len(data.columns):
+            rows = self.rows_of(table)
+            old = solution.centred(data.columns, data.stratum)[:, solution.events.are_ever_at_risk]
+            new = solution.centred(rows.columns, rows.stratum)[:, rows.stratum >= 0]
+            check_same_relation(self.design.names[1:], solution.kept, old, None, new)
         return []
 
     def link(self, table: Table) -> Floats:

@@ -48,6 +48,18 @@ def test_a_new_row_that_needs_an_aliased_coefficient_is_refused():
         predict(fit, {"age": [50], "twice": [50]})
 
 
+@pytest.mark.parametrize("strata", ["", " + strata(site)"])
+def test_a_level_seen_only_before_the_first_event_has_no_coefficient_and_spoils_no_other_row(strata):
+    early = PATIENTS.index < 2
+    data = PATIENTS.assign(rare=early, time=PATIENTS.time.mask(early, 0.5), status=PATIENTS.status.mask(early, 0))
+    with pytest.warns(RvalidWarning, match="aliased"):
+        fit = coxph(f"{FORMULA} + rare{strata}", data, horizon=HORIZON)
+    without = coxph(FORMULA + strata, data, horizon=HORIZON)
+    same(predict(fit, data[2:], "response"), predict(without, data[2:], "response"))
+    with pytest.raises(RvalidError, match="cannot predict 2 new rows"):
+        predict(fit, data)
+
+
 def test_subset_and_offset_are_those_rows_and_that_term():
     given = coxph(FORMULA, PATIENTS, subset="age > 55", offset="known")
     by_hand = coxph(f"{FORMULA} + offset(known)", PATIENTS[PATIENTS.age > 55])
