@@ -84,6 +84,10 @@ class Survival(Response):
         return max(len(self.horizons), 1)
 
     @property
+    def follow_up(self) -> tuple[Floats, Floats, tuple[float, ...]]:
+        return self.time, self.outcome, self.horizons
+
+    @property
     def keys(self) -> Mapping[str, Any]:
         return {"horizon": self.horizon} if len(self.horizons) == 1 else {}
 
