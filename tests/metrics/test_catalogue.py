@@ -96,7 +96,7 @@ def test_what_is_undefined_is_nan():
     assert {name for name, values in found.items() if np.isnan(values[0])} == {
         "r_squared", "precision", "recall", "sensitivity", "f1", "balanced_accuracy", "kappa", "mcc", "auc",
         "average_precision", "calibration_intercept", "calibration_slope", "mape", "dxy", "scaled_brier",
-        "nagelkerke_r2",
+        "nagelkerke_r2", "tss",
     }  # fmt: skip
 
 

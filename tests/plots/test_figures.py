@@ -34,9 +34,12 @@ def tiles(result):
 
 def test_roc_draws_the_curve_its_area_and_the_threshold():
     ax = rv.plot_roc(RESULT)
-    np.testing.assert_array_equal(ax.lines[0].get_xydata(), rv.roc(RESULT)[["fpr", "sensitivity"]])
     np.testing.assert_allclose(ax.lines[1].get_xydata(), [[9 / 243, 127 / 165]])
-    assert legend(ax) == ["hurricane ~ temp: AUC 0.928 (95% CI 0.903, 0.952)", "Threshold 0.5", "Chance"]
+    low, high = rv.auc(RESULT)[["conf_low", "conf_high"]].iloc[0]
+    assert legend(ax) == [f"hurricane ~ temp: AUC 0.928 (95% CI {low:.3f}, {high:.3f})", "Threshold 0.5", "Chance"]
+    as_one_fit = rv.predictions(RESULT).drop(columns="fold")
+    drawn = rv.plot_roc(as_one_fit).lines[0].get_xydata()
+    np.testing.assert_array_equal(drawn, rv.roc(RESULT)[["fpr", "sensitivity"]])
     assert len(ax.collections) == 1
 
 
@@ -152,7 +155,8 @@ def test_three_classes_have_a_curve_each_and_a_square_table():
         (rv.plot_roc, rv.roc, ["fpr", "sensitivity"]),
         (rv.plot_decision_curve, rv.decision_curve, ["threshold", "net_benefit"]),
     ):
-        np.testing.assert_array_equal(drawn(plot(result), "Japan"), verb(result).query("event == 'Japan'")[columns])
+        pooled = rv.predictions(result).drop(columns="fold")
+        np.testing.assert_array_equal(drawn(plot(pooled), "Japan"), verb(result).query("event == 'Japan'")[columns])
     assert legend(rv.plot_calibration(result)) == ["America", "Europe", "Japan", "Perfect calibration"]
     area = rv.auc(result, event="Europe").estimate.item()
     assert legend(rv.plot_roc(result))[1].startswith(f"Europe: AUC {area:.3f}")

@@ -23,10 +23,12 @@ def test_they_weight_the_metrics_and_leave_the_fit_alone(scheme):
     same(table.sampling_weight, WEIGHTED.w[table.row])
     peers = [sk.roc_auc_score, sk.brier_score_loss, sk.log_loss, sk.average_precision_score]
     wanted = [peer(table.actual, table.predicted, sample_weight=table.sampling_weight) for peer in peers]
-    found = summary(result, metrics=["auc", "brier", "log_loss", "average_precision"])
-    same(found.estimate, wanted)
-    saved = pd.read_csv(io.StringIO(table.to_csv(index=False)))
-    same(summary(saved, metrics=found.metric).std_error, found.std_error)
+    names = ["auc", "brier", "log_loss", "average_precision"]
+    same(summary(table.assign(fold=None, row=range(len(table))), metrics=names).estimate, wanted)
+    if not result._runs[0].scheme.corrects_optimism:
+        saved = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+        found = [summary(x, metrics=names, interval="naive")[["estimate", "std_error"]] for x in (saved, result)]
+        same(*found)
 
 
 def test_errors_are_sandwich_errors_whatever_the_scale_of_the_weights():

@@ -38,7 +38,7 @@ def test_curves_set_each_class_against_the_rest(verb):
     every = verb(RESULT)
     assert every.event.unique().tolist() == SITES
     for site in SITES:
-        wanted = verb(TABLE.actual == site, TABLE[f"prob_{site}"]).drop(columns="model")
+        wanted = verb(TABLE.actual == site, TABLE[f"prob_{site}"]).filter(regex="^(?!model|cv_)")
         for found in (every[every.event == site], verb(RESULT, event=site), verb(TABLE, event=site)):
             same(found[wanted.columns], wanted)
 
@@ -47,7 +47,8 @@ def test_curves_set_each_class_against_the_rest(verb):
 def test_an_event_gives_one_classs_own_metrics(source):
     is_north, called = TABLE.actual == "north", TABLE.predicted == "north"
     same(metric(source, "recall", event="north").estimate, peer.recall_score(is_north, called))
-    same(auc(source, event="north").std_error, auc(is_north, TABLE.prob_north).std_error)
+    alone = {"actual": is_north, "predicted": TABLE.prob_north, "fold": TABLE.fold}
+    same(auc(source, event="north", interval="naive").std_error, auc(alone).std_error)
     assert confusion(source, event="north").n.tolist() == confusion(is_north, called).n.tolist()
     cut = confusion(is_north, TABLE.prob_north, threshold=0.3)
     assert confusion(source, event="north", threshold=0.3).n.tolist() == cut.n.tolist()
@@ -58,8 +59,8 @@ def test_an_events_apparent_value_and_comparison_are_its_own():
     inside = fitted(final_fit(RESULT))["north"]
     same(metric(RESULT, "auc", event="north").apparent, peer.roc_auc_score(SAMPLE.site == "north", inside))
     both = cv([multinom("site ~ u + v"), multinom("site ~ u")], SAMPLE, k=3, seed=1)
-    by_fold = (((TABLE.actual == "north") - TABLE.prob_north) ** 2).groupby(TABLE.fold).mean()
-    assert np.isclose(compare(both, metric="brier", event="north").estimate, by_fold.mean()).any()
+    losses = ((TABLE.actual == "north") - TABLE.prob_north) ** 2
+    assert np.isclose(compare(both, metric="brier", event="north").estimate, losses.mean()).any()
 
 
 @pytest.mark.parametrize(
@@ -74,14 +75,14 @@ def test_an_events_apparent_value_and_comparison_are_its_own():
 def test_a_saved_table_keeps_its_classes_and_their_order(labels, model):
     result = cv(model, SAMPLE.assign(dose=SAMPLE.dose.cat.rename_categories(labels)), k=3, seed=1)
     saved = through_csv(predictions(result))
-    pd.testing.assert_frame_equal(summary(saved)[ANSWERS], summary(result)[ANSWERS])
+    pd.testing.assert_frame_equal(summary(saved)[ANSWERS], summary(result, interval="naive")[ANSWERS])
     assert confusion(saved).actual.tolist() == labels * 3
     assert confusion(saved[saved.actual == saved.actual.dropna().iloc[0]]).actual.tolist() == labels * 3
 
 
 def test_predictions_from_elsewhere():
     plain = through_csv(TABLE[["actual", "predicted", *CHANCES]])
-    wanted = summary(RESULT)[ANSWERS]
+    wanted = summary(TABLE.drop(columns="fold"))[ANSWERS]
     for table in (plain, plain.drop(columns="predicted"), plain.iloc[:, ::-1]):
         pd.testing.assert_frame_equal(summary(table)[ANSWERS], wanted)
     pd.testing.assert_frame_equal(summary(plain[["actual", "predicted"]])[ANSWERS], wanted[:2])
@@ -138,7 +139,7 @@ PLAIN = TABLE[["actual", "predicted", *CHANCES]]
         (lambda: summary(RESULT, metrics="rps"), "needs ordered classes"),
         (lambda: summary(RESULT, metrics="mse"), "is for numbers"),
         (lambda: summary(RESULT, metrics="calibration_slope"), "Pass event="),
-        (lambda: summary(RESULT, event="north", interval="full"), "all the classes together"),
+        (lambda: summary(RESULT, event="north", adjust=True), "all the classes together"),
         (lambda: random_forest("site ~ u", SAMPLE, event="north"), r"I\(site == 'north'\)"),
         (lambda: roc(TABLE.actual, TABLE.predicted), "classes alone"),
         (lambda: summary(PLAIN[["actual", "predicted"]], metrics="auc"), "classes alone"),

@@ -34,7 +34,7 @@ def test_a_saved_table_scores_as_the_result_does():
     saved = pd.read_csv(io.StringIO(predictions(result).to_csv(index=False)))
     assert list(saved.columns[4:]) == ["actual", "predicted", "time", "horizon"]
     columns = ["estimate", "std_error", "fold_mean"]
-    same(summary(saved)[columns], summary(result)[columns])
+    same(summary(saved)[columns], summary(result, interval="naive")[columns])
 
 
 @pytest.mark.parametrize(
@@ -87,10 +87,10 @@ def test_the_roc_curve_has_riskregressions_area():
     same(np.trapezoid(curve.sensitivity, curve.fpr), R["guess"]["auc"][0])
 
 
-def test_the_curve_of_a_bootstrap_has_the_area_of_its_summary():
+def test_the_curve_of_a_bootstrap_has_its_out_of_bag_area():
     result = bootstrap(MODEL, PATIENTS, times=5, seed=1)
     curve = roc(result)
-    same(np.trapezoid(curve.sensitivity, curve.fpr), metric(result, "auc").estimate)
+    same(np.trapezoid(curve.sensitivity, curve.fpr), optimism(result, metrics="auc").oob[0])
 
 
 def test_a_calibration_bin_has_its_own_kaplan_meier_risk():

@@ -39,14 +39,16 @@ VERBS = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore:.*(of the log loss|has no width)")
+@pytest.mark.filterwarnings("ignore:.*of the log loss")
 @pytest.mark.parametrize("run", RUNS)
 def test_every_verb_reads_saved_predictions_back(run):
     result = RUNS[run]()
     saved = pd.read_csv(io.StringIO(predictions(result).to_csv(index=False)))
     lost = ["apparent", "fold_mean", "fold_sd"] if run == "oob" else ["apparent"]
-    for verb in VERBS:
-        got, wanted = (verb(x).drop(columns=lost, errors="ignore") for x in (saved, result))
+    corrected = [summary, auc, compare, confusion, decision_curve] if run == "bootstrap" else []
+    for verb in (each for each in VERBS if each not in corrected):
+        options = {"interval": "naive"} if verb in (summary, auc, compare) else {}  # A table cannot refit.
+        got, wanted = (verb(x, **options).drop(columns=lost, errors="ignore") for x in (saved, result))
         assert type(wanted) is pd.DataFrame
         assert wanted.columns[0] == "model"
         pd.testing.assert_frame_equal(got, wanted, check_dtype=False, rtol=1e-12, obj=verb.__name__)
@@ -59,7 +61,7 @@ def test_filtered_predictions_answer_for_their_part():
 
 def test_trials_count_as_the_cases_they_stand_for():
     found = predictions(cv(TRIALS["u"], SAMPLE, seed=1))
-    long = found.loc[found.index.repeat(SAMPLE.trials), ["predicted"]]
+    long = found.loc[found.index.repeat(SAMPLE.trials), ["predicted", "fold"]]
     long["actual"] = (long.groupby(level=0).cumcount() < SAMPLE.wins[long.index]).to_numpy(int)
     for verb in (summary, roc, confusion, calibration):
         got, wanted = (
@@ -145,12 +147,10 @@ def test_scores_are_refused_where_probabilities_are_needed(verb):
 
 
 def test_numbers_known_to_mislead_come_with_a_warning():
-    with pytest.warns(RvalidWarning, match="AUC pooled over leave-one-out"):
-        summary(loocv(TWO["u"], SAMPLE))
+    with pytest.warns(RvalidWarning, match="Average precision pooled over leave-one-out"):
+        summary(loocv(TWO["u"], SAMPLE), metrics="average_precision")
     with pytest.raises(RvalidError, match=r"not probabilities.* Pass threshold="):
         confusion(SAMPLE.sick, SAMPLE.u)
-    with pytest.warns(RvalidWarning, match="no width"):
-        auc([0, 0, 1, 1], [1, 2, 3, 4])
 
 
 def test_saved_predictions_keep_their_deviance_or_refuse():
@@ -172,7 +172,7 @@ def test_runs_stacked_under_one_name_are_not_blended():
 
 def test_leaving_out_groups_of_one_class_warns_as_leaving_out_rows_does():
     with pytest.warns(RvalidWarning, match="biased downwards"):
-        auc(loocv(TWO["u"], SAMPLE, groups=SAMPLE.sick * 10 + SAMPLE.m))
+        roc(loocv(TWO["u"], SAMPLE, groups=SAMPLE.sick * 10 + SAMPLE.m))
 
 
 def test_swapped_columns_are_named_as_the_cause():

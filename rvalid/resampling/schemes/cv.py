@@ -88,7 +88,7 @@ def cv(
     --------
     >>> result = cv(glm("hurricane ~ temp", family=binomial), dataset("hurricanes"), k=4, seed=1)
     >>> auc(result).estimate.round(6).item()
-    0.927859
+    0.928023
     """
     check_k(k)
     if folds is not None and (

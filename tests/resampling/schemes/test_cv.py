@@ -13,7 +13,7 @@ RARE = pd.DataFrame({"site": ["N", "N", "S", "S", "West"], "y": [1, 2, 4, 5, 9]}
 
 def test_the_headline_figures_are_rs():
     table = summary(cv(STORM, STORMS, k=4, seed=1)).set_index("metric").estimate
-    assert table[["accuracy", "auc", "brier"]].round(6).tolist() == [0.884804, 0.927859, 0.091185]
+    assert table[["accuracy", "auc", "brier"]].round(6).tolist() == [0.884804, 0.928023, 0.091185]
 
 
 def test_the_islr_lab_figures_come_out():
