@@ -139,7 +139,7 @@ def _mean_outcome(view: HeldOut, n: float, level: float) -> dict[str, float]:
     low, high = mean - critical * error, mean + critical * error
     if view.response.scale == "probabilities":
         low, high = wilson(mean, effective_size(cases, n, mean, error), critical)
-    return {"actual": mean, "conf_low": low, "conf_high": high}
+    return {"actual": mean, "conf_low": max(low, view.response.limits[0]), "conf_high": high}
 
 
 def _for_curve(held_out: HeldOut, which: int) -> HeldOut:
@@ -152,7 +152,8 @@ def _curve(view: HeldOut, level: float) -> dict[str, Any]:
     curve = smooth_of(cases)
     enough = cases.n > 2 and (cases.cluster is None or cases.clusters > 1)
     low, high = curve.band(cases, critical_for(cases, level)) if enough else (np.nan, np.nan)
-    return {"predicted": curve.x, "actual": curve.fitted, "conf_low": low, "conf_high": high}
+    fitted, low, high = (np.clip(each, *view.response.limits) for each in (curve.fitted, low, high))
+    return {"predicted": curve.x, "actual": fitted, "conf_low": low, "conf_high": high}
 
 
 def _corrected(held_out: HeldOut, which: int, predicted: Floats) -> dict[str, Floats]:

@@ -10,15 +10,15 @@ import pandas as pd
 from rvalid.arguments import OneMetric, choice, fraction, optional_threshold
 from rvalid.arrays import Ints
 from rvalid.assess.cautions import require_threshold, warn_if_no_pairs, warn_if_pooled
+from rvalid.assess.chosen_metrics import held_out_and_metrics, main_among
 from rvalid.errors import RvalidError
 from rvalid.intervals.choice import method_for
 from rvalid.intervals.method import Difference, Method
-from rvalid.metrics.catalogue import main_metric, resolve_one
+from rvalid.metrics.catalogue import resolve_one
 from rvalid.metrics.metric import Metric
 from rvalid.models.base.model import Fit, Model
 from rvalid.quantiles import critical, p_value
 from rvalid.resampling.pairs import scored_by
-from rvalid.results.chosen_metrics import held_out_and_metrics
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source, held_out_of
 from rvalid.results.stacking import stack
@@ -51,7 +51,8 @@ def compare(
     reference
         The model to subtract. By default the first.
     metric
-        By default `mse`, `deviance` for counts, or `log_loss` for classes; `auc` where there are only scores.
+        By default `mse` for numbers, and `log_loss` for classes and counts. Where a model has no distribution for its
+        counts it is `deviance`, and where there are only scores, `auc`.
     threshold, level, event
         As for `summary`.
     interval
@@ -74,7 +75,7 @@ def compare(
     threshold = optional_threshold(threshold)
     choice("interval", interval, ["auto", "naive", "full"])
     if metric is None:
-        metric = _default_metric(held_out_of(x, event=event))
+        metric = main_among((), held_out_of(x, event=event))
     every, metrics = held_out_and_metrics(x, metric, event)
     chosen = resolve_one(metrics)
     if chosen.uses == "threshold":
@@ -98,6 +99,7 @@ def compare(
         tables.append((held_out.label, table))
         tests.append(found.words)
     result = stack(tables, level)
+    result.attrs["notes"] = tuple(dict.fromkeys(remark for each in every for remark in each.remarks([chosen])))
     result.attrs["tests"] = tuple(filter(None, dict.fromkeys(tests)))
     return result
 
@@ -127,10 +129,6 @@ def _refuse_separate_models(x: Any, others: tuple[Any, ...]) -> None:
             f"compare takes one result, and its options by name. Validate the models together, {_TOGETHER}, or for "
             "results on the same folds pass pd.concat([predictions(a), predictions(b)])."
         )
-
-
-def _default_metric(by_model: list[HeldOut]) -> Metric:
-    return main_metric([each.response for each in by_model], all(each.are_probabilities for each in by_model))
 
 
 def _place_of(reference: Any, by_model: list[HeldOut]) -> int:

@@ -10,6 +10,7 @@ import pandas as pd
 from rvalid.arguments import Metrics, fraction, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.cautions import warn_of_metrics
+from rvalid.assess.chosen_metrics import held_out_and_metrics
 from rvalid.assess.subgroups import subgroups_of
 from rvalid.errors import RvalidError, warn
 from rvalid.intervals.choice import estimate_of
@@ -19,7 +20,6 @@ from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate
 from rvalid.quantiles import critical
 from rvalid.resampling.pairs import scored_by
-from rvalid.results.chosen_metrics import held_out_and_metrics
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source
 from rvalid.results.stacking import stack_scored
@@ -106,7 +106,7 @@ def heterogeneity(
         subgroups = dict(subgroups_of(held_out, by))
         rows = [_pooled(each, _effects(each, subgroups, held_out, threshold, by), level) for each in metrics]
         tables.append((held_out, pd.DataFrame(rows)))
-    result = stack_scored(tables, level)
+    result = stack_scored(tables, level, metrics)
     if result.estimate.isna().all():
         raise RvalidError(f"Pooling needs two or more subgroups of {by} with an estimate and a standard error.")
     return result

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rvalid.arguments import OneMetric, optional_threshold, whole
 from rvalid.arrays import Ints
+from rvalid.assess.chosen_metrics import one_metric
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.syntax import names_in
 from rvalid.formula.values.columns import Table
@@ -21,7 +22,6 @@ from rvalid.resampling.pairs import run_for_pairs
 from rvalid.resampling.progress import progress_bar
 from rvalid.resampling.refits import Job, predict_rows
 from rvalid.responses.predicted import Predictions
-from rvalid.results.chosen_metrics import one_metric
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.results.sources import held_out_of

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arguments import OneMetric, whole
+from rvalid.assess.chosen_metrics import main_among
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import Data, PerRow
 from rvalid.intervals.naive import naive_interval
@@ -15,7 +16,6 @@ from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import defined_mean, pooled_estimate
 from rvalid.resampling.given_models import Models
 from rvalid.resampling.runner import Options, Runner, runner_for
-from rvalid.results.chosen_metrics import main_among
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.results.scheme import Scheme

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 
 from rvalid.arguments import Metrics, fraction, optional_threshold
+from rvalid.assess.chosen_metrics import held_out_and_metrics
 from rvalid.intervals.bootstrap import Correction, corrections
 from rvalid.metrics.cases import Cases
-from rvalid.results.chosen_metrics import held_out_and_metrics
 from rvalid.results.stacking import stack
 from rvalid.results.validation import Validation, runs_of
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rvalid.arrays import Ints
 from rvalid.assess.cautions import warn_of_metrics
+from rvalid.assess.chosen_metrics import held_out_and_metrics
 from rvalid.assess.metric_tables import metric_table
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
@@ -16,7 +17,6 @@ from rvalid.formula.values.vectors import Factor
 from rvalid.intervals.choice import method_for
 from rvalid.intervals.method import Method
 from rvalid.metrics.metric import Metric
-from rvalid.results.chosen_metrics import held_out_and_metrics
 from rvalid.results.held_out import HeldOut
 from rvalid.results.stacking import stack_scored
 from rvalid.text import clip, counted, quoted
@@ -25,16 +25,23 @@ _MOST_SUBGROUPS = 1000
 
 
 def subgroup_table(
-    x: Any, by: Any, metrics: Any, threshold: float | None, level: float, event: Any, interval: str
+    x: Any,
+    by: Any,
+    metrics: Any,
+    threshold: float | None,
+    level: float,
+    event: Any,
+    interval: str,
+    prediction_level: float | None = None,
 ) -> pd.DataFrame:
     """The table of `summary`, with rows for each subgroup."""
-    by_model, chosen = held_out_and_metrics(x, metrics, event)
+    by_model, chosen = held_out_and_metrics(x, metrics, event, prediction_level)
     warn_of_metrics(by_model, chosen, threshold)
     tables = []
     for held_out in by_model:
         method, subgroups = method_for(held_out, interval), subgroups_of(held_out, by)
         tables += [(held_out, _table(name, part, chosen, threshold, level, method)) for name, part in subgroups]
-    table = stack_scored(tables, level)
+    table = stack_scored(tables, level, chosen)
     table.attrs["by"] = by
     unscored = table[table.estimate.isna()]
     if len(unscored):

@@ -9,6 +9,7 @@ import pandas as pd
 from rvalid.arguments import Metrics, choice, flag, fraction, optional_threshold, whole
 from rvalid.assess.bias_adjustment import adjusted_estimates
 from rvalid.assess.cautions import warn_if_no_pairs, warn_of_metrics
+from rvalid.assess.chosen_metrics import held_out_and_metrics
 from rvalid.assess.metric_tables import metric_table
 from rvalid.assess.subgroups import subgroup_table
 from rvalid.errors import RvalidError, warn
@@ -18,7 +19,6 @@ from rvalid.intervals.choice import INTERVALS, method_for
 from rvalid.metrics.catalogue import METRICS, suited
 from rvalid.models.base.abilities import HasInference
 from rvalid.models.base.model import Fit
-from rvalid.results.chosen_metrics import held_out_and_metrics
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source, Vectors, held_out_of, require_every_class
 from rvalid.results.stacking import stack_scored
@@ -37,6 +37,7 @@ def summary(
     nested_reps: int = 50,
     event: Hashable = None,
     by: str | None = None,
+    prediction_level: float | None = None,
 ) -> pd.DataFrame: ...
 @overload
 def summary(
@@ -50,6 +51,7 @@ def summary(
     nested_reps: int = 50,
     event: Hashable = None,
     by: str | None = None,
+    prediction_level: float | None = None,
 ) -> pd.DataFrame | FitSummary: ...
 def summary(
     x: Source,
@@ -62,6 +64,7 @@ def summary(
     nested_reps: int = 50,
     event: Hashable = None,
     by: str | None = None,
+    prediction_level: float | None = None,
 ) -> pd.DataFrame | FitSummary:
     """Each metric's estimate and confidence interval. In R: ``tune::collect_metrics``, or ``summary`` of a fit.
 
@@ -88,6 +91,8 @@ def summary(
     by
         A column of the data or of the predictions. Each of its values gets rows of its own, which end in
         `subgroup` and `events`.
+    prediction_level
+        The level of the prediction intervals that `coverage` and `interval_width` judge. By default 0.95.
 
     Returns
     -------
@@ -112,11 +117,11 @@ def summary(
     if by is not None:
         if interval == "nested" or adjust:
             raise RvalidError("interval='nested' and adjust= are for a whole run, so they cannot be combined with by=.")
-        return subgroup_table(x, by, metrics, threshold, level, event, interval)
+        return subgroup_table(x, by, metrics, threshold, level, event, interval, prediction_level)
     inference = x.trained.can(HasInference) if isinstance(x, Fit) else None
     if inference and metrics is None and threshold is None and interval in ("auto", "naive") and not adjust:
         return FitSummary(x, inference)
-    by_model, chosen = held_out_and_metrics(x, metrics, event)
+    by_model, chosen = held_out_and_metrics(x, metrics, event, prediction_level)
     if adjust:
         require_every_class(by_model, "adjust=")
     warn_of_metrics(by_model, chosen, threshold)
@@ -127,7 +132,7 @@ def summary(
         if adjust:
             table["adjusted"] = adjusted_estimates(held_out, chosen, threshold)
         tables.append((held_out, table))
-    return stack_scored(tables, level)
+    return stack_scored(tables, level, chosen)
 
 
 def _apparent(held_out: HeldOut) -> HeldOut | None:

@@ -91,6 +91,8 @@ def _effective_cases(metric: Metric, cases: Cases, value: float, variance: Varia
         return n
     # The cases show no variation, as under a perfect ranking. That is as much as the rarest outcome can show.
     events = cases.response.events
+    if events is None and not cases.response.classes:
+        return cases.n
     outcome = cases.actual if events is None else events > 0
     return min(cases.count(outcome == each) for each in np.unique(outcome))
 

@@ -70,5 +70,6 @@ def _paired(cases: Cases, left: Ints, right: Ints) -> Cases:
         copies=None if cases.copies is None else cases.copies[left] * cases.copies[right],
         sampling=None if cases.sampling is None else cases.sampling[left] * cases.sampling[right],
         threshold=cases.threshold,
+        distribution=cases.distribution.take(right),
         own_calls=None if cases.own_calls is None else cases.own_calls[right],
     )

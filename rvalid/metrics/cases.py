@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
+from rvalid.responses.distribution import NO_DISTRIBUTION, Distribution
 from rvalid.responses.response import Response
 
 T = TypeVar("T")
@@ -56,6 +57,7 @@ class Cases:
     sampling: Floats | None = None
     threshold: float = 0.5
     own_calls: Ints | None = None
+    distribution: Distribution = NO_DISTRIBUTION
     fit: Ints | None = None
     unit: Ints | None = None
     cluster: Ints | None = None
@@ -76,7 +78,7 @@ class Cases:
         """Some of the cases, in the same parts."""
         by_case = ("predicted", "part", "copies", "sampling", "own_calls", "fit", "unit", "cluster")
         taken = {name: values[kept] for name in by_case if (values := getattr(self, name)) is not None}
-        return replace(self, response=self.response.take(kept), **taken)
+        return replace(self, response=self.response.take(kept), distribution=self.distribution.take(kept), **taken)
 
     @property
     def by_fit(self) -> "Cases":

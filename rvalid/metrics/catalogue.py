@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from rvalid.errors import RvalidError
-from rvalid.metrics import for_classes, for_numbers, for_survival, for_two_classes
+from rvalid.metrics import for_classes, for_distributions, for_numbers, for_survival, for_two_classes
 from rvalid.metrics.losses import deviance_family
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.user_defined import own_metric
@@ -13,7 +13,13 @@ from rvalid.responses.numbers import Numeric
 from rvalid.responses.response import Response, common_kind
 from rvalid.text import clip, listing, suggestion
 
-_ALL = [*for_numbers.METRICS, *for_two_classes.METRICS, *for_classes.METRICS, *for_survival.METRICS]
+_ALL = [
+    *for_numbers.METRICS,
+    *for_two_classes.METRICS,
+    *for_classes.METRICS,
+    *for_survival.METRICS,
+    *for_distributions.METRICS,
+]
 _VERSIONS = {metric.name: [each for each in _ALL if each.name == metric.name] for metric in _ALL}
 METRICS = {name: versions[0] for name, versions in _VERSIONS.items()}
 """One name may have a version for each kind of response, as "auc" has. `suited` picks among them."""
@@ -78,8 +84,11 @@ def suited_to_all(metrics: Iterable[Metric], responses: Sequence[Response]) -> t
     return tuple(found)
 
 
-def defaults(responses: Sequence[Response], probabilities: bool = True) -> tuple[Metric, ...]:
-    """The usual metrics for the responses. Some need `probabilities`, which scores and labels are not."""
+def defaults(
+    responses: Sequence[Response], probabilities: bool = True, distribution: bool = False
+) -> tuple[Metric, ...]:
+    """The usual metrics for the responses. Some need `probabilities`, which scores and labels are not, and some a
+    predictive `distribution`."""
     kind = common_kind(responses)
     if kind is None:
         kinds = listing(dict.fromkeys(response.kind for response in responses))
@@ -87,13 +96,15 @@ def defaults(responses: Sequence[Response], probabilities: bool = True) -> tuple
             f"The models predict different kinds of response ({kinds}). Validate them apart, or name metrics that "
             "suit them all, as metrics=['mse'] suits both a number and two classes."
         )
-    metrics = (by_name(name, kind.kind) for name in kind.default_metrics)
+    metrics = (by_name(name, kind.kind) for name in (*kind.default_metrics, *kind.distribution_metrics * distribution))
     return tuple(metric for metric in metrics if probabilities or metric.uses not in kind.needs_probabilities)
 
 
-def main_metric(responses: Sequence[Response], probabilities: bool = True) -> Metric:
+def main_metric(responses: Sequence[Response], probabilities: bool = True, distribution: bool = False) -> Metric:
     """The one metric by which to choose among models of the responses."""
     kind = common_kind(responses) or Numeric
+    if distribution and kind.distribution_metrics:
+        return by_name(kind.distribution_metrics[0], kind.kind)
     main = by_name(kind.main_metric, kind.kind)
     if probabilities or main.uses != "probabilities":
         return main

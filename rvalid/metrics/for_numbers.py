@@ -27,7 +27,16 @@ METRICS = [
         ideal=1,
         limits=(-np.inf, 1),
     ),
-    mean_loss("deviance", "Deviance", "count", "values", losses.deviance, by_family=True, has_units=True),
+    mean_loss(
+        "deviance",
+        "Deviance",
+        "count",
+        "values",
+        losses.deviance,
+        by_family=True,
+        has_units=True,
+        remark=losses.deviance_remark,
+    ),
     mean_loss("mape", "MAPE (%)", "numeric", "values", losses.percentage, caution=losses.zeros_caution),
     Metric(
         name="oe_ratio",

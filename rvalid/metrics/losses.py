@@ -48,6 +48,12 @@ def deviance_family(response: Response) -> Family:
     return response.family if response.family.has_own_deviance else poisson
 
 
+def deviance_remark(cases: Cases) -> str:
+    dispersion = cases.distribution.dispersion
+    is_own = deviance_family(cases.response).base != poisson.base or (dispersion is not None and not dispersion.any())
+    return "" if is_own else "The deviance is Poisson's, whatever the model."
+
+
 def deviance(cases: Cases) -> Floats:
     family = deviance_family(cases.response)
     if family.response_kind == "binary":

@@ -10,7 +10,7 @@ from rvalid.arrays import Floats
 from rvalid.metrics.cases import Cases
 
 Measure = Callable[[Cases], Floats]
-Uses = Literal["values", "threshold", "ranks", "probabilities"]
+Uses = Literal["values", "threshold", "ranks", "probabilities", "distribution", "bounds"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,7 +22,7 @@ class Metric:
     suits: str
     """The kind of response that it scores, or nothing for any."""
     uses: Uses
-    """What it takes from the predictions. "threshold" means the classes that they call."""
+    """What it takes from the predictions: "threshold" means the classes they call, and "bounds" their intervals."""
     measure: Measure
     ideal: float | None
     """Its best value, or None where that is unknown."""
@@ -52,6 +52,8 @@ class Metric:
     """A faster way to its estimate and standard error, for one set of independent, unweighted cases."""
     caution: Callable[[Cases], str] | None = None
     """A warning about its value for some cases, or nothing."""
+    remark: Callable[[Cases], str] | None = None
+    """What a reader of its value for some cases must be told, or nothing."""
     needs_spread: bool = False
     """Whether it is undefined for a constant prediction, and so is moved by differences between folds."""
     likelihood_error: Callable[[Cases], float] | None = None

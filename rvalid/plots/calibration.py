@@ -12,6 +12,7 @@ from rvalid.arguments import flag
 from rvalid.assess.calibration import calibration
 from rvalid.figure_data.binning import histogram
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, VERMILION, Look, canvas, finish, next_look, series
+from rvalid.plots.coverage import draw_coverage
 from rvalid.plots.inputs import Series, by_event, model_series, timed
 from rvalid.plots.labels import AS_TYPED, percent, response_of
 from rvalid.plots.thinning import path
@@ -36,6 +37,7 @@ def plot_calibration(
     smooth: bool = True,
     model: Hashable = None,
     ax: Axes | None = None,
+    coverage: bool = False,
 ) -> Axes:
     """Draw the observed outcome against the prediction. In R: ``rms::val.prob``, ``plot(rms::calibrate(...))``.
 
@@ -52,6 +54,8 @@ def plot_calibration(
         False draws the bins alone, joined by a line.
     model, ax
         As for `plot_roc`.
+    coverage
+        True draws how often the model's prediction intervals hold, against their nominal level.
 
     Examples
     --------
@@ -59,6 +63,8 @@ def plot_calibration(
     >>> plot_calibration(result, bins=5).get_ylabel()
     'Observed event rate (95% CI)'
     """
+    if flag("coverage", coverage):
+        return draw_coverage(x, level, model, ax)
     smooth = flag("smooth", smooth)
     binned = calibration(x, predicted, event=event, bins=bins, level=level)
     drawn = by_event(model_series(binned, x, predicted, event, model, classes=None))

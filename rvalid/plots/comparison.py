@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arguments import OneMetric
+from rvalid.assess.chosen_metrics import one_metric, ranking_or_main_metric
 from rvalid.assess.heterogeneity import heterogeneity
 from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError, warn
 from rvalid.plots.canvas import BLUE, GUIDE, Look, canvas, finish, named_ticks, next_look, series
 from rvalid.plots.inputs import model_series, pick
 from rvalid.plots.labels import AS_TYPED, names, percent, with_interval
-from rvalid.results.chosen_metrics import one_metric, ranking_or_main_metric
 from rvalid.results.sources import Source, held_out_of
 from rvalid.threads import captured_warnings
 

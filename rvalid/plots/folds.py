@@ -9,6 +9,7 @@ import numpy as np
 
 from rvalid.arguments import OneMetric, optional_threshold
 from rvalid.assess.cautions import require_threshold
+from rvalid.assess.chosen_metrics import one_metric
 from rvalid.errors import RvalidError
 from rvalid.figure_data.error_by_trees import growth, single_trees, usual_error
 from rvalid.figure_data.fold_scores import fold_scores
@@ -16,7 +17,6 @@ from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, 
 from rvalid.plots.inputs import named
 from rvalid.plots.labels import with_score, written
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
-from rvalid.results.chosen_metrics import one_metric
 from rvalid.results.sources import Source, held_out_of
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ import numpy as np
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats
+from rvalid.assess.chosen_metrics import one_metric
 from rvalid.errors import RvalidError
 from rvalid.figure_data.forecasts import by_step, forecasts, naive_by_step, observed, time_axis
 from rvalid.plots.canvas import GREY, Look, canvas, date_ticks, finish, named_ticks, next_look, series, whole_ticks
 from rvalid.plots.inputs import pick
 from rvalid.plots.labels import event_of, names, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
-from rvalid.results.chosen_metrics import one_metric
 from rvalid.results.held_out import HeldOut
 from rvalid.results.validation import Validation, runs_of
 

@@ -50,17 +50,19 @@ def tuning(x: Fit | pd.DataFrame) -> pd.DataFrame:
     """
     tables = []
     settings: dict[str, None] = {}
+    remarks: dict[str, None] = {}
     for label, place, choices in _choices(x, "tuning"):
         made = next((each for each in choices if each.candidates is not None), None)
         if made is not None and made.candidates is not None:
             tables.append((label, {**place, **made.candidates}))
             settings |= {name: None for each in made.settings for name in each}
+            remarks |= dict.fromkeys(made.remarks)
     if not tables:
         raise RvalidError(
             "tuning needs a model made by tune or regsubsets, or a glmnet that chooses its penalty. There is none here."
         )
     table = stack(tables)
-    table.attrs["settings"] = list(settings)
+    table.attrs |= {"settings": list(settings), "notes": tuple(remarks)}
     return table
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.assess.baseline import baseline
+from rvalid.assess.chosen_metrics import held_out_and_metrics, main_among
 from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError
 from rvalid.frames import as_frame
@@ -18,7 +19,6 @@ from rvalid.metrics.pooling import population
 from rvalid.models.base.last_value import is_forecast
 from rvalid.models.base.model import Setting
 from rvalid.resampling.refits import Job
-from rvalid.results.chosen_metrics import held_out_and_metrics, main_among
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.results.saved_tables import PREFIX

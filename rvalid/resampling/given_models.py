@@ -8,6 +8,7 @@ import pandas as pd
 
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
+from rvalid.metrics.for_distributions import WHICH_MODELS
 from rvalid.models.base.model import Fit, Model
 from rvalid.models.statsmodels.reading import fit_of, is_statsmodels
 from rvalid.text import clip
@@ -98,4 +99,14 @@ def refuse_pretrained(models: Mapping[Any, Model]) -> None:
                 f"{clip(str(label))!r} holds a frozen estimator, which may have been fitted to the rows that would "
                 "test it. Score it on another table with external(fit, new) or holdout(model, data, test=new), or "
                 "take off FrozenEstimator so that each fold fits it."
+            )
+
+
+def require_distribution(models: Mapping[Any, Model]) -> None:
+    """For the metrics of prediction intervals."""
+    for label, model in models.items():
+        if not model.traits.has_distribution:
+            raise RvalidError(
+                f"{clip(str(label))!r} has no prediction intervals of its own, as {WHICH_MODELS} have. For any model "
+                "of a number, predict(result, newdata, interval='prediction') gives conformal ones."
             )

@@ -19,12 +19,13 @@ from rvalid.models.base.model import Fit, Model
 from rvalid.models.base.preparation import Prepared, prepare, prepare_test
 from rvalid.models.base.sample import Sample
 from rvalid.resampling import run_warnings
-from rvalid.resampling.given_models import named_models, refuse_other_data, refuse_pretrained
+from rvalid.resampling.given_models import named_models, refuse_other_data, refuse_pretrained, require_distribution
 from rvalid.resampling.loop import run_folds
 from rvalid.resampling.overlap import columns_read, refuse_fitted_rows, refuse_overlap
 from rvalid.resampling.own_rows import own_rows_of, own_rows_sentences, with_own_rows
 from rvalid.resampling.refits import Job
 from rvalid.resampling.shifted_response import refuse_shifted_response
+from rvalid.responses.distribution import PREDICTION_LEVEL
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
 from rvalid.results.scheme import Scheme
@@ -146,6 +147,10 @@ class Runner:
         for message in self.warned:
             warn(message)
         self.metrics = self._metrics()
+        self.prediction_level = None
+        if any(metric.uses == "bounds" for metric in self.metrics):
+            require_distribution(models)
+            self.prediction_level = PREDICTION_LEVEL
         self.test_weights = sampling_weights_at(testing.frame, testing.used, options.sampling_weights)
         self.training_weights = self.test_weights
         if testing is not training:
@@ -177,7 +182,9 @@ class Runner:
         responses = [sample.response for sample in self.testing.prepared.samples]
         if self.options.metrics is None:
             scales = [model.scale(response) for model, response in zip(self.models.values(), responses, strict=True)]
-            found = defaults(responses, "scores" not in scales)
+            found = defaults(
+                responses, "scores" not in scales, all(each.traits.has_distribution for each in self.models.values())
+            )
         else:
             found = resolve(self.options.metrics, responses=responses)
         if not all(responses[0].same_trials(response) for response in responses):
@@ -209,7 +216,12 @@ class Runner:
     def _run_model(self, i: int, scheme: Scheme, splits: Splits | None) -> Run:
         options, testing = self.options, self.testing
         label, model = list(self.models.items())[i]
-        sample = replace(self.training.prepared.samples[i], threshold=options.threshold, errors=options.errors)
+        sample = replace(
+            self.training.prepared.samples[i],
+            threshold=options.threshold,
+            errors=options.errors,
+            prediction_level=self.prediction_level,
+        )
         if scheme.trains:
             sample = replace(
                 sample,
@@ -232,7 +244,11 @@ class Runner:
             model, sample = with_own_rows(
                 model, sample, self.training.frame, self.own[label], self.training.used, given
             )
-        tested = replace(testing.prepared.samples[i], sampling_weights=self.test_weights) if separate else sample
+        tested = sample
+        if separate:
+            tested = replace(
+                _with_weights(model, testing.prepared.samples[i], testing), sampling_weights=self.test_weights
+            )
         if splits is None:
             splits = whole_sample(sample.table.n, len(testing.used))
         job = Job(model, sample, splits, scheme.want, tested.table if separate else None)

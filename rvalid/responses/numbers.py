@@ -88,6 +88,7 @@ class Count(Numeric):
     kind = "count"
     default_metrics = (*Numeric.default_metrics, "deviance")
     main_metric = "deviance"
+    distribution_metrics = ("log_loss",)
     limits = (0, np.inf)
     is_discrete = True
 

@@ -74,6 +74,8 @@ class Response(ABC):
     default_metrics: ClassVar[tuple[str, ...]] = ()
     main_metric: ClassVar[str]
     """The metric that tuning and comparisons use unless told otherwise."""
+    distribution_metrics: ClassVar[tuple[str, ...]] = ()
+    """Further defaults for models that give a distribution. The first is then the main metric."""
     usual_error: ClassVar[str] = "mse"
     """The metric that R's randomForest prints."""
     figures: ClassVar[tuple[str, ...]]

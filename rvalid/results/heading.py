@@ -14,11 +14,12 @@ from rvalid.results.weights import weights_stay_out
 from rvalid.text import counted, listing, quoted
 
 
-def heading(runs: Sequence[Run]) -> list[str]:
+def heading(runs: Sequence[Run], metrics: Sequence[Metric]) -> list[str]:
     scheme = runs[0].scheme
     lines = [_title(runs), *_what_is_predicted(runs)]
     lines += dict.fromkeys(run.question() for run in runs)
     lines += dict.fromkeys(run.unseen_levels() for run in runs)
+    lines += dict.fromkeys(remark for run in runs for remark in HeldOut.in_folds(run, np.arange(1)).remarks(metrics))
     lines += scheme.remarks([run.listed_splits for run in runs])
     if any(weights_stay_out(run.model, run.tested) for run in runs):
         lines.append("The model's weights enter its fit but not the metrics: for those, pass sampling_weights=")

@@ -284,6 +284,7 @@ class HeldOut:
             sampling=None if self.sampling_weights is None else self.sampling_weights[self.case_rows],
             threshold=self.cut(threshold),
             own_calls=None if called is None else called[entries],
+            distribution=self.predictions.distribution.take(entries),
             fit=fit,
         )
 
@@ -378,6 +379,15 @@ class HeldOut:
             f"{purpose} needs probabilities, but the predictions run from {values.min():.4g} to "
             f"{values.max():.4g}. For other scores use roc, auc, or metrics such as 'auc'."
         )
+
+    @property
+    def has_count_distribution(self) -> bool:
+        dispersion = self.predictions.distribution.dispersion
+        return dispersion is not None and not np.isnan(dispersion).any()
+
+    def remarks(self, metrics: Iterable[Metric]) -> list[str]:
+        """What a reader of these metrics must be told."""
+        return [text for metric in metrics if metric.remark and (text := metric.remark(self.cases("all")))]
 
     def require(self, metrics: Iterable[Metric]) -> None:
         """Refuse predictions that a metric cannot use."""

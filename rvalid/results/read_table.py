@@ -18,7 +18,7 @@ from rvalid.responses.response import PredictionTable
 from rvalid.results.held_out import HeldOut
 from rvalid.results.read_vectors import look_swapped, paired
 from rvalid.results.roles import has_saved_layout, without_namesakes
-from rvalid.results.saved_tables import saved_calls, saved_settings, with_labels_restored
+from rvalid.results.saved_tables import saved_calls, saved_distribution, saved_settings, with_labels_restored
 from rvalid.results.scheme import SAVED, SUPPLIED
 from rvalid.splits.structure import sampling_weights_at
 from rvalid.text import clip, counted
@@ -116,7 +116,9 @@ def _one_model(label: Any, table: PredictionTable, labels: pd.Index | None) -> H
     """Without `labels`, the column `row` says which entries are of the same row."""
     frame = table.frame
     response, predictions = read_response(table)
-    predictions = replace(predictions, scale=table.saved.get("scale", predictions.scale))
+    predictions = replace(
+        predictions, scale=table.saved.get("scale", predictions.scale), distribution=saved_distribution(frame)
+    )
     if (called := saved_calls(frame)) is not None:
         predictions = replace(predictions, called=called)
     groups = column(frame, "group") if "group" in frame.columns else None

@@ -5,12 +5,17 @@ in any file format, since no reader takes quoted text for a number or for a miss
 """
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
+from rvalid.formula.values.columns import to_value
+from rvalid.responses.distribution import Distribution
+from rvalid.responses.numbers import predicted_numbers
 from rvalid.results.held_out import HeldOut
 from rvalid.results.stacking import repeated
 from rvalid.text import clip
@@ -18,6 +23,8 @@ from rvalid.text import clip
 PREFIX = "rvalid_"
 _SETTINGS = PREFIX + "settings"
 _CALLED = PREFIX + "called"
+_DISPERSION = PREFIX + "dispersion"
+_LEVEL = PREFIX + "prediction_level"
 _LABELS = ("model", "row", "group", "actual", "predicted")
 # What pandas.read_csv takes for a missing value, a truth value or a number.
 _NOT_READ_AS_TEXT = (
@@ -41,6 +48,11 @@ def columns_for_reading(held_out: HeldOut, ordinary: dict[str, Any]) -> dict[str
         columns[_SETTINGS] = repeated(json.dumps(settings), len(row))
     if predictions.called is not None and predictions.values.shape[1] == 1:
         columns[_CALLED] = predictions.called.astype(int)
+    distribution = predictions.distribution
+    if distribution.dispersion is not None:
+        columns[_DISPERSION] = distribution.dispersion
+    if distribution.bounds is not None:
+        columns |= {"lwr": distribution.bounds[:, 0], "upr": distribution.bounds[:, 1], _LEVEL: distribution.level}
     if (model := _quoted(pd.Index([held_out.label]))) is not None:
         columns[PREFIX + "model"] = model.take(np.zeros_like(row))
     for name, labels in (("row", held_out.labels), ("group", held_out.groups)):
@@ -97,6 +109,19 @@ def saved_calls(frame: pd.DataFrame) -> Any:
     if _CALLED not in frame.columns or frame[_CALLED].isna().any():
         return None
     return frame[_CALLED].to_numpy(np.int16)
+
+
+def saved_distribution(frame: pd.DataFrame) -> Distribution:
+    """What one model's rows say of the spread about its predictions."""
+
+    def numbers(*names: str) -> Floats | None:
+        if not set(names) <= set(frame.columns) or frame[names[-1]].isna().all():
+            return None
+        return np.column_stack([predicted_numbers(to_value(frame[name], name)) for name in names])
+
+    dispersion, intervals = numbers(_DISPERSION), numbers("lwr", "upr", _LEVEL)
+    distribution = Distribution(None if dispersion is None else dispersion[:, 0])
+    return distribution if intervals is None else replace(distribution, bounds=intervals[:, :2], level=intervals[0, 2])
 
 
 def parsed(text: Any) -> Any:

@@ -1,12 +1,12 @@
 """Stacking the tables of several models into the one that a verb returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rvalid.metrics.catalogue import METRICS, suited
+from rvalid.metrics.metric import Metric
 from rvalid.results.held_out import HeldOut
 from rvalid.text import listing
 
@@ -28,8 +28,11 @@ def stack(tables: Iterable[tuple[Any, Mapping[str, Any]]], level: float | None =
     return result
 
 
-def stack_scored(tables: Iterable[tuple[HeldOut, Mapping[str, Any]]], level: float | None = None) -> pd.DataFrame:
-    """As `stack`, with an `event` column if the tables are of several events, and remarks on what was predicted."""
+def stack_scored(
+    tables: Iterable[tuple[HeldOut, Mapping[str, Any]]], level: float | None = None, metrics: Sequence[Metric] = ()
+) -> pd.DataFrame:
+    """As `stack`, with an `event` column if the tables are of several events, and remarks on what was predicted
+    and on the `metrics`."""
     tables = list(tables)
     labelled = []
     for held_out, columns in tables:
@@ -38,12 +41,12 @@ def stack_scored(tables: Iterable[tuple[HeldOut, Mapping[str, Any]]], level: flo
     result = stack(labelled, level)
     if tables[0][0].scheme.in_sample:
         result.attrs["in_sample"] = True
-    if notes := _notes([each for each, _ in tables], result.get("metric", ())):
+    if notes := _notes([each for each, _ in tables], metrics):
         result.attrs["notes"] = notes
     return result
 
 
-def _notes(by_model: list[HeldOut], metrics: Iterable[str]) -> tuple[str, ...]:
+def _notes(by_model: list[HeldOut], metrics: Sequence[Metric]) -> tuple[str, ...]:
     """What the responses say of their predictions, and which metrics judge which part of the follow-up."""
     responses = [each.response for each in by_model]
     notes = []
@@ -51,10 +54,9 @@ def _notes(by_model: list[HeldOut], metrics: Iterable[str]) -> tuple[str, ...]:
         notes.append(f"The predictions are for the event {timings[0] if len(timings) == 1 else 'by each horizon'}.")
     notes += dict.fromkeys(remark for response in responses for remark in response.remarks)
     by_timing: dict[str, list[str]] = {}
-    for metric in (
-        suited(METRICS[name], responses[0]) for name in dict.fromkeys(metrics) if timings and name in METRICS
-    ):
+    for metric in metrics:
         if metric.timing:
             by_timing.setdefault(metric.timing, []).append(metric.words)
     notes += [f"{timing.capitalize()}: {listing(words, len(words))}." for timing, words in by_timing.items()]
+    notes += dict.fromkeys(remark for each in by_model for remark in each.remarks(metrics))
     return tuple(notes)

@@ -90,10 +90,10 @@ class Validation(ResultFrame):
         return _restore, (pd.DataFrame(self), cloudpickle.dumps((self._runs, self._metrics, self._warnings)))
 
     def __repr__(self) -> str:
-        return "\n\n".join([wrapped("\n".join(heading(self._runs))), *map(console, self._layouts())])
+        return "\n\n".join([wrapped("\n".join(heading(self._runs, self._metrics))), *map(console, self._layouts())])
 
     def _repr_html_(self) -> str:
-        lines = "<br>".join(html.escape(line) for line in heading(self._runs))
+        lines = "<br>".join(html.escape(line) for line in heading(self._runs, self._metrics))
         return "".join([f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>', *map(fragment, self._layouts())])
 
     def _layouts(self) -> list[Layout]:

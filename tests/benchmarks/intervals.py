@@ -15,7 +15,6 @@ from joblib import Parallel, delayed
 from scipy.stats import norm
 
 from rvalid import *
-from rvalid.assess.optimism import optimism_by_resample
 from rvalid.resampling.all_rows import on_all_rows
 from rvalid.results.sources import held_out_of
 

@@ -23,7 +23,8 @@ class Choice:
     """Something that training chose. `chosen` names it in a table of folds.
 
     A choice among candidates has their table for `tuning`, with `candidate`, `metric`, `estimate`, `std_error` and
-    `chosen`; each one's `settings`; and the `rule`. They were scored in inner folds, unless `in_sample`, as by the BIC.
+    `chosen`; each one's `settings`; the `rule`; and any `remarks` on the metric.
+    They were scored in inner folds, unless `in_sample`, as by the BIC.
     A choice among terms says which were `offered` and `kept`.
     """
 
@@ -32,6 +33,7 @@ class Choice:
     settings: Sequence[Mapping[str, Any]] = ()
     rule: str = "best"
     maximize: bool | None = None
+    remarks: tuple[str, ...] = ()
     log_axis: bool = False
     in_sample: bool = False
     offered: tuple[str, ...] = ()

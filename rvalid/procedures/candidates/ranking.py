@@ -27,6 +27,7 @@ class CandidateScores(NamedTuple):
     std_errors: Floats
     losses: Floats
     notes: list[Note]
+    remarks: tuple[str, ...]
 
     def contenders(self, metric: Metric, rule: str) -> list[int]:
         """The first of the best candidates, or all that are within one standard error of the best."""
@@ -42,9 +43,11 @@ class CandidateScores(NamedTuple):
 
 
 def mean_scores(by_imputation: Sequence[CandidateScores]) -> CandidateScores:
-    estimates, std_errors, losses, notes = zip(*by_imputation, strict=True)
+    estimates, std_errors, losses, notes, remarks = zip(*by_imputation, strict=True)
     every_note = list(dict.fromkeys(note for own in notes for note in own))
-    return CandidateScores(np.mean(estimates, axis=0), np.mean(std_errors, axis=0), np.mean(losses, axis=0), every_note)
+    return CandidateScores(
+        np.mean(estimates, axis=0), np.mean(std_errors, axis=0), np.mean(losses, axis=0), every_note, remarks[0]
+    )
 
 
 def rank(by_model: Sequence[HeldOut], metric: Metric, rule: str, maximize: bool | None) -> CandidateScores:
@@ -57,7 +60,8 @@ def rank(by_model: Sequence[HeldOut], metric: Metric, rule: str, maximize: bool 
         notes.append(Note("pooled", (metric.name,), _POOLED))
     if undefined := tuple(str(by_model[i].label) for i in np.flatnonzero(np.isnan(estimates)).tolist()):
         notes.append(Note("undefined", undefined, _UNDEFINED))
-    return CandidateScores(estimates, std_errors, _as_losses(metric, estimates, maximize, first), notes)
+    remarks = tuple(dict.fromkeys(remark for each in by_model for remark in each.remarks([metric])))
+    return CandidateScores(estimates, std_errors, _as_losses(metric, estimates, maximize, first), notes, remarks)
 
 
 def _mean_score(held_out: HeldOut, metric: Metric, rule: str) -> Floats:

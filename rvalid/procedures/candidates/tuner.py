@@ -23,6 +23,7 @@ from rvalid.procedures.base_models import HoldsCandidates, TrainsTogether, train
 from rvalid.procedures.candidates.grids import Settings, check_names, value_text
 from rvalid.procedures.candidates.inner_validation import training_losses, try_candidates
 from rvalid.procedures.candidates.ranking import ROUNDING, CandidateScores, mean_scores, rank
+from rvalid.responses.distribution import PREDICTION_LEVEL
 from rvalid.responses.response import Response
 from rvalid.rng import derive_seed, resolve_seed
 from rvalid.splits.folds import Splits
@@ -96,7 +97,8 @@ class Tuner(TrainsTogether, HoldsCandidates):
         return next(filter(None, questions), "")
 
     def metric_for(self, response: Response) -> Metric:
-        return suited(self.metric or main_metric([response], self.scale(response) != "scores"), response)
+        usual = main_metric([response], self.scale(response) != "scores", self.traits.has_distribution)
+        return suited(self.metric or usual, response)
 
     def read(self, frame: pd.DataFrame) -> dict[str, Value]:
         check_names(self.settings, list(self.candidates.values()), frame.columns)
@@ -135,6 +137,7 @@ class Tuner(TrainsTogether, HoldsCandidates):
             groups=structure.groups if "groups" in self.structure else sample.groups,
             time=structure.time if "time" in self.structure else sample.time,
             context=None,
+            prediction_level=PREDICTION_LEVEL if metric.uses == "bounds" else None,
         )
         trials = try_candidates(self.candidates, inner, splits, structure, self.n_jobs)
         scores = rank(trials.by_model, metric, self.rule, self.maximize)
@@ -170,7 +173,14 @@ class Tuner(TrainsTogether, HoldsCandidates):
             std_error=scores.std_errors,
             chosen=np.arange(len(names)) == winner,
         )
-        return Choice(chosen=names[winner], candidates=table, settings=settings, rule=self.rule, maximize=self.maximize)
+        return Choice(
+            chosen=names[winner],
+            candidates=table,
+            settings=settings,
+            rule=self.rule,
+            maximize=self.maximize,
+            remarks=scores.remarks,
+        )
 
     def phrase(self, setting: Setting) -> str:
         folds = "leave-one-out" if isinstance(self.k, str) else f"{int(self.k)}-fold"

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rvalid.assess.prediction_intervals import with_prediction_intervals
+from rvalid.errors import RvalidError
 from rvalid.metrics.catalogue import UnknownMetricError, defaults, main_metric, resolve, resolve_one, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.results.held_out import HeldOut
@@ -10,7 +12,9 @@ from rvalid.results.sources import held_out_of
 from rvalid.results.validation import metrics_of
 
 
-def held_out_and_metrics(x: Any, metrics: Any, event: Any = None) -> tuple[list[HeldOut], tuple[Metric, ...]]:
+def held_out_and_metrics(
+    x: Any, metrics: Any, event: Any = None, prediction_level: float | None = None
+) -> tuple[list[HeldOut], tuple[Metric, ...]]:
     """The predictions, and the metrics that were named, or that the run used, or that suit the response."""
     own = metrics_of(x)
     try:
@@ -20,8 +24,14 @@ def held_out_and_metrics(x: Any, metrics: Any, event: Any = None) -> tuple[list[
     by_model = held_out_of(x, event=event, classes=None if metrics is None else _wants_classes(chosen))
     responses = [each.response for each in by_model]
     if not chosen or (metrics is None and by_model[0].event is not None):
-        chosen = defaults(responses, all(each.predictions.scale != "scores" for each in by_model))
+        chosen = defaults(
+            responses, all(each.predictions.scale != "scores" for each in by_model), _have_counts(by_model)
+        )
     chosen = suited_to_all(chosen, responses)
+    if any(metric.uses == "bounds" for metric in chosen):
+        by_model = with_prediction_intervals(x, by_model, prediction_level)
+    elif prediction_level is not None:
+        raise RvalidError("prediction_level is for the metrics 'coverage' and 'interval_width'. Name one in metrics=.")
     for held_out in by_model:
         held_out.require(chosen)
     return by_model, chosen
@@ -36,9 +46,13 @@ def _have_probabilities(by_model: list[HeldOut]) -> bool:
     return all(each.are_probabilities for each in by_model)
 
 
+def _have_counts(by_model: list[HeldOut]) -> bool:
+    return all(each.has_count_distribution for each in by_model)
+
+
 def main_among(metrics: Sequence[Metric], by_model: list[HeldOut]) -> Metric:
     """The usual metric for choosing a model, unless some metrics are given that lack it: then their first."""
-    usual = main_metric([each.response for each in by_model], _have_probabilities(by_model))
+    usual = main_metric([each.response for each in by_model], _have_probabilities(by_model), _have_counts(by_model))
     if not metrics:
         return usual
     return next((metric for metric in metrics if metric.name == usual.name), metrics[0])
