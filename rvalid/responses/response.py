@@ -130,6 +130,11 @@ class Response(ABC):
         return None
 
     @property
+    def follow_up(self) -> tuple[Floats, Floats, tuple[float, ...]] | None:
+        """If it is a time to an event: each row's time, how its follow-up ended, and the horizons."""
+        return None
+
+    @property
     def timing(self) -> str:
         """By when the event must come, as in "by time 5", if that is part of what is predicted."""
         return ""

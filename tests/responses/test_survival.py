@@ -7,7 +7,7 @@ import pytest
 from rvalid import *
 from rvalid.assess.baseline import baseline
 from rvalid.results.sources import held_out_of
-from tests.reference import metric, same
+from tests.reference import same
 from tests.reference.survival import GUESSES, HORIZON, PATIENTS, R, guesses
 
 FORMULA = "Surv(time, status) ~ age + marker"
