@@ -30,10 +30,10 @@ _SCORED_AT_ONCE = 65_536
 class Validation(ResultFrame):
     """A table with a row for each fold: `model`, `rep`, `fold`, `n_train`, `n_test` and a column for each metric.
 
-    Where each fold leaves out one group, `group` names it. With several horizons a fold has a row for
-    each, which `horizon` names. The table also carries the held-out predictions, for
-    `summary`, `roc` and the other verbs. Any pandas operation on it gives a plain DataFrame. To keep a result, save
-    ``predictions(result)``, which the verbs read back; pickles are for passing between processes.
+    Where each fold leaves out one group, `group` names it. With several horizons a fold has a row for each, which
+    `horizon` names. The table also carries the held-out predictions, for `summary`, `roc` and the other verbs. Any
+    pandas operation on it gives a plain DataFrame. To keep a result, save ``predictions(result)``, which the verbs
+    read back; pickles are for passing between processes.
 
     Attributes
     ----------
@@ -41,6 +41,8 @@ class Validation(ResultFrame):
         The seed that was given or drawn.
     method : str
         "exact" if a shortcut solved every fold, "refit" if none, and otherwise "mixed".
+    why_refitted : str
+        Why no shortcut solved the folds that were refitted, or nothing.
     event : object
         The class whose probability is predicted, or None.
 
@@ -66,6 +68,10 @@ class Validation(ResultFrame):
         if exact.all():
             return "exact"
         return "mixed" if exact.any() else "refit"
+
+    @property
+    def why_refitted(self) -> str:
+        return "; ".join(dict.fromkeys(run.results.reason for run in self._runs if run.results.reason))
 
     @property
     def event(self) -> Any:

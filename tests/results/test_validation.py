@@ -58,11 +58,10 @@ def test_it_pickles_with_its_record_even_with_a_lambda():
 def test_printing_tells_the_scheme_the_event_and_the_path():
     data = SAMPLE.assign(answer=SAMPLE.answer.replace("Yes", "yes <b>"))
     result = cv(glm("answer ~ u", binomial), data, k=4, seed=1, strata="answer")
-    assert repr(result).splitlines()[:3] == [
+    assert repr(result).splitlines()[:2] == [
         "4-fold cross-validation: 70 rows, strata 'answer', seed 1",
         "Event: answer = 'yes <b>', at a threshold of 0.5",
-        "Method: exact shortcut",
     ]
     assert "yes &lt;b&gt;" in result._repr_html_()
     assert "<table" in result._repr_html_()
-    assert "Method: refit (the model has no columns" in repr(cv(lm("y ~ 0"), SAMPLE))
+    assert "the model has no columns" in cv(lm("y ~ 0"), SAMPLE).why_refitted
