@@ -20,6 +20,7 @@ from rvalid.metrics.metric import Measure, Metric
 from rvalid.metrics.miscalibration import Distance
 from rvalid.responses.survival import Survival, SurvivalScores
 
+AT_THE_HORIZON = "at the horizon"
 _BINARY = {metric.name: metric for metric in for_two_classes.METRICS}
 
 
@@ -273,5 +274,5 @@ _UP_TO_THE_HORIZON = [
 ]
 METRICS = [
     *(replace(metric, timing="over all follow-up") for metric in _OVER_ALL_FOLLOW_UP),
-    *(replace(metric, timing="at the horizon") for metric in _UP_TO_THE_HORIZON),
+    *(replace(metric, timing=AT_THE_HORIZON) for metric in _UP_TO_THE_HORIZON),
 ]

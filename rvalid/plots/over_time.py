@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rvalid.metrics.for_survival import AT_THE_HORIZON
 from rvalid.plots.canvas import GUIDE, canvas, finish, next_look, series
 from rvalid.plots.inputs import split_by_model
 from rvalid.plots.labels import names
@@ -44,5 +45,5 @@ def draw_over_time(table: pd.DataFrame, metric: Metric, label: str, ax: Any) -> 
     lowest, highest = metric.limits
     if metric.ideal is not None and lowest < metric.ideal < highest:
         ax.axhline(metric.ideal, linestyle=":", **GUIDE)
-    note = metric.timing.capitalize()
+    note = "" if metric.timing == AT_THE_HORIZON else metric.timing.capitalize()
     return finish(ax, "Horizon", label, note)
