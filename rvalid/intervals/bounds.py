@@ -8,7 +8,7 @@ from rvalid.arrays import Floats
 from rvalid.intervals.naive import Interval, naive_error, wilson
 from rvalid.intervals.resampled import percentile_reach
 from rvalid.intervals.variance import Variance
-from rvalid.metrics.cases import Cases
+from rvalid.metrics.cases import Cases, sums
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate
 from rvalid.quantiles import critical
@@ -85,7 +85,7 @@ def _effective_cases(metric: Metric, cases: Cases, value: float, variance: Varia
     """The number of cases of which a proportion would be as precise as this value of a metric between two limits."""
     n = _cases_behind(metric, value, variance.total)
     if metric.uses == "threshold":
-        table = _padded_table(cases)
+        table = cases.once(_padded_table)
         n = min(n, _cases_behind(metric, metric(table)[0], naive_error(metric, table) ** 2 + max(variance.added, 0)))
     if np.isfinite(n):
         return n
@@ -111,12 +111,12 @@ def _padded_table(cases: Cases) -> Cases:
     classes = len(cases.response.classes)
     _, example, actual = np.unique(cases.actual, return_index=True, return_inverse=True)
     cell = actual * classes + cases.called
-    cells = range(len(example) * classes)
-    counts = np.array([cases.count(cell == i) for i in cells])
+    cells = len(example) * classes
+    counts = sums(cases.share_of_case, cell, cells)
     added = 4 / classes**2
     sampling = None
     if cases.sampling is not None:
-        weights = np.array([cases.count(cases.sampling * (cell == i)) for i in cells])
+        weights = sums(cases.share_of_case * cases.sampling, cell, cells)
         typical = weights.reshape(-1, classes).sum(axis=1) / counts.reshape(-1, classes).sum(axis=1)
         sampling = (weights + added * np.repeat(typical, classes)) / (counts + added)
     rows = np.repeat(example, classes)

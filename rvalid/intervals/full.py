@@ -21,7 +21,7 @@ term is in that variance once and in the true one twice. The rest leaves room fo
 
 
 class Full(Method):
-    words = "the variance of the held-out errors plus the covariance between folds, measured by 15 further fits"
+    words = "the variance of the held-out errors plus the covariance between folds"
 
     def _estimates(
         self, held_out: HeldOut, metrics: Sequence[Metric], threshold: float | None, level: float

@@ -106,15 +106,15 @@ class Cases:
 
     def count(self, values: Any = 1.0) -> float:
         """A total over distinct cases, each with its mean over its predictions. Sampling weights play no part."""
-        counted = values if self.copies is None else values * self.copies
-        if self.unit is not None:
-            counted = counted / self._times_predicted
-        return float(np.sum(np.broadcast_to(counted, self.actual.shape)))
+        if self.copies is None and self.unit is None:
+            return float(np.sum(np.broadcast_to(values, self.actual.shape)))
+        return float(np.sum(values * self.share_of_case))
 
     @cached_property
-    def _times_predicted(self) -> Ints:
-        assert self.unit is not None
-        return np.bincount(self.unit)[self.unit]
+    def share_of_case(self) -> Floats:
+        """How many distinct cases each prediction stands for: its copies, over the times that its case was predicted."""
+        copies = np.ones(len(self.actual)) if self.copies is None else self.copies
+        return copies if self.unit is None else copies / np.bincount(self.unit)[self.unit]
 
     @cached_property
     def n(self) -> float:
