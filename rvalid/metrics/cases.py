@@ -112,7 +112,7 @@ class Cases:
 
     @cached_property
     def share_of_case(self) -> Floats:
-        """How many distinct cases each prediction stands for: its copies, over the times that its case was predicted."""
+        """The distinct cases that each prediction stands for: its copies, over the times that it was predicted."""
         copies = np.ones(len(self.actual)) if self.copies is None else self.copies
         return copies if self.unit is None else copies / np.bincount(self.unit)[self.unit]
 
