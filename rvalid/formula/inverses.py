@@ -23,12 +23,14 @@ _ROUND_TRIP = 1e-6
 class InverseStep(NamedTuple):
     """One function's inverse. A smooth one has no kink, pole or bound anywhere.
 
-    An even or a negative power has another inverse, `if_negative`, for an argument that is below 0.
+    An even or a negative power has another inverse, `if_negative`, for an argument that is below 0. `written` is the
+    inverse in R, with {} for its argument.
     """
 
     apply: Callable[[Floats], Floats]
+    written: str
     is_smooth: bool = True
-    if_negative: Callable[[Floats], Floats] | None = None
+    if_negative: "InverseStep | None" = None
 
 
 class Inverse(NamedTuple):
@@ -47,12 +49,19 @@ class Inverse(NamedTuple):
                 values = step.apply(values)
         return values
 
+    def written(self, name: str) -> str:
+        """In R, as a function of that name."""
+        text = name
+        for step, _ in self.steps:
+            text = step.written.replace("({})", f"({text})").replace("{}", name if text == name else f"({text})")
+        return text
+
     def for_rows(self, response: Node, evaluator: Evaluator) -> "Inverse":
         """With the roots that have the signs of these rows. It is refused unless it gives their values back."""
         steps = []
         for step, node in self.steps:
             if step.if_negative and vector(evaluator.variable(node)).max() <= 0:
-                step = step._replace(apply=step.if_negative)
+                step = step.if_negative
             steps.append((step, node))
         inverse = Inverse(self.original, tuple(steps))
         original = vector(evaluator.variable(self.original))
@@ -76,30 +85,40 @@ def _root(power: float, values: Floats) -> Floats:
 def _inverse_of_power(power: float, factor: float = 1) -> InverseStep:
     """Of factor × y^power."""
     if power > 0 and math.isclose(1 / power, round(1 / power)):
-        return InverseStep(lambda values: values ** round(1 / power))
+        return InverseStep(lambda values: values ** round(1 / power), f"{{}}^{round(1 / power)}")
     if power > 0 and power % 2 == 1:
-        return InverseStep(lambda values: np.sign(values) * _root(power, np.abs(values)), is_smooth=False)
+        written = f"sign({{}}) * abs({{}})^{1 / power!r}"
+        return InverseStep(lambda values: np.sign(values) * _root(power, np.abs(values)), written, is_smooth=False)
     sign = -1 if power % 2 == 1 else 1
+    negative = InverseStep(
+        lambda values: -_root(power, sign * values / factor), "-" + _written_root(power, sign * factor), is_smooth=False
+    )
     return InverseStep(
         lambda values: _root(power, values / factor),
+        _written_root(power, factor),
         is_smooth=False,
-        if_negative=lambda values: -_root(power, sign * values / factor),
+        if_negative=negative,
     )
+
+
+def _written_root(power: float, divisor: float) -> str:
+    x = "{}" if divisor == 1 else f"{{}}/{divisor!r}"
+    return f"pmax({x}, 0)^{1 / power!r}" if power > 0 else f"ifelse({x} > 0, {x}, NA)^{1 / power!r}"
 
 
 _FUNCTIONS: dict[str, tuple[InverseStep, ...]] = {
     "I": (),
-    "log": (InverseStep(np.exp),),
-    "log1p": (InverseStep(np.expm1),),
-    "log2": (InverseStep(np.exp2),),
-    "log10": (InverseStep(partial(np.power, 10.0)),),
-    "sqrt": (InverseStep(np.square),),
-    "asin": (InverseStep(np.sin),),
-    "asinh": (InverseStep(np.sinh),),
-    "atanh": (InverseStep(np.tanh, is_smooth=False),),
-    "exp": (InverseStep(np.log, is_smooth=False),),
-    "qlogis": (InverseStep(LINKS["logit"].inverse, is_smooth=False),),
-    "qnorm": (InverseStep(LINKS["probit"].inverse, is_smooth=False),),
+    "log": (InverseStep(np.exp, "exp({})"),),
+    "log1p": (InverseStep(np.expm1, "expm1({})"),),
+    "log2": (InverseStep(np.exp2, "2^{}"),),
+    "log10": (InverseStep(partial(np.power, 10.0), "10^{}"),),
+    "sqrt": (InverseStep(np.square, "{}^2"),),
+    "asin": (InverseStep(np.sin, "sin({})"),),
+    "asinh": (InverseStep(np.sinh, "sinh({})"),),
+    "atanh": (InverseStep(np.tanh, "tanh({})", is_smooth=False),),
+    "exp": (InverseStep(np.log, "log({})", is_smooth=False),),
+    "qlogis": (InverseStep(LINKS["logit"].inverse, "plogis({})", is_smooth=False),),
+    "qnorm": (InverseStep(LINKS["probit"].inverse, "pnorm({})", is_smooth=False),),
 }
 
 
@@ -134,12 +153,12 @@ def _peel(node: Node, env: Mapping[str, Any]) -> tuple[Node, tuple[InverseStep, 
         case Unary("(" | "+", operand):
             return operand, ()
         case Unary("-", operand):
-            return operand, (InverseStep(np.negative),)
+            return operand, (InverseStep(np.negative, "-{}"),)
         case Call(function, ((_, argument),)) if function in _FUNCTIONS:
             return argument, _FUNCTIONS[function]
         case Call("log", ((None | "x", argument), (_, base))) | Call("log", (("base", base), (_, argument))):
             if (number := _constant(base, env)) is not None:
-                return argument, (InverseStep(partial(np.power, number)),)
+                return argument, (InverseStep(partial(np.power, number), f"{number!r}^{{}}"),)
         case Chain(first, rest):
             operator, right = rest[-1]
             return _peel_arithmetic(Chain(first, rest[:-1]) if len(rest) > 1 else first, operator, right, env)
@@ -153,18 +172,18 @@ def _peel_arithmetic(
         if after == 0 and operator not in "+-":
             return None
         undo = {
-            "+": InverseStep(lambda values: values - after),
-            "-": InverseStep(lambda values: values + after),
-            "*": InverseStep(lambda values: values / after),
-            "/": InverseStep(lambda values: values * after),
+            "+": InverseStep(lambda values: values - after, f"{{}} - {after!r}"),
+            "-": InverseStep(lambda values: values + after, f"{{}} + {after!r}"),
+            "*": InverseStep(lambda values: values / after, f"{{}}/{after!r}"),
+            "/": InverseStep(lambda values: values * after, f"{{}} * {after!r}"),
             "^": _inverse_of_power(after),
         }
         return (left, (undo[operator],)) if operator in undo else None
     if (before := _constant(left, env)) is not None:
         undo = {
-            "+": InverseStep(lambda values: values - before),
-            "-": InverseStep(lambda values: before - values),
-            "*": InverseStep(lambda values: values / before),
+            "+": InverseStep(lambda values: values - before, f"{{}} - {before!r}"),
+            "-": InverseStep(lambda values: before - values, f"{before!r} - {{}}"),
+            "*": InverseStep(lambda values: values / before, f"{{}}/{before!r}"),
             "/": _inverse_of_power(-1, before),
         }
         return (right, (undo[operator],)) if operator in undo else None

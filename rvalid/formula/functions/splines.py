@@ -38,18 +38,18 @@ def poly(memory: Memory, x: Value, *more: Value, degree: Any = None, raw: Any = 
         return Numbers(bases[0][1:].T)
     if len(bases) > _MAX_DEGREE:
         raise RvalidError(f"at most {_MAX_DEGREE} variables are allowed")
-    powers = list(_powers(len(bases), order))[1:]
+    powers = list(exponents(len(bases), order))[1:]
     products = [math.prod(basis[power] for basis, power in zip(bases, each, strict=True)) for each in powers]
     return Numbers(np.array(products).T, names=tuple(".".join(map(str, each)) for each in powers))
 
 
-def _powers(variables: int, total: int) -> Iterator[tuple[int, ...]]:
+def exponents(variables: int, total: int) -> Iterator[tuple[int, ...]]:
     """Exponents that sum to at most `total`, with the first changing fastest."""
     if variables == 0:
         yield ()
         return
     for last in range(total + 1):
-        yield from ((*rest, last) for rest in _powers(variables - 1, total - last))
+        yield from ((*rest, last) for rest in exponents(variables - 1, total - last))
 
 
 def _recurrence(x: Floats, degree: int) -> tuple[float, Floats, Floats]:
@@ -133,14 +133,24 @@ def ns(
     first = 0 if scalar(intercept, "intercept") else 1
     spline = _spline(memory, values, df, knots, Boundary_knots, 3, 2 - first)
     ends = spline.t[[0, -1]]
-    # The columns are those combinations with no curvature at either end, taken from a Householder QR as in R.
-    free = np.linalg.qr(spline(ends, nu=2)[:, first:].T, mode="complete")[0][:, 2:]
-    natural = spline.construct_fast(spline.t, spline.c[:, first:] @ free, 3)
+    natural = spline.construct_fast(spline.t, natural_mixture(spline.t, first), 3)
     inside = np.clip(values, *ends)
     basis = natural(inside)
     beyond = np.flatnonzero(np.abs(values - inside) > 0)
     basis[beyond] += (values - inside)[beyond, None] * natural(inside[beyond], nu=1)
     return Numbers(basis)
+
+
+def natural_mixture(sequence: Floats, first: int) -> Floats:
+    """The combinations of the cubic B-splines from `first` on that have no curvature at either end.
+
+    They are taken from a Householder QR, as in R.
+    """
+    from scipy.interpolate import BSpline
+
+    each = np.eye(len(sequence) - 4)
+    curvatures = BSpline.construct_fast(sequence, each, 3)(sequence[[0, -1]], nu=2)
+    return np.asarray(each[:, first:] @ np.linalg.qr(curvatures[:, first:].T, mode="complete")[0][:, 2:])
 
 
 def _spline(memory: Memory, x: Floats, df: Any, knots: Any, boundary: Any, degree: int, base: int) -> Any:
