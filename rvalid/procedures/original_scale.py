@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -32,11 +31,13 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Ability, Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped, Wrapper, without_random_effects
+from rvalid.models.base.written_rules import HasRule, rule_of
 from rvalid.procedures.base_models import TrainsTogether, map_base_models, train_together, wrapped
+from rvalid.procedures.smearing import NO_ERRORS, ErrorDistribution, errors_for, smeared, written_smearing
+from rvalid.rules.rule import Rule
+from rvalid.rules.scales import TRANSFORMED, BackTransformingRule, Smearing
 from rvalid.text import clip
 
-_NODES = 48
-_BLOCK = 1 << 18
 _OF_THE_COEFFICIENTS = (HasCoefficients, HasInference, HasProfile, HasRandomEffects)
 
 
@@ -95,7 +96,7 @@ class OriginalScale(Wrapper, TrainsTogether):
         def errors_of(fitted: Floats) -> ErrorDistribution:
             residuals = sample.response.values - fitted
             counted = np.isfinite(residuals) if weights is None else np.isfinite(residuals) & (weights > 0)
-            return _errors_for(inverse, residuals[counted])
+            return errors_for(inverse, residuals[counted])
 
         fixed = without_random_effects(fit)
         return BackTransformed.around(
@@ -105,46 +106,6 @@ class OriginalScale(Wrapper, TrainsTogether):
             new_cluster_errors=errors_of(fixed.predict(sample.table)) if self.smearing and fixed else None,
             transformed=self._transformed,
         )
-
-
-class ErrorDistribution(NamedTuple):
-    """A distribution of errors."""
-
-    values: Floats
-    shares: Floats
-
-
-NO_ERRORS = ErrorDistribution(np.zeros(1), np.ones(1))
-
-
-def _errors_for(inverse: Inverse, residuals: Floats) -> ErrorDistribution:
-    """The residuals, or for a smooth inverse a few values over which its mean is the same, but for rounding."""
-    values, counts = np.unique(residuals, return_counts=True)
-    errors = ErrorDistribution(values, counts / counts.sum())
-    return _gauss_rule(errors) if inverse.is_smooth and len(values) > 4 * _NODES else errors
-
-
-def _gauss_rule(errors: ErrorDistribution) -> ErrorDistribution:
-    """Gaussian quadrature for the distribution, from Lanczos's recurrence (Golub and Welsch 1969, Math Comp 23)."""
-    basis = np.empty((_NODES, len(errors.values)))
-    basis[0] = np.sqrt(errors.shares)
-    for j in range(1, _NODES):
-        direction = errors.values * basis[j - 1]
-        for _ in range(2):  # The second pass removes the rounding of the first.
-            direction -= (basis[:j] @ direction) @ basis[:j]
-        basis[j] = direction / np.linalg.norm(direction)
-    nodes, vectors = np.linalg.eigh((basis * errors.values) @ basis.T)
-    return ErrorDistribution(nodes, vectors[0] ** 2)
-
-
-def _smeared(inverse: Inverse, predicted: Floats, errors: ErrorDistribution) -> Floats:
-    means = np.empty(len(predicted))
-    size = max(1, _BLOCK // len(errors.values))
-    for start in range(0, len(predicted), size):
-        rows = slice(start, start + size)
-        with np.errstate(all="ignore"):
-            means[rows] = (inverse.apply(predicted[rows, None] + errors.values) * errors.shares).sum(axis=1)
-    return means
 
 
 def _response(part: Specification) -> Node:
@@ -165,7 +126,7 @@ def _fitted(fit: Trained, sample: Sample) -> Floats:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BackTransformed(Wrapped, HasDistribution):
+class BackTransformed(Wrapped, HasDistribution, HasRule):
     """Its coefficients are still those of the `transformed` response.
 
     Where a mixed model has no random effect for a row, that effect is part of the error. Such a row is smeared over
@@ -204,10 +165,21 @@ class BackTransformed(Wrapped, HasDistribution):
         return self._means(self.inner.predict(table), table)
 
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
-        """The mean prediction on the transformed scale, _smeared over the residuals of every imputation."""
+        """The mean prediction on the transformed scale, smeared over the residuals of every imputation."""
         own = [(found, fit.inputs(table)) for fit in fits if (found := fit.can(BackTransformed))]
         predicted = np.mean([fit.inner.predict(inputs) for fit, inputs in own], axis=0)
         return np.asarray(np.mean([fit._means(predicted, inputs) for fit, inputs in own], axis=0))
+
+    def rule(self, training: Table) -> Rule:
+        def smearing(errors: ErrorDistribution, model: Trained) -> Smearing:
+            fitted = model.predict(training) if len(errors.values) > 1 else np.empty(0)
+            return written_smearing(self.inverse, errors, fitted)
+
+        inner, fixed = rule_of(self.inner, training), without_random_effects(self.inner)
+        for_new = smearing(self.new_cluster_errors, fixed) if self.new_cluster_errors and fixed else None
+        return BackTransformingRule(
+            inner, self.inverse.written(TRANSFORMED), smearing(self.errors, self.inner), for_new
+        )
 
     def _means(self, predicted: Floats, table: Table) -> Floats:
         means = self._back(predicted, self.errors)
@@ -222,7 +194,7 @@ class BackTransformed(Wrapped, HasDistribution):
         return self._back(self.inner.fitted(sample), self.errors)
 
     def _back(self, predicted: Floats, errors: ErrorDistribution) -> Floats:
-        means = _smeared(self.inverse, predicted, errors)
+        means = smeared(self.inverse, predicted, errors)
         if len(lost := predicted[np.isnan(means) & ~np.isnan(predicted)]):
             remedy = "Try smearing=False, or model" if len(errors.values) > 1 else "Model"
             raise RvalidError(

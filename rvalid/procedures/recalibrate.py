@@ -25,8 +25,11 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Ability, Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped
+from rvalid.models.base.written_rules import HasRule, rule_of
 from rvalid.models.linear.regression import Regression
 from rvalid.responses.response import Response
+from rvalid.rules.recalibration import RecalibratedRule
+from rvalid.rules.rule import Rule
 from rvalid.splits.folds import Splits, whole_sample
 
 _PREDICTOR = "lp"
@@ -160,7 +163,7 @@ class Recalibration(Model):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Recalibrated(Wrapped, HasLink):
+class _Recalibrated(Wrapped, HasLink, HasRule):
     """Its coefficients and statistics are those of the regression, `line`."""
 
     model: Recalibration
@@ -179,6 +182,14 @@ class _Recalibrated(Wrapped, HasLink):
 
     def fitted(self, sample: Sample) -> Floats:
         return self.predict(sample.table)
+
+    def rule(self, training: Table) -> Rule:
+        original = rule_of(self.inner, self.model.original.sample.table)
+        line = rule_of(self.line, self.model.scores(self.passed_on(training)))
+        if original.has_link:
+            return RecalibratedRule(original, line)
+        low, high = self.model.family.mean_range
+        return RecalibratedRule(original, line, self.model.family.link, (low + _EDGE, high - _EDGE))
 
     def classify(self, table: Table) -> Ints | None:
         return None

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats, Ints
+from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import HasCoefficients, HasInference, LogLikelihood
 from rvalid.models.base.aliasing import check_estimable, with_aliased
@@ -18,15 +19,20 @@ from rvalid.models.base.printing import coefficient_lines, together
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasTerms
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.written_rules import HasRule
 from rvalid.models.categorical.fitting import CategoricalSolution
 from rvalid.models.categorical.multinomial import log_probabilities
 from rvalid.models.categorical.ordinal import probabilities
 from rvalid.quantiles import critical, p_value
 from rvalid.responses.response import Response
+from rvalid.rules.classes import MultinomialRule, OrdinalRule
+from rvalid.rules.designs import SpelledDesign
+from rvalid.rules.rule import Rule
+from rvalid.rules.score import Score
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms):
+class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms, HasRule):
     model: FormulaModel
     sample: Sample
     solution: CategoricalSolution
@@ -72,6 +78,14 @@ class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms):
         training = self.sample.table
         check_estimable(self.design, self.kept_columns, training, self.model.prior_weights(training), table)
         return []
+
+    def _scores(self, slopes: Floats, kept: Ints) -> list[Score]:
+        """One for each row of slopes."""
+        spelled, training = SpelledDesign(self.design), self.sample.table
+        if len(self.solution.present) < len(self.response.levels):
+            raise RvalidError("A class has no weight in the training rows. Leave it out with subset=, and fit again.")
+        aliased = spelled.aliased(self.kept_columns, training, self.model.prior_weights(training))
+        return [replace(spelled.score(own, kept), aliased=aliased) for own in slopes]
 
     def _spread(self, values: Floats) -> Floats:
         return with_aliased(values, self.estimated(), len(self.parameters()))
@@ -122,6 +136,10 @@ class TrainedMultinom(TrainedCategorical):
         slopes = self.solution.coefficients.reshape(len(self.solution.present) - 1, len(self.solution.kept))
         return np.exp(log_probabilities(slopes @ columns[self.solution.kept]))
 
+    def rule(self, training: Table) -> Rule:
+        slopes = self.solution.coefficients.reshape(len(self.solution.present) - 1, len(self.solution.kept))
+        return MultinomialRule(self._scores(slopes, self.solution.kept))
+
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
         """By the mean log odds, which are linear in the coefficients."""
         from scipy.special import expit, logit, softmax
@@ -163,6 +181,10 @@ class TrainedPolr(TrainedCategorical):
     def probabilities(self, columns: Floats, offset: Floats) -> Floats:
         slopes, thresholds = np.split(self.solution.coefficients, [len(self.solution.kept)])
         return probabilities(slopes @ columns[1:][self.solution.kept] + offset, thresholds)
+
+    def rule(self, training: Table) -> Rule:
+        slopes, thresholds = np.split(self.solution.coefficients, [len(self.solution.kept)])
+        return OrdinalRule(self._scores(slopes[None, :], self.solution.kept + 1)[0], thresholds)
 
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
         """By the mean cumulative logits, which are linear in the coefficients."""

@@ -16,6 +16,8 @@ from rvalid.models.base.abilities import LogLikelihood
 from rvalid.models.base.trained import Trained
 from rvalid.models.cox import inference
 from rvalid.models.cox.trained import TrainedCox, own_score_column
+from rvalid.rules.competing import CompetingRule, incidence_by
+from rvalid.rules.rule import Rule
 from rvalid.text import Numerals
 
 
@@ -41,6 +43,16 @@ class TrainedCompetingRisks(TrainedCox):
 
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
         return Trained.pooled(self, fits, table)
+
+    def rule(self, training: Table) -> Rule:
+        scores, shifts, (strata, *_) = zip(*(cause.written_link(training) for cause in self.causes), strict=True)
+        baselines = [cause.baseline for cause in self.causes]
+        incidences = [
+            [incidence_by(baselines, own, stratum, horizon) for horizon in self.horizons]
+            for stratum, own in enumerate(np.transpose(shifts))
+        ]
+        others = {own_score_column(cause.cause): score for cause, score in zip(self.competing, scores[1:], strict=True)}
+        return CompetingRule(scores[0], others, incidences, strata)
 
     def hazard_errors(self, table: Table) -> Floats:
         raise RvalidError(

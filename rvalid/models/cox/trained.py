@@ -30,11 +30,18 @@ from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasTerms
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.written_rules import HasRule
 from rvalid.models.cox import inference
 from rvalid.models.cox.engine import CoxSolution
+from rvalid.models.cox.rule import cumulative_hazards, strata_levels
 from rvalid.models.cox.strata import Strata
 from rvalid.numerics.linalg import combine
 from rvalid.quantiles import critical, p_value
+from rvalid.rules.designs import SpelledDesign
+from rvalid.rules.rule import Rule
+from rvalid.rules.score import Levels, Score
+from rvalid.rules.sums import single, weighted
+from rvalid.rules.survival import CoxRule
 from rvalid.text import Numerals, listing
 
 SCORE = "lp"
@@ -100,6 +107,7 @@ class TrainedCox(
     HasOwnRecalibration,
     HasResiduals,
     HasTerms,
+    HasRule,
 ):
     model: FormulaModel
     sample: Sample
@@ -133,6 +141,28 @@ class TrainedCox(
 
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
         return pooled_risk(fits, table)
+
+    def rule(self, training: Table) -> Rule:
+        score, shifts, strata = self.written_link(training)
+        return CoxRule(score, cumulative_hazards(self.baseline, self.horizons) * np.exp(shifts)[:, None], 0.0, strata)
+
+    def written_link(self, training: Table) -> tuple[Score, Floats, Levels | None]:
+        """With the strata, and in each what is to be added to the link to give `solution.linear`."""
+        spelled, kept = SpelledDesign(self.design), self.solution.kept + 1
+        score, strata = spelled.score(self.solution.beta, kept), strata_levels(self.strata, spelled)
+        size = len(self.strata.seen)
+        at_zero = CoxRows(np.zeros((len(self.design.names) - 1, size)), np.zeros(size), np.arange(size))
+        constants = self._link(at_zero)
+        if strata is None:
+            aliased = spelled.aliased(
+                np.append(0, kept), self.sample.table, self.model.prior_weights(self.sample.table)
+            )
+            score = replace(score.plus({(): constants[0]}), aliased=aliased)
+        else:
+            score = score.plus(weighted(zip(constants, map(single, strata.conditions.values()), strict=True)))
+        if (own := own_score_column(self.cause)) in training.columns:
+            score = score.renamed(SCORE, own)
+        return score, self.solution.linear(*at_zero) - constants, strata
 
     def doubts(self, table: Table) -> list[str]:
         """Refuse rows that need an aliased coefficient. Only differences within a stratum count."""

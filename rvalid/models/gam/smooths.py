@@ -38,6 +38,7 @@ class Smooth:
     by: str | None
     basis: Basis
     penalty: Floats
+    has_knots_at_values: bool
 
     def columns(self, variables: Variables) -> Floats:
         """Transposed, copy after copy."""
@@ -72,7 +73,7 @@ def learn_smooth(term: SmoothTerm, variables: Variables, env: Mapping[str, Any])
             keeps_constant = bool(np.ptp(multiplier.values) > 0)
     if not keeps_constant:  # It would be the intercept over again, or a level's own.
         mixture, penalty = mixture[:, :-1], penalty[:-1]
-    smooth = Smooth(labels, covariates, by, functions.combined(mixture), penalty)
+    smooth = Smooth(labels, covariates, by, functions.combined(mixture), penalty, term.basis(env) == "tp")
     return smooth, smooth.copies(mixture.T @ values.T, variables) if labels else np.empty((0, len(points)))
 
 

@@ -23,19 +23,22 @@ from rvalid.models.base.abilities import (
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.smooth_terms import HasSmooths, PenalisedDeviance, SmoothVariables
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.written_rules import HasRule
 from rvalid.models.gam import printout
 from rvalid.models.gam.criteria import quadratic_forms
 from rvalid.models.gam.fitting import Estimate
 from rvalid.models.gam.penalised import PenalisedProblem
+from rvalid.models.gam.rule import additive_score
 from rvalid.models.gam.uncertainty import flat_smooth_test, smooth_test, wald_test
 from rvalid.quantiles import critical, p_value
 from rvalid.responses.response import Response
+from rvalid.rules.rule import MeanRule, Rule
 from rvalid.text import Numerals, series_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainedGam(
-    Trained, HasCoefficients, HasInference, HasIntervals, HasLikelihood, HasLink, HasResiduals, HasSmooths
+    Trained, HasCoefficients, HasInference, HasIntervals, HasLikelihood, HasLink, HasResiduals, HasSmooths, HasRule
 ):
     """Its coefficients are the parametric ones: those of a smooth mean nothing without its basis."""
 
@@ -52,6 +55,9 @@ class TrainedGam(
 
     def predict(self, table: Table) -> Floats:
         return self._mean(self.link(table))
+
+    def rule(self, training: Table) -> Rule:
+        return MeanRule(additive_score(self.estimate.predictor, self.design), self.family.link)
 
     def fitted(self, sample: Sample) -> Floats:
         return self._mean(self.estimate.eta)

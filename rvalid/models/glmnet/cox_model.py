@@ -21,7 +21,9 @@ from rvalid.models.base.model import Model, Setting
 from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.written_rules import HasRule
 from rvalid.models.cox.regression import Cox
+from rvalid.models.cox.rule import cumulative_hazards, strata_levels
 from rvalid.models.cox.strata import Strata
 from rvalid.models.cox.trained import baseline_sentence, pooled_risk
 from rvalid.models.glmnet.cox import CoxProblem
@@ -32,6 +34,9 @@ from rvalid.models.glmnet.trained import TrainedNet
 from rvalid.responses.follow_up import Horizons, checked_horizon, written
 from rvalid.responses.response import Response
 from rvalid.responses.survival import Survival, survival_response
+from rvalid.rules.designs import SpelledDesign
+from rvalid.rules.rule import Rule
+from rvalid.rules.survival import CoxRule
 from rvalid.text import Numerals, clip, quoted
 
 
@@ -97,7 +102,7 @@ class CoxNet(ElasticNet):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedCoxNet(TrainedNet, HasOwnRecalibration):
+class TrainedCoxNet(TrainedNet, HasOwnRecalibration, HasRule):
     """As in R's glmnet, the link is not centred. The `baseline` is the hazard where the link equals `centre`."""
 
     strata: Strata
@@ -116,6 +121,11 @@ class TrainedCoxNet(TrainedNet, HasOwnRecalibration):
     def predict(self, table: Table) -> Floats:
         stratum = self.strata.of(self.design.variables(table), table.n)
         return self.baseline.risk(self.link(table) - self.centre, stratum, self.horizons)
+
+    def rule(self, training: Table) -> Rule:
+        spelled = SpelledDesign(self.design)
+        hazards = cumulative_hazards(self.baseline, self.horizons)
+        return CoxRule(spelled.score(self.beta), hazards, self.centre, strata_levels(self.strata, spelled))
 
     def pooled(self, fits: Sequence[Trained], table: Table) -> Floats:
         return pooled_risk(fits, table)

@@ -12,8 +12,11 @@ from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import HasCoefficients, HasLink
 from rvalid.models.base.penalty_path import HasPenaltyPath, PenaltyPath
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.written_rules import HasRule
 from rvalid.models.glmnet.path import FittedPath, NetFit
 from rvalid.numerics.linalg import combine
+from rvalid.rules.designs import SpelledDesign
+from rvalid.rules.rule import MeanRule, Rule
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,8 +52,11 @@ class TrainedNet(Trained, HasCoefficients, HasLink, HasPenaltyPath):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedGlmNet(TrainedNet):
+class TrainedGlmNet(TrainedNet, HasRule):
     family: Family
+
+    def rule(self, training: Table) -> Rule:
+        return MeanRule(SpelledDesign(self.design).score(self.beta), self.family.link)
 
     def predict(self, table: Table) -> Floats:
         with np.errstate(all="ignore"):

@@ -1,7 +1,7 @@
 """What trained linear and mixed models share: a linear predictor, which a family's link turns into the mean."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,15 @@ from rvalid.models.base.aliasing import check_estimable, with_aliased
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.written_rules import HasRule
+from rvalid.rules.designs import SpelledDesign
+from rvalid.rules.rule import MeanRule, Rule
+from rvalid.rules.score import Score
 from rvalid.text import quoted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResiduals):
+class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResiduals, HasRule):
     """`beta` has the coefficients of the columns that were `kept`. `weights` include any binomial trials."""
 
     model: FormulaModel
@@ -56,6 +60,14 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
     def doubts(self, table: Table) -> list[str]:
         check_estimable(self.design, self.kept, self.sample.table, self.weights, table)
         return []
+
+    def score(self) -> Score:
+        spelled = SpelledDesign(self.design)
+        aliased = spelled.aliased(self.kept, self.sample.table, self.weights)
+        return replace(spelled.score(self.beta, self.kept), aliased=aliased)
+
+    def rule(self, training: Table) -> Rule:
+        return MeanRule(self.score(), self.family.link)
 
     def fixed_columns(self, table: Table) -> tuple[Floats, Floats]:
         """The kept columns and the offset of new rows. The offset is NaN where any predictor is missing."""

@@ -29,8 +29,10 @@ from rvalid.models.mixed.design import RandomDesign, TermRows
 from rvalid.models.mixed.estimates import MixedEstimates
 from rvalid.models.mixed.identifiability import has_ridge
 from rvalid.models.mixed.prediction_variance import leverages, mean_variances, new_level_variances, satterthwaite_df
+from rvalid.models.mixed.rule import cluster_effects
 from rvalid.numerics.linalg import combine
 from rvalid.quantiles import critical, p_value
+from rvalid.rules.score import Score
 
 _UNDETERMINED = (
     "These data cannot determine all the variances and correlations: other values fit equally well. Look for a random "
@@ -63,6 +65,10 @@ class TrainedMixed(LinearPredictor, HasDiagnostics, HasInference, HasProfile, Ha
 
     def link(self, table: Table) -> Floats:
         return self._linear_predictor(*self.fixed_columns(table), self._random_terms(table))
+
+    def score(self) -> Score:
+        random = cluster_effects(self.random, self.estimates.modes) if self.uses_modes else ()
+        return replace(super().score(), random=random)
 
     def _random_terms(self, table: Table) -> list[TermRows]:
         return self.random.rows(table) if self.uses_modes else []

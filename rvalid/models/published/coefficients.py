@@ -58,7 +58,7 @@ class Equation:
                     eta += coefficient * math.prod(own[key] for own, key in zip(columns, suffixes, strict=True))
         return np.asarray(eta)
 
-    def _named_levels(self, label: str) -> list[str]:
+    def named_levels(self, label: str) -> list[str]:
         """The levels of a factor that have a coefficient in some term."""
         found = (key[term.index(label)] for term, given in self.by_term.items() if label in term for key in given)
         return list(dict.fromkeys(found))
@@ -69,7 +69,7 @@ class Equation:
             columns = value.values.reshape(len(value), -1).T
             names = [""] if len(columns) == 1 else value.names or [str(j + 1) for j in range(len(columns))]
             return dict(zip(names, columns, strict=True))
-        named = self._named_levels(label)
+        named = self.named_levels(label)
         if value.contrast or value.origin == "logical" or (value.ordered and ".L" in named):
             matrix, names = coding(value, full)
             return {name: value.by_level(column) for name, column in zip(names, matrix.T, strict=True)}
@@ -91,7 +91,7 @@ class Equation:
             label + level
             for label, value in variables.items()
             if isinstance(value, Factor) and not (value.contrast or value.ordered)
-            for level in self._named_levels(label)
+            for level in self.named_levels(label)
             if level not in value.levels
         ]
         if not unused:

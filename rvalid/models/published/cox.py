@@ -12,6 +12,7 @@ from rvalid.arrays import Floats
 from rvalid.censoring.baseline import risk_from
 from rvalid.errors import RvalidError
 from rvalid.formula.terms import Terms
+from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.models.base.model import Model, Setting
 from rvalid.models.base.recalibrating import HasOwnRecalibration
@@ -21,9 +22,12 @@ from rvalid.models.base.traits import Traits
 from rvalid.models.cox.regression import Cox
 from rvalid.models.published.coefficients import INTERCEPT, read_equation
 from rvalid.models.published.model import Published, TrainedEquation
+from rvalid.models.published.rule import published_score
 from rvalid.responses.follow_up import checked_horizon, checked_horizons, written
 from rvalid.responses.response import Response
 from rvalid.responses.survival import Survival, SurvivalScores, survival_response
+from rvalid.rules.rule import Rule
+from rvalid.rules.survival import CoxRule, CoxScoreRule
 from rvalid.text import series_of
 
 
@@ -107,6 +111,12 @@ class _TrainedCoxEquation(TrainedEquation, HasOwnRecalibration):
     @property
     def intercept_words(self) -> str:
         return "baseline hazard"
+
+    def rule(self, training: Table) -> Rule:
+        score, survival = published_score(self.equation), self.model.baseline_survival
+        if survival is None:
+            return CoxScoreRule(score, int(np.size(self.model.horizon)))
+        return CoxRule(score, -np.log(np.atleast_2d(survival)))
 
     def recalibration(self, formula: str) -> Model:
         return Cox(formula=formula, horizon=self.model.horizon, event=self.model.event)

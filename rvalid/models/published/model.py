@@ -18,9 +18,12 @@ from rvalid.models.base.model import Fit, Setting
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
+from rvalid.models.base.written_rules import HasRule
 from rvalid.models.published.coefficients import Equation, read_equation
+from rvalid.models.published.rule import published_score
 from rvalid.responses.by_family import family_response, no_rows
 from rvalid.responses.response import Response
+from rvalid.rules.rule import MeanRule, Rule
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -66,7 +69,7 @@ class Published(FormulaModel):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedEquation(Trained, HasCoefficients, HasLink):
+class TrainedEquation(Trained, HasCoefficients, HasLink, HasRule):
     model: Published
     equation: Equation
 
@@ -78,6 +81,9 @@ class TrainedEquation(Trained, HasCoefficients, HasLink):
 
     def predict(self, table: Table) -> Floats:
         return self.model.mean(self.link(table))
+
+    def rule(self, training: Table) -> Rule:
+        return MeanRule(published_score(self.equation), self.model.family.link)
 
     def doubts(self, table: Table) -> list[str]:
         self.link(table)  # It refuses coefficients that do not match these rows, which is more than a doubt.

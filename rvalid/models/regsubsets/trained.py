@@ -9,11 +9,14 @@ from rvalid.arrays import Floats, Ints
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import HasCoefficients, HasInference, HasIntervals, HasLink
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.written_rules import HasRule
 from rvalid.numerics.linalg import combine
+from rvalid.rules.designs import SpelledDesign
+from rvalid.rules.rule import MeanRule, Rule
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedSubset(Trained, HasCoefficients, HasLink):
+class TrainedSubset(Trained, HasCoefficients, HasLink, HasRule):
     """`beta` has a value for each of the design's columns that were `kept`."""
 
     kept: Ints
@@ -32,6 +35,9 @@ class TrainedSubset(Trained, HasCoefficients, HasLink):
         for value in variables.values():
             eta[value.missing()] = np.nan
         return eta
+
+    def rule(self, training: Table) -> Rule:
+        return MeanRule(SpelledDesign(self.design).score(self.beta, self.kept), "identity")
 
     def predict(self, table: Table) -> Floats:
         return self.link(table)

@@ -21,12 +21,15 @@ from rvalid.models.base.specification import Specification
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped, Wrapper
+from rvalid.models.base.written_rules import HasRule, rule_of
 from rvalid.procedures.base_models import base_models, train_together, wrapped
 from rvalid.procedures.imputation.columns import Predictor, learn_columns, read, written
 from rvalid.procedures.imputation.imputers import Imputation, Imputer, by_draws, by_regression, by_typical
 from rvalid.procedures.imputation.indicators import Flagged, indicators_for, with_flags, with_indicator_terms
 from rvalid.procedures.imputation.pooling import PooledFit
+from rvalid.procedures.imputation.rule import filling_rule
 from rvalid.rng import derive_seed, resolve_seed
+from rvalid.rules.rule import Rule
 
 _MOST_IMPUTATIONS = 1000
 _METHODS = {
@@ -171,7 +174,7 @@ def _is_fillable(table: Table, name: str) -> bool:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Filled(Wrapped):
+class Filled(Wrapped, HasRule):
     """A model trained on one imputation, with the imputer that fills new rows for it."""
 
     columns: Sequence[Predictor]
@@ -180,6 +183,9 @@ class Filled(Wrapped):
 
     def passed_on(self, table: Table) -> Table:
         return written(table, self.columns, self.imputer.fill(read(table, self.columns)))
+
+    def rule(self, training: Table) -> Rule:
+        return filling_rule(rule_of(self.inner, self.passed_on(training)), self.columns, self.imputer, training)
 
     def needs(self) -> list[Node]:
         helpers = [Name(column.name) for column in self.columns] if self.imputer.uses_others else []

@@ -3,7 +3,7 @@
 Values are held as a row for each column, with NaN for a gap.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -17,7 +17,7 @@ from rvalid.procedures.imputation.columns import Predictor, with_typical
 from rvalid.procedures.imputation.regressions import ImputationModel, regress
 
 _LEAST_ROWS_PER_CLUSTER = 1.5
-_SWEEPS = 10
+SWEEPS = 10
 _ROWS_PER_PREDICTOR = 3
 _MOST_PREDICTORS = 100
 _LEAST_SPREAD = 1e-8
@@ -113,7 +113,7 @@ def _gap_rows(values: Floats) -> dict[int, Ints]:
 
 def _sweeps(gaps: Mask) -> range:
     """If no row has two gaps, the last sweep alone gives what all would."""
-    return range(_SWEEPS) if (gaps.sum(axis=0) > 1).any() else range(_SWEEPS - 1, _SWEEPS)
+    return range(SWEEPS) if (gaps.sum(axis=0) > 1).any() else range(SWEEPS - 1, SWEEPS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,12 +132,17 @@ class ChainedEquations:
     uniforms: Floats | None = None
     _fitted: dict[int, tuple[Ints, ImputationModel]] = field(default_factory=dict)
 
+    def fit_regressions(self, wanted: Iterable[int]) -> dict[int, tuple[Ints, ImputationModel]]:
+        """For these columns and perhaps others, which predictors each is regressed on, and the regression."""
+        if unfitted := [j for j in wanted if j not in self._fitted]:
+            training = _WorkingMatrix(self.columns, self.completed)
+            self._fitted.update({j: training.regress(j, np.flatnonzero(self.known[j])) for j in unfitted})
+        return self._fitted
+
     def fill(self, values: Floats) -> Floats:
         if not (gaps := _gap_rows(values)):
             return values
-        if unfitted := [j for j in gaps if j not in self._fitted]:
-            training = _WorkingMatrix(self.columns, self.completed)
-            self._fitted.update({j: training.regress(j, np.flatnonzero(self.known[j])) for j in unfitted})
+        self.fit_regressions(gaps)
         matrix = _WorkingMatrix(self.columns, values)
         for sweep in _sweeps(np.isnan(values)):
             for j, rows in gaps.items():
@@ -170,7 +175,7 @@ def by_draws(
     random = np.random.default_rng(seed % 2**32)
     spread = response.std(axis=1, keepdims=True)
     helpers = (response - response.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
-    quantiles = np.broadcast_to((np.arange(m) + 0.5) / m, (_SWEEPS, len(columns), m))
+    quantiles = np.broadcast_to((np.arange(m) + 0.5) / m, (SWEEPS, len(columns), m))
     uniforms = random.permuted(quantiles, axis=2)
     imputations = []
     for i in range(m):
@@ -192,7 +197,7 @@ def _complete(
     seen = {j: np.flatnonzero(~np.isnan(values[j])) for j in gaps}
     owners = {j: _owning_clusters(values[j], groupings) for j in gaps}
     matrix = _WorkingMatrix(columns, values, helpers)
-    for _ in range(_SWEEPS if len(gaps) > 1 else 1):
+    for _ in range(SWEEPS if len(gaps) > 1 else 1):
         for j, rows in gaps.items():
             if random is not None and (codes := owners[j]) is not None:
                 matrix.put(j, rows, matrix.draw_for_clusters(j, values[j], codes, random)[codes[rows]])

@@ -10,7 +10,10 @@ from rvalid.formula.values.vectors import Numbers
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Model
 from rvalid.models.base.wrappers import Wrapped
+from rvalid.models.base.written_rules import HasRule, rule_of
 from rvalid.procedures.base_models import RewritesFormula, map_base_models
+from rvalid.rules.imputation import FlaggingRule
+from rvalid.rules.rule import Rule
 from rvalid.text import clip
 
 
@@ -59,13 +62,21 @@ def with_indicator_terms(model: Model, indicators: Mapping[str, str], header: tu
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Flagged(Wrapped):
+class Flagged(Wrapped, HasRule):
     """Marks the gaps of new rows before they are filled."""
 
     indicators: Mapping[str, str]
 
     def passed_on(self, table: Table) -> Table:
         return with_flags(table, self.indicators)
+
+    def rule(self, training: Table) -> Rule:
+        wanted = {name for node in self.inner.needs() for name in names_in(node)}
+        columns: dict[str, list[str]] = {}
+        for name, indicator in self.indicators.items():
+            if indicator in wanted:
+                columns.setdefault(indicator, []).append(name)
+        return FlaggingRule(rule_of(self.inner, self.passed_on(training)), columns)
 
     def needs(self) -> list[Node]:
         inner = self.inner.needs()

@@ -24,10 +24,15 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasDeviance
 from rvalid.models.base.trained import Ability, Choice, Trained
 from rvalid.models.base.wrappers import without_random_effects
+from rvalid.models.base.written_rules import HasRule, rule_of
+from rvalid.rules.imputation import PooledRule
+from rvalid.rules.rule import Rule
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink, HasOwnRecalibration, HasRandomEffects):
+class PooledFit(
+    Trained, HasCoefficients, HasImputedFits, HasInference, HasLink, HasOwnRecalibration, HasRandomEffects, HasRule
+):
     """It has an ability if its fits do. A row with no gap is predicted by the mean coefficients, which it prints.
 
     A row with gaps gets the mean of the predictions for its imputations.
@@ -91,6 +96,10 @@ class PooledFit(Trained, HasCoefficients, HasImputedFits, HasInference, HasLink,
             return self._mean_link(table)
         with np.errstate(all="ignore"):
             return np.where(gaps, self.family.curve.apply(self.predict(table)), self._mean_link(table))
+
+    def rule(self, training: Table) -> Rule:
+        link = None if self.family is None else self.family.link
+        return PooledRule.of([rule_of(fit, training) for fit in self.fits], link)
 
     def needs(self) -> list[Node]:
         return [node for fit in self.fits for node in fit.needs()]
