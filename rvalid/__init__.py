@@ -60,6 +60,7 @@ from rvalid.procedures.original_scale import original_scale
 from rvalid.procedures.recalibrate import recalibrate
 from rvalid.procedures.stepwise.step import step
 from rvalid.procedures.tune import tune
+from rvalid.publishing.equation import equation
 from rvalid.reporting.report import report
 from rvalid.resampling.final_fit import final_fit
 from rvalid.resampling.schemes.bootstrap import bootstrap, oob
@@ -97,6 +98,7 @@ __all__ = [
     "dataset",
     "decision_curve",
     "drop1",
+    "equation",
     "external",
     "final_fit",
     "fitted",

@@ -1,0 +1,1 @@
+"""Keeping a model: its equation, and a file that holds what prediction needs."""
