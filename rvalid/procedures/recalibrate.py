@@ -58,7 +58,9 @@ class _Inputs(Specification):
         return learned_by_response(self.original)
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
-        return coded_response(self.original, value, weights)
+        response = coded_response(self.original, value, weights)
+        own = self.original.trained.final.can(HasOwnRecalibration)
+        return own.recalibrated_response(response) if own else response
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
