@@ -7,7 +7,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.censoring.events import Events
-from rvalid.censoring.partial_likelihood import PartialLikelihood, maximise, safe_inverse
+from rvalid.censoring.partial_likelihood import CoxMaximum, PartialLikelihood, maximise, safe_inverse
 from rvalid.censoring.risk_sets import RiskSets, group_sums
 from rvalid.numerics.linalg import combine, orthonormalise
 
@@ -49,7 +49,8 @@ class CoxSolution:
     compares rows of one stratum that are at risk of an event, so only their differences decide what is aliased.
     """
 
-    def __init__(self, data: CoxData) -> None:
+    def __init__(self, data: CoxData, start: Floats | None = None) -> None:
+        """`start` is a guess at each column's coefficient."""
         self.data = data
         self.events = Events(data.sets, data.status, data.weight)
         compared = self.events.are_ever_at_risk
@@ -58,11 +59,25 @@ class CoxSolution:
         self.kept = decomposition.kept
         self._from_basis = decomposition.back[self.kept]
         self.basis = self._from_basis.T @ centred[self.kept]
+        self._offset = centred[-1].copy()
+        guess = None if start is None else decomposition.upper @ start[self.kept]
         with np.errstate(all="ignore"):
-            self.null = PartialLikelihood(self.events, centred[-1].copy())
-            self.likelihood, self._estimates, self.converged, self.is_monotone = maximise(self.null, self.basis)
+            self.likelihood, self._estimates, self.converged, self.is_monotone = self._maximum(guess)
         self.beta = self._from_basis @ self._estimates
         """The coefficients of the columns that were `kept`, which are those that are not aliased."""
+
+    def _maximum(self, guess: Floats | None) -> CoxMaximum:
+        """A finite coefficient is the same from any start. A runaway one must start at 0 to stop where R's does."""
+        if guess is not None:
+            found = maximise(PartialLikelihood(self.events, self._offset + guess @ self.basis), self.basis)
+            if found.converged and not found.is_monotone:
+                return found._replace(estimates=guess + found.estimates)
+        return maximise(self.null, self.basis)
+
+    @cached_property
+    def null(self) -> PartialLikelihood:
+        with np.errstate(all="ignore"):
+            return PartialLikelihood(self.events, self._offset)
 
     @property
     def log_lik(self) -> float:

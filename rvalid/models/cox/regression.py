@@ -1,8 +1,8 @@
 """Cox's proportional hazards model."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import overload
+from dataclasses import dataclass, field, fields, replace
+from typing import Self, overload
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class Cox(FormulaModel):
     specials = ("Surv", "strata")
 
     horizon: Horizons | None = None
+    start: Mapping[tuple[str, tuple[str, ...]], Floats] = field(default_factory=dict)
+    """Coefficients to start from, by the cause and the names of the columns."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,6 +66,14 @@ class Cox(FormulaModel):
             raise RvalidError("The weights of a Cox model must be above 0. Leave rows out with subset=.")
         return survival_response(name, value, self.horizon, self.event)
 
+    def primed(self, sample: Sample) -> Self:
+        try:
+            causes = self.train(sample).causes
+        except RvalidError:  # Each fold then says what is wrong with it.
+            return self
+        finite = [each for each in causes if not each.notes]
+        return replace(self, start={(each.cause, each.design.names): each.solution.beta for each in finite})
+
     def train(self, sample: Sample) -> TrainedCox:
         times = sample.response
         assert isinstance(times, Survival)
@@ -89,7 +99,8 @@ class Cox(FormulaModel):
         sets = times.risk_sets(strata.of(variables, len(times)), len(strata.seen))
         weights = self.fitting_weights(sample)
         weights = np.ones(len(times)) if weights is None else weights
-        solution = CoxSolution(CoxData(columns, sets, 1.0 * (times.status == code), weights, offset))
+        data = CoxData(columns, sets, 1.0 * (times.status == code), weights, offset)
+        solution = CoxSolution(data, self.start.get((cause, design.names)))
         return TrainedCox(
             design=design,
             notes=_fitting_notes(solution, design.names[1:], cause),

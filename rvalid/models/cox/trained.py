@@ -121,6 +121,11 @@ class TrainedCox(
     def intercept_words(self) -> str:
         return "baseline hazard"
 
+    @property
+    def causes(self) -> "list[TrainedCox]":
+        """The model of each cause, the event's first."""
+        return [self]
+
     def rows_of(self, table: Table) -> CoxRows:
         variables = self.design.variables(as_seen_by(self.cause, table))
         columns, offset = predictors(self.design, variables, table.n)

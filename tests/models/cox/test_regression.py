@@ -130,6 +130,16 @@ def test_what_cannot_be_fitted_is_refused(formula, options, message):
         coxph(formula, PATIENTS, **options)
 
 
+@pytest.mark.filterwarnings("ignore:A coefficient may be infinite")
+def test_starting_from_the_fit_to_all_rows_changes_no_fold_even_where_a_coefficient_runs_away():
+    first_events = PATIENTS.index.isin(PATIENTS.query("status == 1").index[:2])
+    data = PATIENTS.assign(rare=(PATIENTS.spared == 1) | first_events)
+    model, folds = coxph(f"{FORMULA} + rare", horizon=HORIZON), PATIENTS.index // 40
+    by_hand = [predict(model.fit(data[folds != k]), data[folds == k], "response") for k in range(3)]
+    found = predictions(cv(model, data, folds=folds)).predicted
+    np.testing.assert_allclose(found, pd.concat(by_hand), rtol=1e-6, atol=0)
+
+
 def test_strata_balances_the_events():
     table = predictions(cv(coxph(FORMULA), PATIENTS, k=5, strata="status", seed=1))
     assert np.ptp(table.groupby("fold").actual.sum()) <= 1
