@@ -6,10 +6,9 @@ from rvalid.intervals.full import Full, OneFit
 from rvalid.intervals.independent import Independent
 from rvalid.intervals.method import Method
 from rvalid.intervals.nested import Nested
-from rvalid.intervals.serial import Serial
+from rvalid.intervals.serial import Serial, follows_in_time
 from rvalid.metrics.metric import Metric
 from rvalid.resampling.pairs import scored_by
-from rvalid.resampling.refits import Job
 from rvalid.results.held_out import HeldOut
 
 INTERVALS = ["auto", "naive", "full", "nested"]
@@ -29,7 +28,7 @@ def method_for(held_out: HeldOut, interval: str = "auto", nested_reps: int = NES
     if interval == "auto" and held_out.run is None:
         return Independent(scheme.caveat if len(held_out.reps) > 1 else "")
     run = held_out.require_run("interval='full'")
-    if scheme.goes_forward_in_time or "time" in scheme.columns or Job.of(run).feeds_back:
+    if follows_in_time(run):
         return Serial()
     if len(run.splits) == 1 and not scheme.has_trees:
         return OneFit() if interval == "full" else Independent()

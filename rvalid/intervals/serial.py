@@ -20,6 +20,8 @@ from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate
 from rvalid.resampling.refits import Job
 from rvalid.results.held_out import HeldOut
+from rvalid.results.run import Run
+from rvalid.splits.times import forward_origins
 
 _WAVES = 0.3
 """Times T^(2/3). The paper's 0.4 is for an autocorrelation up to 0.7, and forecast errors often have more."""
@@ -58,6 +60,17 @@ class Serial(Method):
         )
 
 
+def follows_in_time(run: Run) -> bool:
+    """Whether the tested rows are a series: by `time`, by the model's lags, or by given folds that only look back."""
+    if run.scheme.structure.time is not None or "time" in run.scheme.columns:
+        return True
+    if run.target is not None:
+        return run.target.has_lags
+    if run.splits.complementary or run.groups is not None or not run.scheme.folds_may_be_blocks:
+        return Job.of(run).origins is not None
+    return forward_origins(run.splits, np.arange(run.splits.n)) is not None
+
+
 def _times(held_out: HeldOut) -> tuple[Ints, int]:
     """Each case's place among the times that were tested, and the number of waves."""
     run = held_out.require_run("An interval that allows for time")
@@ -69,10 +82,10 @@ def _times(held_out: HeldOut) -> tuple[Ints, int]:
         of_row = rows if times is None else times[rows]
     distinct, time = np.unique(of_row[held_out.case_rows], return_inverse=True)
     waves = _WAVES * len(distinct) ** (2 / 3)
-    ahead = held_out.ahead
-    if ahead is not None and (len(run.splits) > 1 or Job.of(run).feeds_back):
+    if len(run.splits) > 1 or Job.of(run).feeds_back or (run.target is not None and run.target.is_forecast):
         # The errors of one origin go together, so no wave may be shorter than twice the furthest step ahead.
-        waves = min(waves, len(distinct) / ahead.max())
+        ahead = held_out.ahead
+        waves = min(waves, len(distinct) / (run.splits.n_test if ahead is None else ahead).max())
     return time, min(max(int(waves), _FEWEST_WAVES), len(distinct) - 1)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import signal, stats
+from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit
 
 from rvalid import *
 from tests.reference import metric, same
@@ -68,6 +69,17 @@ def test_neither_the_order_of_the_rows_nor_copies_of_them_matter(validate):
     once, thrice = (metric(validate(each), "mse") for each in (data, panel))
     assert once.interval == "serial"
     same(thrice[BOUNDS], once[BOUNDS])
+
+
+@pytest.mark.filterwarnings("ignore:Dropped 1 of")
+def test_rows_in_order_need_no_column_of_times():
+    data = series(120)
+    looking_back, in_time = (
+        metric(cv(lm("y ~ x"), data, folds=TimeSeriesSplit(5), time=t), "mse") for t in (None, "t")
+    )
+    same(looking_back[BOUNDS], in_time[BOUNDS])
+    assert metric(external(lm("y ~ lag(x)", data[:80]), data[80:]), "mse").interval == "serial"
+    assert metric(cv(lm("y ~ x"), data, folds=ShuffleSplit(3), seed=1), "mse").interval == "full"
 
 
 def test_a_users_metric_resamples_stretches_of_time():
