@@ -13,7 +13,7 @@ from rvalid.arrays import Floats
 from rvalid.assess.curves import pr_curve, roc, roc_columns, with_both_classes
 from rvalid.errors import RvalidError
 from rvalid.figure_data.quoted_estimates import area_and_interval, average_precision, threshold_in_use
-from rvalid.figure_data.roc_curve import estimated_roc
+from rvalid.figure_data.roc_curve import corrected_point, estimated_roc
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
 from rvalid.plots.inputs import Series, by_event, model_series, timed
 from rvalid.plots.labels import percent, with_score, written
@@ -49,7 +49,7 @@ def plot_roc(
     """Draw each model's ROC curve, with its AUC and the line of chance. In R: ``plot(pROC::roc(...))``.
 
     The area under the curve is the estimate of `auc`. So over folds it is the mean of their curves, and after a
-    bootstrap it is corrected for optimism. The threshold is marked at the held-out predictions' own rates.
+    bootstrap it is corrected for optimism. The threshold is marked at the rates that `summary` gives.
     Three or more classes get a curve each, against the rest. For survival times the event is one by the horizon.
 
     Parameters
@@ -113,7 +113,10 @@ def draw_roc(
             lines(ax, folds[i].curves, color=look.color, linestyle=[look.linestyle], alpha=0.4, label=label)
         elif alone:
             ax.fill_between(fpr, sensitivity, color=look.color, alpha=0.12, linewidth=0)
-        _mark_threshold(ax, each, "fpr", "sensitivity", threshold, look)
+        if (cut := _threshold_to_mark(each, threshold)) is not None:
+            is_corrected = each.held_out.scheme.corrects_optimism and each.held_out.response.has_threshold
+            point = corrected_point(each.held_out, cut) if is_corrected else _reached(each, "fpr", "sensitivity", cut)
+            _mark(ax, point, cut, look)
     ax.plot([0, 1], [0, 1], linestyle=":", label="Chance", **GUIDE)
     unit_square(ax)
     note = sampled(len(folds[0].curves), folds[0].total, "folds") if folds else ""
@@ -153,16 +156,21 @@ def _has_usual_threshold(each: Series) -> bool:
     return held_out.threshold is not None or held_out.predictions.scale == "scores" or held_out.are_probabilities
 
 
-def _mark_threshold(ax: Axes, each: Series, across: str, up: str, threshold: float | None, look: Look) -> None:
-    """The point of the curve at which the threshold puts the model."""
-    if threshold is None and not _has_usual_threshold(each):
-        return
-    cut = each.held_out.cut(threshold)
+def _threshold_to_mark(each: Series, threshold: float | None) -> float | None:
+    return each.held_out.cut(threshold) if threshold is not None or _has_usual_threshold(each) else None
+
+
+def _reached(each: Series, across: str, up: str, cut: float) -> tuple[float, float] | None:
+    """The point of the pooled curve at which a threshold puts the model."""
     reached = each.table[each.table.threshold >= cut]
-    if reached.empty:
+    return None if reached.empty else (reached[across].iloc[-1], reached[up].iloc[-1])
+
+
+def _mark(ax: Axes, point: tuple[float, float] | None, cut: float, look: Look) -> None:
+    if point is None:
         return
     style: dict[str, Any] = {"markerfacecolor": "white", "markeredgewidth": 1.5}
-    ax.plot(reached[across].iloc[-1], reached[up].iloc[-1], "o", color=look.color, zorder=3, **style)
+    ax.plot(*point, "o", color=look.color, zorder=3, **style)
     ax.plot([], [], "o", color=GREY, label=f"Threshold {cut:.4g}", **style)
 
 
@@ -198,7 +206,8 @@ def plot_pr(
         recall, precision = _vertices(each.table, "recall", "precision").T
         steps = np.append(0, recall), np.append(precision[0], precision)
         series(ax, *steps, look, marker="", drawstyle="steps-pre", label=label)
-        _mark_threshold(ax, each, "recall", "precision", threshold, look)
+        if (cut := _threshold_to_mark(each, threshold)) is not None:
+            _mark(ax, _reached(each, "recall", "precision", cut), cut, look)
     for rate in dict.fromkeys(each.table.precision.iloc[-1] for each in drawn):
         ax.plot([0, 1], [rate, rate], linestyle=":", label="Chance", **GUIDE)
     unit_square(ax)

@@ -33,3 +33,9 @@ def test_the_curve_that_is_drawn_has_the_area_that_is_printed(validate):
     assert trapezoid(sensitivity, fpr) == pytest.approx(row.estimate, abs=0.002)
     assert (np.diff(sensitivity) > -1e-12).all()
     assert f"{row.estimate:.3f} (95% CI {row.conf_low:.3f}, {row.conf_high:.3f})" in line.get_label()
+
+
+def test_a_bootstraps_threshold_is_marked_at_its_corrected_rates():
+    result = bootstrap(RISK, SAMPLE, 10, seed=1)
+    specificity, sensitivity = optimism(result, metrics=["specificity", "sensitivity"]).corrected
+    np.testing.assert_allclose(plot_roc(result, ax=DETACHED).lines[1].get_xydata(), [[1 - specificity, sensitivity]])
