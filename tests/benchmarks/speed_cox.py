@@ -44,7 +44,7 @@ def competing_risks(n):
     def validate(frame, runs):
         for _ in range(runs):
             result = cv(model, frame, k=5, seed=1)
-            summary(result, metrics=["concordance", "uno_c", "auc", "brier", "oe_ratio", "calibration_slope", "ici"])
+            summary(result, interval="naive")  # The default makes more fits for the smaller cohort only.
             calibration(result)
 
     return partial(validate, competing_cohort(n), 1), partial(validate, competing_cohort(n // 10), 10)
