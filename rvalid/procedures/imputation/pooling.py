@@ -131,7 +131,8 @@ class PooledFit(
         return self._each(HasOwnRecalibration)[0].recalibration(formula)
 
     def completed(self, table: Table) -> Table:
-        return self.fits[0].inputs(table)
+        first, filled = self.fits[0].final.can(HasOwnRecalibration), self.fits[0].inputs(table)
+        return filled if first is None else first.completed(filled)
 
     def fixed_part(self, within: Sample | None = None) -> Self:
         return replace(self, fits=[without_random_effects(fit, within) or fit for fit in self.fits])
