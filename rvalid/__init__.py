@@ -73,7 +73,7 @@ from rvalid.splits.spatial import spatial_folds
 from rvalid.tables.result_frame import returning_results
 from rvalid.tables.table import kable
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AIC",
