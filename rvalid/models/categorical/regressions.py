@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import overload
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from rvalid.models.base.absent_classes import absent_classes
 from rvalid.models.base.aliasing import fit_notes
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.model_functions import model_function
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
@@ -136,24 +136,7 @@ def _notes(solution: CategoricalSolution, names: tuple[str, ...], response: Resp
     return absent_classes(response, solution.present) + fit_notes(names, solution.kept, solution.maximum.status)
 
 
-@overload
-def multinom(
-    formula: str,
-    data: None = None,
-    *,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Multinom: ...
-@overload
-def multinom(
-    formula: str,
-    data: Data,
-    *,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
+@model_function
 def multinom(
     formula: str,
     data: Data | None = None,
@@ -183,24 +166,7 @@ def multinom(
     return fit_or_specify(model, data)
 
 
-@overload
-def polr(
-    formula: str,
-    data: None = None,
-    *,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Polr: ...
-@overload
-def polr(
-    formula: str,
-    data: Data,
-    *,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
+@model_function
 def polr(
     formula: str,
     data: Data | None = None,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from rvalid.frames import Data, PerRow
 from rvalid.models.base.abilities import HasOutOfBag
 from rvalid.models.base.estimators import EstimatorModel, catching_complaints, training_notes
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.model_functions import model_function
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
@@ -151,34 +152,7 @@ class TrainedForest(Trained, HasOutOfBag):
         return splits, np.concatenate(parts)
 
 
-@overload
-def random_forest(
-    formula: str,
-    data: None = None,
-    *,
-    ntree: int = 500,
-    mtry: int | None = None,
-    nodesize: int | None = None,
-    event: object = None,
-    seed: int | None = None,
-    env: Mapping[str, object] | None = None,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-) -> Forest: ...
-@overload
-def random_forest(
-    formula: str,
-    data: Data,
-    *,
-    ntree: int = 500,
-    mtry: int | None = None,
-    nodesize: int | None = None,
-    event: object = None,
-    seed: int | None = None,
-    env: Mapping[str, object] | None = None,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-) -> Fit: ...
+@model_function
 def random_forest(
     formula: str,
     data: Data | None = None,

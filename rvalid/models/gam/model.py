@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import overload
 
-from rvalid.arguments import choice, data_may_come_second
+from rvalid.arguments import choice
 from rvalid.arrays import Floats
 from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.terms import Terms
@@ -12,6 +11,7 @@ from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.model_functions import family_model_function
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
 from rvalid.models.gam.criteria import CRITERIA
@@ -67,33 +67,7 @@ class AdditiveModel(FormulaModel):
         )
 
 
-@overload
-def gam(
-    formula: str,
-    family: Family | str = gaussian,
-    data: None = None,
-    *,
-    method: str = "GCV.Cp",
-    weights: PerRow | None = None,
-    event: Hashable = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> AdditiveModel: ...
-@overload
-def gam(
-    formula: str,
-    family: Family | str = gaussian,
-    data: Data = ...,
-    *,
-    method: str = "GCV.Cp",
-    weights: PerRow | None = None,
-    event: Hashable = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
-@data_may_come_second
+@family_model_function
 def gam(
     formula: str,
     family: Family | str = gaussian,

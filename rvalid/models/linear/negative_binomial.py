@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from rvalid.models.base.abilities import LogLikelihood
 from rvalid.models.base.fold_results import FoldResults, Want
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.model_functions import model_function
 from rvalid.models.base.notes import Note
 from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
@@ -110,28 +111,7 @@ class TrainedNegativeBinomial(TrainedRegression, HasOwnRecalibration):
         return [*super().printout(coefficients, deleted), theta, [f"2 x log-likelihood:  {2 * row['log_lik']:.3f}"]]
 
 
-@overload
-def glm_nb(
-    formula: str,
-    data: None = None,
-    *,
-    link: str = "log",
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> NegativeBinomialRegression: ...
-@overload
-def glm_nb(
-    formula: str,
-    data: Data,
-    *,
-    link: str = "log",
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
+@model_function
 def glm_nb(
     formula: str,
     data: Data | None = None,

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any
 
-from rvalid.arguments import data_may_come_second
 from rvalid.arrays import Floats
 from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.values.vectors import Value
@@ -13,6 +12,7 @@ from rvalid.metrics.metric import Measure
 from rvalid.models.base.fold_results import FoldResults, Want
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.model_functions import family_model_function, model_function
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasKnownFamily
 from rvalid.models.base.traits import Traits
@@ -97,26 +97,7 @@ class Regression(FormulaModel, HasKnownFamily):
         )
 
 
-@overload
-def lm(
-    formula: str,
-    data: None = None,
-    *,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Regression: ...
-@overload
-def lm(
-    formula: str,
-    data: Data,
-    *,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
+@model_function
 def lm(
     formula: str,
     data: Data | None = None,
@@ -152,31 +133,7 @@ def lm(
     return fit_or_specify(model, data)
 
 
-@overload
-def glm(
-    formula: str,
-    family: Family | str = gaussian,
-    data: None = None,
-    *,
-    weights: PerRow | None = None,
-    event: Hashable = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Regression: ...
-@overload
-def glm(
-    formula: str,
-    family: Family | str = gaussian,
-    data: Data = ...,
-    *,
-    weights: PerRow | None = None,
-    event: Hashable = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
-@data_may_come_second
+@family_model_function
 def glm(
     formula: str,
     family: Family | str = gaussian,

@@ -1,38 +1,16 @@
 """`lmer` and `glmer`."""
 
 from collections.abc import Hashable, Mapping
-from typing import overload
 
-from rvalid.arguments import data_may_come_second
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.model import Fit, Model, fit_or_specify
+from rvalid.models.base.model_functions import family_model_function, model_function
 from rvalid.models.mixed.model import MixedModel, mixed_family
 
 
-@overload
-def lmer(
-    formula: str,
-    data: None = None,
-    *,
-    REML: bool = True,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> MixedModel: ...
-@overload
-def lmer(
-    formula: str,
-    data: Data,
-    *,
-    REML: bool = True,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
+@model_function
 def lmer(
     formula: str,
     data: Data | None = None,
@@ -71,31 +49,7 @@ def lmer(
     return fit_or_specify(model, data)
 
 
-@overload
-def glmer(
-    formula: str,
-    family: Family | str,
-    data: None = None,
-    *,
-    weights: PerRow | None = None,
-    event: Hashable = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> MixedModel: ...
-@overload
-def glmer(
-    formula: str,
-    family: Family | str,
-    data: Data,
-    *,
-    weights: PerRow | None = None,
-    event: Hashable = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
-@data_may_come_second
+@family_model_function
 def glmer(
     formula: str,
     family: Family | str | None = None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any
 
 from rvalid.arguments import choice, whole
 from rvalid.arrays import Floats
@@ -12,6 +12,7 @@ from rvalid.frames import Data, PerRow
 from rvalid.models.base.fold_results import FoldResults, Want
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.model_functions import model_function
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
@@ -83,32 +84,7 @@ class BestSubset(FormulaModel):
         return search_folds(self, sample, splits, tick, method=self.method, size=self.size, nvmax=self.nvmax)
 
 
-@overload
-def regsubsets(
-    formula: str,
-    data: None = None,
-    *,
-    nvmax: int = 8,
-    method: str = "exhaustive",
-    size: int | None = None,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> BestSubset: ...
-@overload
-def regsubsets(
-    formula: str,
-    data: Data,
-    *,
-    nvmax: int = 8,
-    method: str = "exhaustive",
-    size: int | None = None,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
+@model_function
 def regsubsets(
     formula: str,
     data: Data | None = None,
