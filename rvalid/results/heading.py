@@ -11,7 +11,7 @@ from rvalid.results.held_out import HeldOut, scored_apart
 from rvalid.results.pairs import lacks_pairs
 from rvalid.results.run import Run
 from rvalid.results.weights import weights_stay_out
-from rvalid.text import counted, listing, quoted
+from rvalid.text import counted, quoted
 
 
 def heading(runs: Sequence[Run], metrics: Sequence[Metric]) -> list[str]:
@@ -25,8 +25,6 @@ def heading(runs: Sequence[Run], metrics: Sequence[Metric]) -> list[str]:
         lines.append("The model's weights enter its fit but not the metrics: for those, pass sampling_weights=")
     if failed := len({i for run in runs for i in run.results.failures}):
         lines.append(f"Failed in whole or part: {counted(failed, 'fold')}")
-    if len(runs[0].splits) > 1:
-        lines.append(f"Method: {_method(runs)}")
     return [line for line in lines if line]
 
 
@@ -62,17 +60,3 @@ def _title(runs: Sequence[Run]) -> str:
     if any(run.uses_seed for run in runs):
         details.append(f"seed {scheme.seed}")
     return f"{scheme.description[0].upper()}{scheme.description[1:]}: {', '.join(details)}"
-
-
-def _method(runs: Sequence[Run]) -> str:
-    """Which path ran, and why the shortcut declined if it did."""
-    refits = sum(int((~run.results.exact).sum()) for run in runs)
-    if refits == 0:
-        return "exact shortcut"
-    path = (
-        "refit"
-        if refits == sum(len(run.splits) for run in runs)
-        else f"exact shortcut, with {counted(refits, 'fold')} refitted"
-    )
-    reasons = listing(dict.fromkeys(run.results.reason for run in runs if run.results.reason), 2)
-    return f"{path} ({reasons})" if reasons else path
