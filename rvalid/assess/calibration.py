@@ -9,6 +9,7 @@ import pandas as pd
 
 from rvalid.arguments import flag, fraction, number, whole
 from rvalid.arrays import Floats
+from rvalid.assess.subgroups import divided
 from rvalid.errors import RvalidError
 from rvalid.intervals.naive import critical_for, effective_size, sandwich_error, wilson
 from rvalid.metrics.miscalibration import smooth_of
@@ -34,6 +35,7 @@ def calibration(
     bins: int | Sequence[float] = 10,
     level: float = 0.95,
     smooth: bool = False,
+    by: str | None = None,
 ) -> pd.DataFrame:
     """The mean outcome beside the prediction, in bins or along a curve. In R: ``rms::val.prob``, ``rms::calibrate``.
 
@@ -51,6 +53,8 @@ def calibration(
         curve of probabilities is cut off at 0 and 1. For survival times it is a Cox model on a spline of the risk,
         or with competing risks Fine and Gray's. After `bootstrap` it adds the `apparent` curve, and that curve
         `corrected` for optimism.
+    by
+        A column of the data or of the predictions. Each of its values gets its own bins or curve, named in `subgroup`.
 
     Examples
     --------
@@ -63,12 +67,12 @@ def calibration(
     level = fraction("level", level)
     smooth = flag("smooth", smooth)
     tables = []
-    for held_out in held_out_of(x, predicted, event):
+    for held_out, subgroup in divided(held_out_of(x, predicted, event), by):
         for which, view in enumerate(_views(held_out)):
             table = _curve(_for_curve(held_out, which), level) if smooth else _bins(held_out, which, cutting, level)
             if smooth and held_out.scheme.corrects_optimism:
                 table |= _corrected(held_out, which, table["predicted"])
-            tables.append((view, table))
+            tables.append((view, table | subgroup))
     return stack_scored(tables, level)
 
 
@@ -178,7 +182,9 @@ def _corrected(held_out: HeldOut, which: int, predicted: Floats) -> dict[str, Fl
     for folds, everywhere in on_all_rows(run):
         for i, counts in enumerate(run.splits.counts(folds)):
             original = held_out.alike(everywhere.take(np.arange(i * n, (i + 1) * n)))
-            gaps.append(curve_at(original.take(np.repeat(np.arange(n), counts)), grid) - curve_at(original, grid))
+            resample = original.take(np.repeat(np.arange(len(original.row)), counts[original.rows_of_run]))
+            if len(resample.row):
+                gaps.append(curve_at(resample, grid) - curve_at(original, grid))
     optimism = [defined_mean(column) for column in np.reshape(gaps, (-1, len(grid))).T]
     assert held_out.apparent is not None
     apparent = curve_at(held_out.apparent, predicted, rounded=False)

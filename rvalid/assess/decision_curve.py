@@ -1,20 +1,25 @@
 """What acting on predicted probabilities is worth."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rvalid.arguments import number
+from rvalid.arguments import choice, fraction, number
 from rvalid.arrays import Floats
+from rvalid.assess.subgroups import divided
 from rvalid.errors import RvalidError
-from rvalid.intervals.bootstrap import apparent_of, resampled_and_original, subtracts_optimism
+from rvalid.intervals.bootstrap import apparent_of
+from rvalid.intervals.choice import method_for
+from rvalid.metrics.net_benefit import net_benefits
 from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import Source, Vectors, held_out_of
 from rvalid.results.stacking import stack_scored
 
 _PURPOSE = "decision_curve"
+_OF_INTERVAL = ["std_error", "conf_low", "conf_high"]
 
 
 def decision_curve(
@@ -23,6 +28,9 @@ def decision_curve(
     *,
     event: Hashable = None,
     thresholds: ArrayLike | None = None,
+    level: float = 0.95,
+    interval: str = "auto",
+    by: str | None = None,
 ) -> pd.DataFrame:
     """The net benefit of acting on the predictions (Vickers and Elkin 2006). In R: ``dcurves::dca``.
 
@@ -32,6 +40,11 @@ def decision_curve(
         As for `roc`. The predictions must be probabilities.
     thresholds
         The risks at which one would act, each at least 0 and below 1. By default 0.01 to 0.99.
+    level, interval
+        As for `summary`, though not ``"nested"``. The interval holds at each threshold by itself, and there is none
+        where nobody would be treated.
+    by
+        A column of the data or of the predictions. Each of its values gets a curve, named in `subgroup`.
 
     Returns
     -------
@@ -42,10 +55,12 @@ def decision_curve(
 
     Examples
     --------
-    >>> decision_curve([1, 1, 0, 0], [0.9, 0.4, 0.5, 0.1], thresholds=[0.2]).round(3)
-           model  threshold  net_benefit  treat_all
-    0  predicted        0.2        0.438      0.375
+    >>> decision_curve([1, 1, 0, 0], [0.9, 0.4, 0.5, 0.1], thresholds=[0.2])[["net_benefit", "treat_all"]]
+       net_benefit  treat_all
+    0       0.4375      0.375
     """
+    level = fraction("level", level)
+    choice("interval", interval, ["auto", "naive", "full"])
     given = np.arange(1, 100) / 100 if thresholds is None else np.ravel(np.array(thresholds, object))
     risks = np.array([number("Each threshold", risk, 0, 1) for risk in given])
     if len(risks) == 0 or risks.max() == 1:
@@ -53,62 +68,32 @@ def decision_curve(
             "thresholds must hold at least one risk, and each must be below 1, where the odds are infinite."
         )
     tables = []
-    for held_out in held_out_of(x, predicted, event, classes=True):
-        views = held_out.as_events(_PURPOSE)
-        held_out.require_probabilities(_PURPOSE)
-        if held_out.scheme.corrects_optimism:
-            benefits = _after_bootstrap(held_out, risks)
-        else:
-            benefits = _benefits(held_out, risks)
-        for view, (net_benefit, treat_all) in zip(views, benefits, strict=True):
-            tables.append((view, {"threshold": risks, "net_benefit": net_benefit, "treat_all": treat_all}))
-    return stack_scored(tables)
+    for held_out, subgroup in divided(held_out_of(x, predicted, event, classes=True), by):
+        tables += [(view, _curve(view, risks, level, interval) | subgroup) for view in _events(held_out)]
+    table = stack_scored(tables, level)
+    for name in _OF_INTERVAL:  # To the right of the event and the horizon.
+        table[name] = table.pop(name)
+    return table
 
 
-def _after_bootstrap(held_out: HeldOut, risks: Floats) -> Floats:
-    """Acting on everyone learns nothing, so its benefit is that in the original rows."""
-    benefits = _benefits(apparent_of(held_out), risks)
-    if not subtracts_optimism(held_out):
-        benefits[:, 0] = _benefits(held_out, risks)[:, 0]
-        return benefits
-    gaps, counts = [], []
-    for folds, resampled, original in resampled_and_original(held_out):
-        gaps.append(_benefits(resampled, risks) - _benefits(original, risks))
-        counts.append(len(folds))
-    benefits[:, 0] -= np.average(gaps, axis=0, weights=counts)[:, 0]
-    return benefits
+def _events(held_out: HeldOut) -> list[HeldOut]:
+    """Each event against the rest. Censored times stay whole, since censoring is weighed among those treated."""
+    views = held_out.as_events(_PURPOSE)
+    held_out.require_probabilities(_PURPOSE)
+    return [held_out] if held_out.response.follow_up else views
 
 
-def _benefits(held_out: HeldOut, risks: Floats) -> Floats:
-    """For each event, the net benefit of acting on the predictions and that of acting on everyone."""
-    odds = risks / (1 - risks)
-    thresholds_and_all = np.append(risks, 0)
-    found = []
-    for which, view in enumerate(held_out.as_events(_PURPOSE)):
-        censored = view.sampling_weights is not held_out.sampling_weights
-        if censored:
-            tp, fp = np.transpose([_censored_shares(held_out, which, risk) for risk in thresholds_and_all])
-        else:
-            tp, fp = _shares(view, thresholds_and_all)
-        found.append([tp[:-1] - fp[:-1] * odds, tp[-1] - fp[-1] * odds])
-    return np.array(found)
-
-
-def _shares(view: HeldOut, risks: Floats) -> tuple[Floats, Floats]:
-    """True and false positives at each threshold, as shares of all cases."""
-    runs = view.cases("all").ranking
-    called = np.searchsorted(-runs.score, -risks, side="right")
-    total = runs.tp[-1] + runs.fp[-1]
-    return np.append(0, runs.tp)[called] / total, np.append(0, runs.fp)[called] / total
-
-
-def _censored_shares(held_out: HeldOut, which: int, risk: float) -> tuple[float, float]:
-    """The same, with censoring allowed for among those who would be treated (Vickers and others 2008)."""
-    treated = held_out.take(held_out.predicted >= risk)
-    if len(treated.row) == 0:
-        return 0.0, 0.0
-    share = treated.cases("all").size[0] / held_out.cases("all").size[0]
-    cases = treated.as_events(_PURPOSE)[which].cases("all")
-    with np.errstate(invalid="ignore"):
-        rate = float(cases.mean(cases.actual)[0])
-    return share * rate, share * (1 - rate)
+def _curve(view: HeldOut, risks: Floats, level: float, interval: str) -> dict[str, Any]:
+    everyone, *metrics = net_benefits(np.append(0, risks), is_censored=view.response.follow_up is not None)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = method_for(view, interval).estimates(view, metrics, None, level)
+    bounds = np.array([[getattr(each.interval, name) for name in _OF_INTERVAL] for each in found])
+    bounds[~(bounds[:, 0] > 0)] = np.nan
+    # Acting on everyone learns nothing, so after a bootstrap its benefit is that in the original rows.
+    event_rate = (apparent_of(view) if view.scheme.corrects_optimism else view).estimate(everyone)
+    return {
+        "threshold": risks,
+        "net_benefit": [each.value for each in found],
+        "treat_all": event_rate - (1 - event_rate) * risks / (1 - risks),
+        **dict(zip(_OF_INTERVAL, bounds.T, strict=True)),
+    }

@@ -11,7 +11,7 @@ from rvalid.arguments import Metrics, fraction, optional_threshold
 from rvalid.arrays import Floats
 from rvalid.assess.cautions import warn_of_metrics
 from rvalid.assess.chosen_metrics import held_out_and_metrics
-from rvalid.assess.subgroups import subgroups_of
+from rvalid.assess.subgroups import FEWEST_TO_PREDICT_FROM, subgroups_of
 from rvalid.errors import RvalidError, warn
 from rvalid.intervals.choice import estimate_of
 from rvalid.intervals.naive import naive_interval
@@ -27,6 +27,10 @@ from rvalid.text import quoted
 
 _FEWEST = 3
 """With fewer cases, events or non-events than this, a subgroup's own standard error is not trusted."""
+_ONLY_TWO = (
+    "Two subgroups say nothing of a third, so there is no prediction interval. If they are all that there are, quote "
+    "each from summary(by=), and the whole from summary."
+)
 
 
 class _Scale(NamedTuple):
@@ -72,6 +76,8 @@ def heterogeneity(
 ) -> pd.DataFrame:
     """A metric pooled over subgroups, and how much it varies. In R: ``metafor::rma(method = "PM", test = "knha")``.
 
+    This is for subgroups that are a sample of others, such as centres. For the sexes or bands of age use `summary`.
+
     The variance between subgroups is Paule and Mandel's, and the interval Hartung and Knapp's. The AUC and
     concordance are pooled on the logit scale, and the O/E ratio on the log scale. A calibration slope or intercept
     has the standard error of its logistic regression. A subgroup with under three cases, events or non-events, or with
@@ -87,8 +93,9 @@ def heterogeneity(
     Returns
     -------
     DataFrame
-        `subgroups` counts those pooled. `pred_low` and `pred_high` bound the value to expect in a new one. `tau2`
-        is the variance between them on the scale of pooling, and `i2` that as a percentage of all the variance.
+        `subgroups` counts those pooled. `pred_low` and `pred_high` bound the value to expect in a new one, given
+        three or more. `tau2` is the variance between them on the scale of pooling, and `i2` that as a percentage of all
+        the variance.
 
     Examples
     --------
@@ -109,6 +116,8 @@ def heterogeneity(
     result = stack_scored(tables, level, metrics)
     if result.estimate.isna().all():
         raise RvalidError(f"Pooling needs two or more subgroups of {by} with an estimate and a standard error.")
+    if result.subgroups.max() < FEWEST_TO_PREDICT_FROM:
+        result.attrs["notes"] = (*result.attrs.get("notes", ()), _ONLY_TWO)
     return result
 
 
@@ -175,7 +184,7 @@ def _pooled(metric: Metric, effects: Floats, level: float) -> dict[str, Any]:
     with np.errstate(all="ignore"):
         fit = combine_effects(*effects.T, method_re="pm", use_t=True)
     mean = critical(level, k - 1) * np.sqrt(fit.var_hksj_re)
-    new = critical(level, k - 1) * np.sqrt(fit.var_hksj_re + fit.tau2)
+    new = critical(level, k - 1) * np.sqrt(fit.var_hksj_re + fit.tau2) if k >= FEWEST_TO_PREDICT_FROM else np.nan
     values = np.clip(scale.back(fit.mean_effect_re + np.array([0, -mean, mean, -new, new])), *metric.limits)
     # Higgins and Thompson's (2002) typical variance within a subgroup.
     weights = 1 / effects[:, 1]

@@ -22,6 +22,11 @@ from rvalid.results.stacking import stack_scored
 from rvalid.text import clip, counted, quoted
 
 _MOST_SUBGROUPS = 1000
+_FEWEST_UNDECLARED = 5
+"""Fewer are more often sexes, stages or regions than centres, and tell little of the variance between them."""
+
+FEWEST_TO_PREDICT_FROM = 3
+"""The subgroups that an interval for a new one needs (Higgins, Thompson and Spiegelhalter 2009)."""
 
 
 def subgroup_table(
@@ -50,6 +55,26 @@ def subgroup_table(
             f"{quoted(unscored.subgroup.unique().tolist(), last='or')}, for want of cases or of one of the classes."
         )
     return table
+
+
+def divided(by_model: list[HeldOut], by: str | None) -> list[tuple[HeldOut, dict[str, Any]]]:
+    """Each model's predictions, or those of each of its subgroups, with the column that names the subgroup."""
+    if by is None:
+        return [(held_out, {}) for held_out in by_model]
+    return [(part, {"subgroup": name}) for held_out in by_model for name, part in subgroups_of(held_out, by)]
+
+
+def are_a_sample(held_out: HeldOut, by: str) -> bool:
+    """Whether the subgroups stand for others, as centres do, and are not all that there are, as the sexes are.
+
+    They do if the scheme took them as its groups, or if there are many of them and they are not bands of some scale.
+    """
+    values = held_out.column(by).dropna()
+    count = values.nunique()
+    if held_out.groups is not None and held_out.column(by).array.equals(held_out.groups.array[held_out.row]):
+        return bool(count >= FEWEST_TO_PREDICT_FROM)
+    is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered
+    return bool(count >= _FEWEST_UNDECLARED and not is_ordered)
 
 
 def subgroups_of(held_out: HeldOut, by: str) -> Iterator[tuple[Any, HeldOut]]:

@@ -13,7 +13,7 @@ from rvalid.assess.calibration import calibration
 from rvalid.figure_data.binning import histogram
 from rvalid.plots.canvas import GREY, GUIDE, SQUARE, VERMILION, Look, canvas, finish, next_look, series
 from rvalid.plots.coverage import draw_coverage
-from rvalid.plots.inputs import Series, by_event, model_series, timed
+from rvalid.plots.inputs import Series, by_event, by_subgroup, model_series, timed
 from rvalid.plots.labels import AS_TYPED, percent, response_of
 from rvalid.plots.thinning import path
 from rvalid.results.sources import Source, Vectors
@@ -35,6 +35,7 @@ def plot_calibration(
     bins: int | Sequence[float] = 10,
     level: float = 0.95,
     smooth: bool = True,
+    by: str | None = None,
     model: Hashable = None,
     ax: Axes | None = None,
     coverage: bool = False,
@@ -48,7 +49,7 @@ def plot_calibration(
 
     Parameters
     ----------
-    x, predicted, event, bins, level
+    x, predicted, event, bins, level, by
         As for `calibration`.
     smooth
         False draws the bins alone, joined by a line.
@@ -66,10 +67,10 @@ def plot_calibration(
     if flag("coverage", coverage):
         return draw_coverage(x, level, model, ax)
     smooth = flag("smooth", smooth)
-    binned = calibration(x, predicted, event=event, bins=bins, level=level)
-    drawn = by_event(model_series(binned, x, predicted, event, model, classes=None))
+    binned = calibration(x, predicted, event=event, bins=bins, level=level, by=by)
+    drawn = by_event(by_subgroup(model_series(binned, x, predicted, event, model, classes=None), by))
     with captured_warnings():
-        curves = calibration(x, predicted, event=event, level=level, smooth=True) if smooth else None
+        curves = calibration(x, predicted, event=event, level=level, smooth=True, by=by) if smooth else None
 
     ax = canvas(ax, *SQUARE)
     looks = []
@@ -123,7 +124,7 @@ def _bins_and_curve(ax: Axes, each: Series, curve: pd.DataFrame, look: Look, lev
         shade: dict[str, Any] = {"color": look.color, "alpha": 0.15, "linewidth": 0, "label": band if alone else ""}
         ax.fill_between(curve.predicted, curve.conf_low, curve.conf_high, **shade)
     if corrected:
-        label = f"{each.label}, corrected"
+        label = "Corrected for optimism" if alone else f"{each.label}, corrected"
         series(ax, curve.predicted, curve.corrected, look, marker="", label=label)
     else:
         series(ax, curve.predicted, curve.actual, look, marker="", label=each.label or "Smooth curve")

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rvalid.arguments import OneMetric
+from rvalid.arguments import OneMetric, flag
 from rvalid.assess.chosen_metrics import one_metric, ranking_or_main_metric
 from rvalid.assess.heterogeneity import heterogeneity
+from rvalid.assess.subgroups import are_a_sample
 from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError, warn
 from rvalid.plots.canvas import BLUE, GUIDE, Look, canvas, finish, named_ticks, next_look, series
 from rvalid.plots.inputs import model_series, pick
 from rvalid.plots.labels import AS_TYPED, names, percent, with_interval
+from rvalid.plots.over_time import draw_over_time
 from rvalid.results.sources import Source, held_out_of
 from rvalid.threads import captured_warnings
 
@@ -41,7 +43,7 @@ def plot_comparison(
     """Draw each model's estimate and its interval. In R: ``dotplot(caret::resamples(...))``.
 
     The values are those of `summary`. Two intervals can overlap although the models clearly differ, since they were
-    scored on the same rows: `compare` tests that.
+    scored on the same rows: `compare` tests that. Several horizons are drawn as a line over time for each model.
 
     Parameters
     ----------
@@ -62,7 +64,10 @@ def plot_comparison(
         by_model = held_out_of(x, event=event)
     chosen = one_metric(x, by_model, metric)
     table = summary(x, metrics=[chosen], threshold=threshold, level=level, interval=interval, event=event)
-    return draw_comparison(table, chosen, level, by_model[0].scheme.corrects_optimism, ax)
+    corrected = by_model[0].scheme.corrects_optimism
+    if by_model[0].keys:
+        return draw_over_time(table, chosen, _estimates_label(table, chosen, level, corrected), ax)
+    return draw_comparison(table, chosen, level, corrected, ax)
 
 
 def draw_comparison(table: pd.DataFrame, metric: Metric, level: float, corrected: bool, ax: Any) -> Axes:
@@ -75,12 +80,16 @@ def draw_comparison(table: pd.DataFrame, metric: Metric, level: float, corrected
     _value_axis(ax, metric, table)
     _line_axis(ax, labels)
     _values_beside(ax, table, places)
-    xlabel = metric.label
+    return finish(ax, _estimates_label(table, metric, level, corrected), "")
+
+
+def _estimates_label(table: pd.DataFrame, metric: Metric, level: float, corrected: bool) -> str:
+    label = metric.label
     if corrected:
-        xlabel += ", corrected for optimism"
+        label += ", corrected for optimism"
     if table.attrs.get("in_sample"):
-        xlabel += ", in-sample"
-    return finish(ax, f"{xlabel} ({percent(level)} CI)", "")
+        label += ", in-sample"
+    return f"{label} ({percent(level)} CI)"
 
 
 def plot_subgroups(
@@ -92,11 +101,12 @@ def plot_subgroups(
     level: float = 0.95,
     event: Hashable = None,
     model: Hashable = None,
+    pool: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a forest plot of a metric in each subgroup. In R: ``metafor::forest(fit, addpred = TRUE)``.
 
-    The subgroups' values are those of `summary`. The diamond spans the interval of the pooled value from
+    The subgroups' values are those of `summary`. If they are pooled, a diamond spans the interval from
     `heterogeneity`, and the bar below it the prediction interval for a new subgroup.
 
     Parameters
@@ -107,6 +117,9 @@ def plot_subgroups(
         Any one metric. By default the AUC or the concordance, or for a number as for `plot_folds`.
     model, ax
         As for `plot_roc`.
+    pool
+        Whether the subgroups are a sample of others, as centres are. By default they are taken to be if they are the
+        scheme's `groups` and number three or more, or if they number five or more and are not an ordered Categorical.
 
     Examples
     --------
@@ -122,7 +135,8 @@ def plot_subgroups(
     chosen = ranking_or_main_metric(x, by_model) if metric is None else one_metric(x, by_model, metric)
     options: dict[str, Any] = {"by": by, "threshold": threshold, "level": level, "event": event}
     models = model_series(summary(x, metrics=[chosen], **options), x, None, event, model, classes=None)
-    pooled = _pooled(x, chosen, options)
+    pool = are_a_sample(by_model[0], by) if pool is None else flag("pool", pool)
+    pooled = _pooled(x, chosen, options) if pool else None
     table = pd.concat([each.table for each in models])
     subgroups = table.drop_duplicates("subgroup")
     n = len(subgroups)
@@ -131,7 +145,7 @@ def plot_subgroups(
     if pooled is not None:
         labels += ["Pooled", "Prediction interval"]
     line_height = _INCHES_A_LINE * max(1, 0.55 * len(models))
-    ax = canvas(ax, 6.5, min(1.1 + line_height * len(labels), 9))
+    ax = canvas(ax, 6.5, min(1.1 + line_height * max(len(labels), 4), 9))
     for i, each in enumerate(models):
         look = next_look(ax)._replace(linestyle="none")
         shift = 0.7 * ((i + 0.5) / len(models) - 0.5)

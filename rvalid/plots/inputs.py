@@ -1,4 +1,4 @@
-"""The series of a figure: a verb's table, divided by model, by horizon and by event."""
+"""The series of a figure: a verb's table, divided by model, by horizon, by subgroup and by event."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from rvalid.arguments import check_model_name
+from rvalid.assess.subgroups import subgroups_of
 from rvalid.errors import RvalidError
 from rvalid.plots.labels import names, plain
 from rvalid.results.sources import held_out_of
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from rvalid.results.held_out import HeldOut
 
 _UNNAMED = "predicted"
+_MOST_SUBGROUP_SERIES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Series:
     """Some predictions, and their rows of a verb's table. `place` is their model's among all the models.
 
     `name` is for a legend, and empty for predictions that came without one. `event` is the class, if the series is
-    one of a model's several.
+    one of a model's several, and `subgroup` the value of a plot's `by`.
     """
 
     place: int
@@ -34,6 +36,7 @@ class Series:
     held_out: HeldOut
     table: pd.DataFrame
     event: Any = None
+    subgroup: Any = None
 
     @property
     def label(self) -> str:
@@ -47,6 +50,8 @@ class Series:
         own = split_by_model(table)[self.place]
         for name, value in self.held_out.keys.items():
             own = own[own[name] == value]
+        if self.subgroup is not None:
+            own = own[own.subgroup == self.subgroup]
         return own if self.event is None else own[own.event == self.event]
 
 
@@ -108,6 +113,26 @@ def timed(label: str, drawn: list[Series]) -> str:
     """An axis's label, with the horizon if the series have one and share it."""
     timings = {each.held_out.response.timing for each in drawn}
     return f"{label} {timings.pop()}".strip() if len(timings) == 1 else label
+
+
+def by_subgroup(models: list[Series], by: str | None) -> list[Series]:
+    """A series for each value of a column, if one is named."""
+    if by is None:
+        return models
+    found = []
+    for each in models:
+        with captured_warnings():  # The verb has given them.
+            parts = dict(subgroups_of(each.held_out, by))
+        for title, (value, part) in zip(names(parts, 24, 1), parts.items(), strict=True):
+            name = f"{plain(by, 24, 1)} = {title}" if len(models) == 1 else f"{each.name}, {title}"
+            table = each.table[each.table.subgroup == value]
+            found.append(replace(each, name=name, held_out=part, table=table, subgroup=value))
+    if len(found) > _MOST_SUBGROUP_SERIES:
+        raise RvalidError(
+            f"by={clip(by)!r} makes {len(found):,} curves, and more than {_MOST_SUBGROUP_SERIES} cannot be told apart. "
+            "Pick one model with model=, merge subgroups, or use plot_subgroups."
+        )
+    return found
 
 
 def by_event(models: list[Series]) -> list[Series]:

@@ -49,3 +49,26 @@ def test_small_centres_invent_no_heterogeneity():
         heterogeneity(centres([100] * 3 + [15] * 5, seed), by="site", metric=metrics) for seed in range(20)
     )
     assert (found.groupby("metric").i2.mean() < 25).all()
+
+
+def test_two_subgroups_predict_no_third():
+    table = heterogeneity(centres([200, 200], 1), by="site", metric="auc")
+    assert table[["pred_low", "pred_high"]].isna().all(axis=None)
+    assert "Two subgroups say nothing of a third" in str(table)
+
+
+@pytest.mark.parametrize(
+    ("count", "change", "options", "is_pooled"),
+    [
+        (2, lambda table: predictions(table, groups="site"), {}, False),
+        (3, lambda table: predictions(table, groups="site"), {}, True),
+        (4, lambda table: table, {}, False),
+        (4, lambda table: table, {"pool": True}, True),
+        (5, lambda table: table, {}, True),
+        (5, lambda table: table, {"pool": False}, False),
+        (5, lambda table: table.assign(site=pd.cut(table.site, 5)), {}, False),
+    ],
+)
+def test_a_forest_plot_pools_only_a_sample_of_centres(count, change, options, is_pooled):
+    ax = plot_subgroups(change(centres([80] * count, 1)), by="site", **options)
+    assert ("Pooled" in [label.get_text() for label in ax.get_yticklabels()]) == is_pooled

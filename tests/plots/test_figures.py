@@ -90,7 +90,7 @@ def test_a_number_is_calibrated_on_its_own_scale_and_a_bootstrap_is_corrected():
     result = rv.bootstrap(LINE, SEASONS, times=10, seed=1)
     curve, ax = rv.calibration(result, smooth=True), rv.plot_calibration(result)
     assert ax.get_xlabel() == "Predicted hurricanes"
-    np.testing.assert_array_equal(drawn(ax, "hurricanes ~ temp, corrected"), curve[["predicted", "corrected"]])
+    np.testing.assert_array_equal(drawn(ax, "Corrected for optimism"), curve[["predicted", "corrected"]])
     np.testing.assert_array_equal(drawn(ax, "Apparent")[:, 1], curve.apparent)
 
 
@@ -125,7 +125,7 @@ def test_a_forest_plot_ends_in_the_pooled_value_and_its_prediction_interval():
 
 def test_one_subgroup_is_drawn_with_no_pooled_value():
     with pytest.warns(rv.RvalidWarning, match="no pooled value"):
-        assert len(rv.plot_subgroups(RESULT, by="rep").get_yticklabels()) == 1
+        assert len(rv.plot_subgroups(RESULT, by="rep", pool=True).get_yticklabels()) == 1
 
 
 def test_a_fitted_curve_has_the_confidence_band_of_predict():
