@@ -25,12 +25,27 @@ _NOISE = 1e-9
 _MISSING = Cell("NaN")
 _DESCRIPTIONS = {"model", "reference", "interval", "method", "family"}
 _COUNTERS = {"metric", "rep", "n", "n_train", "n_test", "horizon", "event", "resamples", "failed", "subgroups"}
-_ROW_NAMES = {"model", "rep", "fold", "row", "metric", "term", "candidate", "variable", "bin", *results.QUALIFIERS}
+_ROW_NAMES = {
+    "model",
+    "rep",
+    "fold",
+    "row",
+    "metric",
+    "term",
+    "candidate",
+    "variable",
+    "bin",
+    "threshold",
+    *results.QUALIFIERS,
+}
 
 
 def printed_layout(frame: pd.DataFrame) -> Layout:
     """What is the same in every row goes in the caption. The estimate and its interval follow the rows' names."""
     remarks = read_remarks(frame.attrs)
+    if frame.index.names == [None] and frame.index.inferred_type == "integer":
+        # Whole numbers other than the rows' positions are the labels of the data's rows.
+        frame = frame if frame.index.equals(pd.RangeIndex(len(frame))) else frame.rename_axis("")
     most = pd.get_option("display.max_rows") or len(frame)
     is_long = len(frame) > (max(most, _MOST_ESTIMATES) if {"estimate", "outcome"} & set(frame.columns) else most)
     fields = read_fields(frame.head(_FIRST_ROWS) if is_long else frame, remarks)
@@ -97,7 +112,8 @@ def _in_reading_order(fields: list[Field], subject: str | None) -> list[Field]:
     """The names of the rows, the estimate with its bounds, and then the rest."""
     if not any(field.role in results.QUALIFIERS or field.role == "conf_low" for field in fields):
         return fields
-    count = next((i for i, field in enumerate(fields) if field.role in STATISTICS or field.role == subject), 0)
+    values = {*STATISTICS, subject} - _ROW_NAMES
+    count = next((i for i, field in enumerate(fields) if field.role in values), 0)
     leading = fields[:count] + [field for field in fields[count:] if field.role in results.QUALIFIERS]
     for role in ("estimate", subject, "conf_low", "conf_high"):
         leading += [field for field in fields if field.role == role and field not in leading]

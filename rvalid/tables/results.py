@@ -152,9 +152,9 @@ def _retitled(field: Field, titles: dict[str, str]) -> Field:
 
 def with_row_names_first(fields: list[Field], subject: str | None) -> list[Field]:
     """The subgroup, the event and the horizon say what an estimate is of, so they come before it."""
-    first = next((i for i, field in enumerate(fields) if field.role in ("estimate", subject)), 0)
-    if first == 0:
+    if subject is None or not find(fields, "conf_low"):
         return fields
+    first = next(i for i, field in enumerate(fields) if field.role not in ("model", "metric"))
     qualifiers = [field for field in fields[first:] if field.role in QUALIFIERS]
     return [*fields[:first], *qualifiers, *(field for field in fields[first:] if field.role not in QUALIFIERS)]
 

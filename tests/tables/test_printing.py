@@ -107,3 +107,20 @@ def test_a_users_text_stays_text_in_a_notebook():
 def test_a_tuned_argument_keeps_its_name_in_a_table():
     fit = tune(lm("mpg ~ poly(weight, df)"), {"df": [1, 2]}, data=AUTO, seed=1)
     assert tuning(fit).attrs["settings"] == ["df"]
+
+
+def test_rows_of_filtered_data_keep_their_labels():
+    auto = dataset("auto")
+    table = predict(lm("mpg ~ weight", auto), auto.iloc[[7, 250]], interval="confidence")
+    assert [line.split()[0] for line in str(table).splitlines()[-2:]] == ["7", "250"]
+
+
+def test_models_whose_names_would_split_the_table_get_a_block_each():
+    lines = str(summary(cv([lm("mpg ~ weight"), lm("mpg ~ weight + year")], AUTO, k=3, seed=1))).splitlines()
+    assert [line for line in lines if line.startswith("model")] == ["model: mpg ~ weight", "model: mpg ~ weight + year"]
+    assert all(line.split()[-1] == "apparent" for line in lines if line.startswith("metric"))
+
+
+def test_a_decision_curve_names_its_threshold_first():
+    table = decision_curve([1, 1, 0, 0], [0.9, 0.4, 0.5, 0.1], thresholds=[0.2, 0.3])
+    assert str(table).splitlines()[1].split()[:4] == ["threshold", "net_benefit", "conf_low", "conf_high"]

@@ -5,9 +5,10 @@ from html import escape
 
 from rvalid.errors import warn
 from rvalid.tables.layout import Column, Layout
-from rvalid.tables.widths import GAP_EMS, WIDE_BOLD_FONT, ems, full_ems, least_ems, unbreakable
+from rvalid.tables.widths import GAP_EMS, WIDE_BOLD_FONT, ems, full_ems, least_ems, unbreakable, unwrapped_ems
 
 _SIZES = (10, 9, 8, 7, 6)
+_SMALLEST_FOR_WIDE_FONTS = 8  # The type shrinks so far to keep intervals whole where Times is missing.
 _KEEP_TOGETHER = 30  # Rows. A longer table may break across pages.
 _TEXT = '<w:t xml:space="preserve">'
 _RULE_UNDER = '<w:tcBorders><w:bottom w:val="single" w:sz="4" w:color="000000"/></w:tcBorders>'
@@ -38,7 +39,9 @@ def table_xml(layout: Layout, room: float) -> Iterator[str]:
 
 def _fit(layout: Layout, room: float) -> tuple[int, list[float]]:
     """The font size and column widths, in points. Headings and long text wrap before the type shrinks."""
-    least = [least_ems(column) for column in layout.columns]
+    least = [unwrapped_ems(column) for column in layout.columns]
+    if sum(least) * _SMALLEST_FOR_WIDE_FONTS > room:
+        least = [least_ems(column) for column in layout.columns]
     full = [full_ems(column) for column in layout.columns]
     for spans in layout.spanner_rows():
         for text, start, width in spans:
