@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rvalid.tables.formats.templates import render
 from rvalid.tables.formats.word import WordFile
-from rvalid.tables.table import Table, add_table
+from rvalid.tables.table import FormattedTable, add_table
 
 
 class Picture(NamedTuple):
@@ -20,12 +20,22 @@ class Picture(NamedTuple):
         return b64encode(self.png).decode()
 
 
+class Listing(NamedTuple):
+    """A sentence, and then any code to be set in fixed-width type."""
+
+    introduction: str
+    code: str = ""
+
+
 @dataclass(frozen=True)
 class Section:
+    """Its parts appear in this order."""
+
     heading: str
     paragraphs: tuple[str, ...] = ()
     bullets: tuple[str, ...] = ()
-    tables: tuple[Table, ...] = ()
+    tables: tuple[FormattedTable, ...] = ()
+    listings: tuple[Listing, ...] = ()
     pictures: tuple[Picture, ...] = ()
 
 
@@ -49,6 +59,11 @@ def as_word(title: str, sections: list[Section]) -> bytes:
             document.add_paragraph(text, "List Bullet")
         for table in section.tables:
             add_table(file, table)
+        for introduction, code in section.listings:
+            document.add_paragraph(introduction).paragraph_format.keep_with_next = bool(code)
+            if code:
+                font = document.add_paragraph().add_run(code).font
+                font.name, font.size = "Courier New", Pt(9)
         for picture in section.pictures:
             paragraph = document.add_paragraph()
             paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True

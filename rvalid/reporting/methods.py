@@ -1,4 +1,4 @@
-"""The methods section, written from what each study did."""
+"""The methods section, written from what each result did."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ import rvalid
 from rvalid.figure_data.quoted_estimates import threshold_in_use
 from rvalid.intervals.bootstrap import subtracts_optimism
 from rvalid.intervals.choice import method_for
-from rvalid.report_data.sample_sizes import Size, development_sizes, validation_sizes
-from rvalid.report_data.studies import Study
-from rvalid.reporting.prose import in_study, model_name, percentage
+from rvalid.report_data.reported_results import NamedCohort, ReportedResult
+from rvalid.report_data.sample_sizes import candidate_parameters, limiting_size
+from rvalid.reporting.participants import cohort_sentences
+from rvalid.reporting.prose import model_name, percentage, with_name
 from rvalid.resampling.pairs import for_pairs
 from rvalid.text import Numerals, named, series_of
 
@@ -26,21 +27,21 @@ if TYPE_CHECKING:
 _LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "pandas": "pandas"}
 
 
-def methods(studies: list[Study], numerals: Numerals) -> tuple[str, ...]:
-    """Paragraphs on the models, on each validation, and on what they all share."""
-    paragraphs = []
-    described: set[str] = set()
-    for study in studies:
-        new = {key: sentence for key, sentence in _models(study, numerals) if key not in described}
-        described.update(new)
-        validation = _validation(study, numerals) if study.runs else _supplied(study, numerals)
-        estimates = [_pooling(study), _intervals(study, numerals)]
-        if study is studies[0]:
-            paragraphs += list(new.values()) if len(study.labels) > 2 else [_joined(new.values())]
-            new = {}
-        paragraphs.append(in_study(study, _joined([*new.values(), *validation, *estimates])))
-    baselines = dict.fromkeys(_baseline(study) for study in studies)
-    paragraphs.append(_joined([*baselines, _versions(studies)]))
+def methods(results: list[ReportedResult], cohorts: list[NamedCohort], numerals: Numerals) -> tuple[str, ...]:
+    """Paragraphs on the models, on the data, on each validation, and on what they all share."""
+    on_models: dict[str, str] = {}
+    for result in results:
+        for key, sentence in _models(result, numerals):
+            on_models.setdefault(key, sentence)
+    is_long = len({label for result in results for label in result.labels}) > 2
+    paragraphs = list(on_models.values()) if is_long else [_joined(on_models.values())]
+    sizes = dict.fromkeys(sentence for result in results for sentence in _sample_size(result, numerals))
+    paragraphs.append(_joined([*cohort_sentences(cohorts, numerals), *sizes]))
+    for result in results:
+        validation = _validation(result, numerals) if result.runs else _supplied(result)
+        paragraphs.append(with_name(result, _joined([*validation, _pooling(result), _intervals(result, numerals)])))
+    baselines = dict.fromkeys(_baseline(result) for result in results)
+    paragraphs.append(_joined([*baselines, _versions(results)]))
     return tuple(filter(None, paragraphs))
 
 
@@ -48,91 +49,69 @@ def _joined(sentences: Iterable[str]) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _models(study: Study, numerals: Numerals) -> Iterator[tuple[str, str]]:
-    """Sentences on the models and the response, each with a key that is the same in any study of that model."""
-    for run in study.runs:
-        key = study.model_sentence(run, str(run.label), numerals, in_general=True)
-        yield key, study.model_sentence(run, _subject(study, run), numerals)
-    for held_out in study.by_model:
-        threshold = threshold_in_use(held_out, study.threshold)
-        sentence = held_out.response.sentence(threshold, held_out.predictions.scale, numerals)
+def _models(result: ReportedResult, numerals: Numerals) -> Iterator[tuple[str, str]]:
+    """Sentences on the models and the response, each with a key that is the same in any result of that model."""
+    for run in result.runs:
+        key = result.model_sentence(run, str(run.label), numerals, in_general=True)
+        yield key, result.model_sentence(run, _subject(result, run), numerals)
+    for held_out in result.scored:
+        threshold = threshold_in_use(held_out, result.threshold)
+        response = held_out.response if held_out.run is None else held_out.run.tested.response  # With every horizon.
+        sentence = response.sentence(threshold, held_out.predictions.scale, numerals)
         yield sentence, sentence
 
 
-def _subject(study: Study, run: Run) -> str:
-    label = study.given_labels.get(run.label, run.label)
+def _subject(result: ReportedResult, run: Run) -> str:
+    label = result.given_labels.get(run.label, run.label)
     is_own_name = not isinstance(label, str) or label != run.model.label
-    if run.label in study.given_labels and len(study.given_labels) > 1:
+    if run.label in result.given_labels and len(result.given_labels) > 1:
         return f"{run.label} ({named(label)})" if is_own_name else str(run.label)
     if is_own_name:
         return f"Model {named(label)}"
-    if len(study.runs) == 1:
+    if len(result.runs) == 1:
         return "The model"
-    return "One model" if run is study.runs[0] else "Another"
+    return "One model" if run is result.runs[0] else "Another"
 
 
-def _supplied(study: Study, numerals: Numerals) -> Iterator[str]:
+def _sample_size(result: ReportedResult, numerals: Numerals) -> Iterator[str]:
+    """The events per parameter of each regression."""
+    for label, fit in result.final_fits.items():
+        if parameters := candidate_parameters(fit):
+            count, unit = limiting_size(fit.sample.response)
+            subject = str(label) if label in result.given_labels else f"Model {named(label)}"
+            if len(result.labels) == 1:
+                subject = "The model"
+            ratio = numerals.number(count / parameters, ",.1f")
+            yield (
+                f"{subject} had {numerals.count(parameters, 'candidate parameter')}, and was developed on {ratio} "
+                f"{unit} per parameter."
+            )
+
+
+def _supplied(result: ReportedResult) -> Iterator[str]:
     yield "The predictions were supplied as a table, which does not record how they were made."
-    if size := _shared(validation_sizes(study)):
-        yield f"They are for {_in_words(size, numerals)}."
-    yield _sampling_weights(study)
+    yield _sampling_weights(result)
 
 
-def _validation(study: Study, numerals: Numerals) -> Iterator[str]:
-    yield _rows(study, numerals)
-    yield study.scheme.sentence([run.listed_splits for run in study.runs], numerals)
-    if len(study.runs) > 1:
-        shared = "rows" if len(study.runs[0].splits) == 1 else "rows and splits"
+def _validation(result: ReportedResult, numerals: Numerals) -> Iterator[str]:
+    yield result.scheme.sentence([run.listed_splits for run in result.runs], numerals)
+    if len(result.runs) > 1:
+        shared = "rows" if len(result.runs[0].splits) == 1 else "rows and splits"
         yield f"The models were validated on the same {shared}."
-    yield from dict.fromkeys(run.question() for run in study.runs)
-    yield from dict.fromkeys(run.unseen_levels() for run in study.runs)
-    yield from study.scheme.structure_sentences()
-    yield from study.forecast_sentences()
-    if study.has_unscored_weights:
+    yield from dict.fromkeys(run.question() for run in result.runs)
+    yield from dict.fromkeys(run.unseen_levels() for run in result.runs)
+    yield from result.scheme.structure_sentences()
+    yield from result.forecast_sentences()
+    if result.has_unscored_weights:
         yield "Prior weights entered only the fit: the metrics are not weighted by them."
-    yield _sampling_weights(study)
-    yield _skipped(study.runs[0], numerals)
-    yield (
-        f"The random seed was {study.scheme.seed}."
-        if any(run.uses_seed for run in study.runs)
-        else "No step was random."
-    )
+    yield _sampling_weights(result)
+    yield _skipped(result.runs[0], numerals)
+    if any(run.uses_seed for run in result.runs):
+        yield f"The random seed was {result.scheme.seed}."
 
 
-def _shared(sizes: dict[object, Size]) -> Size | None:
-    """The size that all the models have, with no events if they count different ones."""
-    distinct = set(sizes.values())
-    if len(distinct) > 1:
-        distinct = {Size(size.rows, size.rows, None, ()) for size in distinct}
-    return distinct.pop() if len(distinct) == 1 else None
-
-
-def _in_words(size: Size, numerals: Numerals) -> str:
-    words = numerals.count(size.rows, "row")
-    if size.events is not None:
-        words += f" with {numerals.count(size.events, 'event')}"
-    if size.cases != size.rows:
-        words += f" in {numerals.count(size.cases, 'trial')}"
-    return words
-
-
-def _rows(study: Study, numerals: Numerals) -> str:
-    developed = development_sizes(study)
-    samples = {"The analysis": _shared(developed)}
-    if study.scheme.scores_one_fit:
-        samples = {
-            "Development": _shared(developed) if len(developed) == len(study.runs) else None,
-            "Validation": _shared(validation_sizes(study)),
-        }
-    sentences = [f"{name} used {_in_words(size, numerals)}." for name, size in samples.items() if size]
-    dropped = numerals.count(study.runs[0].dropped, "row")
-    if not study.runs[0].dropped:
-        return _joined([*sentences, "No row was dropped."])
-    return _joined([*sentences, f"That was after dropping {dropped} with missing values."])
-
-
-def _sampling_weights(study: Study) -> str:
-    if study.by_model[0].sampling_weights is None:
+def _sampling_weights(result: ReportedResult) -> str:
+    if result.by_model[0].sampling_weights is None:
         return ""
     return "The metrics and curves were weighted by sampling weights. Counts of rows and events are unweighted."
 
@@ -147,15 +126,15 @@ def _skipped(run: Run, numerals: Numerals) -> str:
     return f"Of {total}, {numerals.number(skipped, ',')} could not be made and {verb} left out."
 
 
-def _pooling(study: Study) -> str:
-    if study.is_corrected:
-        return _corrections(study)
-    first = study.by_model[0]
+def _pooling(result: ReportedResult) -> str:
+    if result.is_corrected:
+        return _corrections(result)
+    first, predictions = result.by_model[0], result.predictions_in_words
     if first.repeats > 1:
-        pooling = "Each estimate pools the held-out predictions of a repeat, and then averages the repeats."
+        pooling = f"Each estimate pools {predictions} of a repeat, and then averages the repeats."
     else:
-        pooling = "Each estimate pools all the held-out predictions." if len(first.reps) > 1 else ""
-    of_pairs = series_of(metric.words for metric in study.metrics if metric.compares_pairs)
+        pooling = f"Each estimate pools all {predictions}." if len(first.reps) > 1 else ""
+    of_pairs = series_of(metric.words for metric in result.metrics if metric.compares_pairs)
     if not (of_pairs and first.compares_within_folds):
         return pooling
     paired = for_pairs(first)
@@ -163,45 +142,45 @@ def _pooling(study: Study) -> str:
     return f"{pooling} For {of_pairs}, only pairs of rows that one fit scored were compared{where}."
 
 
-def _corrections(study: Study) -> str:
+def _corrections(result: ReportedResult) -> str:
     usual = (
         "the apparent value less its optimism: the mean amount by which a resample's fit did better on that resample "
         "than on the original rows (Harrell, Lee and Mark 1996)."
     )
-    memorising = [model_name(study, each.label) for each in study.by_model if not subtracts_optimism(each)]
+    memorising = [model_name(result, each.label) for each in result.by_model if not subtracts_optimism(each)]
     if not memorising:
         return f"Each estimate is {usual}"
     reason = "since the usual correction for optimism fails for a model that can memorise its rows."
-    if len(memorising) == len(study.by_model):
+    if len(memorising) == len(result.by_model):
         return f"Each estimate is that of the pooled out-of-bag predictions, {reason}"
     return f"The estimates of {series_of(memorising)} are out of bag, {reason} Each other estimate is {usual}"
 
 
-def _intervals(study: Study, numerals: Numerals) -> str:
-    bounded = set(pd.concat(study.estimates).dropna(subset="conf_low").index)
-    metrics = [metric for metric in study.metrics if metric.name in bounded]
+def _intervals(result: ReportedResult, numerals: Numerals) -> str:
+    bounded = set(pd.concat(result.estimates).dropna(subset="conf_low").index)
+    metrics = [metric for metric in result.metrics if metric.name in bounded]
     if not metrics:
         return ""
-    first = study.by_model[0]
-    return method_for(first, study.interval).sentences(first, metrics, percentage(study.level, numerals))
+    first = result.by_model[0]
+    return method_for(first, result.interval).sentences(first, metrics, percentage(result.level, numerals))
 
 
-def _baseline(study: Study) -> str:
-    if all(table.baseline.isna().all() for table in study.estimates):
+def _baseline(result: ReportedResult) -> str:
+    if all(table.baseline.isna().all() for table in result.estimates):
         return ""
-    predicted = series_of(dict.fromkeys(each.response.null_words for each in study.by_model))
+    predicted = series_of(dict.fromkeys(each.response.null_words for each in result.by_model))
     sentence = f"A baseline with no predictors, scored on the same rows, predicted {predicted} in the training rows."
-    if study.is_forecast:
+    if result.is_forecast:
         sentence = (
             "A baseline with no predictors, scored on the same rows, predicted the last value seen at the origin: that "
             "of the row's own series where lags told series apart, and otherwise the mean at the last time."
         )
-    if study.has_offsets and all(each.response.predicts_values for each in study.by_model):
+    if result.has_offsets and all(each.response.predicts_values for each in result.by_model):
         return f"{sentence} For a model with an offset, it was an intercept fitted beside that offset."
     return sentence
 
 
-def _versions(studies: list[Study]) -> str:
-    engines = {name: name for study in studies for run in study.runs for name in run.model.traits.libraries}
+def _versions(results: list[ReportedResult]) -> str:
+    engines = {name: name for result in results for run in result.runs for name in run.model.traits.libraries}
     libraries = series_of(f"{title} {version(name)}" for name, title in (engines | _LIBRARIES).items())
     return f"The software was rvalid {rvalid.__version__} on Python {platform.python_version()}, with {libraries}."

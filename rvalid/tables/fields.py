@@ -23,6 +23,7 @@ _EVERYDAY_WORDS = {
     "low",
     "high",
     "share",
+    "baseline",
     "fit",
     "theta",
     "importance",
@@ -32,7 +33,7 @@ _EVERYDAY_WORDS = {
     "threshold",
 }
 _RESULT_COLUMNS = (STATISTICS.keys() - _EVERYDAY_WORDS) | {"n_test", "predicted"}
-_ONLY_IN_RESULTS = {"low", "high", "share"}
+_ONLY_IN_RESULTS = {"low", "high", "share", "baseline"}
 
 
 @dataclass(frozen=True)

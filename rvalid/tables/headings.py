@@ -13,6 +13,7 @@ STATISTICS = METRICS | {
     "fold_mean": "Fold mean",
     "fold_sd": "Fold SD",
     "apparent": "Apparent",
+    "baseline": "Baseline",
     "adjusted": "Adjusted",
     "difference": "Difference",
     "statistic": "Statistic",

@@ -37,7 +37,7 @@ _WRITERS: dict[str, Callable[[Layout], str | bytes]] = {
 }
 
 
-class Table:
+class FormattedTable:
     """A formatted table, made by `kable`. It shows itself in a terminal or a notebook."""
 
     def __init__(self, layout: Layout) -> None:
@@ -79,7 +79,7 @@ def kable(
     labels: Mapping[str, str] | None = None,
     notes: str | Sequence[str] | None = None,
     decimal: str = ".",
-) -> Table:
+) -> FormattedTable:
     """Format a frame as a table for a paper, in Markdown, HTML, LaTeX, Word or Excel.
 
     rvalid's results get readable headings, intervals beside their estimates and p-values such as "<0.001".
@@ -110,7 +110,7 @@ def kable(
 
     Returns
     -------
-    Table
+    FormattedTable
         With `to_markdown()`, `to_html()`, `to_latex()` and `save(path)`.
 
     Examples
@@ -134,17 +134,20 @@ def kable(
     fields = read_fields(frame, remarks)
     keys = [field.key for field in fields]
     options = check_options(keys, digits=digits, caption=caption, labels=labels, notes=notes, decimal=decimal)
-    return Table(arrange(fields, options, remarks))
+    return FormattedTable(arrange(fields, options, remarks))
 
 
-def with_column(table: Table, source: Table, heading: str, spanner: str = "", rows: slice = slice(None)) -> Table:
+def with_column(
+    table: FormattedTable, source: FormattedTable, heading: str, spanner: str = "", rows: slice = slice(None)
+) -> FormattedTable:
     """A table with some rows of another's last column added on its right."""
     spanners = (printable(spanner),) if spanner else ()
     last = source._layout.columns[-1]
     column = replace(last, heading=printable(heading), spanners=spanners, cells=last.cells[rows])
-    return Table(replace(table._layout, columns=(*table._layout.columns, column)))
+    return FormattedTable(replace(table._layout, columns=(*table._layout.columns, column)))
 
 
-def add_table(document: WordFile, table: Table) -> None:
+def add_table(document: WordFile, table: FormattedTable) -> None:
     """Append a table, with its caption and notes, to a Word document."""
-    document.add_table(table._layout)
+    for panel in table._layout.panels():
+        document.add_table(panel)

@@ -117,5 +117,5 @@ def test_there_is_a_report(model, scheme, tmp_path, monkeypatch):
     """Its words depend on the model, and its figures on the response, a bootstrap, and any search or trees."""
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
     if not (model in ONE_OF_EACH_RESPONSE or scheme == "bootstrap" or {"tuning", "trees"} & MODELS[model].has):
-        monkeypatch.setattr("rvalid.reporting.report.pictures", lambda studies: ())
+        monkeypatch.setattr("rvalid.reporting.report.figures", lambda *arguments: [])
     assert "Performance" in report(result_of(model, scheme), tmp_path / "report.html").read_text(encoding="utf-8")

@@ -12,28 +12,12 @@ from matplotlib import pyplot
 from sklearn.svm import LinearSVC
 
 import rvalid as rv
-from rvalid.report_data.studies import studies_of
-from rvalid.reporting import figures
-from rvalid.reporting import report as report_module
 
 DATA = rv.dataset("seasons").assign(
     busy=lambda data: np.where(data.hurricanes > 7, "yes", "no"), decade=lambda data: data.year // 10
 )
 LINE, LOGISTIC = rv.lm("storms ~ temp"), rv.glm("busy ~ temp", rv.binomial)
 AWKWARD = "<b>&amp; $x$ \\ {{ 1 }}"
-
-
-@pytest.fixture
-def read(tmp_path, monkeypatch):
-    """The text and the tables of a Word report. Drawing the figures would take most of the time."""
-    monkeypatch.setattr(report_module, "pictures", lambda studies: ())
-
-    def read(result, **options):
-        document = docx.Document(rv.report(result, tmp_path / "report.docx", **options))
-        tables = [[[cell.text for cell in row.cells] for row in table.rows] for table in document.tables]
-        return "\n".join(paragraph.text for paragraph in document.paragraphs), tables
-
-    return read
 
 
 def test_html_is_self_contained_and_leaves_matplotlib_as_it_was(tmp_path):
@@ -83,7 +67,7 @@ def test_methods_state_the_run(read):
 def test_metrics_stand_beside_the_baseline_and_the_folds(read):
     result = rv.cv(LINE, DATA, k=4, seed=1, metrics="mse")
     own, bare = rv.summary(result).iloc[0], rv.summary(rv.cv(rv.lm("storms ~ 1"), DATA, k=4, seed=1), metrics="mse")
-    _, (metrics, _, folds) = read(result, digits=2, decimal=",")
+    _, (_, metrics, _, folds) = read(result, digits=2, decimal=",")
     assert metrics[0][:3] == ["Metric", "Estimate (95% CI)", "No predictors"]
     expected = [f"{own.estimate:.2f} ({own.conf_low:.2f}; {own.conf_high:.2f})", f"{bare.estimate.item():.2f}"]
     assert metrics[1][1:3] == [cell.replace(".", ",") for cell in expected]
@@ -116,7 +100,7 @@ def written(row, estimate="estimate"):
 
 def test_a_bootstrap_leads_with_the_corrected_values_of_its_models_side_by_side(read):
     result = rv.bootstrap({"a": LINE, 2: rv.lm("storms ~ enso")}, DATA, times=5, seed=1, metrics="mse")
-    text, (performance, comparison, optimism, coefficients) = read(result)
+    text, (_, performance, comparison, optimism, coefficients) = read(result)
     corrected = rv.optimism(result)
     assert performance[0][1] == "Corrected estimate (95% CI)"
     assert performance[2][1:3] == [written(row, "corrected") for _, row in corrected.iterrows()]
@@ -129,7 +113,7 @@ def test_a_bootstrap_leads_with_the_corrected_values_of_its_models_side_by_side(
 
 def test_each_model_has_one_value_of_a_metric_and_the_difference_agrees(read):
     result = rv.cv({"a": LOGISTIC, "b": rv.glm("busy ~ enso", rv.binomial)}, DATA, k=3, seed=1)
-    _, (performance, comparison, *_) = read(result, metrics="auc")
+    _, (_, performance, comparison, *_) = read(result, metrics="auc")
     own = rv.summary(result, metrics="auc")
     assert performance[2][:3] == ["AUC", *(written(row) for _, row in own.iterrows())]
     assert cell(comparison, "AUC", "Difference").startswith(f"{own.estimate[1] - own.estimate[0]:.3f} (")
@@ -160,7 +144,8 @@ def test_a_holdout_counts_its_two_samples_apart_and_scales_sums_alike(read):
     train, test = DATA[:50], DATA[50:]
     text, (samples, *_) = read(rv.holdout(LOGISTIC, train, test=test))
     events = [str((rows.busy == "yes").sum()) for rows in (train, test)]
-    assert [row[:3] for row in samples[1:]] == [["Development", "50", events[0]], ["Validation", "18", events[1]]]
+    assert samples[0][1:] == ["Development\n(n = 50)", "Validation\n(n = 18)"]
+    assert [cell.split()[0] for cell in samples[1][1:]] == events
     assert f"Development used 50 rows with {events[0]} events. Validation used 18 rows with {events[1]} events." in text
     _, (_, performance, _) = read(rv.holdout(LINE, train, test=test))
     ssr, mse = (float(cell(performance, name, "Apparent")) for name in ("SSR", "MSE"))
@@ -168,14 +153,14 @@ def test_a_holdout_counts_its_two_samples_apart_and_scales_sums_alike(read):
 
 
 @pytest.mark.filterwarnings("ignore:The interval for")
-def test_only_the_models_of_probabilities_are_calibrated(read):
+def test_only_the_models_of_probabilities_are_calibrated(read, captions):
     result = rv.cv({"svm": rv.learner("busy ~ enso", LinearSVC()), "glm": LOGISTIC}, DATA, k=3, seed=1)
     slope = rv.summary(rv.cv(LOGISTIC, DATA, k=3, seed=1), metrics="calibration_slope", interval="naive").iloc[0]
     for x in (result, rv.predictions(result)):
-        _, (performance, *_) = read(x, interval="naive")
+        _, tables = read(x, interval="naive")
+        performance = tables[1 if x is result else 0]
         assert [cell(performance, "Calibration slope", name) for name in ("svm", "glm")] == ["", written(slope)]
-    (study,) = studies_of(result, None, asked=None, threshold=None, level=0.95, interval="naive", event=None)
-    assert any(each.caption.startswith("Calibration") for each in figures._figures(study, True))
+    assert captions.count("Calibration") == 2
 
 
 def test_a_frame_of_predictions_gets_the_tables_that_need_no_model(read):
@@ -191,15 +176,14 @@ def test_a_frame_of_predictions_gets_the_tables_that_need_no_model(read):
     assert "supplied as a table" in text
 
 
-def test_full_intervals_replace_the_remark_that_they_are_too_narrow(read):
+def test_full_intervals_reach_the_comparison(read):
     result = rv.cv({"a": LOGISTIC, "b": rv.glm("busy ~ enso + temp", rv.binomial)}, DATA, k=5, seed=1, metrics="brier")
-    text, (performance, comparison, *_) = read(result, interval="full")
+    text, (_, performance, comparison, *_) = read(result, interval="full")
     assert cell(performance, "Brier", "b") == written(rv.summary(result, interval="full").iloc[1])
     assert cell(comparison, "Brier", "Difference") == written(
         rv.compare(result, metric="brier", interval="full").iloc[1], "difference"
     )
     assert "covariance between folds" in text
-    assert "too narrow" not in text
 
 
 def test_several_validations_of_one_model_share_a_report(read):
@@ -207,7 +191,7 @@ def test_several_validations_of_one_model_share_a_report(read):
     by_decade, outside = rv.loocv(LINE, old, groups="decade"), rv.external(LINE.fit(old), new)
     results = {"Internal": rv.bootstrap(LINE, old, times=3, seed=1), "Decades": by_decade, "External": outside}
     text, (samples, performance, *_, subgroups, pooled, coefficients) = read(results, metrics="mae", by="decade")
-    assert [row[1] for row in samples[1:]] == ["50", "18"]
+    assert samples[0][1:] == ["Development\n(n = 50)", "External\n(n = 18)"]
     assert cell(performance, "MAE", "External") == written(rv.summary(outside, metrics="mae").iloc[0])
     assert cell(subgroups, "196", "MAE") == written(rv.summary(by_decade, metrics="mae", by="decade").iloc[1])
     assert cell(pooled, "MAE", "Pooled") == written(rv.heterogeneity(by_decade, metric="mae", by="decade").iloc[0])
@@ -216,7 +200,7 @@ def test_several_validations_of_one_model_share_a_report(read):
 
 
 def test_a_published_model_has_no_development_rows(read):
-    text, (performance, coefficients) = read(
+    text, (_, performance, coefficients) = read(
         rv.external(rv.published("storms ~ temp", {"(Intercept)": -9, "temp": 1}), DATA)
     )
     assert performance[0] == ["Metric", "Estimate (95% CI)"]
@@ -244,14 +228,14 @@ def test_three_classes_are_counted_and_their_coefficients_headed(read):
     data = DATA.assign(level=np.array(["low", "mid", "high"])[np.digitize(DATA.storms, [10, 14])])
     result = rv.holdout(rv.multinom("level ~ enso"), data, seed=1)
     _, (samples, _, confusion, coefficients) = read(result)
-    assert samples[0] == ["Sample", "Rows", "Class high", "Class low", "Class mid"]
+    assert [row[0].strip() for row in samples[1:5]] == ["level", "high", "low", "mid"]
     assert [int(n) for row in confusion[2:] for n in row[1:]] == rv.confusion(result).n.tolist()
     assert coefficients[0][:2] == ["Class", "Term"]
 
 
 def test_selection_shows_how_often_each_term_was_kept(read):
     result = rv.cv(rv.step(rv.lm("storms ~ temp + enso + year")), DATA, k=3, seed=1)
-    text, (_, kept, *_) = read(result)
+    text, (_, _, kept, *_) = read(result)
     assert kept[1:] == [[row.term, f"{row.share:.3f}"] for row in rv.inclusion(result).itertuples()]
     assert rv.tidy(rv.final_fit(result)).attrs["notes"][0] in text
 
@@ -265,7 +249,7 @@ def test_models_that_cannot_be_compared_still_get_a_report(read):
 def test_a_forest_has_both_out_of_bag_errors(read):
     result = rv.oob(rv.random_forest("storms ~ temp + enso", ntree=20, mtry=2), DATA, seed=1)
     errors, (text, tables) = rv.summary(result, metrics="mse").iloc[0], read(result)
-    assert tables[1][1] == ["MSE", "20", f"{errors.estimate:.3f}", f"{errors.fold_mean:.3f}"]
+    assert tables[2][1] == ["MSE", "20", f"{errors.estimate:.3f}", f"{errors.fold_mean:.3f}"]
     assert "random forest (20 regression trees; mtry, 2; node size, 5)" in text
     assert "scikit-learn" in text
     assert "statsmodels" not in text
@@ -277,7 +261,7 @@ def test_tuning_is_described_and_counted(read):
     text, tables = read(result)
     assert "from 2 candidates by 3-fold cross-validation (with groups kept whole) within each training set" in text
     assert "within one standard error of the best" in text
-    assert [row[-1] for row in tables[1][1:]] == [str(n) for n in rv.tuning(result).groupby("d").chosen.sum()]
+    assert [row[-1] for row in tables[2][1:]] == [str(n) for n in rv.tuning(result).groupby("d").chosen.sum()]
 
 
 @pytest.mark.parametrize(
@@ -329,6 +313,52 @@ def test_it_needs_a_result_and_a_known_format(tmp_path):
         rv.report(LINE.fit(DATA), tmp_path / "a.html")
     with pytest.raises(rv.RvalidError, match=r"End it in \.html or \.docx"):
         rv.report(rv.holdout(LINE, DATA, seed=1), tmp_path / "a.pdf")
+
+
+def test_a_risk_model_leads_with_discrimination_and_calibration(read):
+    text, (_, performance, *_) = read(rv.cv(LOGISTIC, DATA, k=3, seed=1), interval="naive")
+    assert [row[0] for row in performance[1:]] == [
+        *("AUC", "Calibration intercept", "Calibration slope", "O/E ratio", "Brier score", "Log loss"),
+        *("Accuracy", "Precision", "Sensitivity", "Specificity", "F1"),
+    ]
+    assert "At a threshold of 0.5: accuracy, precision, sensitivity, specificity and F1." in text
+    assert "recall" not in text.lower()
+
+
+def test_by_default_a_row_is_rounded_by_its_standard_error(read):
+    result = rv.cv(rv.lm("I(storms / 1000) ~ temp"), DATA, k=3, seed=1, metrics="mae")
+    own, (_, (_, performance, *_)) = rv.summary(result).iloc[0], read(result, digits=None)
+    assert 1e-4 < own.std_error < 1e-3
+    assert performance[1][1] == f"{own.estimate:.5f} ({own.conf_low:.5f}, {own.conf_high:.5f})"
+    assert [len(text) for text in performance[1][2:]] == [7, 7]
+
+
+def test_an_external_validation_has_nothing_held_out(tmp_path):
+    page = rv.report(rv.external(LINE.fit(DATA[:50]), DATA[50:]), tmp_path / "a.html").read_text(encoding="utf-8")
+    assert not re.search("held.out|fold|shortcut", re.sub('src="[^"]*"', "", page), re.IGNORECASE)
+
+
+def test_two_subgroups_are_shown_and_not_pooled(read, captions):
+    result = rv.cv(LOGISTIC, DATA.assign(half=DATA.year % 2), k=3, seed=1)
+    text, _ = read(result, by="half", interval="naive")
+    assert "Performance by “half”." in text
+    assert "meta-analysis" not in text
+    assert "Calibration by “half”" in captions
+
+
+def test_many_models_have_their_metrics_across_the_page(read):
+    result = rv.holdout({f"degree {d}": rv.lm(f"storms ~ poly(temp, {d})") for d in range(1, 8)}, DATA, seed=1)
+    _, (_, performance, *_) = read(result, metrics=["mse", "mae"])
+    assert performance[0] == ["Model", "MSE", "MAE"]
+    assert performance[7] == [
+        "degree 7",
+        *(written(row) for _, row in rv.summary(result, metrics=["mse", "mae"])[-2:].iterrows()),
+    ]
+
+
+def test_a_report_shows_progress_if_its_run_did(read, capsys):
+    read(rv.cv(LINE, DATA, k=2, seed=1, progress=True), interval="naive")
+    assert "report: 100%" in capsys.readouterr().err
 
 
 def test_kable_of_real_results():

@@ -3,21 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rvalid.assess.baseline import baseline
 from rvalid.assess.chosen_metrics import held_out_and_metrics, main_among
+from rvalid.assess.subgroups import are_a_sample
 from rvalid.assess.summary import summary
-from rvalid.errors import RvalidError
+from rvalid.errors import RvalidError, warn
 from rvalid.frames import as_frame
-from rvalid.metrics.catalogue import resolve, suited_to_all
+from rvalid.metrics.catalogue import METRICS, resolve, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import population
 from rvalid.models.base.last_value import is_forecast
-from rvalid.models.base.model import Setting
+from rvalid.models.base.model import Fit, Setting
+from rvalid.report_data.cohorts import Cohort, development_cohorts, merged, supplied_cohort, validation_cohort
+from rvalid.resampling.final_fit import fit_of_run
 from rvalid.resampling.refits import Job
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
@@ -26,17 +29,20 @@ from rvalid.results.scheme import SUPPLIED, Scheme
 from rvalid.results.sources import held_out_of
 from rvalid.results.validation import is_result, runs_of, with_runs
 from rvalid.results.weights import weights_stay_out
-from rvalid.text import Numerals
+from rvalid.text import Numerals, named, series_of
 from rvalid.threads import captured_warnings
 
 _LONGEST_NAME = 40
+_AS_IN_ROC_CURVES = {"recall": "sensitivity"}
+"""A document has one name for each thing."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Study:
-    """`name` is empty unless there are several studies. `given_labels` has the label behind each numbered model.
+class ReportedResult:
+    """`x` is a result or a frame of predictions. `name` is its key if the report has a dict of them.
 
-    `asked` are the metrics as the caller named them, and `by` the column of any subgroups.
+    `given_labels` has the label behind each numbered model. `asked` are the metrics as the caller named them, and
+    `by` is the column of any subgroups.
     """
 
     x: pd.DataFrame
@@ -66,6 +72,40 @@ class Study:
         return self.scheme.fold_name
 
     @property
+    def plain_interval(self) -> str:
+        """For the verbs that have no nested interval."""
+        return "auto" if self.interval == "nested" else self.interval
+
+    @property
+    def predictions_in_words(self) -> str:
+        if self.is_corrected or self.scheme.has_trees:
+            return "the out-of-bag predictions"
+        if not self.runs:
+            return "the predictions"
+        return "the held-out predictions" if self.scheme.trains else "the predictions for the new data"
+
+    @property
+    def forecasts_several_steps(self) -> bool:
+        ahead = self.by_model[0].ahead
+        return ahead is not None and bool(ahead.max() > 1)
+
+    @property
+    def pools_subgroups(self) -> bool:
+        return self.by is not None and are_a_sample(self.by_model[0], self.by)
+
+    @cached_property
+    def final_fits(self) -> dict[Any, Fit]:
+        """By label, the fit to all its training rows of each model that has coefficients."""
+        fits = {}
+        for run in self.runs:
+            try:
+                if run.model.traits.has_coefficients:
+                    fits[run.label] = fit_of_run(run)
+            except RvalidError as error:
+                warn(f"There are no final coefficients, because the model cannot be fitted to all its rows: {error}")
+        return fits
+
+    @property
     def has_unscored_weights(self) -> bool:
         return any(weights_stay_out(run.model, run.sample) for run in self.runs)
 
@@ -92,7 +132,7 @@ class Study:
         return ["The predictors of the test rows were taken as known at the origin of each forecast."]
 
     def model_sentence(self, run: Run, subject: str, numerals: Numerals, in_general: bool = False) -> str:
-        """What a model says of itself: as this study trained it, or `in_general`."""
+        """What a model says of itself: as this result trained it, or `in_general`."""
         setting = Setting(numerals, run.tested.response)
         if not in_general:
             setting = replace(setting, training_set=self.scheme.training_set, respected=self.scheme.columns)
@@ -103,11 +143,22 @@ class Study:
         by_model, metrics = held_out_and_metrics(self.x, self.asked, self.event)
         if self.runs and by_model[0].event is not None:
             raise RvalidError("For a report of one class against the rest, pass predictions(result) with event=.")
+        if self.asked is None:
+            usual = (
+                METRICS[_AS_IN_ROC_CURVES[each.name]] if each.name in _AS_IN_ROC_CURVES else each for each in metrics
+            )
+            metrics = tuple(dict.fromkeys(suited_to_all(usual, [each.response for each in by_model])))
         return by_model, metrics
 
     @property
-    def by_model(self) -> list[HeldOut]:
+    def scored(self) -> list[HeldOut]:
+        """The predictions of each model, at each of its horizons."""
         return self._scored[0]
+
+    @cached_property
+    def by_model(self) -> list[HeldOut]:
+        """The last of each model's `scored`."""
+        return list({each.label: each for each in self.scored}.values())
 
     @property
     def labels(self) -> list[Any]:
@@ -134,7 +185,22 @@ class Study:
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        return (*self.shared_metrics, *self.calibration_metrics)
+        """As they were named, or else discrimination, calibration, the overall scores, and those at a threshold."""
+        every = (*self.shared_metrics, *self.calibration_metrics)
+        of_calibration = self.by_model[0].response.calibration_metrics
+        if self.asked is not None or not of_calibration:
+            return every
+        return tuple(
+            sorted(
+                every,
+                key=lambda each: (each.uses != "ranks", each.name not in of_calibration, each.uses == "threshold"),
+            )
+        )
+
+    @property
+    def true_positive_rate(self) -> Metric | None:
+        """The metric, if the caller named it otherwise than a ROC curve's axis does."""
+        return next((metric for metric in self.metrics if metric.name in _AS_IN_ROC_CURVES), None)
 
     @property
     def main_metric(self) -> Metric:
@@ -165,7 +231,7 @@ class Study:
 
     @cached_property
     def estimates(self) -> list[pd.DataFrame]:
-        """For each model, the table of `summary` on an index of all the metrics, with `baseline`."""
+        """For each of `scored`, the table of `summary` on an index of all the metrics, with `baseline`."""
         scored = partial(summary, threshold=self.threshold, level=self.level, interval=self.interval, event=self.event)
         if self.of_probabilities is self.x or not self.calibration_metrics:
             table = scored(self.x, metrics=self.metrics)
@@ -173,8 +239,8 @@ class Study:
             calibration = scored(self.of_probabilities, metrics=self.calibration_metrics)
             table = pd.concat([scored(self.x, metrics=self.shared_metrics), calibration])
         names = pd.Index([metric.name for metric in self.metrics], name="metric")
-        tables = [own.set_index("metric").reindex(names) for _, own in table.groupby("model", sort=False, dropna=False)]
-        return [self._with_baseline(*each) for each in zip(tables, self.by_model, strict=True)]
+        tables = (rows_of(table, each).set_index("metric").reindex(names) for each in self.scored)
+        return [self._with_baseline(*each) for each in zip(tables, self.scored, strict=True)]
 
     def _with_baseline(self, table: pd.DataFrame, held_out: HeldOut) -> pd.DataFrame:
         """Sums are all put on the estimate's number of cases."""
@@ -193,7 +259,40 @@ class Study:
         return table
 
 
-def studies_of(given: Any, by: Any, **options: Any) -> list[Study]:
+def rows_of(table: pd.DataFrame, held_out: HeldOut) -> pd.DataFrame:
+    """The rows of a verb's table that are about one model at one horizon."""
+    is_own = np.array([label == held_out.label for label in table.model])
+    for name, value in held_out.keys.items():
+        is_own &= (table[name] == value).to_numpy()
+    return table[is_own]
+
+
+class NamedCohort(NamedTuple):
+    """`heading` is for a column, and `subject` for the start of a sentence."""
+
+    heading: str
+    subject: str
+    cohort: Cohort
+
+
+def named_cohorts(results: list[ReportedResult]) -> list[NamedCohort]:
+    """The rows of development, each set once, and then those of each validation that has rows of its own."""
+    developed = merged([cohort for result in results for cohort in development_cohorts(result.runs)])
+    headings = ["Development"]
+    if len(developed) > 1:
+        headings = [f"Development of {series_of(cohort.labels)}" for cohort in developed]
+    if len(set(headings)) < len(headings):
+        headings = [f"Development {number}" for number in range(1, len(developed) + 1)]
+    found = [NamedCohort(heading, heading, cohort) for heading, cohort in zip(headings, developed, strict=False)]
+    for result in results:
+        if result.scheme.scores_one_fit or not result.runs:
+            cohort = validation_cohort(result.runs) if result.runs else supplied_cohort(result.scored)
+            subject = f"The validation {named(result.name)}" if result.name else "Validation"
+            found.append(NamedCohort(result.name or "Validation", subject, cohort))
+    return found
+
+
+def reported_results(given: Any, by: Any, **options: Any) -> list[ReportedResult]:
     """From a result, a frame, or a dict of those. Models with long labels are numbered, alike in all of them."""
     several = isinstance(given, Mapping) and all(hasattr(each, "columns") for each in given.values())
     inputs = {str(name): _checked(x) for name, x in given.items()} if several else {"": _checked(given)}
@@ -202,16 +301,16 @@ def studies_of(given: Any, by: Any, **options: Any) -> list[Study]:
     labels = list(dict.fromkeys(label for x in inputs.values() for label in _labels(x, options["event"])))
     numbered = _numbered(labels)
     given_labels = {name: label for label, name in numbered.items()}
-    studies = [
-        Study(x=_relabelled(x, numbered, options["event"]), name=name, given_labels=given_labels, **options)
+    results = [
+        ReportedResult(x=_relabelled(x, numbered, options["event"]), name=name, given_labels=given_labels, **options)
         for name, x in inputs.items()
     ]
     if by is None:
-        return studies
-    divided = [study for study in studies if _has_column(study, by)]
+        return results
+    divided = [result for result in results if _has_column(result, by)]
     # Subgroups matter most in a validation on other rows, so beside one a bootstrap goes without.
-    divided = [study for study in divided if not study.is_corrected] or divided or studies[:1]
-    return [replace(study, by=by) if study in divided else study for study in studies]
+    divided = [result for result in divided if not result.is_corrected] or divided or results[:1]
+    return [replace(result, by=by) if result in divided else result for result in results]
 
 
 def _checked(x: Any) -> pd.DataFrame:
@@ -253,6 +352,6 @@ def _relabelled(x: pd.DataFrame, names: dict[Any, str], event: Any) -> pd.DataFr
     return x.drop(columns=PREFIX + "model", errors="ignore").assign(model=column)
 
 
-def _has_column(study: Study, name: Any) -> bool:
-    frame = study.runs[0].test_frame if study.runs else study.x
+def _has_column(result: ReportedResult, name: Any) -> bool:
+    frame = result.runs[0].test_frame if result.runs else result.x
     return isinstance(name, str) and name in frame.columns
