@@ -36,7 +36,7 @@ def assert_same_at_each_horizon(table_for):
     assert set(whole.horizon) == set(HORIZONS)
     for horizon in HORIZONS:
         alone = pd.DataFrame(table_for(horizon))
-        assert list(whole.columns) == list(dict.fromkeys([*alone.columns, "horizon"]))
+        assert list(whole.columns.drop("horizon")) == list(alone.columns.drop("horizon", errors="ignore"))
         own = pd.DataFrame(whole[whole.horizon == horizon])[alone.columns].reset_index(drop=True)
         pd.testing.assert_frame_equal(own, alone, check_dtype=False)
 
@@ -74,11 +74,16 @@ def test_a_verb_gives_each_horizon_its_own_rows(name):
 
 
 @pytest.mark.parametrize("verb", [predictions, auc, partial(summary, metrics="brier", by="site")])
-def test_so_does_a_verb_on_a_fit(verb):
+def test_a_verb_on_a_fit_gives_each_horizon_its_own_rows(verb):
     assert_same_at_each_horizon(lambda horizon: verb(models(horizon)["age"].fit(PATIENTS)))
 
 
-def test_so_does_a_learning_curve():
+def test_the_horizon_goes_on_the_right():
+    for table in (result("cv", HORIZONS), auc(result("holdout", HORIZONS)), summary(result("holdout", HORIZONS))):
+        assert table.columns[-1] == "horizon"
+
+
+def test_a_learning_curve_gives_each_horizon_its_own_rows():
     assert_same_at_each_horizon(
         lambda horizon: learning_curve(models(horizon)["age"], PATIENTS, sizes=[0.7, 1.0], k=2, seed=1)
     )
