@@ -14,7 +14,7 @@ from rvalid.errors import RvalidError
 from rvalid.figure_data.forecasts import by_step, forecasts, naive_by_step, observed, time_axis
 from rvalid.plots.canvas import GREY, Look, canvas, date_ticks, finish, named_ticks, next_look, series, whole_ticks
 from rvalid.plots.inputs import pick
-from rvalid.plots.labels import event_of, names, response_of
+from rvalid.plots.labels import as_held_out, event_of, names, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
 from rvalid.results.held_out import HeldOut
 from rvalid.results.validation import Validation, runs_of
@@ -81,7 +81,8 @@ def plot_forecasts(
     for i in places:
         points = forecasts(runs[i], axis)
         kept = cloud(points[:, 1], points[:, 2], max(MOST_POINTS // len(places), 300))
-        _folds(ax, points[kept], next_look(ax), names(labels)[i] if len(labels) > 1 else "Held-out prediction")
+        label = names(labels)[i] if len(labels) > 1 else as_held_out("prediction", runs[i].scheme)
+        _folds(ax, points[kept], next_look(ax), label)
         n_shown += len(kept)
         n_points += len(points)
     if axis.is_date:

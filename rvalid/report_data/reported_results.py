@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,26 +13,20 @@ from rvalid.assess.chosen_metrics import held_out_and_metrics, main_among
 from rvalid.assess.subgroups import are_a_sample
 from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError, warn
-from rvalid.frames import as_frame
 from rvalid.metrics.catalogue import METRICS, resolve, suited_to_all
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import population
 from rvalid.models.base.last_value import is_forecast
 from rvalid.models.base.model import Fit, Setting
-from rvalid.report_data.cohorts import Cohort, development_cohorts, merged, supplied_cohort, validation_cohort
 from rvalid.resampling.final_fit import fit_of_run
 from rvalid.resampling.refits import Job
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
-from rvalid.results.saved_tables import PREFIX
 from rvalid.results.scheme import SUPPLIED, Scheme
-from rvalid.results.sources import held_out_of
 from rvalid.results.validation import is_result, runs_of, with_runs
 from rvalid.results.weights import weights_stay_out
-from rvalid.text import Numerals, named, series_of
-from rvalid.threads import captured_warnings
+from rvalid.text import Numerals
 
-_LONGEST_NAME = 40
 _AS_IN_ROC_CURVES = {"recall": "sensitivity"}
 """A document has one name for each thing."""
 
@@ -239,7 +233,7 @@ class ReportedResult:
             calibration = scored(self.of_probabilities, metrics=self.calibration_metrics)
             table = pd.concat([scored(self.x, metrics=self.shared_metrics), calibration])
         names = pd.Index([metric.name for metric in self.metrics], name="metric")
-        tables = (rows_of(table, each).set_index("metric").reindex(names) for each in self.scored)
+        tables = (_rows_of(table, each).set_index("metric").reindex(names) for each in self.scored)
         return [self._with_baseline(*each) for each in zip(tables, self.scored, strict=True)]
 
     def _with_baseline(self, table: pd.DataFrame, held_out: HeldOut) -> pd.DataFrame:
@@ -259,99 +253,9 @@ class ReportedResult:
         return table
 
 
-def rows_of(table: pd.DataFrame, held_out: HeldOut) -> pd.DataFrame:
+def _rows_of(table: pd.DataFrame, held_out: HeldOut) -> pd.DataFrame:
     """The rows of a verb's table that are about one model at one horizon."""
     is_own = np.array([label == held_out.label for label in table.model])
     for name, value in held_out.keys.items():
         is_own &= (table[name] == value).to_numpy()
     return table[is_own]
-
-
-class NamedCohort(NamedTuple):
-    """`heading` is for a column, and `subject` for the start of a sentence."""
-
-    heading: str
-    subject: str
-    cohort: Cohort
-
-
-def named_cohorts(results: list[ReportedResult]) -> list[NamedCohort]:
-    """The rows of development, each set once, and then those of each validation that has rows of its own."""
-    developed = merged([cohort for result in results for cohort in development_cohorts(result.runs)])
-    headings = ["Development"]
-    if len(developed) > 1:
-        headings = [f"Development of {series_of(cohort.labels)}" for cohort in developed]
-    if len(set(headings)) < len(headings):
-        headings = [f"Development {number}" for number in range(1, len(developed) + 1)]
-    found = [NamedCohort(heading, heading, cohort) for heading, cohort in zip(headings, developed, strict=False)]
-    for result in results:
-        if result.scheme.scores_one_fit or not result.runs:
-            cohort = validation_cohort(result.runs) if result.runs else supplied_cohort(result.scored)
-            subject = f"The validation {named(result.name)}" if result.name else "Validation"
-            found.append(NamedCohort(result.name or "Validation", subject, cohort))
-    return found
-
-
-def reported_results(given: Any, by: Any, **options: Any) -> list[ReportedResult]:
-    """From a result, a frame, or a dict of those. Models with long labels are numbered, alike in all of them."""
-    several = isinstance(given, Mapping) and all(hasattr(each, "columns") for each in given.values())
-    inputs = {str(name): _checked(x) for name, x in given.items()} if several else {"": _checked(given)}
-    if not inputs:
-        raise RvalidError("report needs at least one result, and the dict is empty.")
-    labels = list(dict.fromkeys(label for x in inputs.values() for label in _labels(x, options["event"])))
-    numbered = _numbered(labels)
-    given_labels = {name: label for label, name in numbered.items()}
-    results = [
-        ReportedResult(x=_relabelled(x, numbered, options["event"]), name=name, given_labels=given_labels, **options)
-        for name, x in inputs.items()
-    ]
-    if by is None:
-        return results
-    divided = [result for result in results if _has_column(result, by)]
-    # Subgroups matter most in a validation on other rows, so beside one a bootstrap goes without.
-    divided = [result for result in divided if not result.is_corrected] or divided or results[:1]
-    return [replace(result, by=by) if result in divided else result for result in results]
-
-
-def _checked(x: Any) -> pd.DataFrame:
-    if is_result(x):
-        return x
-    if hasattr(x, "columns") or (isinstance(x, Mapping) and "actual" in x):
-        return as_frame(x, "The table of predictions")
-    raise RvalidError(
-        "report needs the result of cv or another scheme, a frame with 'actual' and 'predicted', or a dict of those, "
-        f"not {type(x).__name__}."
-    )
-
-
-def _labels(x: pd.DataFrame, event: Any) -> list[Any]:
-    if is_result(x):
-        return [run.label for run in runs_of(x, "report")]
-    with captured_warnings():  # Scoring gives them.
-        return [each.label for each in held_out_of(x, event=event)]
-
-
-def _numbered(labels: list[Any]) -> dict[Any, str]:
-    if all(len(str(label)) <= _LONGEST_NAME for label in labels):
-        return {}
-    if len(labels) == 1:
-        return {labels[0]: "Model"}
-    return {label: f"Model {number}" for number, label in enumerate(labels, 1)}
-
-
-def _relabelled(x: pd.DataFrame, names: dict[Any, str], event: Any) -> pd.DataFrame:
-    if not names:
-        return x
-    if is_result(x):
-        return with_runs(x, (replace(run, label=names[run.label]) for run in runs_of(x, "report")))
-    with captured_warnings():
-        by_model = held_out_of(x, event=event)
-    column = np.full(len(x), "", object)
-    for each in by_model:
-        column[each.positions] = names[each.label]
-    return x.drop(columns=PREFIX + "model", errors="ignore").assign(model=column)
-
-
-def _has_column(result: ReportedResult, name: Any) -> bool:
-    frame = result.runs[0].test_frame if result.runs else result.x
-    return isinstance(name, str) and name in frame.columns

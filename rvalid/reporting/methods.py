@@ -14,7 +14,8 @@ import rvalid
 from rvalid.figure_data.quoted_estimates import threshold_in_use
 from rvalid.intervals.bootstrap import subtracts_optimism
 from rvalid.intervals.choice import method_for
-from rvalid.report_data.reported_results import NamedCohort, ReportedResult
+from rvalid.report_data.named_cohorts import NamedCohort
+from rvalid.report_data.reported_results import ReportedResult
 from rvalid.report_data.sample_sizes import candidate_parameters, limiting_size
 from rvalid.reporting.participants import cohort_sentences
 from rvalid.reporting.prose import model_name, percentage, with_name

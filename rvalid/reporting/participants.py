@@ -10,7 +10,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.report_data.cohorts import Cohort
 from rvalid.report_data.follow_up import by_horizon, median_follow_up
-from rvalid.report_data.reported_results import NamedCohort
+from rvalid.report_data.named_cohorts import NamedCohort
 from rvalid.report_data.sample_sizes import size_of
 from rvalid.reporting.prose import level_name
 from rvalid.reporting.report_tables import ReportTable
@@ -23,6 +23,7 @@ _MOST_VARIABLES = 40
 _MOST_LEVELS = 12
 _MOST_CODES = 5
 """Whole numbers with no more values than this are counted, as the levels of a factor are."""
+_OTHERWISE_DROPPED = "with a weight of zero or a term that could not be computed"
 _INDENT = "\u2003"
 
 
@@ -71,7 +72,7 @@ def _dropped(cohort: Cohort, numerals: Numerals) -> str:
             f"{numerals.count(incomplete, 'row')} with missing values ({_gaps(cohort, cohort.dropped, numerals)})"
         )
     if others := len(cohort.dropped) - incomplete:
-        why = "that lacked the earlier values for a lag" if cohort.has_lags else "with no weight or an undefined term"
+        why = "that lacked the earlier values for a lag" if cohort.has_lags else _OTHERWISE_DROPPED
         reasons.append(f"{numerals.count(others, 'row')} {why}")
     when = " before the split" if cohort.is_part else ""
     return f"That was after dropping {', and '.join(reasons)}{when}."

@@ -10,7 +10,9 @@ from rvalid.arguments import Metrics, choice, fraction, optional_threshold, whol
 from rvalid.errors import RvalidError, RvalidWarning
 from rvalid.frames import Data
 from rvalid.report_data.final_models import final_models
-from rvalid.report_data.reported_results import ReportedResult, named_cohorts, reported_results
+from rvalid.report_data.inputs import reported_results
+from rvalid.report_data.named_cohorts import named_cohorts
+from rvalid.report_data.reported_results import ReportedResult
 from rvalid.reporting import details
 from rvalid.reporting.documents import Picture, Section, as_html, as_word
 from rvalid.reporting.figures import figures, picture

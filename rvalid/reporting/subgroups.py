@@ -46,7 +46,8 @@ def subgroups(result: ReportedResult, numerals: Numerals) -> Iterator[ReportTabl
             for metric in metrics
         ]
         caption = with_name(result, f"{subject} by {named(result.by)}.")
-        yield ReportTable(caption, _counts(first, result.by, list(result.scored[0].keys)), extra_columns=extra)
+        notes = ["Events are counted over all follow-up."] if result.scored[0].response.follow_up else []
+        yield ReportTable(caption, _counts(first, result.by, list(result.scored[0].keys)), notes, extra_columns=extra)
     if not result.pools_subgroups:
         return
     try:

@@ -10,7 +10,7 @@ ON_THE_ESTIMATES_SCALE = frozenset(
     {
         *("estimate", "std_error", "conf_low", "conf_high", "pred_low", "pred_high", "bias", "difference"),
         *("pooled_difference", "fold_mean", "fold_sd", "apparent", "baseline", "adjusted", "importance"),
-        *("optimism", "corrected", "oob", "boot632", "boot632plus"),
+        *("optimism", "corrected", "oob", "boot632", "boot632plus", "net_benefit", "treat_all"),
     }
 )
 """The columns that are rounded alike within a row."""
