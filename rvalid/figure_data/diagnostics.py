@@ -72,9 +72,8 @@ class Diagnosis:
 def diagnose(fit: Any) -> Diagnosis:
     linear = as_fit(fit, "plot_diagnostics").trained.can(HasDeviance)
     if linear is None:
-        raise RvalidError(
-            f"plot_diagnostics is for the fit of lm, glm or glm_nb. For {fit.model!r} see plot_residuals."
-        )
+        cause = fit.trained.why_not(HasDeviance) or f"For {fit.model!r} see plot_residuals."
+        raise RvalidError(f"plot_diagnostics is for the fit of lm, glm or glm_nb. {cause}")
     columns = able(fit, HasDiagnostics, "plot_diagnostics").diagnostics()
     residuals = able(fit, HasResiduals, "plot_diagnostics").residuals
     pearson = residuals("pearson")

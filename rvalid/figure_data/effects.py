@@ -81,7 +81,8 @@ def effects(fit: Any, predictors: Sequence[str] | None, level: float) -> Effects
         )
     if fit.sample.table.n == 0:
         raise RvalidError(
-            "A published model has no rows to take the predictors' ranges from. Draw recalibrate(model, data) instead."
+            "A saved or published model has no rows to take the predictors' ranges from. "
+            "Draw recalibrate(model, data) instead."
         )
     trained = without_random_effects(fit.trained) or fit.trained
     roles = predictor_roles(trained, fit.sample.table)

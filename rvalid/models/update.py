@@ -43,7 +43,9 @@ def update(
     header = () if frame is None else tuple(frame.columns)
     if isinstance(model, Fit):
         if len(model.rows) == 0:
-            raise RvalidError("A published model has no data to be fitted to again. To adjust it use recalibrate.")
+            raise RvalidError(
+                "A saved or published model has no data to be fitted to again. To adjust it use recalibrate."
+            )
         header = tuple(model.frame.columns)
         frame = model.frame if frame is None else frame
         model = model.model if formula is None else _as_chosen(model)

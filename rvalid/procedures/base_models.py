@@ -71,7 +71,8 @@ def wrapped(verb: str, given: Model | Fit, data: Data | None, wrap: Callable[[Mo
     if isinstance(given, Fit):
         if data is None and not given.sample.table.n:
             raise RvalidError(
-                f"A published model has no rows for {verb} to learn from. Give it some, as in {verb}(fit, data=cohort)."
+                f"A saved or published model has no rows for {verb} to learn from. "
+                f"Give it some, as in {verb}(fit, data=cohort)."
             )
         return wrap(given.model).fit(given.frame if data is None else data)
     if not isinstance(given, Model):

@@ -21,6 +21,8 @@ def _choices(x: Any, verb: str) -> Iterator[tuple[Any, dict[str, int], Sequence[
             "Nothing has been tuned or selected yet. Call .fit(data), or pass the model to cv or holdout."
         )
     if isinstance(x, Fit):
+        if len(x.rows) == 0:
+            raise RvalidError("A saved or published model keeps no record of how it was tuned or selected.")
         yield x.model.label, {}, x.trained.choices
         return
     for run in runs_of(x, verb):

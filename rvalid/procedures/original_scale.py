@@ -250,7 +250,7 @@ def _published_on_scale(fit: Fit, model: Model) -> Fit:
         return fit
     if model.smearing:
         raise RvalidError(
-            "A published model has no residuals to smear over. Use smearing=False, or give it rows with data=."
+            "A saved or published model has no residuals to smear over. Use smearing=False, or give it rows with data=."
         )
     part = fit.model.parts()[0]
     inverse = _inverse(part)

@@ -104,7 +104,7 @@ class Recalibration(Model):
     def parts(self) -> Sequence[Specification]:
         original, first = self.original, self.original.model.parts()[0]
         names = {part.name: part for node in original.trained.needs() for part in walk(node) if isinstance(part, Name)}
-        known = original.sample.table.columns if original.sample.table.n else set(names) - set(first.env)
+        known = original.sample.table.columns or set(names) - {"pi", *first.env}
         required = {name for node in never_filled(original).values() for name in names_in(node)}
         columns = [deparse(node) for name, node in names.items() if name in known and name not in required]
         inputs = _Inputs(
