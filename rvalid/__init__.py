@@ -61,6 +61,8 @@ from rvalid.procedures.recalibrate import recalibrate
 from rvalid.procedures.stepwise.step import step
 from rvalid.procedures.tune import tune
 from rvalid.publishing.equation import equation
+from rvalid.publishing.read_model import read_model
+from rvalid.publishing.write_model import write_model
 from rvalid.reporting.report import report
 from rvalid.resampling.final_fit import final_fit
 from rvalid.resampling.schemes.bootstrap import bootstrap, oob
@@ -157,6 +159,7 @@ __all__ = [
     "quasipoisson",
     "random_forest",
     "ranef",
+    "read_model",
     "recalibrate",
     "regsubsets",
     "report",
@@ -173,6 +176,7 @@ __all__ = [
     "update",
     "vcov",
     "vif",
+    "write_model",
 ]
 
 for _name in set(__all__) - {"dataset", "model_matrix"}:  # Those two return the user's data.

@@ -26,6 +26,7 @@ MOST_CAUSES = 3
 _TERMS = 32
 _HIGHEST_HAZARD = 25.0
 """The series reach a cumulative hazard of this for each cause, which `_TERMS` follow to within rounding."""
+_ROUNDING = 1e-15
 _ROWS_AT_ONCE = 2048
 
 
@@ -83,7 +84,13 @@ def incidence_by(baselines: Sequence[BaselineHazard], shifts: Floats, stratum: i
         surviving *= 1 - sum(ratio * own for ratio, own in zip(ratios, step, strict=True))
     for _ in limits:
         series = np.tensordot(series, np.linalg.inv(chebvander(nodes, _TERMS - 1)), (0, 1))
-    return Incidence(limits, series)
+    return Incidence(limits, _trimmed(series))
+
+
+def _trimmed(series: Floats) -> Floats:
+    """Without the terms that are only rounding."""
+    matters = np.abs(series) >= _ROUNDING * np.abs(series).max()
+    return np.where(matters, series, 0)[tuple(slice(last + 1) for last in np.argwhere(matters).max(axis=0))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +131,9 @@ class CompetingRule(ScoreRule):
     def texts(self) -> Iterator[str]:
         yield from super().texts()
         yield from self.strata.conditions.values() if self.strata else ()
+
+    def made_columns(self) -> list[str]:
+        return list(self.others)
 
     def other_scores(self, table: Table, env: Env) -> Mapping[str, Floats]:
         return {name: score.values(table, env) for name, score in self.others.items()}

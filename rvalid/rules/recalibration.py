@@ -14,7 +14,7 @@ from rvalid.rules.notation import Env, numeral
 from rvalid.rules.rule import Rule, RuleAround
 from rvalid.rules.sums import Style
 
-_PREDICTOR = "lp"
+PREDICTOR = "lp"
 _LINKS = {"identity": "({})", "log": "log({})", "logit": "qlogis({})", "inverse": "(1/({}))", "1/mu^2": "(({})^-2)"}
 _LINKS |= {
     "sqrt": "sqrt({})",
@@ -40,7 +40,7 @@ class RecalibratedRule(RuleAround):
             score = self.inner.link(table, env)
         else:
             score = LINKS[self.link_name].apply(np.clip(self.inner.predict(table, env), *self.limits))
-        scores = {**self.inner.other_scores(table, env), _PREDICTOR: score}
+        scores = {**self.inner.other_scores(table, env), PREDICTOR: score}
         columns = self.inner.inputs(table, env).columns
         return replace(table, columns={**columns, **{name: Numbers(values) for name, values in scores.items()}})
 
@@ -53,7 +53,7 @@ class RecalibratedRule(RuleAround):
             score = _LINKS[self.link_name].format(f"pmin({score}, {numeral(high)})" if high < np.inf else score)
         for part in self.inner.parts():
             style = part.styled(style) if isinstance(part, RuleAround) else style
-        return replace(style, meanings={**style.meanings, _PREDICTOR: score})
+        return replace(style, meanings={**style.meanings, PREDICTOR: score})
 
     def predict(self, table: Table, env: Env) -> Floats:
         return self.line.predict(self._scored(table, env), env)
@@ -80,7 +80,7 @@ class RecalibratedRule(RuleAround):
         yield from self.line.parts()
 
     def made_columns(self) -> list[str]:
-        return [_PREDICTOR]
+        return [PREDICTOR]
 
     def pooled(self, rules: Sequence[Any]) -> Rule:
         return replace(self, line=self.line.pooled([rule.line for rule in rules]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.formula.syntax import Name, names_in
+from rvalid.formula.syntax import Name, names_in, number_text
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError, as_factor
 from rvalid.rules.notation import Env, multiplier, numbers_of, operand, parsed, string, substituted, value_of, written
@@ -99,12 +99,19 @@ class ClusterEffects:
         parts = []
         for cluster, effects in zip(self.clusters, self.effects, strict=True):
             tests = [
-                f"{operand(group)} %in% {string(label)}" for group, label in zip(self.groups, cluster, strict=True)
+                f"{operand(group)} %in% {_spellings(label)}" for group, label in zip(self.groups, cluster, strict=True)
             ]
             member = f"({' & '.join(tests)})"
             for effect, column in zip(effects, self.columns, strict=True):
                 parts.append((effect, {(member, *factors): value for factors, value in column.items()}))
         return weighted(parts)
+
+
+def _spellings(label: str) -> str:
+    """R matches a number by its text, which for 100000 is "1e+05"."""
+    if label.isascii() and label.isdigit() and "e" in (in_r := number_text(float(label))) and len(label) <= 15:
+        return f"c({string(label)}, {string(in_r)})"
+    return string(label)
 
 
 @dataclass(frozen=True, eq=False)
