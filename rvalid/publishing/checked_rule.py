@@ -38,11 +38,12 @@ def lags_of(fit: Fit) -> list[str]:
 
 
 def some_rows(fit: Fit) -> Table | None:
-    """Complete rows of the fit's own, spread through its table, if it predicts them. A lag needs all the rows."""
+    """Complete rows of the fit's own, spread through its table, if it predicts them."""
     table = fit.sample.table
     gaps = [value.missing() for value in table.columns.values()]
     rows = np.flatnonzero(~np.any([np.zeros(table.n, bool), *gaps], axis=0))
-    if len(rows) == 0 or lags_of(fit):
+    # A lag's column is named for the values that it takes from `env`, so the rule would not find it.
+    if len(rows) == 0 or (lags_of(fit) and fit.trained.design.env):
         return None
     some = table.take(rows[:: len(rows) // _ROWS_CHECKED + 1])
     try:

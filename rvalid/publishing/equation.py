@@ -33,7 +33,7 @@ def equation(fit: Fit, *, digits: int | None = None, random_effects: bool = True
         rows, and has the pooled coefficients.
     digits
         Round its numbers as far as leaves the fit's own predictions right to this many digits. By default
-        nothing is lost.
+        nothing is lost, and neither is it from a saved or published model, which has no rows to judge by.
     random_effects
         False leaves out a mixed model's term for each cluster.
 

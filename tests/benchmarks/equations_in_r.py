@@ -40,7 +40,7 @@ def main(rscript="Rscript"):
         fits.NEW.to_csv(Path(folder, "rows.csv"), index=False)
         Path(folder, "lines.txt").write_text("\n".join(lines) + "\n", "utf-8")
         subprocess.run([rscript, "-e", SCRIPT.replace("\n", ";").strip(";")], cwd=folder, check=True)
-        values = pd.read_csv(Path(folder, "values.csv"), float_precision="round_trip").to_numpy()
+        values = pd.read_csv(Path(folder, "values.csv")).to_numpy()
     for (name, own), in_r, line in zip(wanted, values.T, lines, strict=True):
         gap = np.max(np.abs(in_r[own.index] - own.to_numpy()) / (1 + np.abs(own.to_numpy())))
         print(f"{gap:8.1e} {'' if gap <= fits.tolerance(name) else 'WRONG':5} {len(line):6,} characters  {name[:60]}")

@@ -36,7 +36,7 @@ KINDS |= {name: name for name in ["multinom", "polr", "gam", "regsubsets", "publ
 
 
 def rows():
-    found = pd.read_csv(FOLDER / "rows.csv", parse_dates=["day"], float_precision="round_trip")
+    found = pd.read_csv(FOLDER / "rows.csv", parse_dates=["day"])
     return found.astype({"rank": pd.CategoricalDtype(["low", "mid", "high"], ordered=True)})
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,6 +64,12 @@ def test_the_fixed_part_names_no_cluster(name):
 def test_a_lag_stays_a_lag():
     fit = lm("y ~ lag(x, k)", OLD, env={"k": 2})
     np.testing.assert_allclose(evaluated(equation(fit), OLD), predict(fit))
+
+
+def test_the_line_of_a_lag_is_rounded_too():
+    fit = lm("y ~ lag(y) + x", OLD)
+    assert not re.search(r"\d{8}", equation(fit, digits=4))
+    np.testing.assert_allclose(evaluated(equation(fit, digits=4), OLD), predict(fit), atol=2e-3)
 
 
 def test_a_stratum_whose_follow_up_is_too_short_has_no_risk():

@@ -47,7 +47,7 @@ def test_a_file_of_format_1_predicts_as_its_fit_did(name):
 
 
 def test_it_can_be_printed_sent_to_a_worker_and_reported_on(read, tmp_path, monkeypatch):
-    monkeypatch.setattr("rvalid.reporting.report.pictures", lambda studies: ())
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
     saved = pickle.loads(pickle.dumps(read(sample("logit"))))
     assert repr(saved).startswith("glm('sick ~ x + kind', family=binomial(link='logit')), read from a file\nEvent")
     result = external(saved, fits.LATER)
