@@ -1,16 +1,13 @@
 """Checks of scalar arguments, so that every function refuses them in the same words."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from functools import wraps
 from numbers import Real
-from typing import Any, SupportsFloat, TypeVar, cast
+from typing import Any, SupportsFloat
 
 import numpy as np
 
 from rvalid.errors import RvalidError
 from rvalid.text import clip, quoted
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 OneMetric = str | Callable[..., SupportsFloat] | Mapping[str, Callable[..., SupportsFloat]]
 """A metric's name, a function f(actual, predicted), or a dict that names such a function."""
@@ -77,15 +74,3 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise RvalidError(f"{name} must be True or False, not {clip(repr(value))}.")
     return bool(value)
-
-
-def data_may_come_second(function: Function) -> Function:
-    """R matches named arguments first, so in ``glm(formula, data, family=binomial)`` the second is the data."""
-
-    @wraps(function)
-    def matched(*positional: Any, **named: Any) -> Any:
-        if len(positional) == 2 and "family" in named and "data" not in named:
-            return function(positional[0], data=positional[1], **named)
-        return function(*positional, **named)
-
-    return cast(Function, matched)

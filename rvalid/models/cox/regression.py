@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Self, overload
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.model_functions import model_function
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
@@ -125,30 +126,7 @@ def _fitting_notes(solution: CoxSolution, names: tuple[str, ...], cause: str) ->
     return notes
 
 
-@overload
-def coxph(
-    formula: str,
-    data: None = None,
-    *,
-    horizon: Horizons | None = None,
-    event: Hashable = None,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Cox: ...
-@overload
-def coxph(
-    formula: str,
-    data: Data,
-    *,
-    horizon: Horizons | None = None,
-    event: Hashable = None,
-    weights: PerRow | None = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-) -> Fit: ...
+@model_function
 def coxph(
     formula: str,
     data: Data | None = None,

@@ -1,54 +1,20 @@
 """The lasso, ridge regression and the elastic net between them."""
 
 from collections.abc import Mapping
-from typing import Any, overload
+from typing import Any
 
-from rvalid.arguments import data_may_come_second
 from rvalid.errors import RvalidError
 from rvalid.families import Family, gaussian
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.model import Fit, Model, fit_or_specify
+from rvalid.models.base.model_functions import family_model_function
 from rvalid.models.glmnet.cox_model import CoxNet
 from rvalid.models.glmnet.glm import net_family
-from rvalid.models.glmnet.model import ElasticNet, GlmNet
+from rvalid.models.glmnet.model import GlmNet
 from rvalid.responses.follow_up import Horizons
 
 
-@overload
-def glmnet(
-    formula: str,
-    family: Family | str = gaussian,
-    data: None = None,
-    *,
-    alpha: float = 1,
-    s: float | str = "lambda.1se",
-    nfolds: int = 10,
-    seed: int | None = None,
-    weights: PerRow | None = None,
-    event: object = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-    horizon: Horizons | None = None,
-) -> ElasticNet: ...
-@overload
-def glmnet(
-    formula: str,
-    family: Family | str = gaussian,
-    data: Data = ...,
-    *,
-    alpha: float = 1,
-    s: float | str = "lambda.1se",
-    nfolds: int = 10,
-    seed: int | None = None,
-    weights: PerRow | None = None,
-    event: object = None,
-    subset: str | None = None,
-    offset: str | None = None,
-    env: Mapping[str, object] | None = None,
-    horizon: Horizons | None = None,
-) -> Fit: ...
-@data_may_come_second
+@family_model_function
 def glmnet(
     formula: str,
     family: Family | str = gaussian,
