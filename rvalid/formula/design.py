@@ -108,10 +108,16 @@ class Design:
                 row[slice(None) if places is None else places] = values
         return out
 
-    def offset(self, variables: Variables, n: int) -> Floats | None:
-        """The sum of the offsets, if there are any."""
-        parts = [numeric(variables[label]) for label in self.terms.offsets]
-        return sum(parts, np.zeros(n)) if parts else None
+    def offset(self, variables: Variables, n: int) -> Floats:
+        """The sum of the offsets, which is 0 if there are none."""
+        return sum((numeric(variables[label]) for label in self.terms.offsets), np.zeros(n))
+
+    def offset_of_new(self, variables: Variables, n: int) -> Floats:
+        """The same, with NaN where any predictor is missing, so that such a row gets no prediction."""
+        offset = self.offset(variables, n)
+        for value in variables.values():
+            offset[value.missing()] = np.nan
+        return offset
 
     def strata(self, variables: Variables, n: int) -> Ints:
         """A code for each row's stratum, which is the same on any rows, or −1 if it is missing."""

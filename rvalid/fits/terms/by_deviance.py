@@ -66,8 +66,7 @@ def dropping(fit: HasDeviance, terms: Sequence[str], test: str | None) -> pd.Dat
 def _aic(fit: HasDeviance, deviance: float, df_residual: float) -> float:
     """R's extractAIC, which leaves a constant out of an lm's AIC, and does not count a negative binomial's theta."""
     n = fit.sample.table.n
-    weights = fit.model.fitting_weights(fit.sample)
-    rank = (n if weights is None else np.count_nonzero(weights)) - df_residual
+    rank = np.count_nonzero(fit.model.row_weights(fit.sample)) - df_residual
     if fit.is_lm:
         return float(n * np.log(deviance / n) + 2 * rank)
     return float(2 * (rank + fit.family.has_dispersion) - 2 * fit.log_likelihood().value)

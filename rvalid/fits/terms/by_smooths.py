@@ -61,8 +61,7 @@ def _measured(fit: Fit) -> tuple[Family, PenalisedDeviance]:
 
 
 def _weights(fit: Fit) -> Floats:
-    weights = fit.model.parts()[0].fitting_weights(fit.sample)
-    return np.ones(fit.sample.table.n) if weights is None else weights
+    return fit.model.parts()[0].row_weights(fit.sample)
 
 
 def _lies_within(small: Fit, large: Fit) -> bool:
@@ -82,7 +81,6 @@ def _parts(fit: Fit) -> tuple[Floats, Floats, Floats, list[set[str]]]:
     design, table = fit.trained.final.design, fit.trained.inputs(fit.sample.table)
     variables = design.variables(table)
     parametric, offset = design.columns(variables, table.n), design.offset(variables, table.n)
-    offset = np.zeros(table.n) if offset is None else offset
     if (smoothed := fit.trained.can(HasSmooths)) is None:
         return parametric, offset, parametric, []
     smooths = [{*covariates, *filter(None, [by])} for covariates, by in smoothed.smooth_variables()]

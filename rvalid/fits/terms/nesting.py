@@ -25,7 +25,7 @@ def check_nested(fits: Sequence[tuple[Any, HasTerms]]) -> None:
             raise RvalidError(f"{names} model different responses, or have their rows in another order.")
         if not _same_distribution(a, b):
             raise RvalidError(f"{names} differ in their distribution or link, so no test can compare them. {_ELSE}")
-        if not np.array_equal(_weights(a), _weights(b)):
+        if not np.array_equal(a.model.row_weights(a.sample), b.model.row_weights(b.sample)):
             raise RvalidError(f"{names} have different weights, so no test can compare them.")
         if set(a.design.terms.strata) != set(b.design.terms.strata):
             raise RvalidError(f"{names} have different strata, so their partial likelihoods cannot be compared.")
@@ -37,11 +37,6 @@ def _same_distribution(a: HasTerms, b: HasTerms) -> bool:
     """Models that have no family must be made by one function."""
     family = a.model.traits.family
     return family == b.model.traits.family and (family is not None or type(a.model) is type(b.model))
-
-
-def _weights(fit: HasTerms) -> Floats:
-    weights = fit.model.fitting_weights(fit.sample)
-    return np.ones(fit.sample.table.n) if weights is None else weights
 
 
 def _lies_within(small: HasTerms, large: HasTerms) -> bool:
@@ -72,8 +67,7 @@ def _random_effects(fit: HasTerms) -> set[tuple[frozenset[str], frozenset[str]]]
 def _columns(fit: HasTerms) -> tuple[Floats, Floats]:
     variables, design = fit.model.learn(fit.sample)
     n = fit.sample.table.n
-    offset = design.offset(variables, n)
-    return design.columns(variables, n), np.zeros(n) if offset is None else offset
+    return design.columns(variables, n), design.offset(variables, n)
 
 
 def _unit_length(columns: Floats) -> Floats:

@@ -49,10 +49,7 @@ class EstimatorModel(FormulaModel):
         return resolve_seed(sample.seed if self.seed is None else self.seed) % 2**32
 
     def sample_weights(self, sample: Sample) -> Floats | None:
-        weights = self.prior_weights(sample.table)
-        if weights is not None and not weights.any():
-            raise RvalidError("Every training row has a weight of zero.")
-        return weights
+        return None if self.prior_weights(sample.table) is None else self.row_weights(sample)
 
 
 @contextmanager

@@ -191,6 +191,13 @@ class Specification(ABC):
             return prior
         return trials if prior is None else prior * trials
 
+    def row_weights(self, sample: Sample) -> Floats:
+        """The `fitting_weights`, or ones if there are none. They cannot all be zero."""
+        weights = self.fitting_weights(sample)
+        if weights is not None and not weights.any():
+            raise RvalidError("Every training row has a weight of zero.")
+        return np.ones(sample.table.n) if weights is None else weights
+
     def describe(self, function: str, *arguments: str) -> str:
         """The call that makes this model."""
         written = [repr(self.formula), *arguments]

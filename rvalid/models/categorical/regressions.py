@@ -111,8 +111,7 @@ class Polr(FormulaModel):
         variables, design = self.learn(sample)
         weights, used = _weights(self, sample)
         columns = design.columns(variables, sample.table.n)[1:, used]
-        offset = design.offset(variables, sample.table.n)
-        offset = np.zeros(len(weights)) if offset is None else offset[used]
+        offset = design.offset(variables, sample.table.n)[used]
         solution = fit_ordinal(columns, sample.response.values[used].astype(np.intp), weights, offset)
         notes = _notes(solution, design.names[1:], sample.response)
         return TrainedPolr(design=design, notes=notes, model=self, sample=sample, solution=solution)
@@ -120,11 +119,8 @@ class Polr(FormulaModel):
 
 def _weights(model: FormulaModel, sample: Sample) -> tuple[Floats, Mask]:
     """The weights that are not zero, and the rows that have them."""
-    given = model.prior_weights(sample.table)
-    weights = np.ones(sample.table.n) if given is None else given
+    weights = model.row_weights(sample)
     used = weights > 0
-    if not used.any():
-        raise RvalidError("Every training row has a weight of zero.")
     positions = sample.response.values[used]
     if positions.min() == positions.max():
         only = sample.response.classes[int(positions[0])]

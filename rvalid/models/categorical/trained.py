@@ -44,8 +44,7 @@ class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms, HasRu
     @property
     def cases(self) -> float:
         """The total weight of the training rows."""
-        weights = self.model.prior_weights(self.sample.table)
-        return float(self.sample.table.n if weights is None else weights.sum())
+        return float(self.model.row_weights(self.sample).sum())
 
     @abstractmethod
     def probabilities(self, columns: Floats, offset: Floats) -> Floats:
@@ -62,7 +61,6 @@ class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms, HasRu
     def predict(self, table: Table) -> Floats:
         variables = self.design.variables(table)
         columns, offset = self.design.columns(variables, table.n), self.design.offset(variables, table.n)
-        offset = np.zeros(table.n) if offset is None else offset
         complete = np.isfinite(columns).all(axis=0) & np.isfinite(offset)
         chances = np.zeros((table.n, len(self.response.levels)))
         chances[np.ix_(complete, self.solution.present)] = self.probabilities(columns[:, complete], offset[complete]).T

@@ -98,8 +98,7 @@ class Cox(FormulaModel):
         if not np.isfinite(columns).all():
             raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
         sets = times.risk_sets(strata.of(variables, len(times)), len(strata.seen))
-        weights = self.fitting_weights(sample)
-        weights = np.ones(len(times)) if weights is None else weights
+        weights = self.row_weights(sample)
         data = CoxData(columns, sets, 1.0 * (times.status == code), weights, offset)
         solution = CoxSolution(data, self.start.get((cause, design.names)))
         return TrainedCox(

@@ -52,8 +52,7 @@ _SMALLEST_SHOWN = 1e-12
 
 def predictors(design: Design, variables: Variables, n: int) -> tuple[Floats, Floats]:
     """The columns, less the intercept, and the offset."""
-    offset = design.offset(variables, n)
-    return design.columns(variables, n)[1:], np.zeros(n) if offset is None else offset
+    return design.columns(variables, n)[1:], design.offset(variables, n)
 
 
 def pooled_risk(fits: Sequence[Trained], table: Table) -> Floats:

@@ -48,11 +48,7 @@ class AdditivePredictor:
         variables = design.variables(table)
         with np.errstate(all="ignore"):
             eta = combine(self.columns(design, variables, table.n), self.beta)
-        if (offset := design.offset(variables, table.n)) is not None:
-            eta += offset
-        for value in variables.values():
-            eta[value.missing()] = np.nan
-        return eta
+        return eta + design.offset_of_new(variables, table.n)
 
 
 class Estimate(NamedTuple):
@@ -76,10 +72,8 @@ def estimate(
 ) -> Estimate:
     variables, design = model.learn(sample)
     n = sample.table.n
-    weights = model.fitting_weights(sample)
-    weights = np.ones(n) if weights is None else weights
+    weights = model.row_weights(sample)
     offset = design.offset(variables, n)
-    offset = np.zeros(n) if offset is None else offset
     _check_width(model, terms, design, n, int(np.count_nonzero(weights)))
     smooths, columns = _all_columns(model, terms, design, variables, n)
     positions, penalties = _penalties(smooths, len(design.names))
@@ -114,8 +108,6 @@ def estimate(
 
 def _check_width(model: Specification, terms: Sequence[SmoothTerm], design: Design, n: int, weighed: int) -> None:
     """Refuse too many columns before any is made."""
-    if weighed == 0:
-        raise RvalidError("Every training row has a weight of zero.")
     width = len(design.names) + sum(term.width(design, model.env) for term in terms)
     if width == 0:
         raise RvalidError("The formula has no term and no intercept, so there is nothing to fit. Use glm.")

@@ -129,8 +129,6 @@ class ElasticNet(FormulaModel):
 
     def _every_row(self, sample: Sample, design: Design, variables: Variables) -> Problem:
         n = sample.table.n
-        weights = self.fitting_weights(sample)
-        offset = design.offset(variables, n)
         columns = design.columns(variables, n)[int(design.terms.intercept) :]
         if max(columns.max(initial=0), -columns.min(initial=0)) > _LARGEST_VALUE:
             raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
@@ -139,8 +137,8 @@ class ElasticNet(FormulaModel):
             design,
             variables,
             columns=columns,
-            weights=np.ones(n) if weights is None else weights,
-            offset=np.zeros(n) if offset is None else offset,
+            weights=self.row_weights(sample),
+            offset=design.offset(variables, n),
         )
 
     def _whole_path(self, sample: Sample) -> FittedPath:

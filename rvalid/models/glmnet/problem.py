@@ -127,8 +127,6 @@ class Problem(ABC):
 
     def with_weight(self) -> Self:
         """The problem without its rows of zero weight, which is the one that can be solved."""
-        if not self.weights.any():
-            raise RvalidError("Every training row has a weight of zero.")
         if self.weights.all():
             return self
         arrays: dict[str, Any] = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

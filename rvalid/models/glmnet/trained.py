@@ -41,14 +41,9 @@ class TrainedNet(Trained, HasCoefficients, HasLink, HasPenaltyPath):
         """A row with a gap has none, even if the gap is in a column that was dropped."""
         variables = self.design.variables(table)
         used = self.beta != 0
-        offset = self.design.offset(variables, table.n)
         with np.errstate(all="ignore"):
             eta = combine(self.design.columns(variables, table.n)[used], self.beta[used])
-            if offset is not None:
-                eta += offset
-        for value in variables.values():
-            eta[value.missing()] = np.nan
-        return eta
+            return eta + self.design.offset_of_new(variables, table.n)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

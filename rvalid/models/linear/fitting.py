@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.formula.design import Design, Variables
 from rvalid.models.base.aliasing import fit_notes
@@ -50,12 +49,8 @@ def estimate(
     """The fields of `GlmEstimates`. With `to_maximum`, even a plain fit goes past R's stopping rule."""
     variables, design = model.learn(sample)
     n = sample.table.n
-    weights = model.fitting_weights(sample)
-    weights = np.ones(n) if weights is None else weights
-    if not weights.any():
-        raise RvalidError("Every training row has a weight of zero.")
+    weights = model.row_weights(sample)
     offset = design.offset(variables, n)
-    offset = np.zeros(n) if offset is None else offset
     used = slice(None) if weights.all() else np.flatnonzero(weights)
     training = _TrainingRows(variables, design, sample.response.values, weights, offset, used, family, tolerance)
     tries_own = sample.is_resample and sample.method != "refit"

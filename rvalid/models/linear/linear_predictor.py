@@ -72,10 +72,7 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
     def fixed_columns(self, table: Table) -> tuple[Floats, Floats]:
         """The kept columns and the offset of new rows. The offset is NaN where any predictor is missing."""
         variables = self.design.variables(table)
-        offset = self.design.offset(variables, table.n)
-        offset = np.zeros(table.n) if offset is None else offset
-        for value in variables.values():
-            offset[value.missing()] = np.nan
+        offset = self.design.offset_of_new(variables, table.n)
         columns = self.design.columns(variables, table.n)
         return columns if len(self.kept) == len(columns) else columns[self.kept], offset
 

@@ -146,8 +146,6 @@ class MixedEstimates:
 def estimate(inputs: MixedData, start: Roots) -> MixedEstimates:
     """Fit by REML or maximum likelihood if the family is linear, and else by Laplace's approximation."""
     columns, terms, y, weights, offset, family, reml = inputs
-    if not weights.any():
-        raise RvalidError("Every training row has a weight of zero.")
     check_terms(terms, y - offset, weights, family)
     fixed = orthonormalise(columns, weights / weights.sum(), _ALIASED)
     # θ is relative to the residual deviation at a weight of 1, so a linear model's weights set its units.

@@ -140,14 +140,12 @@ class MixedModel(FormulaModel, HasClusters):
         terms, random = learn_random(self.random_terms(table.header), table, rows, self.env)
         if sample.groups is not None and sample.source is not None:
             terms = with_copies_apart(terms, sample.groups, sample.source)
-        weights = self.fitting_weights(sample)
-        offset = design.offset(variables, n)
         inputs = MixedData(
             columns=design.columns(variables, n),
             terms=terms,
             y=sample.response.values,
-            weights=np.ones(n) if weights is None else weights,
-            offset=np.zeros(n) if offset is None else offset,
+            weights=self.row_weights(sample),
+            offset=design.offset(variables, n),
             family=self.family,
             reml=self.REML,
         )

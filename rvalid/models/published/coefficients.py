@@ -45,8 +45,7 @@ class Equation:
             raise RvalidError("A published model has no rows of its own. Give it data, as in external(fit, data).")
         variables, design = evaluate(self.terms, table, self.env)
         _refuse_learning(design.effects)
-        offset = design.offset(variables, table.n)
-        eta = np.full(table.n, self.coefficients.get(INTERCEPT, 0.0)) + (0 if offset is None else offset)
+        eta = self.coefficients.get(INTERCEPT, 0.0) + design.offset(variables, table.n)
         factors = {label for label, value in variables.items() if isinstance(value, Factor)}
         for term, coded in zip(self.terms.terms, choose_codings(self.terms, factors), strict=True):
             columns = [self._columns(label, variables[label], full) for label, full in coded]

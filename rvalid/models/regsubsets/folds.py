@@ -52,7 +52,7 @@ def search_folds(
         for i, fit in zip(folds, fits, strict=True):
             rows = splits.test_rows(i)
             own = combine(columns[np.ix_(fit.kept, rows)], fit.beta)
-            predicted[splits.bounds[i] : splits.bounds[i + 1]] = own if offset is None else own + offset[rows]
+            predicted[splits.bounds[i] : splits.bounds[i + 1]] = own + offset[rows]
             choices[i] = fit.choices
         exact[folds] = True
         tick(len(folds))

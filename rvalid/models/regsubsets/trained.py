@@ -30,11 +30,7 @@ class TrainedSubset(Trained, HasCoefficients, HasLink, HasRule):
         variables = self.design.variables(table)
         with np.errstate(all="ignore"):
             eta = combine(self.design.columns(variables, table.n)[self.kept], self.beta)
-        if (offset := self.design.offset(variables, table.n)) is not None:
-            eta += offset
-        for value in variables.values():
-            eta[value.missing()] = np.nan
-        return eta
+        return eta + self.design.offset_of_new(variables, table.n)
 
     def rule(self, training: Table) -> Rule:
         return MeanRule(SpelledDesign(self.design).score(self.beta, self.kept), "identity")

@@ -32,8 +32,7 @@ _MOST_WORK = 10**10
 
 def with_response(design: Design, variables: Variables, y: Floats) -> Floats:
     """The design's columns, transposed, and last the response less any offset."""
-    offset = design.offset(variables, len(y))
-    return np.vstack([design.columns(variables, len(y)), y if offset is None else y - offset])
+    return np.vstack([design.columns(variables, len(y)), y - design.offset(variables, len(y))])
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,13 +80,9 @@ def _by_updating(
 ) -> Fitter:
     variables, design = largest.learn(sample)
     n = sample.table.n
-    weights = largest.fitting_weights(sample)
-    weights = np.ones(n) if weights is None else weights
+    weights = largest.row_weights(sample)
     used = weights > 0
-    if not used.any():
-        raise RvalidError("Every training row has a weight of zero.")
     offset = design.offset(variables, n)
-    offset = np.zeros(n) if offset is None else offset
     y = sample.response.values
     if family.is_linear:
         rotated = RotatedMatrix(variables, used, scope.upper, (y - offset)[used], weights[used])

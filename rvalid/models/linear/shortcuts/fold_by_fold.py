@@ -65,7 +65,7 @@ class FoldEncoder:
         if len(columns) != self.width:
             raise RvalidError("The fold has another number of columns.")
         offset = self.task.design.offset(variables, len(rows))
-        return FoldMatrix(self.matrix.take(rows, columns), np.zeros(len(rows)) if offset is None else offset)
+        return FoldMatrix(self.matrix.take(rows, columns), offset)
 
 
 def solve_fold_by_fold(task: FoldProblem, folds: Ints, results: FoldResults, start: Floats | None) -> None:

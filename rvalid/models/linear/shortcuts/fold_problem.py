@@ -30,4 +30,4 @@ class FoldProblem:
 
     @cached_property
     def offset(self) -> Floats | None:
-        return self.design.offset(self.variables, len(self.y))
+        return self.design.offset(self.variables, len(self.y)) if self.design.terms.offsets else None
