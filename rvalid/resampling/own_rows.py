@@ -122,8 +122,7 @@ def with_own_rows(
 def _coded_alike(model: Model, own: Prepared, scored: Response) -> Response:
     """The response of the model's own rows, with the classes or the horizon of the scored ones."""
     part, sample = model.parts()[0], own.samples[0]
-    node = part.terms(sample.table.header).response
-    assert node is not None
+    node = part.response_node(sample.table.header)
     value = Evaluator(sample.whole_table, part.env, part.response_store()).variable(node).take(own.rows)
     try:
         return scored.code(value, part.prior_weights(sample.table))

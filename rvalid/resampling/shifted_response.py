@@ -49,8 +49,7 @@ def refuse_shifted_response(model: Model, sample: Sample, frame: pd.DataFrame, t
     if ahead < 2:
         return
     table, first = sample.whole_table, model.parts()[0]
-    response = first.terms(table.header).response
-    assert response is not None
+    response = first.response_node(table.header)
     outcomes = [name for name in names_in(response) if name in table.columns and name in frame.columns]
     nodes = [node for part in model.parts() for node in part.variables(table.header).values()]
     fed = (

@@ -36,9 +36,7 @@ class Feedback:
 
     @cached_property
     def _node(self) -> Node:
-        node = self.part.terms(self.history.table.header).response
-        assert node is not None
-        return node
+        return self.part.response_node(self.history.table.header)
 
     @cached_property
     def _outcome(self) -> str:

@@ -22,9 +22,7 @@ from rvalid.responses.response import Response
 
 
 def response_node(fit: Fit) -> Node:
-    node = fit.model.parts()[0].terms(fit.sample.table.header).response
-    assert node is not None
-    return node
+    return fit.model.parts()[0].response_node(fit.sample.table.header)
 
 
 def learned_by_response(fit: Fit) -> dict[str, Any]:

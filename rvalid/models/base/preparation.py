@@ -218,8 +218,7 @@ def _read(model: Reader, frame: pd.DataFrame, time: Any) -> Table:
         return table
     times = times_of(frame, time)
     whole, sources = with_lags(replace(table, columns={**read_behind_lags(lags, frame), **table.columns}), lags, times)
-    response = model.parts()[0].terms(header).response
-    assert response is not None
+    response = model.parts()[0].response_node(header)
     responses = [part.name for part in walk(response) if type(part) is Name and part.name in whole.columns]
     clock = Clock(time, to_value(column(frame, time), time)) if isinstance(time, str) else None
     history = History(whole, lags, times, sources, frame.index, responses, clock)

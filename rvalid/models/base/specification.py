@@ -78,6 +78,12 @@ class Specification(ABC):
         variables = {label: named_for(node, self.env) for label, node in terms.variables.items()}
         return replace(terms, variables=variables, response=terms.response and named_for(terms.response, self.env))
 
+    def response_node(self, header: tuple[str, ...]) -> Node:
+        """The left side of the formula."""
+        node = self.terms(header).response
+        assert node is not None
+        return node
+
     def coded_factors(self, table: Table) -> dict[str, Factor]:
         """The factors that training turns into columns, by label, in a table's rows."""
         terms = self.terms(table.header)
@@ -108,7 +114,7 @@ class Specification(ABC):
 
     def nodes(self, header: tuple[str, ...]) -> list[Node]:
         """The response and the variables."""
-        return [*filter(None, [self.terms(header).response]), *self.variables(header).values()]
+        return [self.response_node(header), *self.variables(header).values()]
 
     def read(self, frame: pd.DataFrame) -> dict[str, Value]:
         """The columns that training needs."""
@@ -127,8 +133,7 @@ class Specification(ABC):
 
     def response_in(self, table: Table) -> Response:
         """The response of a table's rows, none of which lacks it."""
-        node = self.terms(table.header).response
-        assert node is not None
+        node = self.response_node(table.header)
         value = Evaluator(table, self.env, self.response_store()).variable(node)
         return self.code_response(deparse(node), value, self.prior_weights(table))
 

@@ -62,9 +62,7 @@ class Published(FormulaModel):
         return TrainedEquation(design=equation.design, model=self, equation=equation)
 
     def as_fit(self) -> Fit:
-        node = self.terms(()).response
-        assert node is not None
-        sample = Sample(Table({}, 0, ()), self.no_rows(deparse(node)))
+        sample = Sample(Table({}, 0, ()), self.no_rows(deparse(self.response_node(()))))
         return _PublishedFit(self, pd.DataFrame(), np.arange(0), sample, self.train(sample))
 
 

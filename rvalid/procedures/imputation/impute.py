@@ -148,8 +148,7 @@ def _response_columns(model: Model, sample: Sample) -> Floats:
     if response.levels:
         return response.values[None, :] if len(response.levels) == 2 else _dummies(response.values)
     part = base_models(model)[0].parts()[0]
-    node = part.terms(sample.table.header).response
-    assert node is not None
+    node = part.response_node(sample.table.header)
     value = Evaluator(sample.table, part.env, {}).variable(node)
     if isinstance(value, Factor) or value.values.size > len(value) or not value.finite:
         return response.values[None, :]
