@@ -92,6 +92,11 @@ class Family(ABC):
     def curve(self) -> Link:
         return LINKS[self.link]
 
+    def mean(self, eta: Floats) -> Floats:
+        """The inverse of the link, which overflows without warning."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self.curve.inverse(eta))
+
     @property
     def is_linear(self) -> bool:
         """Whether it is fitted by least squares."""

@@ -128,8 +128,7 @@ def _along_predictions(held_out: HeldOut, model: Model, x: Any) -> Profile:
         inside = np.clip(held_out.predicted, _EPSILON, 1 - _EPSILON)
         eta = linked.link(x.trained.inputs(x.sample.table)) if linked else family.curve.apply(inside)
         grid = np.linspace(eta.min(), eta.max(), _GRID)
-        with np.errstate(all="ignore"):
-            curve = Curve(grid, family.curve.inverse(grid))
+        curve = Curve(grid, family.mean(grid))
         return Profile(held_out, f"Linear predictor ({family.link})", eta, curve=curve, on_curve=True)
     if model.traits.gives_scores:
         return Profile(held_out, "Score", held_out.predicted, on_curve=True)

@@ -51,7 +51,7 @@ class AdditivePredictor:
         return eta + design.offset_of_new(variables, table.n)
 
 
-class Estimate(NamedTuple):
+class GamEstimates(NamedTuple):
     """Among the kept columns, `positions` are each smooth's, and `information` is X'WX."""
 
     design: Design
@@ -69,7 +69,7 @@ class Estimate(NamedTuple):
 
 def estimate(
     model: Specification, terms: Sequence[SmoothTerm], sample: Sample, family: Family, method: str
-) -> Estimate:
+) -> GamEstimates:
     variables, design = model.learn(sample)
     n = sample.table.n
     weights = model.row_weights(sample)
@@ -91,7 +91,7 @@ def estimate(
         freedom = degrees_of_freedom(smoothing, information, unscaled, is_likelihood=method == "REML")
         dispersion = dispersion_of(problem, fit.eta, freedom.edf.sum())
     from_own = np.linalg.inv(to_own)
-    return Estimate(
+    return GamEstimates(
         design,
         AdditivePredictor(smooths, kept, to_own @ fit.beta, dispersion * to_own @ unscaled @ to_own.T),
         _notes(smoothing, [name for j, name in enumerate(design.names) if j not in kept]),

@@ -63,7 +63,12 @@ class AdditiveModel(FormulaModel):
         smooths = with_smooths_apart(self.full_formula, sample.table.header)[1]
         found = estimate(self, smooths, sample, self.family, self.method)
         return TrainedGam(
-            design=found.design, notes=found.notes, family=self.family, response=sample.response, estimate=found
+            design=found.design,
+            notes=found.notes,
+            family=self.family,
+            sample=sample,
+            weights=found.weights,
+            estimate=found,
         )
 
 

@@ -9,58 +9,46 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
-from rvalid.families import Family
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.abilities import (
     HasCoefficients,
     HasInference,
-    HasIntervals,
     HasLikelihood,
-    HasLink,
-    HasResiduals,
     LogLikelihood,
 )
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.smooth_terms import HasSmooths, PenalisedDeviance, SmoothVariables
-from rvalid.models.base.trained import Trained
 from rvalid.models.base.written_rules import HasRule
 from rvalid.models.gam import printout
 from rvalid.models.gam.criteria import quadratic_forms
-from rvalid.models.gam.fitting import Estimate
+from rvalid.models.gam.fitting import GamEstimates
 from rvalid.models.gam.penalised import PenalisedProblem
 from rvalid.models.gam.rule import additive_score
 from rvalid.models.gam.uncertainty import flat_smooth_test, smooth_test, wald_test
+from rvalid.models.linear.linear_predictor import FamilyFit
 from rvalid.quantiles import critical, p_value
-from rvalid.responses.response import Response
 from rvalid.rules.rule import MeanRule, Rule
 from rvalid.text import Numerals, series_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TrainedGam(
-    Trained, HasCoefficients, HasInference, HasIntervals, HasLikelihood, HasLink, HasResiduals, HasSmooths, HasRule
-):
+class TrainedGam(FamilyFit, HasCoefficients, HasInference, HasLikelihood, HasSmooths, HasRule):
     """Its coefficients are the parametric ones: those of a smooth mean nothing without its basis."""
 
-    family: Family
-    response: Response
-    estimate: Estimate
+    estimate: GamEstimates
+
+    @property
+    def eta(self) -> Floats:
+        return self.estimate.eta
 
     def link(self, table: Table) -> Floats:
         return self.estimate.predictor.link(self.design, table)
-
-    def _mean(self, eta: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.family.curve.inverse(eta))
-
-    def predict(self, table: Table) -> Floats:
-        return self._mean(self.link(table))
 
     def rule(self, training: Table) -> Rule:
         return MeanRule(additive_score(self.estimate.predictor, self.design), self.family.link)
 
     def fitted(self, sample: Sample) -> Floats:
-        return self._mean(self.estimate.eta)
+        return self.family.mean(self.eta)
 
     def smooth_variables(self) -> list[SmoothVariables]:
         return [SmoothVariables(smooth.covariates, smooth.by) for smooth in self.estimate.predictor.smooths]
@@ -71,37 +59,23 @@ class TrainedGam(
             columns = predictor.columns(self.design, self.design.variables(table), table.n)
         return columns, predictor.beta, predictor.covariance
 
-    def std_errors(self, table: Table, on_link: bool) -> Floats:
+    def link_variances(self, table: Table) -> Floats:
         columns, _, covariance = self.basis(table)
-        eta = self.link(table)
-        with np.errstate(all="ignore"):
-            errors = np.where(np.isnan(eta), np.nan, np.sqrt(quadratic_forms(covariance, columns)))
-            return errors if on_link else errors * np.abs(self.family.curve.slope(eta))
+        return quadratic_forms(covariance, columns)
 
     def intervals(self, table: Table, kind: str, level: float, on_link: bool) -> dict[str, Floats]:
         if kind == "prediction":
             raise RvalidError("A gam has no prediction interval of its own. For its mean use interval='confidence'.")
-        eta = self.link(table)
         half = critical(level, self._wald_df) * self.std_errors(table, on_link=True)
-        low, high = eta - half, eta + half
-        if on_link:
-            return {"fit": eta, "lwr": low, "upr": high}
-        if self.family.curve.folds_at_zero:
-            low = np.where(eta > 0, np.maximum(low, 0), low)
-            high = np.where(eta < 0, np.minimum(high, -0.0), high)
-        ends = self._mean(low), self._mean(high)
-        return {"fit": self._mean(eta), "lwr": np.minimum(*ends), "upr": np.maximum(*ends)}
+        return self.bounds_about(self.link(table), half, on_link)
 
     @property
     def usual_residual(self) -> str:
         return "deviance"
 
-    def residuals(self, kind: str) -> Floats:
-        return self.family.residuals(self.response.values, self.estimate.eta, self.estimate.weights, kind)
-
     @property
     def _nobs(self) -> int:
-        return int(np.count_nonzero(self.estimate.weights))
+        return int(np.count_nonzero(self.weights))
 
     @property
     def _edf(self) -> float:
@@ -111,29 +85,14 @@ class TrainedGam(
     def _wald_df(self) -> Any:
         return self._nobs - self._edf if self.family.has_dispersion else None
 
-    @property
-    def _deviance(self) -> float:
-        return float(np.sum(self.residuals("deviance")[self.estimate.weights > 0] ** 2))
-
     def penalised_deviance(self) -> PenalisedDeviance:
         freedom = self.estimate.freedom
         df_residual = self._nobs - freedom.ref_df.sum() - freedom.for_smoothing
-        return PenalisedDeviance(self._deviance, df_residual, self.estimate.dispersion)
+        return PenalisedDeviance(self.deviance(), df_residual, self.estimate.dispersion)
 
     def log_likelihood(self) -> LogLikelihood:
-        response, weights = self.response, self.estimate.weights
-        used = weights > 0
-        trials = None
-        if response.trials is not None and not response.needs_weights and (response.trials > 1).any():
-            trials = response.trials[used]
-        mu = self._mean(self.estimate.eta[used])
-        value = self.family.log_likelihood(response.values[used], mu, weights[used], trials)
         parameters = self._edf + self.estimate.freedom.for_smoothing + self.family.has_dispersion
-        return LogLikelihood(value, parameters, self._nobs)
-
-    @property
-    def ratio_name(self) -> str:
-        return self.family.ratio_name
+        return LogLikelihood(self.family_log_likelihood(), parameters, self._nobs)
 
     @cached_property
     def _estimable(self) -> list[str]:
@@ -209,13 +168,13 @@ class TrainedGam(
         likelihood = self.log_likelihood()
         null_deviance = self._null_deviance()
         with np.errstate(all="ignore"):
-            explained = 1 - np.float64(self._deviance) / null_deviance
+            explained = 1 - np.float64(self.deviance()) / null_deviance
         return {
             "df": self._edf,
             "log_lik": likelihood.value,
             "aic": likelihood.aic,
             "bic": likelihood.bic,
-            "deviance": self._deviance,
+            "deviance": self.deviance(),
             "df_residual": self._nobs - self._edf,
             "nobs": self._nobs,
             "adj_r_squared": self._adj_r_squared(),
@@ -226,9 +185,9 @@ class TrainedGam(
 
     def _adj_r_squared(self) -> float:
         """mgcv's, which is on the scale of the response in every family."""
-        used = self.estimate.weights > 0
-        y, weights = self.response.values[used], self.estimate.weights[used]
-        errors = np.sqrt(weights) * (y - self._mean(self.estimate.eta[used]))
+        used = self.weights > 0
+        y, weights = self.y[used], self.weights[used]
+        errors = np.sqrt(weights) * (y - self.family.mean(self.eta[used]))
         spread = np.sqrt(weights) * (y - np.average(y, weights=weights))
         with np.errstate(all="ignore"):
             return float(1 - errors.var() / spread.var() * (len(y) - 1) / (len(y) - self._edf))
@@ -236,10 +195,10 @@ class TrainedGam(
     def _null_deviance(self) -> float:
         """With only the intercept, if there is one, and the offset."""
         found = self.estimate
-        used = found.weights > 0
-        y, no_penalty = self.response.values[used], np.zeros(1)
+        used = self.weights > 0
+        y, no_penalty = self.y[used], np.zeros(1)
         constant = np.ones((1, len(y)))
-        null = PenalisedProblem(constant, y, found.weights[used], found.offset[used], self.family, np.empty((0, 1)))
+        null = PenalisedProblem(constant, y, self.weights[used], found.offset[used], self.family, np.empty((0, 1)))
         with np.errstate(all="ignore"):
             if not self.design.terms.intercept:
                 return null.deviance(null.offset)

@@ -54,5 +54,4 @@ class TrainedGlmNet(TrainedNet, HasRule):
         return MeanRule(SpelledDesign(self.design).score(self.beta), self.family.link)
 
     def predict(self, table: Table) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.family.curve.inverse(self.link(table)))
+        return self.family.mean(self.link(table))

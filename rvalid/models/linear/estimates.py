@@ -42,7 +42,7 @@ class GlmEstimates(LinearPredictor):
             return combine(self.columns, self.beta) + self.offset
 
     def fitted(self, sample: Sample) -> Floats:
-        return self.mean(self.eta)
+        return self.family.mean(self.eta)
 
     @property
     def usual_residual(self) -> str:
@@ -67,7 +67,7 @@ class GlmEstimates(LinearPredictor):
         if self.df_residual == 0:
             return np.nan
         used = self.working > 0
-        errors = (self.y - self.mean(self.eta))[used] / self.family.curve.slope(self.eta[used])
+        errors = (self.y - self.family.mean(self.eta))[used] / self.family.curve.slope(self.eta[used])
         return float(self.working[used] @ errors**2) / self.df_residual
 
     @property

@@ -1,4 +1,4 @@
-"""What trained linear and mixed models share: a linear predictor, which a family's link turns into the mean."""
+"""What linear, mixed and additive models share: a linear predictor, which a family's link turns into the mean."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -23,14 +23,11 @@ from rvalid.text import quoted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResiduals, HasRule):
-    """`beta` has the coefficients of the columns that were `kept`. `weights` include any binomial trials."""
+class FamilyFit(Trained, HasIntervals, HasLink, HasResiduals):
+    """`weights` include any binomial trials."""
 
-    model: FormulaModel
     family: Family
     sample: Sample
-    kept: Ints
-    beta: Floats
     weights: Floats
 
     @property
@@ -42,20 +39,60 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
     def link_variances(self, table: Table) -> Floats:
         """The variance of each row's linear predictor."""
 
-    @abstractmethod
-    def half_widths(self, table: Table, new_weights: Floats | None, level: float) -> Floats:
-        """Of the interval for each row's linear predictor or, given the rows' weights, for a new response."""
-
     @property
     def y(self) -> Floats:
         return self.sample.response.values
 
-    def mean(self, eta: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.family.curve.inverse(eta))
-
     def predict(self, table: Table) -> Floats:
-        return self.mean(self.link(table))
+        return self.family.mean(self.link(table))
+
+    def std_errors(self, table: Table, on_link: bool) -> Floats:
+        eta = self.link(table)
+        with np.errstate(all="ignore"):
+            errors = np.where(np.isnan(eta), np.nan, np.sqrt(self.link_variances(table)))
+            return errors if on_link else errors * np.abs(self.family.curve.slope(eta))
+
+    def bounds_about(self, eta: Floats, half: Floats, on_link: bool) -> dict[str, Floats]:
+        """The columns of `intervals`, from a half width on the scale of the link."""
+        low, high = eta - half, eta + half
+        if on_link:
+            return {"fit": eta, "lwr": low, "upr": high}
+        if self.family.curve.folds_at_zero:
+            low = np.where(eta > 0, np.maximum(low, 0), low)
+            high = np.where(eta < 0, np.minimum(high, -0.0), high)
+        ends = self.family.mean(low), self.family.mean(high)
+        return {"fit": self.family.mean(eta), "lwr": np.minimum(*ends), "upr": np.maximum(*ends)}
+
+    @property
+    def ratio_name(self) -> str:
+        return self.family.ratio_name
+
+    def residuals(self, kind: str) -> Floats:
+        return self.family.residuals(self.y, self.eta, self.weights, kind)
+
+    def deviance(self) -> float:
+        return float(np.sum(self.residuals("deviance")[self.weights > 0] ** 2))
+
+    def family_log_likelihood(self) -> float:
+        """R's log-likelihood of the responses, given the fitted means. A quasi-family has none."""
+        used, response = self.weights > 0, self.sample.response
+        trials = None
+        if response.trials is not None and not response.needs_weights and (response.trials > 1).any():
+            trials = response.trials[used]
+        return self.family.log_likelihood(self.y[used], self.family.mean(self.eta)[used], self.weights[used], trials)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearPredictor(FamilyFit, HasCoefficients, HasRule):
+    """`beta` has the coefficients of the columns that were `kept`."""
+
+    model: FormulaModel
+    kept: Ints
+    beta: Floats
+
+    @abstractmethod
+    def half_widths(self, table: Table, new_weights: Floats | None, level: float) -> Floats:
+        """Of the interval for each row's linear predictor or, given the rows' weights, for a new response."""
 
     def doubts(self, table: Table) -> list[str]:
         check_estimable(self.design, self.kept, self.sample.table, self.weights, table)
@@ -76,12 +113,6 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
         columns = self.design.columns(variables, table.n)
         return columns if len(self.kept) == len(columns) else columns[self.kept], offset
 
-    def std_errors(self, table: Table, on_link: bool) -> Floats:
-        eta = self.link(table)
-        with np.errstate(all="ignore"):
-            errors = np.where(np.isnan(eta), np.nan, np.sqrt(self.link_variances(table)))
-            return errors if on_link else errors * np.abs(self.family.curve.slope(eta))
-
     def intervals(self, table: Table, kind: str, level: float, on_link: bool) -> dict[str, Floats]:
         eta = self.link(table)
         if kind == "prediction" and not self.family.is_linear:
@@ -91,14 +122,7 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
             )
         with np.errstate(all="ignore"):
             half = self.half_widths(table, self.new_weights(table) if kind == "prediction" else None, level)
-        low, high = eta - half, eta + half
-        if on_link:
-            return {"fit": eta, "lwr": low, "upr": high}
-        if self.family.curve.folds_at_zero:
-            low = np.where(eta > 0, np.maximum(low, 0), low)
-            high = np.where(eta < 0, np.minimum(high, -0.0), high)
-        ends = self.mean(low), self.mean(high)
-        return {"fit": self.mean(eta), "lwr": np.minimum(*ends), "upr": np.maximum(*ends)}
+        return self.bounds_about(eta, half, on_link)
 
     def new_weights(self, table: Table) -> Floats:
         """The prior weights that divide the variances of new responses."""
@@ -109,10 +133,6 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
                 "column in weights=, and give the new rows that column too."
             )
         return np.ones(table.n) if weights is None else weights
-
-    @property
-    def ratio_name(self) -> str:
-        return self.family.ratio_name
 
     @property
     def kept_names(self) -> list[str]:
@@ -130,17 +150,3 @@ class LinearPredictor(Trained, HasCoefficients, HasIntervals, HasLink, HasResidu
     def warn_of_flat_profiles(self, is_flat: Mask) -> None:
         if is_flat.any():
             warn(f"The profile of {quoted(self.design.names[j] for j in self.kept[is_flat])} is too flat for a limit.")
-
-    def residuals(self, kind: str) -> Floats:
-        return self.family.residuals(self.y, self.eta, self.weights, kind)
-
-    def deviance(self) -> float:
-        return float(np.sum(self.residuals("deviance")[self.weights > 0] ** 2))
-
-    def family_log_likelihood(self) -> float:
-        """R's log-likelihood of the responses, given the fitted means. A quasi-family has none."""
-        used, response = self.weights > 0, self.sample.response
-        trials = None
-        if response.trials is not None and not response.needs_weights and (response.trials > 1).any():
-            trials = response.trials[used]
-        return self.family.log_likelihood(self.y[used], self.mean(self.eta)[used], self.weights[used], trials)

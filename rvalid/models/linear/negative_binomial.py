@@ -102,7 +102,7 @@ class TrainedNegativeBinomial(TrainedRegression, HasOwnRecalibration):
     def glance(self) -> dict[str, Any]:
         std_error = np.nan
         if self.theta < np.inf:
-            std_error = theta_std_error(self.y, self.mean(self.eta), self.weights, self.theta)
+            std_error = theta_std_error(self.y, self.family.mean(self.eta), self.weights, self.theta)
         return super().glance() | {"theta": self.theta, "theta_std_error": std_error}
 
     def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:

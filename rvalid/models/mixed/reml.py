@@ -27,7 +27,7 @@ class _CrossProducts(NamedTuple):
     n: int
 
 
-class _PenalisedFit(NamedTuple):
+class _PenalisedLeastSquares(NamedTuple):
     """Penalised least squares at one Λ. D times `combination` is what the fixed effects leave of the response."""
 
     precision: Precision
@@ -85,7 +85,7 @@ class ProfiledLikelihood(MixedLikelihood):
         gradient -= 2 * effects.factor_gradient(z_residuals @ slopes, fit.spherical)
         return fit.deviance, effects.parameters(gradient)
 
-    def _penalised(self, factor: Floats) -> _PenalisedFit:
+    def _penalised(self, factor: Floats) -> _PenalisedLeastSquares:
         sums = self._sums
         precision = Precision(self.pattern, sandwich(sums.cells, factor))
         right = self.effects.multiply(factor.T, sums.z_d)
@@ -98,7 +98,7 @@ class ProfiledLikelihood(MixedLikelihood):
         deviance = precision.log_det - sums.log_weights + self.df * (1 + np.log(2 * np.pi * squares / self.df))
         if self.reml:
             deviance += np.log(pivots[:-1]).sum()
-        return _PenalisedFit(precision, spherical, fixed_inverse, combination, squares, float(deviance))
+        return _PenalisedLeastSquares(precision, spherical, fixed_inverse, combination, squares, float(deviance))
 
     @property
     def df(self) -> int:

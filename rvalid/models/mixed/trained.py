@@ -61,7 +61,7 @@ class TrainedMixed(LinearPredictor, HasDiagnostics, HasInference, HasProfile, Ha
 
     def fitted(self, sample: Sample) -> Floats:
         inputs = self.estimates.inputs
-        return self.mean(self._linear_predictor(inputs.columns[self.kept], inputs.offset, inputs.terms))
+        return self.family.mean(self._linear_predictor(inputs.columns[self.kept], inputs.offset, inputs.terms))
 
     def link(self, table: Table) -> Floats:
         return self._linear_predictor(*self.fixed_columns(table), self._random_terms(table))

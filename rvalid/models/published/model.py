@@ -54,8 +54,7 @@ class Published(FormulaModel):
         return no_rows(name, self.family)
 
     def mean(self, eta: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(self.family.curve.inverse(eta))
+        return self.family.mean(eta)
 
     def train(self, sample: Sample) -> Trained:
         equation = read_equation(self.terms(()), self.env, self.coefficients)

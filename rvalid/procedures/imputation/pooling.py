@@ -73,8 +73,7 @@ class PooledFit(
     def _by_mean_coefficients(self, table: Table) -> Floats:
         if self.family is None or not self.can(HasLink):
             return self.fits[0].pooled(self.fits, table)
-        with np.errstate(all="ignore"):
-            return np.asarray(self.family.curve.inverse(self._mean_link(table)))
+        return self.family.mean(self._mean_link(table))
 
     def _mean_link(self, table: Table) -> Floats:
         links = [linked.link(fit.inputs(table)) for fit, linked in zip(self.fits, self._each(HasLink), strict=True)]
