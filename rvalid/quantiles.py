@@ -20,3 +20,13 @@ def p_value(statistic: Any, df: float | None = None) -> Any:
     from scipy.special import ndtr, stdtr
 
     return 2 * (ndtr(-np.abs(statistic)) if df is None else stdtr(df, -np.abs(statistic)))
+
+
+def wald_columns(estimates: Any, errors: Any, level: float | None, df: float | None = None) -> dict[str, Any]:
+    """The columns of `tidy` after the estimate: Wald's test and, given a level, his interval."""
+    statistic = estimates / errors
+    columns = {"std_error": errors, "statistic": statistic, "p_value": p_value(statistic, df)}
+    if level is not None:
+        half = critical(level, df) * errors
+        columns |= {"conf_low": estimates - half, "conf_high": estimates + half}
+    return columns

@@ -77,6 +77,10 @@ class LogLikelihood(NamedTuple):
     def bic(self) -> float:
         return math.log(self.n) * self.parameters - 2 * self.value
 
+    def columns(self) -> dict[str, float]:
+        """For `glance`."""
+        return {"log_lik": self.value, "aic": self.aic, "bic": self.bic}
+
 
 class HasLikelihood(ABC):
     @abstractmethod

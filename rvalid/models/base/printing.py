@@ -32,6 +32,11 @@ def grid(columns: list[list[str]]) -> list[str]:
     return [" ".join(row) for row in zip(*padded, strict=True)]
 
 
+def left_aligned(cells: list[str]) -> list[str]:
+    width = max(map(len, cells))
+    return [cell.ljust(width) for cell in cells]
+
+
 def quartiles(values: Floats) -> list[str]:
     """The two lines in which R summarises residuals."""
     numbers = together(np.quantile(values, np.linspace(0, 1, 5)), 4)
@@ -52,9 +57,8 @@ def coefficient_lines(table: pd.DataFrame, letter: str, title: str = "Coefficien
     if "p_value" in table.columns:
         columns.append([f"Pr(>|{letter}|)", *map(p_text, table.p_value)])
         stars = [next((mark for limit, mark in _STARS if p < limit), "") for p in table.p_value]
-    width = table.term.str.len().max()
-    rows = zip(["", *table.term], grid(columns), ["", *stars], strict=True)
+    rows = zip(grid([left_aligned(["", *table.term]), *columns]), ["", *stars], strict=True)
     if aliased := int(table.estimate.isna().sum()):
         title += f" ({aliased} not defined because of singularities)"
-    lines = [title, *(f"{name:<{width}} {line} {mark}".rstrip() for name, line, mark in rows)]
+    lines = [title, *(f"{line} {mark}".rstrip() for line, mark in rows)]
     return lines + _LEGEND if any(stars) else lines

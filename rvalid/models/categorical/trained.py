@@ -23,7 +23,7 @@ from rvalid.models.base.written_rules import HasRule
 from rvalid.models.categorical.fitting import CategoricalSolution
 from rvalid.models.categorical.multinomial import log_probabilities
 from rvalid.models.categorical.ordinal import probabilities
-from rvalid.quantiles import critical, p_value
+from rvalid.quantiles import critical, wald_columns
 from rvalid.responses.response import Response
 from rvalid.rules.classes import MultinomialRule, OrdinalRule
 from rvalid.rules.designs import SpelledDesign
@@ -92,17 +92,9 @@ class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms, HasRu
     def ratio_name(self) -> str:
         return "Odds ratio"
 
-    def limits(self, level: float) -> tuple[Floats, Floats]:
-        """Wald's."""
-        half = critical(level) * np.sqrt(np.diag(self.solution.covariance))
-        return self.solution.coefficients - half, self.solution.coefficients + half
-
     def tidy(self, level: float | None) -> pd.DataFrame:
         estimates, errors = self.solution.coefficients, np.sqrt(np.diag(self.solution.covariance))
-        statistic = estimates / errors
-        columns = {"estimate": estimates, "std_error": errors, "statistic": statistic, "p_value": p_value(statistic)}
-        if level is not None:
-            columns["conf_low"], columns["conf_high"] = self.limits(level)
+        columns = {"estimate": estimates} | wald_columns(estimates, errors, level)
         return self.parameters().assign(**{name: self._spread(values) for name, values in columns.items()})
 
     def covariance(self) -> pd.DataFrame:
@@ -116,9 +108,7 @@ class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms, HasRu
         likelihood = self.log_likelihood()
         return {
             "edf": likelihood.parameters,
-            "log_lik": likelihood.value,
-            "aic": likelihood.aic,
-            "bic": likelihood.bic,
+            **likelihood.columns(),
             "deviance": self.solution.deviance,
             "nobs": int(self.cases) if self.cases.is_integer() else self.cases,
         }
@@ -212,15 +202,12 @@ class TrainedPolr(TrainedCategorical):
         slopes = self._spread(self.solution.coefficients)[: self._slopes]
         return pd.Series(slopes, pd.Index(self.design.names[1:], name="term", dtype=str), name="estimate")
 
-    def limits(self, level: float) -> tuple[Floats, Floats]:
-        """From the profile likelihood for the slopes, as in R, and Wald's for the thresholds."""
-        low, high = super().limits(level)
-        for j in range(len(self.solution.kept)):
-            low[j], high[j] = self.solution.slope_limits(j, critical(level))
-        return low, high
-
     def tidy(self, level: float | None) -> pd.DataFrame:
+        """The intervals are from the profile likelihood for the slopes, as in R, and Wald's for the thresholds."""
         table = super().tidy(level)
+        if level is not None:
+            for j, row in enumerate(self.solution.kept):
+                table.loc[row, ["conf_low", "conf_high"]] = self.solution.slope_limits(j, critical(level))
         return table.assign(coef_type=np.where(table.index < self._slopes, "coefficient", "threshold"))
 
     def glance(self) -> dict[str, Any]:

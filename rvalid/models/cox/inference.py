@@ -9,7 +9,7 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.censoring.concordance import Concordance
 from rvalid.models.base.abilities import LogLikelihood
-from rvalid.models.base.printing import coefficient_lines, grid, p_text, together
+from rvalid.models.base.printing import coefficient_lines, grid, left_aligned, p_text, together
 from rvalid.models.cox.engine import CoxSolution
 
 _TESTS = {"log": "Likelihood ratio test", "wald": "Wald test", "sc": "Score (logrank) test"}
@@ -59,9 +59,7 @@ def statistics(solutions: Sequence[CoxSolution]) -> dict[str, Any]:
         "r_squared_max": -np.expm1(2 * sum(each.null_log_lik for each in solutions) / n),
         "concordance": concordance,
         "std_error_concordance": error,
-        "log_lik": likelihood.value,
-        "aic": likelihood.aic,
-        "bic": likelihood.bic,
+        **likelihood.columns(),
         "nobs": likelihood.n,
     }
 
@@ -95,5 +93,4 @@ def _ratio_lines(table: pd.DataFrame) -> list[str]:
     }
     with np.errstate(over="ignore"):
         columns = [[name, *together(np.exp(values.to_numpy()), 4)] for name, values in logs.items()]
-    width = table.term.str.len().max()
-    return [f"{term:<{width}} {line}" for term, line in zip(["", *table.term], grid(columns), strict=True)]
+    return grid([left_aligned(["", *table.term]), *columns])

@@ -36,7 +36,7 @@ from rvalid.models.cox.engine import CoxSolution
 from rvalid.models.cox.rule import cumulative_hazards, strata_levels
 from rvalid.models.cox.strata import Strata
 from rvalid.numerics.linalg import combine
-from rvalid.quantiles import critical, p_value
+from rvalid.quantiles import critical, wald_columns
 from rvalid.rules.designs import SpelledDesign
 from rvalid.rules.rule import Rule
 from rvalid.rules.score import Levels, Score
@@ -289,13 +289,8 @@ class TrainedCox(
 
     def tidy(self, level: float | None) -> pd.DataFrame:
         table = self.coefficients().reset_index()
-        table["std_error"] = self._spread(np.sqrt(np.diag(self.solution.covariance)))
-        table["statistic"] = table.estimate / table.std_error
-        table["p_value"] = p_value(table.statistic.to_numpy())
-        if level is not None:
-            half = critical(level) * table.std_error
-            table = table.assign(conf_low=table.estimate - half, conf_high=table.estimate + half)
-        return table
+        errors = self._spread(np.sqrt(np.diag(self.solution.covariance)))
+        return table.assign(**wald_columns(table.estimate, errors, level))
 
     def glance(self) -> dict[str, Any]:
         return inference.statistics([self.solution])

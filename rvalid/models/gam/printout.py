@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from rvalid.families import Family
-from rvalid.models.base.printing import coefficient_lines, grid, p_text, together
+from rvalid.models.base.printing import coefficient_lines, grid, left_aligned, p_text, together
 
 
 def blocks(table: pd.DataFrame, row: dict[str, Any], family: Family, deleted: list[str]) -> list[list[str]]:
@@ -30,6 +30,4 @@ def _smooth_lines(table: pd.DataFrame, test: str) -> list[str]:
         [test, *together(table.statistic.to_numpy(), 3)],
         ["p-value", *map(p_text, table.p_value)],
     ]
-    width = table.term.str.len().max()
-    rows = zip(["", *table.term], grid(columns), strict=True)
-    return ["Approximate significance of smooth terms:", *(f"{name:<{width}} {line}" for name, line in rows)]
+    return ["Approximate significance of smooth terms:", *grid([left_aligned(["", *table.term]), *columns])]

@@ -26,7 +26,7 @@ from rvalid.models.gam.penalised import PenalisedProblem
 from rvalid.models.gam.rule import additive_score
 from rvalid.models.gam.uncertainty import flat_smooth_test, smooth_test, wald_test
 from rvalid.models.linear.linear_predictor import FamilyFit
-from rvalid.quantiles import critical, p_value
+from rvalid.quantiles import critical, wald_columns
 from rvalid.rules.rule import MeanRule, Rule
 from rvalid.text import Numerals, series_of
 
@@ -142,12 +142,8 @@ class TrainedGam(FamilyFit, HasCoefficients, HasInference, HasLikelihood, HasSmo
 
     def tidy(self, level: float | None) -> pd.DataFrame:
         table = self.coefficients().to_frame()
-        table["std_error"] = pd.Series(np.sqrt(np.diagonal(self.covariance())), self._estimable)
-        table["statistic"] = table.estimate / table.std_error
-        table["p_value"] = p_value(table.statistic.to_numpy(), self._wald_df)
-        if level is not None:
-            half = critical(level, self._wald_df) * table.std_error
-            table = table.assign(conf_low=table.estimate - half, conf_high=table.estimate + half)
+        errors = pd.Series(np.sqrt(np.diagonal(self.covariance())), self._estimable).reindex(table.index)
+        table = table.assign(**wald_columns(table.estimate, errors, level, self._wald_df))
         return pd.concat([table.reset_index(), self._smooth_table], ignore_index=True)
 
     def term_tests(self) -> pd.DataFrame:
@@ -165,15 +161,12 @@ class TrainedGam(FamilyFit, HasCoefficients, HasInference, HasLikelihood, HasSmo
         return pd.DataFrame(rows, columns=columns)
 
     def glance(self) -> dict[str, Any]:
-        likelihood = self.log_likelihood()
         null_deviance = self._null_deviance()
         with np.errstate(all="ignore"):
             explained = 1 - np.float64(self.deviance()) / null_deviance
         return {
             "df": self._edf,
-            "log_lik": likelihood.value,
-            "aic": likelihood.aic,
-            "bic": likelihood.bic,
+            **self.log_likelihood().columns(),
             "deviance": self.deviance(),
             "df_residual": self._nobs - self._edf,
             "nobs": self._nobs,

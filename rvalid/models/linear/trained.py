@@ -28,7 +28,7 @@ from rvalid.models.linear import inference, submodels
 from rvalid.models.linear.estimates import GlmEstimates
 from rvalid.models.linear.likelihood import PERFECT_FIT
 from rvalid.models.linear.profiles import confidence_limits
-from rvalid.quantiles import critical, p_value
+from rvalid.quantiles import critical, wald_columns
 from rvalid.responses.distribution import count_quantiles
 
 _FULL_LEVERAGE = 1 - 1e-6
@@ -97,8 +97,7 @@ class TrainedRegression(GlmEstimates, HasDeviance, HasDiagnostics, HasDistributi
         if self.family.is_linear and self.dispersion < PERFECT_FIT * np.mean(self.working * self.eta**2):
             warn("The fit is perfect but for rounding, which leaves no error to estimate standard errors from.")
         with np.errstate(all="ignore"):
-            statistic = self.beta / errors
-        columns = {"std_error": errors, "statistic": statistic, "p_value": p_value(statistic, self.wald_df)}
+            columns = wald_columns(self.beta, errors, None, self.wald_df)
         if level is not None:
             low, high = confidence_limits(self, level)
             columns |= {"conf_low": low, "conf_high": high}
@@ -106,20 +105,13 @@ class TrainedRegression(GlmEstimates, HasDeviance, HasDiagnostics, HasDistributi
         return self.coefficient_table(columns)
 
     def glance(self) -> dict[str, Any]:
-        likelihood = self.log_likelihood()
         nobs = int(np.count_nonzero(self.weights))
         if self.is_lm:
             own = inference.explained(self)
         else:
             own = {"null_deviance": inference.null_deviance(self), "df_null": nobs - self.design.terms.intercept}
-        return own | {
-            "log_lik": likelihood.value,
-            "aic": likelihood.aic,
-            "bic": likelihood.bic,
-            "deviance": self.deviance(),
-            "df_residual": self.df_residual,
-            "nobs": nobs,
-        }
+        rest = {"deviance": self.deviance(), "df_residual": self.df_residual, "nobs": nobs}
+        return own | self.log_likelihood().columns() | rest
 
     def printout(self, coefficients: pd.DataFrame, deleted: list[str]) -> list[list[str]]:
         table = coefficient_lines(coefficients, "t" if self.family.has_dispersion else "z")

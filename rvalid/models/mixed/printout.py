@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rvalid.models.base.printing import grid, together
+from rvalid.models.base.printing import grid, left_aligned, together
 from rvalid.models.mixed.components import components
 from rvalid.models.mixed.estimates import MixedData, MixedEstimates
 
@@ -48,7 +48,7 @@ def random_lines(estimates: MixedEstimates) -> list[str]:
         correlations[0] = " Corr"
     spreads = np.array(deviations)
     numbers = grid([["Variance", *together(spreads**2, 4)], ["Std.Dev.", *together(spreads, 4)]])
-    rows = zip(_left_aligned(groups), _left_aligned(names), numbers, correlations, strict=True)
+    rows = zip(left_aligned(groups), left_aligned(names), numbers, correlations, strict=True)
     sizes = {term.group: term.n_levels for term in estimates.inputs.terms}
     counts = "; ".join(f"{group}, {size}" for group, size in sizes.items())
     return [
@@ -69,10 +69,5 @@ def correlation_lines(covariance: pd.DataFrame) -> list[str]:
         [name.replace("(Intercept)", "(Intr)")[:6], *[""] * j, *(f"{value:6.3f}" for value in correlations[j + 1 :, j])]
         for j, name in enumerate(names[:-1])
     ]
-    lines = grid([_left_aligned(["", *names[1:]]), *columns])
+    lines = grid([left_aligned(["", *names[1:]]), *columns])
     return ["Correlation of Fixed Effects:", *(line.rstrip() for line in lines)]
-
-
-def _left_aligned(cells: list[str]) -> list[str]:
-    width = max(map(len, cells))
-    return [cell.ljust(width) for cell in cells]

@@ -31,7 +31,7 @@ from rvalid.models.mixed.identifiability import has_ridge
 from rvalid.models.mixed.prediction_variance import leverages, mean_variances, new_level_variances, satterthwaite_df
 from rvalid.models.mixed.rule import cluster_effects
 from rvalid.numerics.linalg import combine
-from rvalid.quantiles import critical, p_value
+from rvalid.quantiles import critical, wald_columns
 from rvalid.rules.score import Score
 
 _UNDETERMINED = (
@@ -146,13 +146,9 @@ class TrainedMixed(LinearPredictor, HasDiagnostics, HasInference, HasProfile, Ha
 
     def tidy(self, level: float | None) -> pd.DataFrame:
         """As in lme4, an lmer has no p-values, since its t statistics have no known degrees of freedom."""
-        errors = np.sqrt(self.estimates.covariance.diagonal())
-        columns = {"std_error": errors, "statistic": self.beta / errors}
-        if not self.family.has_dispersion:
-            columns["p_value"] = p_value(columns["statistic"])
-        if level is not None:
-            half = critical(level) * errors
-            columns |= {"conf_low": self.beta - half, "conf_high": self.beta + half}
+        columns = wald_columns(self.beta, np.sqrt(self.estimates.covariance.diagonal()), level)
+        if self.family.has_dispersion:
+            del columns["p_value"]
         return self.coefficient_table(columns)
 
     def profile_limits(self, terms: Sequence[str], level: float) -> Floats:
@@ -181,9 +177,7 @@ class TrainedMixed(LinearPredictor, HasDiagnostics, HasInference, HasProfile, Ha
             criterion = {"reml_criterion" if self.estimates.inputs.reml else "deviance": -2 * likelihood.value}
         return {
             "sigma": self.estimates.solution.sigma,
-            "log_lik": likelihood.value,
-            "aic": likelihood.aic,
-            "bic": likelihood.bic,
+            **likelihood.columns(),
             **criterion,
             "df_residual": likelihood.n - likelihood.parameters,
             "nobs": likelihood.n,
