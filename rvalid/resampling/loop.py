@@ -1,7 +1,7 @@
 """The one loop behind every scheme: take what the model's shortcut can solve, and refit the rest."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -68,7 +68,8 @@ def _refit(
 ) -> None:
     """Refit some folds, and add them to the results."""
     if job.sample.method != "refit" and len(job.splits) > 1:
-        job = replace(job, model=job.model.primed(job.sample))
+        with suppress(RvalidError):  # Each fold then says what is wrong with it.
+            job = replace(job, model=job.model.primed(job.sample))
     noted: dict[Note, list[int]] = {}
     coefficients = [] if results.coefficients is None else [results.coefficients]
     with closing(refit_all(job, folds, n_jobs)) as refits:

@@ -11,6 +11,7 @@ from rvalid.errors import RvalidError
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
+from rvalid.models.base.aliasing import fit_notes
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.model_functions import model_function
@@ -33,19 +34,34 @@ _UNCONVERGED = "The Cox model did not converge{where}, so its coefficients and r
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Cox(FormulaModel):
-    """The specification of a `coxph`."""
+class ProportionalHazards(FormulaModel):
+    """What the specifications of Cox models share, with a penalty or without."""
 
     specials = ("Surv", "strata")
 
     horizon: Horizons | None = None
-    start: Mapping[tuple[str, tuple[str, ...]], Floats] = field(default_factory=dict)
-    """Coefficients to start from, by the cause and the names of the columns."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.horizon is not None:
             object.__setattr__(self, "horizon", checked_horizon(self.horizon))
+
+    def terms(self, header: tuple[str, ...]) -> Terms:
+        """The baseline hazard does an intercept's work, so as in R `- 1` changes nothing."""
+        return replace(super().terms(header), intercept=True)
+
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
+        if weights is not None and not weights.all():
+            raise RvalidError("The weights of a Cox model must be above 0. Leave rows out with subset=.")
+        return survival_response(name, value, self.horizon, self.event)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Cox(ProportionalHazards):
+    """The specification of a `coxph`."""
+
+    start: Mapping[tuple[str, tuple[str, ...]], Floats] = field(default_factory=dict)
+    """Coefficients to start from, by the cause and the names of the columns."""
 
     def __repr__(self) -> str:
         return self.describe("coxph", *([] if self.horizon is None else [f"horizon={written(self.horizon)}"]))
@@ -58,21 +74,8 @@ class Cox(FormulaModel):
         each = " of each cause" if isinstance(setting.response, Survival) and setting.response.states else ""
         return f"a Cox proportional hazards model{each} (Efron's method for tied times)"
 
-    def terms(self, header: tuple[str, ...]) -> Terms:
-        """The baseline hazard does an intercept's work, so as in R `- 1` changes nothing."""
-        return replace(super().terms(header), intercept=True)
-
-    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
-        if weights is not None and not weights.all():
-            raise RvalidError("The weights of a Cox model must be above 0. Leave rows out with subset=.")
-        return survival_response(name, value, self.horizon, self.event)
-
     def primed(self, sample: Sample) -> Self:
-        try:
-            causes = self.train(sample).causes
-        except RvalidError:  # Each fold then says what is wrong with it.
-            return self
-        finite = [each for each in causes if not each.notes]
+        finite = [each for each in self.train(sample).causes if not each.notes]
         return replace(self, start={(each.cause, each.design.names): each.solution.beta for each in finite})
 
     def train(self, sample: Sample) -> TrainedCox:
@@ -114,9 +117,7 @@ class Cox(FormulaModel):
 
 
 def _fitting_notes(solution: CoxSolution, names: tuple[str, ...], cause: str) -> list[Note]:
-    notes = []
-    if len(solution.kept) < len(names):
-        notes.append(Note("aliased", tuple(np.delete(np.array(names, object), solution.kept))))
+    notes = fit_notes(names, solution.kept)
     causes, which = ((cause,), " for the cause {details}") if cause else ((), "")
     if solution.is_monotone:
         notes.append(Note("monotone", causes, _MONOTONE.replace("{where}", which + "{where}")))

@@ -1,7 +1,7 @@
 """An elastic net for censored times, whose risks come from a baseline hazard at its penalised coefficients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from rvalid.censoring.partial_likelihood import PartialLikelihood
 from rvalid.errors import RvalidError
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.functions.survival import SurvivalTimes
-from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.models.base.model import Model, Setting
@@ -22,7 +21,7 @@ from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.written_rules import HasRule
-from rvalid.models.cox.regression import Cox
+from rvalid.models.cox.regression import Cox, ProportionalHazards
 from rvalid.models.cox.rule import cumulative_hazards, strata_levels
 from rvalid.models.cox.strata import Strata
 from rvalid.models.cox.trained import baseline_sentence, pooled_risk
@@ -31,9 +30,9 @@ from rvalid.models.glmnet.model import ElasticNet
 from rvalid.models.glmnet.path import NetFit
 from rvalid.models.glmnet.problem import Problem
 from rvalid.models.glmnet.trained import TrainedNet
-from rvalid.responses.follow_up import Horizons, checked_horizon, written
+from rvalid.responses.follow_up import written
 from rvalid.responses.response import Response
-from rvalid.responses.survival import Survival, survival_response
+from rvalid.responses.survival import Survival
 from rvalid.rules.designs import SpelledDesign
 from rvalid.rules.rule import Rule
 from rvalid.rules.survival import CoxRule
@@ -41,17 +40,8 @@ from rvalid.text import Numerals, clip, quoted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class CoxNet(ElasticNet):
+class CoxNet(ProportionalHazards, ElasticNet):
     """The specification that `glmnet` makes for the family "cox"."""
-
-    specials = Cox.specials
-
-    horizon: Horizons | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.horizon is not None:
-            object.__setattr__(self, "horizon", checked_horizon(self.horizon))
 
     def __repr__(self) -> str:
         horizon = [] if self.horizon is None else [f"horizon={written(self.horizon)}"]
@@ -60,10 +50,6 @@ class CoxNet(ElasticNet):
     def kind(self, setting: Setting) -> str:
         return f"a Cox proportional hazards model (Efron's method for tied times), with {self.penalty_words(setting)},"
 
-    def terms(self, header: tuple[str, ...]) -> Terms:
-        """The baseline hazard does an intercept's work, so factors are coded as if there were one."""
-        return replace(super().terms(header), intercept=True)
-
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         if isinstance(value, SurvivalTimes) and len(value.states) > 2:
             raise RvalidError(
@@ -71,9 +57,7 @@ class CoxNet(ElasticNet):
                 "does not fit. Use coxph(..., event=) for the risk of one of them, or write Surv(time, status > 0) "
                 "for the risk of any."
             )
-        if weights is not None and not weights.all():
-            raise RvalidError("The weights of a Cox model must be above 0. Leave rows out with subset=.")
-        return survival_response(name, value, self.horizon, self.event)
+        return super().code_response(name, value, weights)
 
     def problem(self, sample: Sample, design: Design, variables: Variables, **shared: Any) -> Problem:
         times = sample.response

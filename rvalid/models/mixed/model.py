@@ -164,10 +164,7 @@ class MixedModel(FormulaModel, HasClusters):
         )
 
     def primed(self, sample: Sample) -> Self:
-        try:
-            return replace(self, start=self.train(sample).estimates.as_start())
-        except RvalidError:  # Each fold then says what is wrong with it.
-            return self
+        return replace(self, start=self.train(sample).estimates.as_start())
 
     def for_likelihood_ratio(self) -> Self:
         return replace(self, REML=False) if self.REML else self
