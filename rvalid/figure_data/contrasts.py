@@ -8,8 +8,7 @@ import pandas as pd
 from rvalid.arrays import Floats
 from rvalid.families import Family
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.abilities import HasCoefficients, HasInference, HasLink
-from rvalid.models.base.imputed_fits import HasImputedFits
+from rvalid.models.base.abilities import HasCoefficients, HasImputedFits, HasInference, HasLink
 from rvalid.models.base.smooth_terms import HasSmooths
 from rvalid.models.base.term_tests import HasDeviance
 from rvalid.models.base.trained import Trained

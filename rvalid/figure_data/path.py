@@ -4,7 +4,7 @@ from typing import Any
 
 from rvalid.errors import RvalidError
 from rvalid.fits.given_fits import able
-from rvalid.models.base.penalty_path import HasPenaltyPath, PenaltyPath
+from rvalid.models.base.abilities import HasPenaltyPath, PenaltyPath
 
 
 def penalty_path(fit: Any) -> PenaltyPath:

@@ -7,8 +7,7 @@ import numpy as np
 
 from rvalid.figure_data.contrasts import members_of
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.abilities import HasCoefficients
-from rvalid.models.base.imputed_fits import HasImputedFits
+from rvalid.models.base.abilities import HasCoefficients, HasImputedFits
 from rvalid.models.base.model import Fit
 from rvalid.models.base.smooth_terms import HasSmooths
 from rvalid.models.base.trained import Trained

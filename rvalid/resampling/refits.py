@@ -14,11 +14,10 @@ from rvalid.formula.history import LaggedTable
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, UnseenLevelError
 from rvalid.models.base.abilities import HasCoefficients
-from rvalid.models.base.fold_results import Trees, Want, trees_of
+from rvalid.models.base.fold_results import Trees, Want, predictions_of, trees_of
 from rvalid.models.base.forecasts import Feedback
 from rvalid.models.base.model import Model
 from rvalid.models.base.notes import Note
-from rvalid.models.base.predicting import predictions_of
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Choice, Trained
 from rvalid.models.base.wrappers import as_for_new_groups

@@ -9,9 +9,8 @@ import pandas as pd
 
 from rvalid.arrays import Ints
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.fold_results import FoldResults
+from rvalid.models.base.fold_results import FoldResults, predictions_of
 from rvalid.models.base.model import Model
-from rvalid.models.base.predicting import predictions_of
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.unseen_levels import unseen_in_folds, unseen_in_new_rows
 from rvalid.models.base.wrappers import as_for_new_groups

@@ -90,6 +90,24 @@ class Splits:
         test = self.test[self.entries(folds)]
         return replace(self, rep=self.rep[folds], fold=self.fold[folds], test=test, bounds=bounds)
 
+    def tests_unseen_level(self, codes: Ints) -> Mask:
+        """For each entry of `test`, whether its fold's training rows lack its level. A missing value has no level."""
+        levels = codes.astype(np.int64) + 1
+        totals = np.bincount(levels)
+        tested = levels[self.test]
+        lacking = np.zeros(len(tested), bool)
+        if self.complementary:
+            rare = np.flatnonzero(totals[tested] <= self.n_test[self.owner])
+            pairs = self.owner[rare] * len(totals) + tested[rare]
+            _, pair, held_out = np.unique(pairs, return_inverse=True, return_counts=True)
+            lacking[rare] = held_out[pair] == totals[tested[rare]]
+        else:
+            for i in range(len(self)):
+                entries = slice(self.bounds[i], self.bounds[i + 1])
+                trained_on = np.bincount(levels[self.train_rows(i)], minlength=len(totals))
+                lacking[entries] = trained_on[tested[entries]] == 0
+        return lacking & (tested > 0)
+
     def lack_a_level(self, codes: Ints) -> Mask:
         """Which folds' training rows lack one of a factor's levels."""
         totals = np.bincount(codes)

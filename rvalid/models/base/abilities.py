@@ -181,3 +181,26 @@ class HasOutOfBag(ABC):
     @abstractmethod
     def out_of_bag(self, table: Table) -> tuple[Splits, Floats]:
         """A fold for each tree, and each tree's predictions for the training rows that it never drew."""
+
+
+class HasImputedFits:
+    """It was fitted once to each of several imputations, and Rubin's rules pool what the `fits` estimate."""
+
+    fits: Sequence[Trained]
+
+
+class PenaltyPath(NamedTuple):
+    """`slopes` has a row for each of the falling `penalties` and a column for each name, in the columns' own units.
+
+    `chosen` is the fit's own penalty.
+    """
+
+    penalties: Floats
+    slopes: Floats
+    names: tuple[str, ...]
+    chosen: float
+
+
+class HasPenaltyPath(ABC):
+    @abstractmethod
+    def penalty_path(self) -> PenaltyPath: ...

@@ -11,9 +11,8 @@ import pandas as pd
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.formula.values.vectors import Value
-from rvalid.models.base.absent_classes import absent_classes
 from rvalid.models.base.formula_model import FormulaModel
-from rvalid.models.base.notes import Note
+from rvalid.models.base.notes import Note, absent_classes
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
 from rvalid.rng import resolve_seed

@@ -1,6 +1,6 @@
 """What a list of folds yields, whether from a model's shortcut or from refitting."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -8,9 +8,10 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.abilities import HasOutOfBag
+from rvalid.models.base.abilities import HasDistribution, HasOutOfBag
 from rvalid.models.base.notes import Note
 from rvalid.models.base.trained import Choice, Trained
+from rvalid.responses.distribution import Distribution
 from rvalid.responses.predicted import Predictions, Scale
 from rvalid.splits.folds import Splits
 
@@ -60,3 +61,16 @@ def trees_of(trained: Trained, table: Table, scale: Scale) -> Trees:
     assert forest is not None
     splits, predicted = forest.out_of_bag(trained.inputs(table))
     return Trees(splits, Predictions.of(predicted, scale))
+
+
+def predictions_of(
+    trained: Trained, table: Table, means: Floats, scale: Scale, level: float | None = None
+) -> Predictions:
+    """`means` are what it predicts for the rows. With a `level` they get prediction intervals."""
+    predictions = Predictions.of(means, scale, trained.classify(table))
+    spread = trained.can(HasDistribution)
+    if spread is None:
+        return predictions
+    dispersion = None if spread.count_dispersion is None else np.full(table.n, spread.count_dispersion)
+    bounds = None if level is None else spread.prediction_bounds(trained.inputs(table), level)
+    return replace(predictions, distribution=Distribution(dispersion, bounds, level))

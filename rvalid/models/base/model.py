@@ -17,10 +17,9 @@ from rvalid.frames import own_frame
 from rvalid.habits import AdvisesOnAttributes
 from rvalid.metrics.metric import Measure
 from rvalid.models.base.abilities import HasCoefficients
-from rvalid.models.base.fold_results import FoldResults, Want
+from rvalid.models.base.fold_results import FoldResults, Want, predictions_of
 from rvalid.models.base.forecasts import with_forecasts
 from rvalid.models.base.notes import describe
-from rvalid.models.base.predicting import predictions_of
 from rvalid.models.base.preparation import prepare
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification

@@ -3,6 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
+from rvalid.arrays import Ints
+from rvalid.responses.response import Response
 from rvalid.text import listing, quoted
 
 _COMMON = {
@@ -15,6 +19,10 @@ _COMMON = {
     "saturated": "The model has as many coefficients as rows{where}, so it fits them perfectly and leaves nothing "
     "to estimate the error from.",
 }
+_ABSENT_CLASS = (
+    "The training rows have no case of {details}{where}, so the model gives such a class a probability of 0, which "
+    "inflates the log loss. Merge rare classes, or spread them over the folds with strata=."
+)
 
 
 class Note(NamedTuple):
@@ -32,3 +40,9 @@ def describe(notes: Iterable[Note], places: Iterable[str] = ()) -> str:
     where = listing(filter(None, places), 4)
     message = notes[0].message or _COMMON[notes[0].kind]
     return message.format(where=f" in {where}" if where else "", details=quoted(details, width=300))
+
+
+def absent_classes(response: Response, present: Ints) -> list[Note]:
+    """`present` has the positions of the classes that were trained on."""
+    absent = tuple(response.levels[position] for position in np.setdiff1d(np.arange(len(response.levels)), present))
+    return [Note("absent class", absent, _ABSENT_CLASS)] if absent else []

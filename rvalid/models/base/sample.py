@@ -1,13 +1,17 @@
 """The rows that one model trains on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.formula.values.columns import Table
 from rvalid.responses.response import Response
 from rvalid.rng import derive_seed
 from rvalid.splits.folds import Splits
+from rvalid.splits.units import Structure
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,20 @@ class Sample:
     @property
     def is_resample(self) -> bool:
         return self.source is not None
+
+    @property
+    def has_copies(self) -> bool:
+        return self.source is not None and len(np.unique(self.source)) < len(self.source)
+
+    def inner_structure(self, own: Mapping[str, Any] | None = None) -> Structure:
+        """What folds within these rows must respect: the run's groups and time, unless a model has its `own`.
+
+        Failing both, copies of a row stay together.
+        """
+        roles = {"groups": self.groups, "time": self.time, **(own or {})}
+        if self.has_copies and roles["groups"] is None and roles["time"] is None:
+            roles["groups"] = self.source
+        return Structure(self.table.n, **roles)
 
     @property
     def whole_table(self) -> Table:

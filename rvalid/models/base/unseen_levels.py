@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rvalid.arrays import Ints, Mask
+from rvalid.arrays import Mask
 from rvalid.formula.values.columns import Table
 from rvalid.models.base.model import Fit, Model
 from rvalid.splits.folds import Splits
@@ -38,7 +38,7 @@ def unseen_in_folds(model: Model, table: Table, splits: Splits, target: Table | 
         in_target = {} if target is None else part.coded_factors(target)
         for label, factor in part.coded_factors(table).items():
             if target is None:
-                lacking = _lacking(factor.codes, splits)
+                lacking = splits.tests_unseen_level(factor.codes)
             else:
                 used = factor.used()
                 lacking = in_target[label].recode(used, keep_others=True).codes[splits.test] >= len(used)
@@ -46,25 +46,6 @@ def unseen_in_folds(model: Model, table: Table, splits: Splits, target: Table | 
                 affected |= lacking
                 factors.append(label)
     return UnseenLevels(affected, tuple(dict.fromkeys(factors)))
-
-
-def _lacking(codes: Ints, splits: Splits) -> Mask:
-    """For each test entry, whether its level is in none of its fold's training rows. A missing value has no level."""
-    levels = codes.astype(np.int64) + 1
-    totals = np.bincount(levels)
-    tested = levels[splits.test]
-    lacking = np.zeros(len(tested), bool)
-    if splits.complementary:
-        rare = np.flatnonzero(totals[tested] <= splits.n_test[splits.owner])
-        pairs = splits.owner[rare] * len(totals) + tested[rare]
-        _, pair, held_out = np.unique(pairs, return_inverse=True, return_counts=True)
-        lacking[rare] = held_out[pair] == totals[tested[rare]]
-    else:
-        for i in range(len(splits)):
-            entries = slice(splits.bounds[i], splits.bounds[i + 1])
-            trained_on = np.bincount(levels[splits.train_rows(i)], minlength=len(totals))
-            lacking[entries] = trained_on[tested[entries]] == 0
-    return lacking & (tested > 0)
 
 
 def unseen_in_new_rows(fit: Fit, table: Table) -> UnseenLevels:

@@ -11,12 +11,11 @@ from rvalid.formula.terms import Terms
 from rvalid.formula.values.collation import sort_key
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.frames import Data, PerRow
-from rvalid.models.base.absent_classes import absent_classes
 from rvalid.models.base.aliasing import fit_notes
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.model_functions import model_function
-from rvalid.models.base.notes import Note
+from rvalid.models.base.notes import Note, absent_classes
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
 from rvalid.models.categorical.fitting import CategoricalSolution, fit_multinomial, fit_ordinal

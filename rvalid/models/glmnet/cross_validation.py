@@ -9,7 +9,6 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.errors import RvalidError
-from rvalid.models.base.inner_folds import inner_structure
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Choice
 from rvalid.models.glmnet.path import FittedPath, NetFit, fits_at, whole_paths
@@ -24,7 +23,7 @@ _LEAST_FOLDS = 3
 
 def inner_folds(sample: Sample, has_weight: Mask, nfolds: int, seed: int | None) -> list[InnerFold]:
     """Positions among the rows that have weight. The others are dealt too, as in R, and then left out."""
-    structure = inner_structure(sample)
+    structure = sample.inner_structure()
     units = units_of(structure)
     if units.count < _LEAST_FOLDS:
         raise RvalidError(f"glmnet cannot choose its penalty from {counted(units.count, units.noun)}. Give s a number.")

@@ -9,8 +9,7 @@ import pandas as pd
 from rvalid.arrays import Floats
 from rvalid.families import Family
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.abilities import HasCoefficients, HasLink
-from rvalid.models.base.penalty_path import HasPenaltyPath, PenaltyPath
+from rvalid.models.base.abilities import HasCoefficients, HasLink, HasPenaltyPath, PenaltyPath
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.written_rules import HasRule
 from rvalid.models.glmnet.path import FittedPath, NetFit

@@ -62,10 +62,6 @@ class DistinctRowSplitter:
         return sum(1 for _ in self.split(self.source if X is None else X, y, groups))
 
 
-def has_copies(sample: Sample) -> bool:
-    return sample.source is not None and len(np.unique(sample.source)) < len(sample.source)
-
-
 def routes_groups(estimator: Any, sample: Sample) -> bool:
     """Whether scikit-learn's own metadata routing is on, and has a splitter to take the sample's groups to."""
     from sklearn import get_config
@@ -118,7 +114,7 @@ def bind_splitters(estimator: Any, sample: Sample) -> None:
     """Change the estimator's `cv` settings, in place, where they need the sample's groups or could part its copies."""
     from sklearn.base import is_classifier
 
-    copies = has_copies(sample)
+    copies = sample.has_copies
     _check_grouped_splitters(estimator, sample)
     source = sample.source if sample.source is not None and copies else np.arange(sample.table.n)
     for part in [part for part in estimators_in(estimator) if _has_cv(part) and (copies or _needs_groups(part))]:

@@ -156,7 +156,7 @@ class Learner(EstimatorModel):
         estimator = meta_estimators.seeded(self.estimator, self.seed_for(sample))
         weights = self.sample_weights(sample)
         splitting = None
-        if inner_splits.has_copies(sample):
+        if sample.has_copies:
             inner_splits.give_folds_to_inner_ridges(estimator)
             splitting = inner_splits.unreachable_split(estimator, sample)
         if splitting is None:

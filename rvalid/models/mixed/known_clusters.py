@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from rvalid.arrays import Ints, Mask
 from rvalid.formula.values.columns import Table
 from rvalid.models.mixed.grouping import learn_grouping
 from rvalid.models.mixed.terms import RandomTerm
@@ -20,7 +19,8 @@ def known_or_new_clusters(
     known, new, partly = [], [], []
     for group, factors in {term.group: term.factors for term in terms}.items():
         codes, grouping = learn_grouping(factors, table, None, env)
-        share = _were_trained_on(codes, splits, None if target is None else grouping.codes(target)).mean()
+        is_new = splits.tests_unseen_level(codes) if target is None else grouping.codes(target)[splits.test] < 0
+        share = np.mean(~is_new)
         name = named(clip(group))
         if share == 1:
             known.append(name)
@@ -35,17 +35,3 @@ def known_or_new_clusters(
     if known:
         answers.append(f"new cases of known clusters of {listing(known)}, whose random effects were used")
     return f"The results are for {', and for '.join(answers + partly)}."
-
-
-def _were_trained_on(codes: Ints, splits: Splits, target_codes: Ints | None) -> Mask:
-    """For each test row of each fold, whether the fold's training rows have its level."""
-    totals = np.bincount(codes)
-    tested = (codes if target_codes is None else target_codes)[splits.test]
-    if splits.complementary and target_codes is None:
-        _, pair, held_out = np.unique(splits.owner * len(totals) + tested, return_inverse=True, return_counts=True)
-        return np.asarray(held_out[pair] < totals[tested])
-    seen = np.empty(len(tested), bool)
-    for i in range(len(splits)):
-        entries = slice(splits.bounds[i], splits.bounds[i + 1])
-        seen[entries] = np.isin(tested[entries], codes[splits.train_rows(i)])
-    return seen

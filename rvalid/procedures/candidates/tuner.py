@@ -12,7 +12,6 @@ from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
 from rvalid.metrics.catalogue import main_metric, suited
 from rvalid.metrics.metric import Metric
-from rvalid.models.base.inner_folds import inner_structure
 from rvalid.models.base.model import Fit, Model, NullOf, Setting
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
@@ -159,7 +158,7 @@ class Tuner(TrainsTogether, HoldsCandidates):
             role: None if given is False else as_labels(sample.table.columns[f"({role})"], role)
             for role, given in self.structure.items()
         }
-        return inner_structure(sample, own)
+        return sample.inner_structure(own)
 
     def _choice(self, scores: CandidateScores, winner: int, metric: Metric) -> Choice:
         names = list(self.candidates)

@@ -15,8 +15,7 @@ from rvalid.families import Family
 from rvalid.fits.tidy import is_inference
 from rvalid.formula.syntax import Node, names_in
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.abilities import HasCoefficients, HasInference, HasLink, HasRandomEffects
-from rvalid.models.base.imputed_fits import HasImputedFits
+from rvalid.models.base.abilities import HasCoefficients, HasImputedFits, HasInference, HasLink, HasRandomEffects
 from rvalid.models.base.model import Model
 from rvalid.models.base.printing import coefficient_lines
 from rvalid.models.base.recalibrating import HasOwnRecalibration

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rvalid import *
-from rvalid.models.base.penalty_path import HasPenaltyPath
+from rvalid.models.base.abilities import HasPenaltyPath
 from rvalid.models.glmnet import model
 from tests.reference import AUTO, SAMPLE, answers, same
 
