@@ -105,7 +105,7 @@ def main_metric(responses: Sequence[Response], probabilities: bool = True, distr
     kind = common_kind(responses) or Numeric
     if distribution and kind.distribution_metrics:
         return by_name(kind.distribution_metrics[0], kind.kind)
-    main = by_name(kind.main_metric, kind.kind)
+    main = suited(by_name(kind.main_metric, kind.kind), responses[0])
     if probabilities or main.uses != "probabilities":
         return main
     others = defaults(responses, probabilities=False)

@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from sklearn import metrics as sk
 
-from rvalid import RvalidError
+from rvalid import RvalidError, bootstrap, dataset, final_fit, polr, predict, summary
 from rvalid.intervals.naive import naive_interval
 from rvalid.metrics import for_numbers, for_two_classes
 from rvalid.metrics.cases import Cases
@@ -115,3 +115,10 @@ def test_log_loss_clips_at_machine_epsilon():
 def test_bad_metrics_are_refused(metrics, message):
     with pytest.raises(RvalidError, match=message):
         resolve(metrics)
+
+
+def test_ordered_classes_are_judged_by_the_log_loss_of_several_classes():
+    result = bootstrap(polr("factor(origin) ~ mpg"), dataset("auto"), 5, seed=1)
+    fitted_chances = predict(final_fit(result), type="probs").to_numpy()
+    own = fitted_chances[np.arange(392), dataset("auto").origin - 1]
+    assert summary(result, metrics="log_loss").apparent.item() == pytest.approx(-np.log(own).mean())
