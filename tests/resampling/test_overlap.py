@@ -69,3 +69,28 @@ def test_rows_that_are_equal_by_chance_are_no_overlap(kind, n):
 def test_the_twin_irises_are_two_flowers():
     flowers = load_iris(as_frame=True).frame
     assert not shared_rows(flowers[:120], flowers[120:], flowers.columns).any()
+
+
+@pytest.mark.parametrize("copied", [lambda data: data.astype("float32"), lambda data: data.round(6)])
+def test_a_copy_with_fewer_digits_is_the_same_row(copied):
+    data = noise(100, 1)
+    with pytest.raises(RvalidError, match=r"test rows, .* are among the training rows"):
+        holdout(lm("x0 ~ x1"), data[:60], test=copied(data).reset_index(drop=True)[::-1])
+
+
+@pytest.mark.parametrize("renumbered", [False, True])
+def test_a_table_that_holds_a_few_records_twice_can_be_split(renumbered):
+    cars = dataset("auto")
+    cars.iloc[[101, 251]] = cars.iloc[[100, 250]].to_numpy()
+    training, test = (cars[start::2].reset_index(drop=True) if renumbered else cars[start::2] for start in (0, 1))
+    if renumbered:
+        test = test.iloc[::-1].reset_index(drop=True)
+    with pytest.warns(RvalidWarning, match="The values of 2 test rows"):
+        assert holdout(lm("mpg ~ weight"), training, test=test).n_test.item() == 196
+
+
+@pytest.mark.parametrize("first", [195, 199])
+def test_slices_that_overlap_by_a_few_rows_are_refused_though_renumbered(first):
+    cars = dataset("auto")
+    with pytest.raises(RvalidError, match=f"{200 - first} of the {392 - first} test rows"):
+        holdout(lm("mpg ~ weight"), cars[:200], test=cars[first:].reset_index(drop=True))
