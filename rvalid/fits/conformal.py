@@ -13,6 +13,7 @@ from rvalid.formula.values.columns import Table
 from rvalid.intervals.conformal import cv_plus, fewest_units, jackknife_plus
 from rvalid.models.base.abilities import HasLeaveOneOut
 from rvalid.models.base.model import Fit
+from rvalid.models.base.wrappers import without_random_effects
 from rvalid.resampling.loop import run_again
 from rvalid.results.held_out import HeldOut
 from rvalid.results.run import Run
@@ -38,6 +39,8 @@ def conformal_bounds(run: Run, fit: Fit, frame: pd.DataFrame, level: float) -> F
         centres = fit.trained.predict(fit.read(frame))[None]
     else:
         table = read_new(frame, run.sample.table, [*fit.trained.needs(), *nodes])
+        if run.groups is None:
+            _require_known_clusters(fit, table)
         if held_out.leaves_one_out and run.groups is None:
             bounds = jackknife_plus(_without_each_row(run, fit, held_out, table), table.n, residuals, level)
             return np.clip(bounds, *run.tested.response.limits)
@@ -69,6 +72,18 @@ def _require_exchangeable(run: Run) -> None:
         raise RvalidError(
             "The folds were given, so their rows may be alike, as those of one site are. For conformal intervals in "
             "a new site validate with groups=, and for a new row of these sites with random folds."
+        )
+
+
+def _require_known_clusters(fit: Fit, table: Table) -> None:
+    """Folds of single rows show a mixed model's errors where it knows the cluster, and those are the smaller."""
+    fixed = without_random_effects(fit.trained)
+    if fixed is None or np.array_equal(fixed.predict(fit.sample.table), fit.trained.predict(fit.sample.table)):
+        return
+    if count := np.count_nonzero(fixed.predict(table) == fit.trained.predict(table)):
+        raise RvalidError(
+            f"newdata has {counted(int(count), 'row')} from new clusters, but these folds tested rows of known "
+            "clusters, whose errors are smaller. Validate with groups= set to the cluster."
         )
 
 

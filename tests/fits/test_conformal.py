@@ -94,3 +94,14 @@ def test_the_jackknife_of_least_squares_never_holds_a_prediction_for_every_pair_
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3000 * 3000 * 8 / 5
+
+
+def test_a_new_cluster_needs_folds_of_whole_clusters():
+    row = np.arange(120)
+    data = pd.DataFrame({"ward": row % 20, "y": 5 * np.cos(7 * (row % 20)) + np.sin(row) / 2})
+    model, options = lmer("y ~ 1 + (1 | ward)"), {"interval": "prediction", "level": 0.8}
+    by_row, by_ward = cv(model, data, k=3, seed=1), cv(model, data, k=4, seed=1, groups="ward")
+    assert predict(by_row, {"ward": [3]}, **options).eval("upr - lwr").item() < 2
+    assert predict(by_ward, {"ward": [99]}, **options).eval("upr - lwr").item() > 8
+    with pytest.raises(RvalidError, match=r"1 row from new clusters.*groups="):
+        predict(by_row, {"ward": [3, 99]}, **options)
