@@ -41,9 +41,11 @@ _NEEDS: dict[type, str] = {
 def able(fit: Any, ability: type[Ability], verb: str, example: str = "an lm or a glm") -> Ability:
     """A fit as one of the abilities, or an error for the verb that needs it."""
     trained = as_fit(fit, verb).trained
-    if (found := trained.can(ability)) is not None:
+    found = trained.can(ability)
+    withheld = trained.why_no_inference if found and ability is HasIntervals else ""
+    if found is not None and not withheld:
         return found
-    cause = trained.why_not(ability)
+    cause = withheld or trained.why_not(ability)
     if not cause:
         needed = f" with {_NEEDS[ability]}," if ability in _NEEDS else ""
         remedy = " For a forest or a learner see fit.estimator." if hasattr(fit, "estimator") else ""

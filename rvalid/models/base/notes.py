@@ -14,8 +14,8 @@ _COMMON = {
     "coefficient is NaN and predictions ignore it.",
     "separated": "The predictors separate the response{where}: fitted values reach their limits, the coefficients "
     "do not converge to finite values, and their standard errors mean nothing. Merge rare levels or drop terms.",
-    "unconverged": "The fit did not converge{where}, so its coefficients and predictions may be wrong. "
-    "Try another link or fewer terms.",
+    "unconverged": "The fit did not converge{where}, as when fitted values run into the edge of their range. Its "
+    "coefficients are the best that were found, and have no standard errors. Try another link or fewer terms.",
     "saturated": "The model has as many coefficients as rows{where}, so it fits them perfectly and leaves nothing "
     "to estimate the error from.",
 }

@@ -83,12 +83,17 @@ class Trained(ABC):
     @property
     def caveats(self) -> tuple[str, ...]:
         """What a reader of its standard errors and p-values should know."""
-        return ()
+        return (self.why_no_inference,) if self.why_no_inference else ()
 
     @property
     def why_no_inference(self) -> str:
         """If its standard errors, tests and intervals would be wrong, and so are withheld: the cause and the remedy."""
-        return ""
+        if not any(note.kind == "unconverged" for note in self.notes):
+            return ""
+        return (
+            "The fit did not converge, and standard errors, tests and intervals hold only at a maximum of the "
+            "likelihood, so they are withheld. Try another link or fewer terms."
+        )
 
     def why_not(self, ability: type) -> str:
         """The cause and the remedy, if a wrapper takes away an ability that the model within it has."""

@@ -30,7 +30,10 @@ _MONOTONE = (
     "A coefficient may be infinite{where}: the likelihood has no maximum, as when a level has no events. Its "
     "standard error means nothing. Merge rare levels or drop terms."
 )
-_UNCONVERGED = "The Cox model did not converge{where}, so its coefficients and risks may be wrong. Try fewer terms."
+_UNCONVERGED = (
+    "The Cox model did not converge{where}. Its coefficients are the best that were found, and have no standard "
+    "errors. Try fewer terms."
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -122,7 +125,7 @@ def _fitting_notes(solution: CoxSolution, names: tuple[str, ...], cause: str) ->
     if solution.is_monotone:
         notes.append(Note("monotone", causes, _MONOTONE.replace("{where}", which + "{where}")))
     elif not solution.converged:
-        notes.append(Note("unconverged Cox", causes, _UNCONVERGED.replace("{where}", which + "{where}")))
+        notes.append(Note("unconverged", message=_UNCONVERGED))
     return notes
 
 

@@ -23,6 +23,7 @@ _MAX_STEPS = 100
 _TOLERANCE = 1e-11  # The error left in a linear predictor.
 _NOISE = 1e-9  # A move this small that has stopped shrinking is rounding.
 _NEAR_ENOUGH = 1e-6  # A last move that counts as convergence, where scoring is slow.
+_SLOW = 0.7  # A move that is above this share of the last has hardly shrunk.
 _FLAT = 1e-7  # A relative fall in deviance that gains nothing.
 _ROUNDING = 1e-12  # The relative error of a deviance or a linear predictor.
 
@@ -178,7 +179,7 @@ class Likelihood:
         deviance = self.deviance(eta)
         if not np.isfinite(deviance):
             return beta, False
-        previous = np.inf
+        previous, last_step = np.inf, np.zeros_like(beta)
         flat_steps = 0
         for _ in range(_MAX_STEPS):
             step = self.scoring_step(eta)
@@ -188,16 +189,19 @@ class Likelihood:
                 return beta + step if self.is_inside(eta + move) else beta, True
             if not np.isfinite(size):
                 return beta, False
+            # Under a link such as the cauchit, scoring can jump to and fro across the maximum for ever.
+            if size > _SLOW * previous and move @ self.times(last_step) < 0:
+                step, move = step / 2, move / 2
             share, lower = halve_step(
                 self._deviance_inside, eta, move, deviance, _ROUNDING * (abs(deviance) + len(eta))
             )
             # A likelihood that has gone flat while the steps stay long has its maximum at infinity.
             is_flat = deviance - lower < _FLAT * (deviance + 0.1)
-            flat_steps = flat_steps + 1 if is_flat and size > max(DIVERGING, 0.7 * previous) else 0
+            flat_steps = flat_steps + 1 if is_flat and size > max(DIVERGING, _SLOW * previous) else 0
             if share == 0 or (flat_steps >= 3 and self._at_limit(eta)):
                 return beta, False
             beta, eta = beta + share * step, eta + share * move
-            deviance, previous = lower, size
+            deviance, previous, last_step = lower, size, step
         return beta, previous < _NEAR_ENOUGH
 
     def _deviance_inside(self, eta: Floats) -> float:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from rvalid.arrays import Floats, Ints
-from rvalid.errors import warn
-from rvalid.models.base.notes import Note, describe
 from rvalid.models.base.term_tests import Deviance
 from rvalid.models.linear.estimates import GlmEstimates
 from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE
@@ -37,10 +35,11 @@ def _residual_sum_of_squares(matrix: Floats, y: Floats) -> float:
 
 
 def _least_deviance(fit: GlmEstimates, basis: Floats) -> float:
+    """NaN, and so no test, where the likelihood's maximum was not found."""
     problem = fit.likelihood_on(basis)
     if len(basis) == 0:
         return problem.deviance(problem.offset)
     best = problem.maximise()
     if best.status == "unconverged":
-        warn(describe([Note("unconverged")], ["a model with fewer terms"]))
+        return np.nan
     return problem.deviance(problem.eta(best.beta))

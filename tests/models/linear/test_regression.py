@@ -151,3 +151,22 @@ def test_specifications_are_immutable_and_they_and_their_fits_pickle():
 def test_a_family_that_is_another_model_names_it(family, remedy):
     with pytest.raises(RvalidError, match=remedy):
         glm("y ~ x", family)
+
+
+def test_a_fit_that_did_not_converge_has_no_standard_errors():
+    with pytest.warns(RvalidWarning, match="did not converge"):
+        fit = glm("y ~ x", poisson("identity"), {"x": [0, 1, 2, 3, 4], "y": [0, 0, 0, 5, 20]})
+    table = tidy(fit, conf_int=True)
+    assert table.estimate.notna().all()
+    assert table[["std_error", "p_value", "conf_low"]].isna().all(axis=None)
+    for verb in (confint, vcov, lambda fit: predict(fit, se_fit=True)):
+        with pytest.raises(RvalidError, match="did not converge"):
+            verb(fit)
+
+
+def test_a_maximum_that_scoring_keeps_jumping_across_is_reached():
+    """The figures are R's, whose glm converges here in 11 iterations."""
+    data = {"x": [-54, -48, -20, -1, 4, 4, 5, 7, 14, 19], "y": [0, 0, 0, 0, 1, 1, 0, 1, 1, 1]}
+    table = tidy(glm("y ~ x", binomial("cauchit"), data))
+    same(table.estimate, [-1.84725661, 0.66768982], 1e-6)
+    same(table.std_error, [4.6489916, 1.0874177], 1e-5)
