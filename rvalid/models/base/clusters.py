@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,17 @@ def clusters_to_draw(models: Iterable[Model], frame: pd.DataFrame) -> str | Ints
         )
     if name in frame.columns:
         return name
+    return _in_every_row(name, clustered, frame)
+
+
+def _in_every_row(name: str, models: Iterable[Model], frame: pd.DataFrame) -> Ints:
+    """A grouping factor's codes, also in rows that lack a predictor, since a model that fills gaps trains on those."""
     codes = np.full(len(frame), -1)
-    codes[prepared.rows] = outermost
+    for part in (replace(part, accepts_gaps=True) for model in models for part in model.parts()):
+        if isinstance(part, Model):
+            prepared = prepare([part], frame)
+            found = clusters_of(part, prepared.samples[0].table)
+            if name in found and len(prepared.rows) > np.count_nonzero(codes >= 0):
+                codes[:] = -1
+                codes[prepared.rows] = found[name]
     return codes

@@ -31,7 +31,7 @@ def test_independent_rows_have_no_clusters():
 
 
 def test_a_factor_that_is_no_column_gives_codes_for_the_whole_frame():
-    codes = clusters_to_draw([lmer("y ~ x + (1 | school:desk)")], PUPILS.assign(x=PUPILS.x.mask(ROW == 0)))
+    codes = clusters_to_draw([lmer("y ~ x + (1 | school:desk)")], PUPILS.assign(y=PUPILS.y.mask(ROW == 0)))
     assert codes.tolist() == [-1, *(2 * PUPILS.school + PUPILS.desk)[1:]]
 
 
@@ -39,3 +39,10 @@ def test_crossed_factors_are_refused_within_a_model_or_between_two():
     for formulas in (["y ~ (1 | school) + (1 | marker)"], ["y ~ (1 | school)", "y ~ (1 | marker)"]):
         with pytest.raises(RvalidError, match=r"'marker' and 'school' are crossed.*groups="):
             clusters_to_draw(map(lmer, formulas), PUPILS)
+
+
+@pytest.mark.parametrize("filling", [lm("y ~ x"), lmer("y ~ x + (1 | school:desk)")])
+def test_incomplete_rows_are_drawn_with_their_clusters(filling):
+    models = [impute(filling), lmer("y ~ x + (1 | school:desk)")]
+    codes = clusters_to_draw(models, PUPILS.assign(x=PUPILS.x.mask(ROW % 5 == 0)))
+    assert pd.factorize(codes)[0].tolist() == pd.factorize(2 * PUPILS.school + PUPILS.desk)[0].tolist()
