@@ -19,7 +19,13 @@ def complete_rows(values: Iterable[tuple[str, Value]], n: int, of: str = "") -> 
     counts = sorted({label: int(absent.sum()) for label, absent in gaps}.items(), key=lambda item: -item[1])
     where = listing(f"{clip(label)} ({count:,})" for label, count in counts)
     if len(rows) == 0:
-        raise RvalidError(f"No rows{of} are left once those with missing values are dropped: {where}.")
+        remedy = ""
+        if counts[0][1] == n and n > 1:
+            remedy = (
+                f" {clip(counts[0][0])} has no value in any row: take it out of the formula, or drop empty columns "
+                "with data.dropna(axis=1, how='all')."
+            )
+        raise RvalidError(f"No rows{of} are left once those with missing values are dropped: {where}.{remedy}")
     return rows, [f"Dropped {n - len(rows):,} of {counted(n, 'row')}{of} with missing values: {where}."]
 
 

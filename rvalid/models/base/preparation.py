@@ -101,6 +101,16 @@ class _Evaluated:
                 f"too. Write {example}, or make the response a column, if that is what defines it."
             )
 
+    def check_weights_are_fixed(self, frame: pd.DataFrame) -> None:
+        """Weights such as `1 / mean(y)` would let the held-out responses into every training set."""
+        assert self.design.terms.response is not None
+        for call, state in self.part.learned_by_weights(frame).items():
+            if _is_summary(state) and set(names_in(call)) & set(names_in(self.design.terms.response)):
+                raise RvalidError(
+                    f"In the weights, {clip(deparse(call))} would be computed from the responses of all rows, the "
+                    "held-out ones too. Write a fixed number in its place."
+                )
+
 
 def _distinct(value: Value) -> tuple[str, ...]:
     return as_factor(value).used() if isinstance(value, Factor) or value.values.ndim == 1 else ()
@@ -191,6 +201,7 @@ def prepare(models: Sequence[Reader], frame: pd.DataFrame, *, held_out: bool = F
     if held_out:
         for each in everything:
             each.check_response_is_fixed()
+            each.check_weights_are_fixed(frame)
         rows, said = rows_with_weight(rows, [_weights_with_zeros(each, rows) for each in everything])
         messages += said
     kept = rows if len(rows) < len(frame) else None

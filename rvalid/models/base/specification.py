@@ -16,7 +16,7 @@ from rvalid.formula.evaluator import Evaluator
 from rvalid.formula.lags import LagColumn, lag_columns, named_for
 from rvalid.formula.parser import parse_expression, parse_formula
 from rvalid.formula.reading import check_env, check_subtracted, may_be_factor, read_columns
-from rvalid.formula.syntax import Node, deparse
+from rvalid.formula.syntax import Node, deparse, walk
 from rvalid.formula.terms import Terms, expand
 from rvalid.formula.values.columns import Table, to_value
 from rvalid.formula.values.vectors import Factor, Numbers, Value
@@ -146,13 +146,13 @@ class Specification(ABC):
             raise RvalidError(f"subset must be TRUE or FALSE in each row, which {clip(self.subset)!r} is not.")
         return np.asarray(value.values == 1)
 
-    def _evaluate(self, node: Node, frame: pd.DataFrame) -> Value:
+    def _evaluate(self, node: Node, frame: pd.DataFrame, store: dict[str, Any] | None = None) -> Value:
         if lag_columns([node], self.env):
             raise RvalidError(
                 f"lag() belongs in the formula, not in {clip(deparse(node))!r}. Make that a column first."
             )
         table = Table(read_columns([node], frame, self.env), len(frame), ())
-        return Evaluator(table, self.env, {}).variable(node)
+        return Evaluator(table, self.env, {} if store is None else store).variable(node)
 
     @property
     def weights_key(self) -> str:
@@ -178,6 +178,14 @@ class Specification(ABC):
         if (value.values < 0).any() or np.isinf(value.values).any():
             raise RvalidError("weights must be finite and not negative.")
         return {self.weights_key: value}
+
+    def learned_by_weights(self, frame: pd.DataFrame) -> dict[Node, Any]:
+        """The calls in an expression for the weights that learn from the rows, with what they found."""
+        if not isinstance(self.weights, str) or self.weights in frame.columns:
+            return {}
+        node, store = parse_expression(self.weights), dict[str, Any]()
+        self._evaluate(node, frame, store)
+        return {part: store[deparse(part)] for part in walk(node) if deparse(part) in store}
 
     @property
     def weights_are_frequencies(self) -> bool:

@@ -52,3 +52,15 @@ def test_missing_values_are_named_where_they_leave_one_level():
 def test_a_column_on_the_right_of_in_keeps_its_training_values():
     data = pd.DataFrame({"a": [1, 2, 3, 4], "b": [1, 2, 9, 9], "y": [5, 5, 0, 0]})
     assert predict(lm("y ~ I(a %in% b)", data), {"a": [2, 7], "b": [7, 7]}).tolist() == pytest.approx([5, 0])
+
+
+def test_weights_may_summarise_a_predictor_but_not_the_held_out_responses():
+    with pytest.raises(RvalidError, match=r"In the weights, mean\(mpg\) would be computed"):
+        cv(lm("mpg ~ weight", weights="ifelse(mpg > mean(mpg), 2.5, 1)"), AUTO)
+    scaled, plain = (cv(lm("mpg ~ weight", weights=each), AUTO, seed=1) for each in ("year / mean(year)", "year"))
+    assert scaled.mse.tolist() == pytest.approx(plain.mse.tolist())
+
+
+def test_an_empty_column_under_the_dot_is_named_with_the_remedy():
+    with pytest.raises(RvalidError, match=r"Unnamed: 9.* has no value in any row.*dropna\(axis=1, how='all'\)"):
+        lm("mpg ~ . - name", AUTO.assign(**{"Unnamed: 9": np.nan}))
