@@ -108,6 +108,10 @@ class FinalModel:
         return chosen_in_words([choice for choice in self.fit.trained.choices if choice.candidates is not None])
 
     @property
+    def pools_imputations(self) -> bool:
+        return len(members_of(self.fit.trained)) > 1
+
+    @property
     def caveats(self) -> tuple[str, ...]:
         return self.fit.trained.caveats if self._inference else ()
 

@@ -135,8 +135,10 @@ def _equation(model: FinalModel, subject: str) -> list[Listing]:
         predicted = [_what_is_predicted(each) for _, each, _ in apart]
     else:
         predicted = [f"the probability of {response.name} = {level_name(key)}" for key in lines]
-    clusters = "" if model.random_effects is None else ", with random effects of 0"
-    openings = [f"In R's notation{clusters}, {subject} gives", *["It gives"] * (len(lines) - 1)]
+    conditions = "" if model.random_effects is None else ", with random effects of 0"
+    if model.pools_imputations:
+        conditions += ", and for a row with no gaps"
+    openings = [f"In R's notation{conditions}, {subject} gives", *["It gives"] * (len(lines) - 1)]
     return [
         Listing(f"{opening} {what} as:", code)
         for opening, what, code in zip(openings, predicted, lines.values(), strict=True)

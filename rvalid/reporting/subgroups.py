@@ -42,7 +42,7 @@ def subgroups(result: ReportedResult, numerals: Numerals) -> Iterator[ReportTabl
     if len(first) <= _MOST_ROWS:
         interval = f"({percentage(result.level, numerals)} CI)"
         extra = [
-            ExtraColumn(f"{metric.label} {interval}", with_intervals(table[table.metric == metric.name], result.level))
+            ExtraColumn(f"{metric.label}\n{interval}", with_intervals(table[table.metric == metric.name], result.level))
             for metric in metrics
         ]
         caption = with_name(result, f"{subject} by {named(result.by)}.")

@@ -53,3 +53,13 @@ def test_a_model_with_no_equation_says_why(read):
     text, (table, *_) = read(holdout(coxph("Surv(years, cause) ~ age", event=1, horizon=3), data, seed=1))
     assert "No equation is given for the final model. A cumulative incidence" in text
     assert "Competing events by time 3" in [row[0] for row in table]
+
+
+def test_a_saved_model_is_reported_without_its_development_rows(read, tmp_path):
+    gaps = PATIENTS.assign(age=PATIENTS.age.mask(PATIENTS.index % 5 == 0))
+    fit = impute(glm("died ~ age", binomial), m=2, seed=1, data=gaps[:150])
+    assert "In R's notation, and for a row with no gaps, the final model" in read(external(fit, gaps[150:]))[0]
+    text, _ = read(external(read_model(write_model(fit, tmp_path / "model.json")), gaps[150:]))
+    assert "The analysis used 50 rows" in text
+    assert "10 (20%) lacked a predictor (age in 10)" in text
+    assert "plogis(" in text
