@@ -15,43 +15,50 @@ A trace of damping turns a singular system into a long step, which ends where so
 _FEW_COLUMNS = 60
 """With fewer, and their second derivatives at hand, a new R is quicker than the calls that would extend it."""
 _BLOCK_SIZE = 8
+_SPARE_COLUMNS = 32
 
 
 class ActiveHessian:
     """One fit's Hessian plus its ridge penalty, on the `active` columns, as R'R with R upper triangular.
 
     Making R afresh takes time in the cube of their number, and adding or removing a column only in its square.
+    R is the top left corner of `_room`, so that neither has to copy it. LAPACK reads it there, given whole columns.
     """
 
     def __init__(self, loss: Loss, fit: int) -> None:
-        from scipy.linalg import blas, lapack
+        from scipy.linalg import lapack
 
-        self._trsv = blas.dtrsv
         self._lapack = lapack
         self._loss = loss
         self._fit = fit
         self._ridge = 0.0
-        self._root: Floats = np.empty((0, 0))
+        self._room: Floats = np.empty((0, 0))
         self._wide_solver: Callable[[Floats], Floats] | None = None
         self.active: Ints = np.empty(0, np.intp)
 
     def solve(self, target: Floats) -> Floats:
         if self._wide_solver:
             return self._wide_solver(target)
-        return self._trsv(self._root, self._trsv(self._root, target, trans=1)) if len(target) else target
+        if len(target) == 0:
+            return target
+        root, solve = self._room[:, : len(target)], self._lapack.dtrtrs
+        half = solve(root, target, trans=1)[0]
+        solution: Floats = solve(root, half)[0]
+        return solution
 
     def rebuild(self, active: Ints, ridge: float) -> None:
         self.active = active
         self._ridge = ridge
         self._wide_solver = self._loss.wide_solver(self._fit, active, ridge) if ridge else None
         if not self._wide_solver:
-            self._root = self._cholesky(self._loss.second_derivatives(self._fit, active, active), ridge)
+            self._room = self._cholesky(self._loss.second_derivatives(self._fit, active, active), ridge)
 
     def set_ridge(self, ridge: float) -> None:
         if self._wide_solver:
             self.rebuild(self.active, ridge)
         else:
-            self._root = self._cholesky(self._root.T @ self._root, ridge - self._ridge)
+            root = self._room[: len(self.active), : len(self.active)]
+            self._room = self._cholesky(root.T @ root, ridge - self._ridge)
             self._ridge = ridge
 
     def add(self, entering: Ints) -> None:
@@ -63,12 +70,12 @@ class ActiveHessian:
             self.rebuild(active, self._ridge)
             return
         border = self._loss.second_derivatives(self._fit, active, entering)
-        root = np.zeros((len(active), len(active)), order="F")
-        root[:old, :old] = self._root
-        root[:old, old:] = above = self._lapack.dtrtrs(self._root, border[:old], trans=1)[0]
-        root[old:, old:] = self._cholesky(border[old:] - above.T @ above, self._ridge, border.max())
+        new = len(active)
+        if new > len(self._room):
+            self._room = np.asfortranarray(np.pad(self._room[:old, :old], (0, new - old + _SPARE_COLUMNS)))
+        self._room[:old, old:new] = above = self._lapack.dtrtrs(self._room[:, :old], border[:old], trans=1)[0]
+        self._room[old:new, old:new] = self._cholesky(border[old:] - above.T @ above, self._ridge, border.max())
         self.active = active
-        self._root = root
 
     def remove(self, places: Ints) -> None:
         """Take out the columns at these places in `active`, which are in order."""
@@ -81,14 +88,12 @@ class ActiveHessian:
         first = int(places[0])
         later = first + stays[first:].nonzero()[0]
         self.active = self.active[stays]
-        root = np.zeros((len(self.active), len(self.active)), order="F")
-        root[:first, :first] = self._root[:first, :first]
         if len(later):
-            columns = self._root.T.take(later, axis=0).T
-            root[:first, first:] = columns[:first]
+            moved = slice(first, len(self.active))
+            columns = self._room[:, later]
+            self._room[:first, moved] = columns[:first]
             block = min(_BLOCK_SIZE, len(later))
-            root[first:, first:] = self._lapack.dtpqrt(0, block, columns[later], columns[places])[0]
-        self._root = root
+            self._room[moved, moved] = self._lapack.dtpqrt(0, block, columns[later], columns[places])[0]
 
     def _cholesky(self, matrix: Floats, ridge: float, size: float | None = None) -> Floats:
         """The root of the matrix plus a ridge. `size` is that of the derivatives that it was computed from."""
