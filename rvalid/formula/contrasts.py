@@ -1,4 +1,4 @@
-"""How a factor's levels become columns. patsy supplies the codings; the column names are R's."""
+"""How a factor's levels become columns. patsy supplies the codings other than dummies; the column names are R's."""
 
 from dataclasses import replace
 
@@ -19,24 +19,25 @@ def coding(factor: Factor, full: bool) -> tuple[Floats, list[str]]:
         return np.eye(len(levels)), levels
     if len(levels) < 2:
         return np.empty((len(levels), 0)), []
-    import patsy
-
     usual = "poly" if factor.ordered else "treatment"
     scheme = factor.contrast.name if factor.contrast else usual
-    names = [str(i) for i in range(1, len(levels))]
+    if scheme in ("poly", "sum", "helmert"):
+        return _from_patsy(scheme, len(levels))
+    base = len(levels) - 1 if scheme == "SAS" else _reference(factor)
+    names = [str(i + 1) for i in range(len(levels))] if factor.contrast and factor.contrast.numbered else levels
+    return np.delete(np.eye(len(levels)), base, axis=1), names[:base] + names[base + 1 :]
+
+
+def _from_patsy(scheme: str, size: int) -> tuple[Floats, list[str]]:
+    import patsy
+
+    names = [str(i) for i in range(1, size)]
     if scheme == "poly":
-        if len(levels) > _MAX_ORDERED:
-            raise RvalidError(f"An ordered factor can have at most {_MAX_ORDERED} levels, not {len(levels)}.")
-        coder = patsy.Poly()
+        if size > _MAX_ORDERED:
+            raise RvalidError(f"An ordered factor can have at most {_MAX_ORDERED} levels, not {size}.")
         names = [{"1": ".L", "2": ".Q", "3": ".C"}.get(degree, f"^{degree}") for degree in names]
-    elif scheme in ("sum", "helmert"):
-        coder = patsy.Sum() if scheme == "sum" else patsy.Helmert()
-    else:
-        base = len(levels) - 1 if scheme == "SAS" else _reference(factor)
-        names = [str(i + 1) for i in range(len(levels))] if factor.contrast and factor.contrast.numbered else levels
-        coder = patsy.Treatment(reference=base)
-        names = names[:base] + names[base + 1 :]
-    return coder.code_without_intercept(list(range(len(levels)))).matrix, names
+    coder = {"poly": patsy.Poly, "sum": patsy.Sum, "helmert": patsy.Helmert}[scheme]()
+    return coder.code_without_intercept(list(range(size))).matrix, names
 
 
 def _reference(factor: Factor) -> int:
