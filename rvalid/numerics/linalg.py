@@ -11,6 +11,14 @@ from rvalid.errors import RvalidError
 
 CACHE = 1 << 16
 """The number of float64 values to work on at a time."""
+MANY_COLUMNS = 40
+"""With more, BLAS's symmetric product, which computes only half of a cross-product, is quicker than its general one."""
+_TRACE_OF_RIDGE = 1e-13
+"""Lets Cholesky's method pass an aliased column."""
+_SUSPECT = 1e-9
+"""A column with no more of its sum of squares unexplained may be aliased."""
+_CLEAR_MARGIN = 100
+"""A column that is this many times within R's tolerance is aliased however it is rounded."""
 
 
 def blocks(n: int, width: int, least: int = 256) -> Iterator[slice]:
@@ -63,12 +71,13 @@ def grams_by_part(columns: Floats, weights: Floats | None, bounds: Ints | None) 
 
 def cross(block: Floats, weights: Floats | None) -> Floats:
     """X'WX for one block of rows, or for a stack of blocks."""
+    if block.shape[-2] > MANY_COLUMNS and (weights is None or weights.min() >= 0):
+        block = block if weights is None else block * np.sqrt(weights[..., None, :])
+        return block @ block.swapaxes(-1, -2)
     turned = block.swapaxes(-1, -2)
     if weights is not None:
         return (block * weights[..., None, :]) @ turned
-    if block.shape[-2] > 40:
-        return block @ turned
-    # For a few columns, BLAS's symmetric product is slower than its general one, which splitting selects.
+    # Splitting the block selects BLAS's general product.
     return np.concatenate([block[..., :1, :] @ turned, block[..., 1:, :] @ turned], axis=-2)
 
 
@@ -108,6 +117,32 @@ def independent(upper: Floats, sizes: Floats, tolerance: float) -> tuple[Ints, F
             rank += 1
     kept = np.flatnonzero(left >= tolerance)
     return kept, np.asarray(np.linalg.qr(upper[:, kept], mode="r")), left
+
+
+def without_exact_aliases(columns: Floats, weights: Floats, tolerance: float) -> Ints | None:
+    """The columns that are not combinations of earlier ones, or None if it takes `independent` to tell.
+
+    The cross-product is far quicker than a QR decomposition, but has half its digits. So it only names the suspects,
+    and their residuals decide.
+    """
+    from scipy.linalg import LinAlgError, cholesky, solve_triangular
+
+    products = gram(columns, weights)
+    squares = np.diagonal(products)
+    try:
+        ridged = cholesky(products + np.diag(np.where(squares > 0, _TRACE_OF_RIDGE * squares, 1)))
+        is_kept = (np.diagonal(ridged) ** 2 > _SUSPECT * squares) & (squares > 0)
+        kept, suspects = np.flatnonzero(is_kept), np.flatnonzero(~is_kept)
+        upper = cholesky(products[np.ix_(kept, kept)])
+    except (LinAlgError, ValueError):
+        return None
+    residuals = columns[suspects]
+    relations = np.zeros((len(columns), len(suspects)))
+    for _ in range(2):  # The second pass removes the rounding of the first.
+        along = solve_triangular(upper, (columns @ (residuals * weights).T)[kept], trans="T")
+        relations[kept] = solve_triangular(upper, along * (kept[:, None] < suspects))
+        residuals -= relations.T @ columns
+    return kept if np.all(residuals**2 @ weights <= (tolerance / _CLEAR_MARGIN) ** 2 * squares[suspects]) else None
 
 
 class QRDecomposition(NamedTuple):

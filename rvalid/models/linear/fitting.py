@@ -10,7 +10,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.families import Family
-from rvalid.formula.design import Design, Variables
+from rvalid.formula.design import Coded, Design, Variables
 from rvalid.models.base.aliasing import fit_notes
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.notes import Note
@@ -19,7 +19,7 @@ from rvalid.models.linear import statsmodels_fit
 from rvalid.models.linear.irls import NewtonSolution, find_maximum
 from rvalid.models.linear.likelihood import GlmSolution, Likelihood
 from rvalid.models.linear.model_matrix import CentredMatrix, widest_factor
-from rvalid.numerics.linalg import orthonormalise
+from rvalid.numerics.linalg import orthonormalise, without_exact_aliases
 
 LM_TOLERANCE = 1e-7
 GLM_TOLERANCE = 1e-11
@@ -42,6 +42,11 @@ class _TrainingRows:
     def arrays(self) -> tuple[Floats, Floats, Floats]:
         return self.y[self.used], self.weights[self.used], self.offset[self.used]
 
+    def matrix(self, wide: Coded | None) -> CentredMatrix:
+        terms = [term for term in self.design.coded if term != wide]
+        matrix = CentredMatrix.build(self.design, self.variables, len(self.y), terms, wide)
+        return matrix if isinstance(self.used, slice) else matrix.take(self.used, [])
+
 
 def estimate(
     model: FormulaModel, sample: Sample, family: Family, tolerance: float, to_maximum: bool = False
@@ -54,10 +59,8 @@ def estimate(
     used = slice(None) if weights.all() else np.flatnonzero(weights)
     training = _TrainingRows(variables, design, sample.response.values, weights, offset, used, family, tolerance)
     tries_own = sample.is_resample and sample.method != "refit"
-    kept: Ints = np.arange(len(design.names))
-    solution = _at_full_rank(training) if tries_own and design.names else None
-    if solution is None:
-        kept, solution = _on_orthonormal_basis(training, tries_own, to_maximum or sample.is_resample)
+    own = _by_normal_equations(training) if tries_own and design.names else None
+    kept, solution = own or _on_orthonormal_basis(training, tries_own, to_maximum or sample.is_resample)
     working = np.zeros(n)
     working[used] = solution.working
     notes = fit_notes(design.names, kept, solution.status)
@@ -79,20 +82,27 @@ def estimate(
     }
 
 
-def _at_full_rank(training: _TrainingRows) -> GlmSolution | None:
-    """Our own solution, which needs no decomposition of the matrix, if no column is near being aliased."""
-    design = training.design
-    wide = widest_factor(design)
-    terms = [term for term in design.coded if term != wide]
-    with np.errstate(all="ignore"):
-        matrix = CentredMatrix.build(design, training.variables, len(training.y), terms, wide)
-        if not isinstance(training.used, slice):
-            matrix = matrix.take(training.used, [])
-        problem = matrix.problem(*training.arrays(), training.family)
-        found = find_maximum(problem)
-        if found is None or not matrix.is_clearly_of_full_rank(found, training.tolerance):
-            return None
-    return _as_solution(problem, found)._replace(beta=matrix.model_coefficients(found.beta, design, training.variables))
+@np.errstate(all="ignore")
+def _by_normal_equations(training: _TrainingRows) -> tuple[Ints, GlmSolution] | None:
+    """Our own solution, without decomposing the matrix, if each column is clearly aliased or clearly not."""
+    matrix = training.matrix(widest_factor(training.design))
+    if solution := _at_full_rank(training, matrix):
+        return np.arange(len(training.design.names)), solution
+    matrix = matrix if matrix.codes is None else training.matrix(None)
+    kept = without_exact_aliases(matrix.columns, training.weights[training.used], training.tolerance)
+    if kept is None or not 0 < len(kept) < len(matrix.columns):
+        return None
+    solution = _at_full_rank(training, CentredMatrix(matrix.columns[kept], matrix.shifts[kept]))
+    return (kept, solution) if solution else None
+
+
+def _at_full_rank(training: _TrainingRows, matrix: CentredMatrix) -> GlmSolution | None:
+    problem = matrix.problem(*training.arrays(), training.family)
+    found = find_maximum(problem)
+    if found is None or not matrix.is_clearly_of_full_rank(found, training.tolerance):
+        return None
+    beta = matrix.model_coefficients(found.beta, training.design, training.variables)
+    return _as_solution(problem, found)._replace(beta=beta)
 
 
 def _as_solution(problem: Likelihood, found: NewtonSolution) -> GlmSolution:

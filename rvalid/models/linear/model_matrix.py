@@ -98,7 +98,7 @@ class CentredMatrix:
         """The same fit on the design's own columns, provided that the terms were laid out in their order."""
         slopes = beta[self.levels :].copy()
         constant = -self.shifts @ slopes
-        wide = widest_factor(design)
+        wide = None if self.codes is None else widest_factor(design)
         if wide is None:
             slopes[0] += constant
             return slopes

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.numerics.linalg import CACHE, blocks, combine, cross
+from rvalid.numerics.linalg import CACHE, MANY_COLUMNS, blocks, combine, cross
 from rvalid.splits.folds import Splits
 
 LARGE_FOLD = 4096
@@ -76,6 +76,12 @@ def weighted_crosses(columns: Floats, weights: Floats) -> Floats:
     folds, n = weights.shape
     size = len(columns)
     total = np.zeros((folds, size, size))
+    if size > MANY_COLUMNS:
+        for own, weight in zip(total, weights, strict=True):
+            used = np.flatnonzero(weight)
+            for rows in blocks(len(used), size, least=1024):
+                own += cross(columns.take(used[rows], axis=1), weight[used[rows]])
+        return total
     for some in blocks(folds, size * min(n, 1024), least=1):
         for rows in blocks(n, size * len(total[some]), least=1024):
             stacked = (weights[some, None, rows] * columns[:, rows]).reshape(-1, len(columns[0, rows]))
