@@ -30,16 +30,21 @@ def batches(full: FullFit, splits: Splits, folds: Ints) -> Iterator[Ints]:
     return (folds[start : start + step] for start in range(0, len(folds), step))
 
 
-def solve_batch(full: FullFit, splits: Splits, folds: Ints) -> tuple[Floats, Mask]:
-    """Each fold's coefficients on the shared basis, and whether they are exact."""
+def solve_batch(full: FullFit, splits: Splits, folds: Ints, constraints: Floats | None = None) -> tuple[Floats, Mask]:
+    """Each fold's coefficients on the shared basis, and whether they are exact.
+
+    `constraints` has for each fold a matrix T, where the penalty β'Tβ / 2 settles what its training rows leave free.
+    """
     linear = full.problem.family.is_linear
     counts = None if linear and splits.complementary else splits.counts(folds)
     hessians, gradients = _training_sums(full, splits, folds, counts)
+    if constraints is not None:
+        hessians, gradients = hessians + constraints, gradients - constraints @ full.beta
     if linear or counts is None:
         steps, is_safe = full.solve(hessians, gradients)
         return full.beta + steps, is_safe
     inverses, is_safe = full.invert(hessians)
-    return _iterate(full, counts, inverses, gradients, is_safe)
+    return _iterate(full, counts, inverses, gradients, is_safe, constraints)
 
 
 def _training_sums(full: FullFit, splits: Splits, folds: Ints, counts: Ints | None) -> tuple[Floats, Floats]:
@@ -59,11 +64,13 @@ def _training_sums(full: FullFit, splits: Splits, folds: Ints, counts: Ints | No
     return hessians, gradients
 
 
-def _apply(inverses: Floats, gradients: Floats) -> Floats:
-    return (inverses @ gradients[:, :, None])[:, :, 0]
+def _apply(matrices: Floats, vectors: Floats) -> Floats:
+    return (matrices @ vectors[:, :, None])[:, :, 0]
 
 
-def _iterate(full: FullFit, counts: Ints, inverses: Floats, gradients: Floats, is_safe: Mask) -> tuple[Floats, Mask]:
+def _iterate(
+    full: FullFit, counts: Ints, inverses: Floats, gradients: Floats, is_safe: Mask, constraints: Floats | None
+) -> tuple[Floats, Mask]:
     """Step all folds together. One that slows down has its information recomputed; one that fails is given up."""
     assert full.information is not None
     unit = full.problem.unit(full.eta) * np.sqrt(full.information.sum())
@@ -82,11 +89,16 @@ def _iterate(full: FullFit, counts: Ints, inverses: Floats, gradients: Floats, i
             break
         before = gradients
         gradients = gradients_at(full, betas[active], counts if len(active) == len(counts) else counts[active])
+        if constraints is not None:
+            gradients -= _apply(constraints[active], betas[active])
         inverses[active] = _bfgs_update(inverses[active], steps, before - gradients)
         steps = _apply(inverses[active], gradients)
         slow = np.flatnonzero(length(steps) > np.maximum(0.3 * previous[active], _NOISE))
         if len(slow):
-            inverses[active[slow]], fine = full.invert(_hessians(full, betas[active[slow]], counts[active[slow]]))
+            hessians = _hessians(full, betas[active[slow]], counts[active[slow]])
+            inverses[active[slow]], fine = full.invert(
+                hessians if constraints is None else hessians + constraints[active[slow]]
+            )
             steps[slow] = np.where(fine[:, None], _apply(inverses[active[slow]], gradients[slow]), np.nan)
         betas[active] += steps
         size = length(steps)

@@ -39,6 +39,7 @@ class FoldEncoder:
         wide = widest_factor(design)
         if wide in self.terms:
             wide = None
+        self.wide_factor = [] if wide is None else [wide[0][0]]
         fixed = [term for term in design.coded if term not in self.terms and term != wide]
         self.matrix = CentredMatrix.build(design, task.variables, len(task.y), fixed + self.terms, wide)
         self.width = sum(1 for _ in columns_of(self.terms, task.variables))
@@ -82,7 +83,7 @@ def solve_fold_by_fold(task: FoldProblem, folds: Ints, results: FoldResults, sta
         results.apparent = task.family.curve.inverse(eta)
         start = None if found.status == "separated" else eta
     separated = []
-    for fold in folds:
+    for fold in folds[task.has_every_level(but_for=encoder.wide_factor)[folds]]:
         with suppress(RvalidError):  # Refitting will meet the same fault, and report it in its place.
             if _solve_fold(encoder, fold, results, start) == "separated":
                 separated.append(fold)
@@ -113,11 +114,13 @@ def _solve_fold(encoder: FoldEncoder, fold: int, results: FoldResults, start: Fl
     task, splits = encoder.task, encoder.task.splits
     train, test = splits.train_rows(fold), splits.test_rows(fold)
     training, design = encoder.learn(train)
-    found = _fit(task, training, train, start, is_separated=start is None)
+    matrix, counts = _on_levels_seen(training.matrix)
+    found = _fit(task, FoldMatrix(matrix, training.offset), train, start, is_separated=start is None)
     if found is None:
         return "unconverged"
+    beta = _with_lost_levels(found.beta, counts)
     target = encoder.replay(design, test if results.everywhere is None else np.arange(splits.n))
-    predictions = Predictions.of(task.family.curve.inverse(target.matrix.times(found.beta) + target.offset))
+    predictions = Predictions.of(task.family.curve.inverse(target.matrix.times(beta) + target.offset))
     if results.everywhere is not None:
         results.everywhere.filled(slice(fold * splits.n, (fold + 1) * splits.n), predictions)
         predictions = predictions.take(test)
@@ -125,3 +128,22 @@ def _solve_fold(encoder: FoldEncoder, fold: int, results: FoldResults, start: Fl
     results.exact[fold] = True
     task.tick(1)
     return found.status
+
+
+def _on_levels_seen(matrix: CentredMatrix) -> tuple[CentredMatrix, Ints]:
+    """The matrix without the levels of its wide factor that no row has, and the number of rows at every level."""
+    if matrix.codes is None:
+        return matrix, np.empty(0, np.intp)
+    counts = np.bincount(matrix.codes, minlength=matrix.levels)
+    places = np.cumsum(counts > 0) - 1
+    return replace(matrix, codes=places[matrix.codes], levels=int(places[-1]) + 1), counts
+
+
+def _with_lost_levels(beta: Floats, counts: Ints) -> Floats:
+    """A level of the wide factor that the training rows lack gets the mean of their effects."""
+    if counts.all():
+        return beta
+    seen, slopes = np.split(beta, [np.count_nonzero(counts)])
+    effects = np.full(len(counts), np.average(seen, weights=counts[counts > 0]))
+    effects[counts > 0] = seen
+    return np.concatenate([effects, slopes])

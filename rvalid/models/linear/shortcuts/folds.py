@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from rvalid.arrays import Ints
-from rvalid.formula.values.vectors import Factor
 from rvalid.models.base.fold_results import FoldResults
 from rvalid.models.linear.model_matrix import widest_factor
 from rvalid.models.linear.shortcuts.fold_by_fold import solve_fold_by_fold
@@ -22,7 +20,7 @@ def solve_folds(task: FoldProblem) -> FoldResults | str:
     results = FoldResults(np.zeros(len(splits), bool), Predictions.blank(len(splits.test), 1, "responses"))
     if task.want == "everywhere":
         results.everywhere = Predictions.blank(len(splits) * splits.n, 1, "responses")
-    folds = _with_every_level(task)
+    folds = np.arange(len(splits))
     reason = "a fold loses a level or rank, or its fit does not settle"
     start = None
     with np.errstate(all="ignore"):
@@ -42,15 +40,6 @@ def solve_folds(task: FoldProblem) -> FoldResults | str:
         return reason
     results.reason = "" if results.exact.all() else reason
     return results
-
-
-def _with_every_level(task: FoldProblem) -> Ints:
-    """The folds that train on every level of every factor."""
-    complete = np.ones(len(task.splits), bool)
-    for value in task.variables.values():
-        if isinstance(value, Factor) and value.origin != "logical":
-            complete &= ~task.splits.lack_a_level(value.codes)
-    return np.flatnonzero(complete)
 
 
 def _is_quicker_fold_by_fold(task: FoldProblem) -> bool:

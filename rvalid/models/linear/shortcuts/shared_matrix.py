@@ -14,6 +14,7 @@ from rvalid.models.linear.shortcuts.downdates import LARGE_FOLD, predict_tests
 from rvalid.models.linear.shortcuts.fold_problem import FoldProblem
 from rvalid.models.linear.shortcuts.full_fit import FullFit, SeparatedError
 from rvalid.models.linear.shortcuts.leave_one_out import by_leverage, by_likelihood, leaves_one_out
+from rvalid.models.linear.shortcuts.lost_levels import LostLevels
 from rvalid.models.linear.shortcuts.shared_basis import DeclinedError, check_margins, shared_basis, shifting_variables
 from rvalid.numerics.linalg import blocks, combine
 from rvalid.numerics.newton import DIVERGING
@@ -88,7 +89,7 @@ def _solve_without_separated_rows(
     """
     weights = np.ones(len(eta)) if task.weights is None else task.weights
     drifting = np.abs(drift) > DIVERGING
-    folds = folds[_only_train_on(task.splits, drifting)[folds]]
+    folds = folds[(_only_train_on(task.splits, drifting) & task.has_every_level())[folds]]
     if task.want != "test" or len(folds) == 0:
         return
     rest = np.where(drifting, 0, weights)
@@ -120,12 +121,17 @@ def _solve(task: FoldProblem, full: FullFit, splits: Splits, folds: Ints, result
     if task.want != "test" or not leaves_one_out(splits):
         _solve_in_batches(task, full, splits, folds, results)
         return full.eta
+    is_complete = task.has_every_level()[folds]
+    lacking, folds = folds[~is_complete], folds[is_complete]
     if task.family.is_linear:
         predicted, eta, exact = by_leverage(full)
         task.tick(int(exact[folds].sum()))
     else:
         predicted, exact = by_likelihood(full, splits, folds, task.tick)
         eta = full.eta
+    if len(lacking):
+        _solve_in_batches(task, full, splits, lacking, results)
+        predicted[lacking] = results.predictions.numbers[lacking]
     results.predictions, results.exact[folds] = Predictions.of(predicted), exact[folds]
     return eta
 
@@ -135,8 +141,9 @@ def _solve_in_batches(task: FoldProblem, full: FullFit, splits: Splits, folds: I
     inverse = task.family.curve.inverse
     predicted = results.predictions.numbers
     coefficients = np.full((len(splits) if task.want == "coefficients" else 0, len(names)), np.nan)
-    for batch in batches(full, splits, folds):
-        betas, results.exact[batch] = solve_batch(full, splits, batch)
+    lost_levels = LostLevels(task, full)
+    for batch in batches(full, splits, lost_levels.solvable(folds)):
+        betas, results.exact[batch] = solve_batch(full, splits, batch, lost_levels.information(batch))
         predict_tests(basis.columns, betas, splits, batch, predicted)
         if results.everywhere is not None:
             for some in blocks(len(batch), splits.n, least=1):
