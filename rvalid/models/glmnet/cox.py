@@ -77,7 +77,7 @@ class CoxLoss(RowLoss):
             if not events.happened.any():
                 raise CannotFitError("The training rows have no events.", fit)
         self._saturated = np.array([_saturated_log_lik(events) for events in self._events])
-        self.null = self.at(np.zeros_like(self.working_spread), np.zeros(len(training)))
+        self.null = self.at(np.zeros_like(self.scales), np.zeros(len(training)))
         self._refreshed = self._likelihoods(self.null.eta)
         residuals = np.array([likelihood.martingale_residuals for likelihood in self._refreshed])
         self.residual_spread = np.sqrt((self.shares * residuals**2).sum(axis=1))

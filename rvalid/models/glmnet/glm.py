@@ -22,10 +22,12 @@ _FAMILIES_OF_R_ALONE = {
 }
 
 # R's rules: when a path has stopped gaining deviance, and the limits of a held-out probability.
+_LEAST_GAIN = 1e-5
+_LEAST_GAIN_IN_FOUR_STEPS = 1e-4
 _HAS_STALLED: dict[Family, Callable[[Sequence[Floats]], Mask]] = {
-    gaussian: lambda explained: explained[-1] - explained[-2] < 1e-5 * explained[-1],
-    binomial: lambda explained: explained[-1] - explained[-2] < 1e-5,
-    poisson: lambda explained: explained[-1] - explained[-5] < 1e-4 * explained[-1],
+    gaussian: lambda explained: explained[-1] - explained[-2] < _LEAST_GAIN * explained[-1],
+    binomial: lambda explained: explained[-1] - explained[-2] < _LEAST_GAIN,
+    poisson: lambda explained: explained[-1] - explained[-5] < _LEAST_GAIN_IN_FOUR_STEPS * explained[-1],
 }
 _SCORED_MEANS = {binomial: (1e-5, 1 - 1e-5)}
 _LEAST_ROWS_PER_FOLD = 3
@@ -125,7 +127,7 @@ class GlmLoss(RowLoss):
         self._has_intercept = problem.intercept
         self._y = problem.y
         intercept = self._null_intercept() if problem.intercept else np.zeros(len(training))
-        beta = np.zeros_like(self.working_spread)
+        beta = np.zeros_like(self.scales)
         residuals, information = self._family.working(self.linear(beta, intercept), self._y)
         self.residual_spread = np.sqrt((self.shares * residuals**2).sum(axis=1))
         _refuse_constant(self.residual_spread <= _ROUNDING * (np.abs(self._y) * self._is_used).max(axis=1))
@@ -189,7 +191,8 @@ class GlmLoss(RowLoss):
 
     def _work_on(self, more: Ints) -> None:
         super()._work_on(more)
-        sums = self._working_weights @ self._all_columns[more].T / self.spread[:, more] * self._has_intercept
+        new = slice(-len(more), None)
+        sums = self._working_weights @ self.columns[new].T * self.scales[:, new] * self._has_intercept
         self._means = np.hstack([self._means, sums / self._total[:, None]])
 
     def weigh(self, fit: int, block: Floats) -> Floats:

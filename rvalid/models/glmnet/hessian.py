@@ -72,7 +72,8 @@ class ActiveHessian:
         border = self._loss.second_derivatives(self._fit, active, entering)
         new = len(active)
         if new > len(self._room):
-            self._room = np.asfortranarray(np.pad(self._room[:old, :old], (0, new - old + _SPARE_COLUMNS)))
+            root, self._room = self._room[:old, :old], np.zeros((new + _SPARE_COLUMNS,) * 2, order="F")
+            self._room[:old, :old] = root
         self._room[:old, old:new] = above = self._lapack.dtrtrs(self._room[:, :old], border[:old], trans=1)[0]
         self._room[old:new, old:new] = self._cholesky(border[old:] - above.T @ above, self._ridge, border.max())
         self.active = active

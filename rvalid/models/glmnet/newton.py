@@ -14,10 +14,10 @@ from rvalid.models.glmnet.problem import Loss, Point
 _MAX_STEPS = 500
 _USUAL_STEPS = 6
 _MAX_HALVINGS = 40
-_SLOW_PER_COLUMN = 1e-4
+_SLOW_PER_COLUMN = 2e-4
 _SLOWEST = 0.2
 """Second derivatives are renewed when a step leaves this share of the gradient. With more columns they cost more."""
-_NEAR_PENALTY = 0.93
+_NEAR_PENALTY = 0.92
 """A column with this share of the gradient that it needs may enter at the next penalty (Tibshirani et al. 2012)."""
 _SAFE_MOVE = 0.5
 """A step that moves no linear predictor this far is taken without computing the deviance."""
@@ -76,16 +76,17 @@ class NewtonSolver:
         for steps in range(_MAX_STEPS):
             if steps >= _USUAL_STEPS:
                 tolerance = self._tolerance + self._rounding_of_gradient()
-            signs, pull = self._signs_and_pull()
             is_zero = self.point.beta == 0
+            signs, pull = self._signs_and_pull(is_zero)
             # At the minimum nothing pulls on a coefficient, unless that is zero and is pulled back to there.
-            excess = np.where(is_zero, pull * signs, np.abs(pull))
+            outwards = pull * signs
+            excess = np.maximum(outwards, -outwards * ~is_zero)
             distance = np.maximum(excess.max(axis=1, initial=0), np.abs(self.point.intercept_descent))
             unsettled = moving & ~(distance <= tolerance)
             if not unsettled.any():
                 break
             if not self.loss.is_quadratic and self._refresh(unsettled & (distance > hoped_for)):
-                signs, pull = self._signs_and_pull()
+                signs, pull = self._signs_and_pull(is_zero)
             hoped_for = slow * distance
             is_off = excess > tolerance[:, None]
             self._activate((~is_zero | is_off & may_enter) & unsettled[:, None], is_off)
@@ -108,11 +109,11 @@ class NewtonSolver:
             for fit in moving.nonzero()[0]:
                 self._hessians[fit].set_ridge(self._ridge[fit, 0])
 
-    def _signs_and_pull(self) -> tuple[Floats, Floats]:
+    def _signs_and_pull(self, is_zero: Mask) -> tuple[Floats, Floats]:
         """The sign that each coefficient has or would enter with, and minus the penalised gradient on that side."""
         beta = self.point.beta
         descent = self.loss.profiled_descent(self.point)
-        signs = np.copysign(1, np.where(beta == 0, descent, beta))
+        signs = 1 - 2.0 * (beta + is_zero * descent < 0)
         pull = descent - self._lasso * signs
         return signs, pull - self._ridge * beta if self._alpha < 1 else pull
 
@@ -126,14 +127,19 @@ class NewtonSolver:
 
     def _activate(self, wanted: Mask, is_off: Mask) -> None:
         missing = wanted & ~self._is_active
-        for fit in np.flatnonzero(missing.any(axis=1)).tolist():
+        fits = missing.any(axis=1).nonzero()[0].tolist()
+        if not fits:
+            return
+        # Copies of a column have the same gradient, to well within single precision.
+        sizes = np.abs(self.point.descent).astype(np.float32)
+        present = self._is_active & is_off
+        for fit in fits:
             entering = missing[fit].nonzero()[0]
             if self._ridge[fit, 0] == 0:
-                active = self._hessians[fit].active
-                entering = _without_twins(entering, active[is_off[fit].take(active)], self.point.descent[fit])
+                entering = _without_twins(entering, sizes[fit], present[fit])
             if len(entering):
                 self._hessians[fit].add(entering)
-                self._is_active[fit, entering] = True
+                self._is_active[fit][entering] = True
 
     def _step(self, unsettled: Mask, signs: Floats, pull: Floats) -> Floats:
         """To the minimum of the quadratic approximation at which each coefficient has its sign or is zero."""
@@ -149,25 +155,27 @@ class NewtonSolver:
     def _stop_at_zeros(self, fit: int, step: Floats, signs: Floats, pull: Floats) -> Floats:
         """Follow one fit's step until a coefficient reaches zero, drop that, and go on with the others."""
         hessian = self._hessians[fit]
-        beta: Floats = self.point.beta[fit].copy()
+        # Measured in the direction of its sign, no coefficient may go below zero.
+        sizes: Floats = self.point.beta[fit] * signs
         step = step[hessian.active]
-        remaining = 1.0
         while True:
             active = hessian.active
-            now = beta[active]
-            crossing = ((now + step) * signs[active] < 0).nonzero()[0]
+            now = sizes[active]
+            step *= signs[active]
+            crossing = (now + step < 0).nonzero()[0]
             if len(crossing) == 0:
-                beta[active] = now + step
-                return beta
+                sizes[active] = now + step
+                return np.asarray(sizes * signs)
             shares = -now[crossing] / step[crossing]
-            share = max(shares.min(), 0)
+            share = max(min(shares.tolist()), 0)
             leaving = crossing[shares <= share]
-            beta[active] = now + share * step
-            beta[active[leaving]] = 0
-            self._is_active[fit, active[leaving]] = False
+            now += share * step
+            now[leaving] = 0
+            sizes[active] = now
+            self._is_active[fit][active[leaving]] = False
             hessian.remove(leaving)
-            remaining *= 1 - share
-            step = hessian.solve(remaining * pull[hessian.active])
+            pull = (1 - share) * pull
+            step = hessian.solve(pull[hessian.active])
 
     def _take(self, step: Floats, unsettled: Mask) -> Mask | bool:
         """Halve a long step until it does no harm, and say for which fits that could be done."""
@@ -191,15 +199,10 @@ class NewtonSolver:
         return np.asarray(self.loss.deviance(point) / 2 + penalty.sum(axis=1))
 
 
-def _without_twins(entering: Ints, present: Ints, descent: Floats) -> Ints:
-    """The lasso can share a coefficient between copies of a column in any way. As in R, the first takes it all.
-
-    Copies have the same gradient, to well within single precision.
-    """
-    seen = set(np.abs(descent[present]).astype(np.float32).tolist())
-    firsts = []
-    for column, size in zip(entering.tolist(), np.abs(descent[entering]).astype(np.float32).tolist(), strict=True):
-        if size not in seen:
-            seen.add(size)
-            firsts.append(column)
-    return np.array(firsts, np.intp)
+def _without_twins(entering: Ints, sizes: Floats, present: Mask) -> Ints:
+    """The lasso can share a coefficient between copies of a column in any way. As in R, the first takes it all."""
+    new = sizes[entering].tolist()
+    unseen = set(new).difference(sizes[present].tolist())
+    if len(unseen) == len(new):
+        return entering
+    return entering[sorted(map(new.index, unseen))]

@@ -70,7 +70,7 @@ def whole_paths(problem: Problem, loss: Loss, alpha: float) -> list[FittedPath]:
     penalties = largest * last_share ** np.linspace(0, 1, _LENGTH)[:, None]
     solver = NewtonSolver(loss, alpha, _PATH_PRECISION)
     null_deviance = loss.deviance(loss.null)
-    intercepts, betas = [loss.null.intercept], [loss.in_all_columns(loss.null.beta)]
+    intercepts, betas = [loss.null.intercept], [loss.null.beta]
     explained: list[Floats] = [np.zeros(len(largest))]
     lengths = np.ones(len(largest), int)
     moving = np.ones(len(largest), bool)
@@ -78,11 +78,11 @@ def whole_paths(problem: Problem, loss: Loss, alpha: float) -> list[FittedPath]:
         moving = solver.move_to(penalties[len(betas)], moving)
         lengths += moving
         intercepts.append(solver.point.intercept)
-        betas.append(loss.in_all_columns(solver.point.beta))
+        betas.append(solver.point.beta)
         explained.append(1 - loss.deviance(solver.point) / null_deviance)
         if len(betas) >= _SHORTEST:
             moving &= ~((explained[-1] > _MOST_EXPLAINED) | problem.has_stalled(explained))
-    all_intercepts, slopes = loss.in_own_units(np.array(intercepts), np.array(betas))
+    all_intercepts, slopes = loss.in_own_units(np.array(intercepts), betas)
     return [
         FittedPath(penalties[:length, fit], all_intercepts[:length, fit], slopes[:length, fit])
         for fit, length in enumerate(lengths)
@@ -113,11 +113,11 @@ def fits_at(problem: Problem, alpha: float, penalties: Sequence[float]) -> dict[
                 f"glmnet did not converge at s={penalty:g}, as happens with a small penalty when the predictors are "
                 "nearly collinear, or separate the response. Use a larger s."
             )
-        intercept, slopes = loss.in_own_units(solver.point.intercept, loss.in_all_columns(solver.point.beta))
-        fits[penalty] = NetFit(float(penalty), float(intercept[0]), slopes[0])
+        intercept, slopes = loss.in_own_units(solver.point.intercept[None], [solver.point.beta])
+        fits[penalty] = NetFit(float(penalty), float(intercept[0, 0]), slopes[0, 0])
     return fits
 
 
 def _largest_penalty(loss: Loss, alpha: float) -> Floats:
     """The least penalty at which every slope is zero. Ridge has none, so it borrows that of a small alpha."""
-    return np.asarray(np.abs(loss.all_descents(loss.null)).max(axis=1, initial=0) / max(alpha, _LEAST_ALPHA))
+    return np.asarray(loss.steepest_descent(loss.null) / max(alpha, _LEAST_ALPHA))

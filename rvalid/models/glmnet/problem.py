@@ -95,21 +95,21 @@ class Loss(ABC):
         """Newton's step for the intercept, given that for the slopes."""
         return np.zeros(len(step))
 
-    def all_descents(self, point: Point) -> Floats:
-        """`descent` for every column."""
-        return point.descent
+    def steepest_descent(self, point: Point) -> Floats:
+        """The largest size of `descent` among all the columns."""
+        return np.asarray(np.abs(point.descent).max(axis=1, initial=0))
 
     def admit(self, point: Point, thresholds: Floats) -> Point | None:
         """Work also on the columns whose descent passes a fit's threshold. If there are any, the point with them."""
         return None
 
-    def in_all_columns(self, beta: Floats) -> Floats:
-        return beta
+    def in_own_units(self, intercepts: Floats, betas: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """At each of some penalties, every fit's intercept and slopes for columns that are not standardised."""
+        slopes = self._slopes(betas)
+        return intercepts - np.einsum("pkj,kj->pk", slopes, self.centre), slopes
 
-    def in_own_units(self, intercept: Floats, beta: Floats) -> tuple[Floats, Floats]:
-        """The intercepts and slopes for columns that are not standardised."""
-        slopes = beta / self.spread
-        return intercept - np.einsum("...j,...j->...", slopes, self.centre), slopes
+    def _slopes(self, betas: Sequence[Floats]) -> Floats:
+        return np.asarray(np.array(betas) / self.spread)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

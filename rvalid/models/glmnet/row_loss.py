@@ -14,7 +14,7 @@ _LEAST_WOODBURY_RIDGE = 1e-8
 
 
 class RowLoss(Loss):
-    """`shares` are each fit's weights, which sum to 1."""
+    """`shares` are each fit's weights, which sum to 1. The working columns are moved to the front of the matrix."""
 
     def __init__(self, problem: Problem, training: Sequence[Ints], centred: bool) -> None:
         self.sizes = np.array([len(rows) for rows in training])
@@ -26,43 +26,55 @@ class RowLoss(Loss):
         # Measuring from a typical value keeps the digits of a column such as a date.
         some_rows = problem.columns[:, :: len(problem.weights) // _ROWS_FOR_MEDIAN + 1]
         origin = np.median(some_rows, axis=1) if centred else np.zeros(len(some_rows))
-        self._all_columns = problem.columns - origin[:, None]
+        self._matrix = problem.columns - origin[:, None]
         self.centre = np.tile(origin, (len(training), 1))
-        by_row = np.ascontiguousarray(self._all_columns.T)
+        by_row = np.ascontiguousarray(self._matrix.T)
         self.spread = np.array([_spread(by_row[rows], problem.weights[rows]) for rows in training])
+        self._order = np.arange(len(origin))
+        self._scales = 1 / self.spread
         # With more columns than rows, most never come near the model.
-        self._working: Ints = np.arange(0 if len(origin) > len(by_row) else len(origin))
-        self.columns = self._all_columns[: len(self._working)]
-        self.working_spread = self.spread[:, : len(self._working)]
+        self._set_width(0 if len(origin) > len(by_row) else len(origin))
 
-    def all_descents(self, point: Point) -> Floats:
-        return np.asarray(point.residuals @ self._all_columns.T / self.spread)
+    def _set_width(self, width: int) -> None:
+        self.columns = self._matrix[:width]
+        self.scales = self._scales[:, :width].copy()
+
+    def steepest_descent(self, point: Point) -> Floats:
+        return np.asarray(np.abs(point.residuals @ self._matrix.T * self._scales).max(axis=1, initial=0))
 
     def admit(self, point: Point, thresholds: Floats) -> Point | None:
-        if len(self._working) == len(self._all_columns):
+        old = len(self.columns)
+        if old == len(self._matrix):
             return None
-        descents = self.all_descents(point)
-        is_near = np.asarray((np.abs(descents) > thresholds).any(axis=0))
-        is_near[self._working] = False
-        if not is_near.any():
+        descents = point.residuals @ self._matrix[old:].T
+        descents *= self._scales[:, old:]
+        near = np.flatnonzero((np.abs(descents) > thresholds).any(axis=0))
+        if len(near) == 0:
             return None
-        self._work_on(np.flatnonzero(is_near))
-        beta = np.hstack([point.beta, np.zeros((len(descents), np.count_nonzero(is_near)))])
-        return point._replace(beta=beta, descent=descents.take(self._working, axis=1))
+        near = near[self._order[old + near].argsort()]  # So that of two copies the first is still the first.
+        self._work_on(old + near)
+        beta = np.hstack([point.beta, np.zeros((len(descents), len(near)))])
+        return point._replace(beta=beta, descent=np.hstack([point.descent, descents[:, near]]))
 
     def _work_on(self, more: Ints) -> None:
-        self._working = np.concatenate([self._working, more])
-        self.columns = self._all_columns.take(self._working, axis=0)
-        self.working_spread = self.spread.take(self._working, axis=1)
+        """The columns at these places change places with those just behind the working ones."""
+        width = len(self.columns) + len(more)
+        front = np.arange(len(self.columns), width)
+        sources = np.concatenate([more, np.delete(front, more[more < width] - front[0])])
+        places = np.concatenate([front, more[more >= width]])
+        for array in (self._matrix, self._order, self._scales.T):
+            array[places] = array[sources]
+        self._set_width(width)
 
-    def in_all_columns(self, beta: Floats) -> Floats:
-        spread_out = np.zeros(self.spread.shape)
-        spread_out[:, self._working[: beta.shape[1]]] = beta
-        return spread_out
+    def _slopes(self, betas: Sequence[Floats]) -> Floats:
+        slopes = np.zeros((len(betas), *self.spread.shape))
+        for own, beta in zip(slopes, betas, strict=True):
+            own[:, self._order[: beta.shape[1]]] = beta * self.scales[:, : beta.shape[1]]
+        return slopes
 
     def linear(self, beta: Floats, intercept: Floats) -> Floats:
         """It is 0 in the rows that a fit omits, which therefore cannot overflow."""
-        eta: Floats = (beta / self.working_spread) @ self.columns
+        eta: Floats = (beta * self.scales) @ self.columns
         eta += intercept[:, None]
         eta += self._offset
         eta *= self._is_used
@@ -70,7 +82,7 @@ class RowLoss(Loss):
 
     def products(self, by_row: Floats) -> Floats:
         """Of each fit's vector with its standardised columns."""
-        return np.asarray(by_row @ self.columns.T / self.working_spread)
+        return np.asarray(by_row @ self.columns.T * self.scales)
 
     @abstractmethod
     def weigh(self, fit: int, block: Floats) -> Floats:
@@ -79,10 +91,11 @@ class RowLoss(Loss):
     def second_derivatives(self, fit: int, rows: Ints, columns: Ints) -> Floats:
         if self.hessians is not None:
             return super().second_derivatives(fit, rows, columns)
-        spread = self.working_spread[fit]
+        scales = self.scales[fit]
         block = self.columns.take(rows, axis=0)
         weighed = self.weigh(fit, block if columns is rows else self.columns.take(columns, axis=0))
-        return np.asarray(block @ weighed.T / (spread.take(rows)[:, None] * spread.take(columns)))
+        weighed *= scales.take(columns)[:, None]
+        return np.asarray((weighed @ block.T * scales.take(rows)).T)
 
     def wide_solver(self, fit: int, columns: Ints, ridge: float) -> Callable[[Floats], Floats] | None:
         """With more columns than rows, Woodbury's identity leaves a system with an equation for each row."""
@@ -91,7 +104,7 @@ class RowLoss(Loss):
         if len(columns) <= self.columns.shape[1] or ridge < _LEAST_WOODBURY_RIDGE:
             return None
         block = self.columns.take(columns, axis=0)
-        block /= self.working_spread[fit].take(columns)[:, None]
+        block *= self.scales[fit].take(columns)[:, None]
         kernel = self.weigh(fit, block.T @ block).T
         factors = lu_factor(kernel + ridge * np.eye(len(kernel)), check_finite=False)
 
