@@ -214,6 +214,8 @@ def check_finite(label: str, value: Value) -> None:
 
 def choose_codings(terms: Terms, factors: set[str]) -> tuple[Coded, ...]:
     """R's rule: a factor takes contrasts if its term without it is empty or lies within an earlier term."""
+    if not factors:
+        return tuple(tuple([(label, False) for label in term]) for term in terms.terms)
     holders: dict[str, set[int]] = {label: set() for label in terms.variables}
     needs_constant = not terms.intercept
     coded = []
@@ -256,8 +258,9 @@ def _widest_factor_advice(factors: dict[str, Factor]) -> str:
     )
 
 
-def _term_names(term: Coded, variables: Variables) -> Iterator[str]:
-    parts = []
+def _term_names(term: Coded, variables: Variables) -> list[str]:
+    """With the first variable changing fastest."""
+    names = [""]
     for label, full in term:
         value = variables[label]
         if isinstance(value, Factor):
@@ -266,8 +269,8 @@ def _term_names(term: Coded, variables: Variables) -> Iterator[str]:
             suffixes = [""]
         else:
             suffixes = list(value.names) or [str(j + 1) for j in range(width)]
-        parts.append([label + suffix for suffix in suffixes])
-    return (":".join(reversed(names)) for names in itertools.product(*reversed(parts)))
+        names = [f"{name}:{label}{suffix}" for suffix in suffixes for name in names]
+    return [name.removeprefix(":") for name in names]
 
 
 def term_columns(term: Coded, variables: Variables) -> Iterator[Any]:
