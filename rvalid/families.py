@@ -235,6 +235,8 @@ class Binomial(Family):
         return mu * (1 - mu)
 
     def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        if np.all((y == 0) | (y == 1)):
+            return 2 * np.log(1 / (1 - y + (2 * y - 1) * mu))  # The probability of the class that came about.
         return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu))
 
     def _log_likelihood(self, y: Floats, mu: Floats, weights: Floats, trials: Floats) -> Any:

@@ -34,7 +34,9 @@ def _special() -> Any:
 
 
 def _expit(eta: Floats) -> Floats:
-    odds: Floats = np.where(eta < -30, _EPS, np.where(eta > 30, 1 / _EPS, np.exp(eta)))
+    odds: Floats = np.exp(eta)
+    if (is_extreme := np.abs(eta) > 30).any():
+        odds = np.where(is_extreme, np.where(eta < 0, _EPS, 1 / _EPS), odds)
     return odds / (1 + odds)
 
 
