@@ -86,7 +86,7 @@ def triangle(columns: Floats, weights: Floats | None) -> Floats:
     upper: Any = np.empty((0, len(columns)))
     for rows in blocks(columns.shape[1], len(columns) // 4, 4 * len(columns) + 1):
         block = columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows])
-        upper = np.linalg.qr(np.vstack([upper, block.T]), mode="r")
+        upper = np.linalg.qr(np.vstack([upper, block.T]) if len(upper) else block.T, mode="r")
     return np.asarray(upper)
 
 

@@ -13,7 +13,7 @@ from rvalid.numerics.linalg import independent, lengths, triangle
 class ColumnSpace:
     """`basis` is orthonormal. Like every model matrix it is held transposed, and so are the directions.
 
-    A search makes many small triangular solutions, so they go straight to BLAS's `dtrsm`.
+    A search makes many small triangular solutions, so they go straight to BLAS and LAPACK.
     """
 
     def __init__(self, blocks: Sequence[Floats], tolerance: float) -> None:
@@ -31,10 +31,10 @@ class ColumnSpace:
     @cached_property
     def _duals(self) -> Floats:
         """For each column of a matrix of full rank, the direction that is orthogonal to all the other columns."""
-        from scipy.linalg.blas import dtrsm
+        from scipy.linalg.lapack import dtrtri
 
-        duals = dtrsm(1, self._upper, self.basis.T, side=1, trans_a=1).T
-        return np.asarray(duals / np.linalg.norm(duals, axis=1, keepdims=True))
+        inverse = dtrtri(self._upper)[0]
+        return np.asarray(inverse / lengths(inverse.T)[:, None] @ self.basis)
 
     def lost(self, block: int) -> Floats:
         """An orthonormal basis of what only that block reaches."""

@@ -22,6 +22,10 @@ _LEAST_WEIGHT = 1e-6
 """As a share of the mean weight, so that rows at the limits of the mean still count in the columns' rank."""
 _PRECISION = 1e-11
 """A fit has settled when a step would gain less than this share of the deviance."""
+_ROUGH = 1e-3
+_CLEAR_LOSS = 1.0
+"""Dropping a strong term is slow to settle, and need only be shown to raise the AIC by this much. So its fit stops at
+a gain of `_ROUGH`, and is made again if it turns out to be any nearer."""
 _OUTSIDE = 1e-9
 """The share of a linear predictor that some columns may leave unexplained through rounding."""
 _TINY = np.finfo(float).tiny
@@ -41,7 +45,7 @@ class GlmFitter:
     def __call__(self, terms: Terms) -> "GlmFit":
         last = self._last
         # The best candidate is usually these very terms, unless their coding changed.
-        fit = None if last is None or last.best_eta is None else GlmFit(self, terms, last.best_eta)
+        fit = None if last is None or last.best is None else GlmFit(self, terms, *last.best)
         if fit is None or not fit.is_maximum():
             root = np.sqrt(self.problem.weights)
             basis = ColumnSpace([block * root for block in self.matrix.blocks(terms)], self.tolerance).basis
@@ -63,23 +67,24 @@ class GlmFit:
     Their steps need only first derivatives and matrix products. One that is slow to settle is fitted on its own.
     """
 
-    def __init__(self, fitter: GlmFitter, terms: Terms, eta: Floats) -> None:
+    def __init__(self, fitter: GlmFitter, terms: Terms, eta: Floats, deviance: float | None = None) -> None:
         problem = fitter.problem
         family = problem.family
         self._fitter = fitter
         self._terms = terms
         self.eta = eta
-        self.best_eta: Floats | None = None
+        self.best: tuple[Floats, float] | None = None
+        """The linear predictor and the deviance of the best candidate so far."""
         self._best_change = 0.0
         with np.errstate(all="ignore"):
             self._score, information = family.working(eta, problem.y)
             information = information if np.isfinite(information).all() else np.nan_to_num(information, nan=1.0)
-            mu = family.curve.inverse(eta)
         self._root = np.sqrt(problem.weights * np.maximum(information, _LEAST_WEIGHT * information.mean() + _TINY))
         self._space = ColumnSpace([block * self._root for block in fitter.matrix.blocks(terms)], fitter.tolerance)
-        self._deviance = problem.deviance(eta)
+        self._deviance = problem.deviance(eta) if deviance is None else deviance
         rank = len(self._space.basis)
         if family.has_dispersion:
+            mu = family.curve.inverse(eta)
             pearson = float(problem.weights @ ((problem.y - mu) ** 2 / family.variance(mu)))
             self._dispersion = pearson / max(len(eta) - rank, 1)
             self.aic = -2 * family.log_likelihood(problem.y, mu, problem.weights) + fitter.k * rank
@@ -117,7 +122,7 @@ class GlmFit:
                 deviance = deviance if has_settled else self._fitted_alone(own, sign)
                 change = self._scaled(deviance) + sign * self._fitter.k * len(own)
                 if change < self._best_change:
-                    self._best_change, self.best_eta = change, eta if has_settled else None
+                    self._best_change, self.best = change, (eta, deviance) if has_settled else None
                 trials.append(Trial(len(own), change))
         return trials
 
@@ -139,24 +144,27 @@ class GlmFit:
         signs[:, rank:] = sign * (owner == np.arange(len(directions))[:, None])
         lost = np.minimum(signs, 0) * (stacked @ (self._root**2 * (self.eta - problem.offset)))
         etas = self.eta + lost @ stacked
-        moving = np.arange(len(directions))
+        clear_rise = (self._fitter.k * np.bincount(owner, minlength=len(directions)) + _CLEAR_LOSS) * self._dispersion
+        is_strong = (lost**2).sum(axis=1) > 2 * clear_rise  # By Wald's statistic.
+        least_gains = np.where(is_strong, _ROUGH * self._dispersion, self._least_gain)
+        is_moving = np.ones(len(directions), bool)
         with np.errstate(all="ignore"):
             for _ in range(_MAX_STEPS):
-                score, information = problem.family.working(etas[moving], problem.y)
+                score, information = problem.family.working(etas, problem.y)
                 gradients = score @ weighted
-                steps = signs[moving] * gradients
+                steps = signs * gradients
                 moves = steps @ stacked
-                slopes = (steps * gradients).sum(axis=1)
+                slopes = np.abs((steps * gradients).sum(axis=1))
                 curvatures = (information * moves * moves) @ problem.weights
-                shares = np.minimum(np.abs(slopes) / (curvatures + _TINY), _LONGEST_SHARE)
-                etas[moving] += shares[:, None] * moves
-                moving = moving[np.maximum(shares, 1) * np.abs(slopes) > self._least_gain]
-                if len(moving) == 0:
+                shares = np.minimum(slopes / (curvatures + _TINY), _LONGEST_SHARE)
+                etas += shares[:, None] * moves
+                is_moving &= np.maximum(shares, 1) * slopes > least_gains
+                if not is_moving.any():
                     break
             means = problem.family.curve.inverse(etas)
             totals = problem.family.unit_deviance(problem.y, means) @ problem.weights
             deviances = np.where(problem.family.allows(etas, means).all(axis=1), totals, np.inf)
-        deviances[moving] = np.inf
+        deviances[is_moving | is_strong & (deviances < self._deviance + clear_rise)] = np.inf
         return etas, deviances
 
     def _fitted_alone(self, own: Floats, sign: int) -> float:
