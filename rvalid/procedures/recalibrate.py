@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, overload
 
 import numpy as np
+import pandas as pd
 
 from rvalid.arguments import choice
 from rvalid.arrays import Floats, Ints
@@ -15,7 +16,7 @@ from rvalid.formula.syntax import Name, Node, deparse, names_in, walk
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table, conform
 from rvalid.formula.values.vectors import Numbers, Value
-from rvalid.frames import Data
+from rvalid.frames import Data, unchanged
 from rvalid.models.base.abilities import HasCoefficients, HasInference, HasLikelihood, HasLink, HasResiduals
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.new_rows import coded_response, learned_by_response, never_filled, response_node
@@ -27,10 +28,12 @@ from rvalid.models.base.traits import Traits
 from rvalid.models.base.wrappers import Wrapped
 from rvalid.models.base.written_rules import HasRule, rule_of
 from rvalid.models.linear.regression import Regression
+from rvalid.resampling.overlap import columns_read, has_overlap
 from rvalid.responses.response import Response
 from rvalid.rules.recalibration import RecalibratedRule
 from rvalid.rules.rule import Rule
 from rvalid.splits.folds import Splits, whole_sample
+from rvalid.text import clip
 
 _PREDICTOR = "lp"
 _FORMULAS = {"slope": _PREDICTOR, "intercept": f"offset({_PREDICTOR})"}
@@ -156,6 +159,17 @@ class Recalibration(Model):
         if own := trained.final.can(HasOwnRecalibration):
             inputs = own.completed(inputs)
         return Table({**inputs.columns, _PREDICTOR: Numbers(eta)}, table.n, ())
+
+    def fit_sample(self, frame: pd.DataFrame, rows: Ints, sample: Sample, dropped: int = 0) -> Fit:
+        original = self.original
+        if original.model.traits.flexible and len(original.rows):
+            own = unchanged(original.frame).take(original.rows)
+            if has_overlap(own, frame.take(rows), columns_read(original.model, original.sample)):
+                raise RvalidError(
+                    f"{clip(repr(original.model.label))} was fitted to some of these rows, and predicts those far "
+                    "better than new ones. Recalibrate it on other rows."
+                )
+        return super().fit_sample(frame, rows, sample, dropped)
 
     def train(self, sample: Sample) -> Trained:
         scores = self.scores(self.conformed(sample.table))

@@ -54,6 +54,11 @@ def refuse_overlap(training: pd.DataFrame, test: pd.DataFrame, used: Collection[
     )
 
 
+def has_overlap(training: pd.DataFrame, test: pd.DataFrame, used: Collection[str]) -> bool:
+    shared = shared_rows(training, test, used)
+    return bool(shared.any()) and not _are_repeated_records(training, test, used, shared)
+
+
 def _are_repeated_records(training: pd.DataFrame, test: pd.DataFrame, used: Collection[str], shared: Mask) -> bool:
     """Whether the shared rows are a few cases that were recorded alike, and not one case put into both tables.
 

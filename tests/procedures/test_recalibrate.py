@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
@@ -81,3 +82,12 @@ def test_a_fit_with_a_lag_is_recalibrated_on_the_lag():
         fit = recalibrate(original, late)
     by_hand = late.assign(lp=coef(original).iloc[0] + coef(original).iloc[1] * late.mpg.shift()).dropna()
     same(coef(fit), coef(lm("mpg ~ lp", by_hand)))
+
+
+def test_a_forest_cannot_be_recalibrated_on_the_rows_that_it_has_learned():
+    cars = dataset("auto")
+    forest = random_forest("mpg ~ weight + year", cars[::2], ntree=5, seed=1)
+    with pytest.raises(RvalidError, match="fitted to some of these rows"):
+        recalibrate(forest, cars)
+    line = np.polyfit(predict(forest, cars[1::2]), cars.mpg[1::2], 1)[::-1]
+    assert coef(recalibrate(forest, cars[1::2])).tolist() == pytest.approx(line)
