@@ -15,8 +15,8 @@ from rvalid.fits.given_fits import able, as_fit
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import UnseenLevelError
 from rvalid.frames import Data, as_frame
-from rvalid.models.base.abilities import HasIntervals, HasLink, HasOutOfBag
-from rvalid.models.base.fold_results import trees_of
+from rvalid.models.base.abilities import HasIntervals, HasLink
+from rvalid.models.base.fold_results import out_of_bag_means
 from rvalid.models.base.model import Fit
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.unseen_levels import unseen_in_new_rows
@@ -118,8 +118,8 @@ def predict(
         link = _spread(linked.link(trained.inputs(table)), rows, len(frame))
         return pd.Series(np.exp(link) if kind == "risk" else link, frame.index, name="predicted")
     scale = fit.model.scale(response)
-    if newdata is None and trained.can(HasOutOfBag) is not None:
-        found = trees_of(trained, fit.sample.table, scale).pooled()
+    if newdata is None and (means := out_of_bag_means(trained, fit.sample.table)) is not None:
+        found = Predictions.of(means, scale)
         rows = fit.rows
     else:
         found = Predictions.of(trained.predict(table), scale, trained.classify(table))

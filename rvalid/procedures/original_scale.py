@@ -20,11 +20,11 @@ from rvalid.models.base.abilities import (
     HasCoefficients,
     HasDistribution,
     HasInference,
-    HasOutOfBag,
     HasProfile,
     HasRandomEffects,
+    WrapsOutOfBag,
 )
-from rvalid.models.base.fold_results import trees_of
+from rvalid.models.base.fold_results import out_of_bag_means
 from rvalid.models.base.model import Fit, Model, NullOf, Setting
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.specification import Specification
@@ -120,13 +120,12 @@ def _inverse(part: Specification) -> Inverse:
 
 def _fitted(fit: Trained, sample: Sample) -> Floats:
     """A forest follows its own rows too closely for their residuals to stand for those of new ones."""
-    if fit.can(HasOutOfBag):
-        return trees_of(fit, sample.table, "responses").pooled().numbers
-    return fit.fitted(sample)
+    means = out_of_bag_means(fit, sample.table)
+    return fit.fitted(sample) if means is None else means
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BackTransformed(Wrapped, HasDistribution, HasRule):
+class BackTransformed(Wrapped, HasDistribution, HasRule, WrapsOutOfBag):
     """Its coefficients are still those of the `transformed` response.
 
     Where a mixed model has no random effect for a row, that effect is part of the error. Such a row is smeared over
@@ -192,6 +191,10 @@ class BackTransformed(Wrapped, HasDistribution, HasRule):
         if self.new_cluster_errors:
             return self.predict(sample.table)
         return self._back(self.inner.fitted(sample), self.errors)
+
+    def out_of_bag_means(self, table: Table) -> Floats | None:
+        means = out_of_bag_means(self.inner, table)
+        return None if means is None else self._back(means, self.errors)
 
     def _back(self, predicted: Floats, errors: ErrorDistribution) -> Floats:
         means = smeared(self.inverse, predicted, errors)

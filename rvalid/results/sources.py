@@ -11,10 +11,11 @@ from rvalid.arguments import check_class
 from rvalid.errors import RvalidError, warn
 from rvalid.frames import Data, row_labels
 from rvalid.models.base.abilities import HasOutOfBag
-from rvalid.models.base.fold_results import trees_of
+from rvalid.models.base.fold_results import out_of_bag_means, trees_of
 from rvalid.models.base.model import Fit, Model
 from rvalid.models.base.preparation import rows_with_weight
 from rvalid.models.base.sample import Sample
+from rvalid.responses.predicted import Predictions
 from rvalid.results.held_out import HeldOut, scored_apart
 from rvalid.results.read_table import as_predictions, read_predictions
 from rvalid.results.scheme import IN_SAMPLE, OWN_TREES
@@ -70,6 +71,10 @@ def _of_fit(fit: Fit, to_score: bool) -> HeldOut:
         singly = HeldOut.of_folds(label, response, trees.splits, trees.predictions, **rows)
         forest = HeldOut.of_rows(label, response, trees.pooled(), scheme=OWN_TREES, **rows).made()
         return replace(_with_weight(forest, fit.model, fit.sample) if to_score else forest, trees=singly)
+    if (means := out_of_bag_means(fit.trained, fit.sample.table)) is not None:
+        pooled = Predictions.of(means, fit.model.scale(response))
+        forests = HeldOut.of_rows(label, response, pooled, scheme=OWN_TREES, **rows).made()
+        return _with_weight(forests, fit.model, fit.sample) if to_score else forests
     if fit.model.traits.flexible and to_score:
         warn(
             "These figures are in-sample, and a model this flexible can fit its own training rows far better than "

@@ -114,3 +114,12 @@ def test_a_root_has_the_sign_of_the_response(response, y):
 def test_a_transformation_with_no_inverse_is_refused(response):
     with pytest.raises(RvalidError, match="no inverse over the values of mpg"):
         original_scale(lm(f"{response} ~ weight", AUTO))
+
+
+def test_a_forest_is_scored_out_of_bag_on_the_original_scale():
+    cars = dataset("auto")
+    forest = random_forest("log(mpg) ~ weight", ntree=40, seed=1)
+    expected = np.exp(predict(forest.fit(cars)))
+    fit = original_scale(forest, smearing=False, data=cars)
+    assert predict(fit).tolist() == pytest.approx(expected.tolist())
+    assert summary(fit, metrics="mse").estimate.item() == pytest.approx(np.mean((cars.mpg - expected) ** 2))

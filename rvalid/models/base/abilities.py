@@ -204,3 +204,11 @@ class PenaltyPath(NamedTuple):
 class HasPenaltyPath(ABC):
     @abstractmethod
     def penalty_path(self) -> PenaltyPath: ...
+
+
+class WrapsOutOfBag(ABC):
+    """A wrapper that changes or pools predictions, so that a forest's trees are not its own."""
+
+    @abstractmethod
+    def out_of_bag_means(self, table: Table) -> Floats | None:
+        """Its predictions for the training rows from the trees that never drew them, or None if it holds no forest."""

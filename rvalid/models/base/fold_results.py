@@ -8,7 +8,7 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.abilities import HasDistribution, HasOutOfBag
+from rvalid.models.base.abilities import HasDistribution, HasOutOfBag, WrapsOutOfBag
 from rvalid.models.base.notes import Note
 from rvalid.models.base.trained import Choice, Trained
 from rvalid.responses.distribution import Distribution
@@ -74,3 +74,12 @@ def predictions_of(
     dispersion = None if spread.count_dispersion is None else np.full(table.n, spread.count_dispersion)
     bounds = None if level is None else spread.prediction_bounds(trained.inputs(table), level)
     return replace(predictions, distribution=Distribution(dispersion, bounds, level))
+
+
+def out_of_bag_means(trained: Trained, table: Table) -> Floats | None:
+    """The same pooled over the trees, as `predict` would shape them, through any wrappers. None without a forest."""
+    if trained.can(HasOutOfBag):
+        means = trees_of(trained, table, "responses").pooled().values
+        return means[:, 0] if means.shape[1] == 1 else means
+    wrapper = trained.can(WrapsOutOfBag)
+    return None if wrapper is None else wrapper.out_of_bag_means(trained.inputs(table))
