@@ -1,8 +1,11 @@
+import numpy as np
 import pytest
 
 from rvalid import *
 from tests.reference import same
 from tests.reference.smooths import ANSWERS, CURVED
+
+GAPPY = CURVED.assign(z=CURVED.z.mask(CURVED.index % 3 == 0))
 
 
 def test_an_aliased_coefficient_has_missing_covariances():
@@ -21,6 +24,15 @@ def test_a_gam_gives_its_parametric_part():
 )
 def test_the_diagonal_has_the_squares_of_the_standard_errors(model):
     fit = model.fit(CURVED)
+    same(vcov(fit).to_numpy().diagonal(), tidy(fit).std_error ** 2)
+
+
+def test_imputations_are_pooled_by_rubins_rules():
+    fit = impute(lm("y ~ x + z"), m=4, seed=1, data=GAPPY)
+    each = [imputed.final for imputed in fit.trained.fits]
+    within = np.mean([one.covariance() for one in each], axis=0)
+    between = np.cov([one.coefficients() for one in each], rowvar=False)
+    same(vcov(fit), within + 1.25 * between)
     same(vcov(fit).to_numpy().diagonal(), tidy(fit).std_error ** 2)
 
 
