@@ -8,6 +8,7 @@ import statsmodels.api as sm
 from sklearn import metrics as sk
 
 from rvalid import *
+from rvalid.metrics.catalogue import names_for
 from tests.contract import DATA
 from tests.reference import same
 
@@ -37,6 +38,55 @@ def test_errors_are_sandwich_errors_whatever_the_scale_of_the_weights():
     for scale in (1, 1000):
         row = summary(table.assign(sampling_weight=scale * table.sampling_weight), metrics="brier").iloc[0]
         same([row.estimate, row.std_error, row.n], [peer.params.iloc[0], peer.bse.iloc[0], len(table)])
+
+
+@pytest.mark.parametrize(
+    ("scheme", "options"),
+    [
+        (partial(cv, k=3), {"interval": "naive"}),
+        (partial(cv, k=3), {"interval": "full"}),
+        (partial(cv, k=3, groups="site"), {"interval": "full"}),
+        (partial(cv, k=3), {"interval": "nested", "nested_reps": 3}),
+        (partial(rolling_origin, initial=30), {}),
+        (partial(bootstrap, times=10), {}),
+        (holdout, {}),
+    ],
+    ids=["naive", "full", "groups", "nested", "serial", "bootstrap", "holdout"],
+)
+def test_rows_of_next_to_no_weight_move_no_estimate_and_no_bound(scheme, options):
+    is_light = DATA.day % 7 == 0
+    data, model = DATA.assign(w=np.where(is_light, 1e-12, 1.5)), lm("y ~ x", weights="w")
+    runs = (scheme(model, rows, seed=1, sampling_weights="w") for rows in (data, data.assign(y=data.y + 20 * is_light)))
+    before, after = (summary(run, metrics=["mse", "mae"], **options).loc[:, "estimate":"conf_high"] for run in runs)
+    assert before.notna().all(axis=None)
+    same(after, before, 1e-6)
+
+
+OF_INTERVALS = {"coverage", "interval_width"}
+BY_COX = {"ici", "e90", "emax"}
+"""To the Cox regression behind these, as to R's, copies are tied times and a weight is not."""
+
+
+@pytest.mark.parametrize(
+    ("model", "left_out"),
+    [
+        (lm("y ~ x"), set()),
+        (glm("count ~ x", poisson), {"mape"}),
+        (MODEL, OF_INTERVALS | {"mape", "e90"}),  # A quantile interpolates between rows, and copies are more rows.
+        (polr("grade ~ x"), OF_INTERVALS),
+        (coxph("Surv(time, status) ~ x", horizon=1), OF_INTERVALS | BY_COX | {"calibration_slope"}),
+        (coxph("Surv(time, status * (1 + (day %% 3 == 0))) ~ x", horizon=1, event=1), OF_INTERVALS | BY_COX),
+    ],
+    ids=["numbers", "counts", "two classes", "ordered classes", "survival", "competing risks"],
+)
+def test_in_every_metric_a_whole_weight_is_that_many_copies(model, left_out):
+    fit, new = model.fit(DATA[:24]), DATA[24:].assign(copies=1 + DATA.day % 4)
+    names = [name for name in names_for([fit.sample.response]) if name not in left_out]
+    weighted = predictions(external(fit, new, sampling_weights="copies", metrics=names))
+    repeated = external(fit, new.loc[new.index.repeat(new.copies)].reset_index(drop=True))
+    found, wanted = (summary(x, metrics=names).set_index("metric").estimate for x in (weighted, repeated))
+    assert wanted.notna().all()
+    assert found.to_dict() == pytest.approx(wanted.to_dict())
 
 
 def test_curves_are_weighted():
