@@ -1,6 +1,8 @@
-"""Whole rvalid calls timed beside their peers in one run, printed as the table of vignettes/performance.md.
+"""Whole rvalid calls timed beside their peers in one run, printed as a Markdown table.
 
-Usage: python tests/benchmarks/speed.py [--cpu] [WORD ...]. It fails if a row is below its floor, or over its memory.
+Usage: python tests/benchmarks/speed.py [--cpu] [--short] [WORD ...]
+
+It fails if a row is below its floor, or over its memory.
 """
 
 import argparse
@@ -18,6 +20,15 @@ from threadpoolctl import threadpool_limits
 
 MOST_TURNS = 5
 ENOUGH_SECONDS = 8
+IN_THE_MANUAL = [
+    "lm, 10-fold, 1,000,000 × 20",
+    "logistic, 10-fold, 200,000 × 20",
+    "logistic, leave-one-out, 2,000 × 10",
+    "logistic, 200 resamples, 2,000 × 10",
+    "Cox, 10-fold, 2,000 × 10",
+    "`lmer`, random slope, 10-fold, 7,000 rows in 160 groups",
+    "`step` of a logistic glm, 10-fold, 1,000 × 20",
+]
 
 
 def all_rows():
@@ -78,8 +89,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the rows whose work holds one of these")
     parser.add_argument("--cpu", action="store_true", help="on a busy machine: use one thread, and count its CPU time")
+    parser.add_argument("--short", action="store_true", help="print only the table of vignettes/performance.md")
     options = parser.parse_args()
-    chosen = [row for row in all_rows() if not options.words or any(word in row.work for word in options.words)]
+    rows = {row.work: row for row in all_rows()}
+    offered = [rows[work] for work in (IN_THE_MANUAL if options.short else rows)]
+    chosen = [row for row in offered if not options.words or any(word in row.work for word in options.words)]
     warnings.simplefilter("ignore")
     with threadpool_limits(1 if options.cpu else None):
         failed = print_table(chosen, time.process_time if options.cpu else time.perf_counter)

@@ -25,6 +25,8 @@ LOGIT = LogisticRegression(**NO_PENALTY, solver="newton-cholesky", tol=1e-8)
 SPLINE_BASIS = SplineTransformer(n_knots=3, knots="quantile", extrapolation="continue", include_bias=False)
 SPLINE_LOGIT = make_pipeline(make_column_transformer((SPLINE_BASIS, [0, 1]), remainder="passthrough"), LOGIT)
 SCORES = ["accuracy", "roc_auc", "neg_log_loss"]
+MEGABYTES_FOR_A_MILLION = 450
+"""With 20 predictors: the result's copy of the columns, the model matrix, and a dozen values for each row."""
 
 
 def linear_kfold(n, p):
@@ -87,6 +89,14 @@ def loo_with_a_rare_level(n, p):
     return partial(loocv, LOGISTIC, rare), partial(loocv, LOGISTIC, data)
 
 
+def bootstrap_with_rare_levels(n, p):
+    """Nearly every resample lacks some of the ten sites that have one row each."""
+    data = simulate(n, p, True)[2].assign(site=np.arange(n) % 20)
+    rare = data.assign(site=np.where(data.index < 10, data.index, 10 + data.site % 10))
+    model = lm("x0 ~ . - site + factor(site)")
+    return [partial(bootstrap, model, each, 200, seed=1) for each in (rare, data)]
+
+
 def bootstrap_and_optimism(n, p):
     run = partial(bootstrap, LOGISTIC, simulate(n, p, True)[2], 200, seed=1)
     return lambda: optimism(run(), metrics=["auc", "brier", "calibration_slope"]), run
@@ -124,8 +134,8 @@ def growth(n, p):
 
 
 ROWS = [
-    Row("lm, 10-fold, 1,000,000 × 20", "`Ridge`", partial(linear_kfold, 1_000_000, 20), 4),
-    Row("lm, leave-one-out, 1,000,000 × 20", "`RidgeCV`", partial(linear_loo, 1_000_000, 20), 1),
+    Row("lm, 10-fold, 1,000,000 × 20", "`Ridge`", partial(linear_kfold, 1_000_000, 20), 4, MEGABYTES_FOR_A_MILLION),
+    Row("lm, leave-one-out, 1,000,000 × 20", "`RidgeCV`", partial(linear_loo, 1_000_000, 20), 1, MEGABYTES_FOR_A_MILLION),
     Row("logistic, 10-fold, 200,000 × 20", "`LogisticRegression`", partial(logistic_kfold, 200_000, 20), 4),
     Row("logistic, leave-one-out, 2,000 × 10", "`LogisticRegression`", partial(logistic_loo, 2_000, 10), 50),
     Row("logistic, 10 × 10-fold, 500 × 8", "`LogisticRegression`", partial(logistic_repeated, 500, 8), 15),
@@ -149,6 +159,12 @@ ROWS = [
         "itself without that level",
         partial(loo_with_a_rare_level, 2_000, 10),
         0.1,
+    ),
+    Row(
+        "lm, 200 resamples, 2,000 × 10, with 20 sites of which 10 have one row",
+        "itself with sites of one size",
+        partial(bootstrap_with_rare_levels, 2_000, 10),
+        0.4,
     ),
     Row(
         "`bootstrap`, then `optimism` of AUC, Brier score and slope, 2,000 × 10",
