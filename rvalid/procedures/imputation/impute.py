@@ -23,6 +23,7 @@ from rvalid.models.base.wrappers import Wrapped, Wrapper
 from rvalid.models.base.written_rules import HasRule, rule_of
 from rvalid.procedures.base_models import base_models, train_together, wrapped
 from rvalid.procedures.imputation.columns import Predictor, learn_columns, read, written
+from rvalid.procedures.imputation.compatible import substantive_model
 from rvalid.procedures.imputation.imputers import Imputation, Imputer, by_draws, by_regression, by_typical
 from rvalid.procedures.imputation.indicators import Flagged, indicators_for, with_flags, with_indicator_terms
 from rvalid.procedures.imputation.pooling import PooledFit
@@ -135,7 +136,8 @@ class ImputingModel(Wrapper):
         if self.m > 1:
             groupings = list(clusters_of(self.inner, sample.table).values())
             response = _response_columns(self.inner, sample)
-            return by_draws(columns, values, response, self.m, self._seed(sample), groupings)
+            model = substantive_model(self.inner, sample, columns, values, response)
+            return by_draws(columns, values, response, self.m, self._seed(sample), groupings, model)
         learn = by_regression if self.method == "regression" else by_typical
         return [learn(columns, values)]
 
@@ -216,7 +218,8 @@ def impute(
     m
         Above 1, that many imputations are drawn by chained equations, whatever the `method`. Their fits share their
         knots and their selected terms, and are pooled by Rubin's rules. The response helps to impute training rows
-        only. After a single imputation there are no standard errors.
+        only, in keeping with the formula's interactions and curves. After a single imputation there are no standard
+        errors.
     indicator
         Whether a column `x` with gaps in the training rows adds a term `x_missing` to the model.
     seed

@@ -14,6 +14,7 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.procedures.imputation.columns import Predictor, with_typical
+from rvalid.procedures.imputation.compatible import SubstantiveModel, choose
 from rvalid.procedures.imputation.regressions import ImputationModel, regress
 
 _LEAST_ROWS_PER_CLUSTER = 1.5
@@ -93,6 +94,21 @@ class _WorkingMatrix:
             regression.best(x) if random is None else regression.draw(x, random.uniform(_LEAST_UNIFORM, 1, len(gaps)))
         )
 
+    def candidates(self, j: int, gaps: Ints, count: int, seen: Floats, random: np.random.Generator) -> Floats:
+        """So many draws for each gap in column j, from a regression on all the rows as they are now filled.
+
+        A number takes another row's residual, so a skewed column stays skewed. One out of range is NaN.
+        """
+        every, column = np.arange(self.values.shape[1]), self._columns[j]
+        used, regression = self.regress(j, every, random)
+        if column.classes is not None:
+            x = self.at(used, np.tile(gaps, count))
+            return regression.draw(x, random.uniform(_LEAST_UNIFORM, 1, count * len(gaps))).reshape(count, -1)
+        means = regression.best(self.at(used, every))
+        drawn = means[gaps] + random.choice(self.values[j] - means, (count, len(gaps)))
+        is_outside = column.keeps_to_range & ((drawn < np.nanmin(seen)) | (drawn > np.nanmax(seen)))
+        return np.where(is_outside, np.nan, drawn)
+
     def draw_for_clusters(self, j: int, given: Floats, codes: Ints, random: np.random.Generator) -> Floats:
         """One value of column j for each cluster: that which its rows were `given`, or else a draw from a regression
         on the clusters' means, as by mice's 2lonly methods."""
@@ -164,13 +180,20 @@ def by_regression(columns: Sequence[Predictor], values: Floats) -> Imputation:
 
 
 def by_draws(
-    columns: Sequence[Predictor], values: Floats, response: Floats, m: int, seed: int, groupings: Sequence[Ints] = ()
+    columns: Sequence[Predictor],
+    values: Floats,
+    response: Floats,
+    m: int,
+    seed: int,
+    groupings: Sequence[Ints] = (),
+    model: SubstantiveModel | None = None,
 ) -> list[Imputation]:
     """Multiple imputation by chained equations. `response` has a row for each column that stands for the response.
 
     Training rows are drawn given their response, without which the coefficients would shrink towards 0. Other rows
     are drawn from regressions that lack it, at evenly spaced quantiles, whose average varies less than chance ones.
     A column that is constant within the clusters of one of the `groupings` stays so in the training rows.
+    With a `model`, the training rows are then drawn again, so as to agree with its interactions and curves.
     """
     random = np.random.default_rng(seed % 2**32)
     spread = response.std(axis=1, keepdims=True)
@@ -180,6 +203,8 @@ def by_draws(
     imputations = []
     for i in range(m):
         completed = _complete(columns, values, helpers, random, groupings)
+        if model is not None:
+            completed = _in_keeping_with(model, values, completed, random, groupings)
         imputations.append(
             Imputation(completed, ChainedEquations(columns, completed, np.ones(values.shape, bool), uniforms[..., i]))
         )
@@ -203,6 +228,21 @@ def _complete(
                 matrix.put(j, rows, matrix.draw_for_clusters(j, values[j], codes, random)[codes[rows]])
             else:
                 matrix.put(j, rows, matrix.guesses(j, seen[j], rows, random))
+    return matrix.values
+
+
+def _in_keeping_with(
+    model: SubstantiveModel, values: Floats, start: Floats, random: np.random.Generator, groupings: Sequence[Ints]
+) -> Floats:
+    gaps = {j: rows for j, rows in _gap_rows(values).items() if _owning_clusters(values[j], groupings) is None}
+    matrix = _WorkingMatrix(model.predictors, start)
+    with np.errstate(all="ignore"):
+        draws = model.draw(matrix.values, [], random)
+        for _ in range(SWEEPS):
+            draws = model.draw(matrix.values, draws, random)
+            for j, rows in gaps.items():
+                offered = matrix.candidates(j, rows, model.candidates(len(rows)), values[j], random)
+                matrix.put(j, rows, choose(model, draws, matrix.values, j, rows, offered, random))
     return matrix.values
 
 
