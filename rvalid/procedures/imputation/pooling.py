@@ -15,7 +15,15 @@ from rvalid.families import Family
 from rvalid.fits.tidy import is_inference
 from rvalid.formula.syntax import Node, names_in
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.abilities import HasCoefficients, HasImputedFits, HasInference, HasLink, HasRandomEffects
+from rvalid.models.base.abilities import (
+    HasCoefficients,
+    HasImputedFits,
+    HasInference,
+    HasLink,
+    HasRandomEffects,
+    WrapsOutOfBag,
+)
+from rvalid.models.base.fold_results import out_of_bag_means
 from rvalid.models.base.model import Model
 from rvalid.models.base.printing import coefficient_lines
 from rvalid.models.base.recalibrating import HasOwnRecalibration
@@ -30,7 +38,15 @@ from rvalid.rules.rule import Rule
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PooledFit(
-    Trained, HasCoefficients, HasImputedFits, HasInference, HasLink, HasOwnRecalibration, HasRandomEffects, HasRule
+    Trained,
+    HasCoefficients,
+    HasImputedFits,
+    HasInference,
+    HasLink,
+    HasOwnRecalibration,
+    HasRandomEffects,
+    HasRule,
+    WrapsOutOfBag,
 ):
     """It has an ability if its fits do. A row with no gap is predicted by the mean coefficients, which it prints.
 
@@ -49,7 +65,7 @@ class PooledFit(
         return cls(design=fits[0].design, notes=notes, choices=choices, fits=fits, family=family)
 
     def can(self, ability: type[Ability]) -> Ability | None:
-        all_can = ability is HasImputedFits or len(self._each(ability)) == len(self.fits)
+        all_can = ability in (HasImputedFits, WrapsOutOfBag) or len(self._each(ability)) == len(self.fits)
         return self if isinstance(self, ability) and all_can else None
 
     def _each(self, ability: type[Ability]) -> list[Ability]:
@@ -63,6 +79,10 @@ class PooledFit(
         if len(complete):
             predicted[complete] = self._by_mean_coefficients(table.take(complete))
         return predicted
+
+    def out_of_bag_means(self, table: Table) -> Floats | None:
+        found = [means for fit in self.fits if (means := out_of_bag_means(fit, table)) is not None]
+        return np.ma.masked_invalid(found).mean(axis=0).filled(np.nan) if found else None
 
     def _has_gaps(self, table: Table) -> Mask:
         names = {name for fit in self.fits for node in fit.final.needs() for name in names_in(node)}

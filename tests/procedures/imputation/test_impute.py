@@ -192,3 +192,11 @@ def test_the_random_effects_of_several_imputations_are_averaged():
     spreads = first.random_parameters().estimate + second.random_parameters().estimate
     same(tidy(fit, effects="ran_pars").estimate, spreads / 2)
     same(predict(fit, {"weight": [3000]}, random_effects=False), [coef(fit) @ [1, 3000]])
+
+
+def test_forests_of_several_imputations_are_scored_out_of_bag():
+    random = np.random.default_rng(3)
+    noise = pd.DataFrame(random.normal(size=(200, 3)), columns=["a", "b", "c"])
+    noise = noise.mask(noise > 1.5).assign(y=random.integers(0, 2, 200))
+    fit = impute(random_forest("y ~ .", ntree=20), m=2, seed=1, data=noise)
+    assert auc(fit).estimate.item() == pytest.approx(0.5, abs=0.12)
