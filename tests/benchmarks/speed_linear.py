@@ -135,7 +135,9 @@ def growth(n, p):
 
 ROWS = [
     Row("lm, 10-fold, 1,000,000 × 20", "`Ridge`", partial(linear_kfold, 1_000_000, 20), 4, MEGABYTES_FOR_A_MILLION),
-    Row("lm, leave-one-out, 1,000,000 × 20", "`RidgeCV`", partial(linear_loo, 1_000_000, 20), 1, MEGABYTES_FOR_A_MILLION),
+    Row(
+        "lm, leave-one-out, 1,000,000 × 20", "`RidgeCV`", partial(linear_loo, 1_000_000, 20), 1, MEGABYTES_FOR_A_MILLION
+    ),
     Row("logistic, 10-fold, 200,000 × 20", "`LogisticRegression`", partial(logistic_kfold, 200_000, 20), 4),
     Row("logistic, leave-one-out, 2,000 × 10", "`LogisticRegression`", partial(logistic_loo, 2_000, 10), 50),
     Row("logistic, 10 × 10-fold, 500 × 8", "`LogisticRegression`", partial(logistic_repeated, 500, 8), 15),

@@ -127,7 +127,7 @@ class NewtonSolver:
 
     def _activate(self, wanted: Mask, is_off: Mask) -> None:
         missing = wanted & ~self._is_active
-        fits = missing.any(axis=1).nonzero()[0].tolist()
+        fits = np.flatnonzero(missing.any(axis=1)).tolist()
         if not fits:
             return
         # Copies of a column have the same gradient, to well within single precision.
