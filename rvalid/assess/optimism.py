@@ -7,7 +7,6 @@ import pandas as pd
 from rvalid.arguments import Metrics, fraction, optional_threshold
 from rvalid.assess.chosen_metrics import held_out_and_metrics
 from rvalid.intervals.bootstrap import Correction, corrections
-from rvalid.metrics.cases import Cases
 from rvalid.results.stacking import stack
 from rvalid.results.validation import Validation, runs_of
 
@@ -50,14 +49,13 @@ def optimism(
     by_model, chosen = held_out_and_metrics(x, metrics)
     tables = []
     for held_out in by_model:
-        left_out = held_out.pooled(threshold)
-        rows = [_row(each, left_out, level) | dict(held_out.keys) for each in corrections(held_out, chosen, threshold)]
+        rows = [_row(each, level) | dict(held_out.keys) for each in corrections(held_out, chosen, threshold)]
         tables.append((held_out.label, pd.DataFrame(rows)))
     return stack(tables, level)
 
 
-def _row(correction: Correction, left_out: Cases, level: float) -> dict[str, Any]:
-    interval = correction.interval(left_out, level)
+def _row(correction: Correction, level: float) -> dict[str, Any]:
+    interval = correction.interval(level)
     return {
         "metric": correction.metric.name,
         "apparent": correction.apparent,

@@ -73,12 +73,14 @@ def resampled_and_original(held_out: HeldOut) -> Iterator[tuple[Ints, HeldOut, H
 class Correction(NamedTuple):
     """The bootstrap's values of one metric. `gaps` has each resample's value on itself less that on the original rows.
 
-    `no_information` is the value of predictions that are unrelated to the responses.
+    `oob` is the value of the cases that were `left_out`, and `no_information` that of predictions that are unrelated
+    to the responses.
     """
 
     metric: Metric
     apparent: float
     gaps: Floats
+    left_out: Cases
     oob: float
     no_information: float
     subtracts_optimism: bool
@@ -122,11 +124,11 @@ class Correction(NamedTuple):
         rate = float(np.clip((self.oob - self.apparent) / room, 0, 1))
         return self.boot632 + rate * room * (1 - _IN_BAG) * _IN_BAG * rate / (1 - (1 - _IN_BAG) * rate)
 
-    def interval(self, left_out: Cases, level: float) -> Interval:
+    def interval(self, level: float) -> Interval:
         """Harrell's correction falls short with few rows, and out-of-bag values overshoot: .632+ lies beyond either."""
-        variance = _at_least_that_of(self.gaps, scoring_variance(self.metric, left_out))
-        name = qualified(self.method, left_out)
-        return interval_about([self.corrected, self.boot632plus], self.metric, left_out, variance, level, name)
+        variance = _at_least_that_of(self.gaps, scoring_variance(self.metric, self.left_out))
+        name = qualified(self.method, self.left_out)
+        return interval_about([self.corrected, self.boot632plus], self.metric, self.left_out, variance, level, name)
 
 
 def corrections(held_out: HeldOut, metrics: Sequence[Metric], threshold: float | None) -> list[Correction]:
@@ -143,7 +145,7 @@ def corrections(held_out: HeldOut, metrics: Sequence[Metric], threshold: float |
         if metric.form == "sum":
             oob *= population(fitted) / population(left_out)
         apparent = pooled_estimate(metric, fitted)
-        found.append(Correction(metric, apparent, gaps[i], oob, unrelated[i], subtracts_optimism(held_out)))
+        found.append(Correction(metric, apparent, gaps[i], left_out, oob, unrelated[i], subtracts_optimism(held_out)))
         if found[-1].is_withheld and np.isfinite(apparent):
             warn(
                 f"There is no corrected {metric.words} for {clip(str(held_out.label))!r}, because only "
@@ -173,14 +175,15 @@ class Optimism(Method):
     def _estimates(
         self, held_out: HeldOut, metrics: Sequence[Metric], threshold: float | None, level: float
     ) -> list[Estimate]:
-        cases = held_out.pooled(threshold)
         found = []
         for each in corrections(held_out, metrics, threshold):
             if self.naive:
                 centre = float(np.clip(each.corrected, *each.metric.limits))
-                found.append(Estimate(each.corrected, Independent().interval(each.metric, cases, centre, level)))
+                found.append(
+                    Estimate(each.corrected, Independent().interval(each.metric, each.left_out, centre, level))
+                )
             else:
-                found.append(Estimate(each.corrected, each.interval(cases, level)))
+                found.append(Estimate(each.corrected, each.interval(level)))
         return found
 
     def difference(self, held_out: HeldOut, reference: HeldOut, metric: Metric, threshold: float | None) -> Difference:
@@ -191,10 +194,9 @@ class Optimism(Method):
             return test._replace(estimate=estimate, difference=difference)
         if not np.isfinite(difference):
             return Difference(estimate, difference)
-        cases = held_out.pooled(threshold)
-        scoring = scoring_variance(metric, cases, reference.pooled(threshold))
+        scoring = scoring_variance(metric, mine.left_out, theirs.left_out)
         variance = _at_least_that_of(mine.gaps - theirs.gaps, scoring)
-        name, words = qualified("optimism", cases), f"a paired test with {self.words}"
+        name, words = qualified("optimism", mine.left_out), f"a paired test with {self.words}"
         return Difference(estimate, difference, variance.std_error, variance.finite_df, name, words)
 
     def sentences(self, held_out: HeldOut, metrics: Sequence[Metric], level: str) -> str:
