@@ -14,7 +14,8 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
 from rvalid.censoring.kaplan_meier import KaplanMeier
-from rvalid.censoring.risk_sets import COMPETING, EVENT, RiskSets, long_runs, run_sums, sort_with_order
+from rvalid.censoring.lower_ranks import Ranks, weight_below
+from rvalid.censoring.risk_sets import COMPETING, EVENT, RiskSets, run_sums, sort_with_order
 
 
 class _OrderedPairs:
@@ -29,7 +30,7 @@ class _OrderedPairs:
         self._place, self._order = sort_with_order(place)
         self._stratum = sets.stratum_of_case[self._order]
         self._edges = np.searchsorted(self._stratum, np.arange(sets.strata + 1))
-        self._rank = _ranks_within(risk[self._order], self._edges)
+        self._ranks = Ranks.within(risk[self._order], self._edges)
         self._weight, self._as_first, self._as_second = (each[self._order] for each in (weight, as_first, as_second))
         self._firsts = np.flatnonzero(self._as_first)
 
@@ -39,7 +40,7 @@ class _OrderedPairs:
         firsts = self._firsts
         start = np.cumsum(np.bincount(self._place))[self._place[firsts]]
         end = self._edges[self._stratum[firsts] + 1]
-        return _weight_below(self._rank, self._weight * self._as_second, self._rank[firsts], start, end)
+        return weight_below(self._ranks.own, self._weight * self._as_second, self._ranks.take(firsts), start, end)
 
     def totals(self) -> Floats:
         """Two rows, with a column for each stratum: the weight of the concordant pairs, and of all."""
@@ -52,7 +53,7 @@ class _OrderedPairs:
         start = np.searchsorted(firsts, self._edges)[self._stratum]
         end = np.searchsorted(self._place[firsts], self._place)
         weights = (self._weight * self._as_first)[firsts]
-        lower, everyone = _weight_below(self._rank[firsts], weights, self._rank, start, end)
+        lower, everyone = weight_below(self._ranks.own[firsts], weights, self._ranks, start, end)
         in_order = self._as_second * np.array([everyone - lower, everyone])
         in_order[:, firsts] += self._as_first[firsts] * np.array(self._later)
         found = np.empty_like(in_order)
@@ -125,54 +126,3 @@ class Concordance:
         estimate = self.concordant.sum() / pairs
         concordant, comparable = self.by_case
         return float(estimate), float(np.linalg.norm(self.weight * (concordant - estimate * comparable)) / pairs)
-
-
-def _ranks_within(values: Floats, edges: Ints) -> Ints:
-    """Each value's place among the distinct values of its run. Small ranks have few digits to work through."""
-    order = np.arange(len(values))
-    for run in long_runs(edges):
-        order[run] = run.start + values[run].argsort()
-    ordered = values[order]
-    rising = np.zeros(len(values), np.intp)
-    np.cumsum(ordered[1:] != ordered[:-1], out=rising[1:])
-    ranks = np.empty(len(values), np.intp)
-    ranks[order] = rising - np.repeat(rising.take(edges[:-1], mode="clip"), np.diff(edges))
-    return ranks
-
-
-def _weight_below(ranks: Ints, weights: Floats, limit: Ints, start: Ints, end: Ints) -> tuple[Floats, Floats]:
-    """For each range of positions, the weight of the ranks under its limit, with ties counting half, and of all.
-
-    This is a wavelet matrix (Claude and Navarro 2012). Each pass splits the ranks stably by one binary digit, from
-    the highest, and narrows each range to the ranks that so far agree with its limit.
-    """
-    ranges = np.array([start, end])
-    everyone = _range_sums(weights, ranges)
-    is_weighted = bool((weights != 1).any())
-    below = np.zeros(len(limit))
-    zeros_before = np.zeros(len(ranks) + 1, np.intp)
-    digits = int(max(ranks.max(initial=0), limit.max(initial=0))).bit_length()
-    for digit in reversed(range(digits)):
-        is_zero = (ranks & (1 << digit)) == 0
-        limit_is_one = (limit >> digit) & 1
-        np.cumsum(is_zero, out=zeros_before[1:])
-        zeros = zeros_before[-1]
-        order = np.concatenate([is_zero.nonzero()[0], (~is_zero).nonzero()[0]])
-        ranks = ranks.take(order)
-        among_zeros = zeros_before.take(ranges)
-        if is_weighted:
-            weights = weights.take(order)
-            below += limit_is_one * _range_sums(weights[:zeros], among_zeros)
-        else:
-            below += limit_is_one * (among_zeros[1] - among_zeros[0])
-        # Among the ones, a position p becomes zeros + p - zeros_before[p]. Multiplying is quicker than np.where.
-        ranges += zeros - 2 * among_zeros
-        ranges *= limit_is_one
-        ranges += among_zeros
-    return below + _range_sums(weights, ranges) / 2, everyone
-
-
-def _range_sums(values: Floats, ranges: Ints) -> Floats:
-    so_far = np.zeros(len(values) + 1)
-    np.cumsum(values, out=so_far[1:])
-    return np.asarray(so_far[ranges[1]] - so_far[ranges[0]])
