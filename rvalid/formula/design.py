@@ -51,6 +51,11 @@ class Design:
     names: tuple[str, ...]
     widths: tuple[int, ...] = ()
 
+    @property
+    def learns_from_rows(self) -> bool:
+        """Whether other training rows, with the same levels, would give other columns."""
+        return any(effect != "levels" for effects in self.effects.values() for effect in effects.values())
+
     def term_positions(self) -> dict[str, Ints]:
         """Each term's label, with the positions of its columns."""
         edges = np.cumsum([1 if self.terms.intercept else 0, *self.widths])

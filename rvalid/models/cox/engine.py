@@ -93,9 +93,15 @@ class CoxSolution:
         return bool(np.any(self.data.weight != np.floor(self.data.weight)))
 
     @cached_property
+    def information(self) -> Floats:
+        """About the coefficients of the `basis`."""
+        with np.errstate(all="ignore"):
+            return self.likelihood.information(self.basis)
+
+    @cached_property
     def _basis_covariance(self) -> Floats:
         with np.errstate(all="ignore"):
-            inverse = safe_inverse(self.likelihood.information(self.basis))
+            inverse = safe_inverse(self.information)
         if not self.is_robust:
             return inverse
         changes = inverse @ (self.likelihood.score_residuals(self.basis) * self.data.weight)
@@ -118,6 +124,13 @@ class CoxSolution:
         """Log hazard ratios against the centre of each row's stratum, on which the baseline hazard is measured."""
         linear = combine(self.centred(columns, stratum)[self.kept], self.beta[:, None])
         return np.asarray(linear + offset - _of_rows(self._centres[-1], stratum))
+
+    def linear_after(self, changes: Floats) -> Floats:
+        """The training rows' log hazard ratios after each of some changes to the coefficients of the `basis`."""
+        betas = self.beta + changes @ self._from_basis.T
+        return (
+            combine(self.centred(self.data.columns, self.data.stratum)[self.kept], betas.T[:, :, None]) + self._offset
+        )
 
     def centred(self, columns: Floats, stratum: Ints) -> Floats:
         return columns - _of_rows(self._centres[:-1], stratum)

@@ -1,8 +1,8 @@
 """Cox's proportional hazards model."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from rvalid.formula.terms import Terms
 from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
 from rvalid.models.base.aliasing import fit_notes
+from rvalid.models.base.fold_results import FoldResults, Want
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.model_functions import model_function
@@ -20,11 +21,13 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
 from rvalid.models.cox.competing import TrainedCompetingRisks
 from rvalid.models.cox.engine import CoxData, CoxSolution
+from rvalid.models.cox.folds import solve_folds
 from rvalid.models.cox.strata import Strata
 from rvalid.models.cox.trained import TrainedCox, as_seen_by, predictors
 from rvalid.responses.follow_up import Horizons, checked_horizon, written
 from rvalid.responses.response import Response
 from rvalid.responses.survival import Survival, survival_response
+from rvalid.splits.folds import Splits
 
 _MONOTONE = (
     "A coefficient may be infinite{where}: the likelihood has no maximum, as when a level has no events. Its "
@@ -76,6 +79,19 @@ class Cox(ProportionalHazards):
     def kind(self, setting: Setting) -> str:
         each = " of each cause" if isinstance(setting.response, Survival) and setting.response.states else ""
         return f"a Cox proportional hazards model{each} (Efron's method for tied times)"
+
+    def shortcut(self, sample: Sample, splits: Splits, want: Want, tick: Callable[[int], Any]) -> FoldResults | str:
+        if want == "coefficients":
+            return "each fold's coefficients come from its own fit"
+        try:
+            full = self.train(sample)
+        except RvalidError:
+            return "the model cannot be fitted to all the rows"
+        if full.design.learns_from_rows:
+            return "a term learns from the training rows"
+        if full.notes or full.strata.names or len(full.causes) > 1 or not len(full.solution.beta):
+            return "the shortcut is for one cause, one stratum and finite coefficients"
+        return solve_folds(full.solution, full.horizons, splits, want == "everywhere", tick)
 
     def primed(self, sample: Sample) -> Self:
         finite = [each for each in self.train(sample).causes if not each.notes]

@@ -32,7 +32,7 @@ def search_folds(
 ) -> FoldResults | str:
     """Predictions for the test rows of the folds whose columns are those of all the rows."""
     variables, design = model.learn(sample)
-    if any(effect != "levels" for effects in design.effects.values() for effect in effects.values()):
+    if design.learns_from_rows:
         return "a term learns from the training rows"
     columns = with_response(design, variables, sample.response.values)
     weights = model.fitting_weights(sample)
