@@ -15,7 +15,7 @@ from rvalid.metrics.cases import Cases
 from rvalid.metrics.pooling import defined_mean
 from rvalid.metrics.ranks import class_sizes
 from rvalid.results.held_out import HeldOut
-from rvalid.results.sources import Source, Vectors, events_of, held_out_of
+from rvalid.results.sources import Source, Vectors, held_out_of
 from rvalid.results.stacking import stack_scored
 
 
@@ -97,7 +97,8 @@ def _rates(tables: Floats) -> Floats:
 
 def with_both_classes(x: Any, predicted: Any, event: Any, purpose: str) -> list[HeldOut]:
     """Each model's view of each event, for a verb that needs cases with the event and without."""
-    views = [view.counted() for view in events_of(x, predicted, event, purpose)]
+    by_model = held_out_of(x, predicted, event, classes=True)
+    views = [view.counted() for held_out in by_model for view in held_out.as_events(purpose)]
     mixed = [view for view in views if np.ptp(view.cases("all").actual) > 0]
     for view in views:
         # Of several classes, one that no test row has merely goes without a curve.

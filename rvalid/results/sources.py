@@ -88,13 +88,3 @@ def _with_weight(held_out: HeldOut, model: Model, sample: Sample) -> HeldOut:
     """Without the rows of zero weight, which are no part of the data that were fitted."""
     kept = rows_with_weight(held_out.row, [part.prior_weights(sample.table) for part in model.parts()])[0]
     return held_out if len(kept) == len(held_out.row) else held_out.take(np.isin(held_out.row, kept))
-
-
-def events_of(x: Any, predicted: Any, event: Any, purpose: str, probabilities: bool = False) -> list[HeldOut]:
-    """For a verb on an event against the rest: each model's view of each event that its response has."""
-    found = []
-    for held_out in held_out_of(x, predicted, event, classes=True):
-        found += held_out.as_events(purpose)
-        if probabilities:
-            held_out.require_probabilities(purpose)
-    return found

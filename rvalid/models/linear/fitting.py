@@ -101,7 +101,7 @@ def _at_full_rank(training: _TrainingRows, matrix: CentredMatrix) -> GlmSolution
     found = find_maximum(problem)
     if found is None or not matrix.is_clearly_of_full_rank(found, training.tolerance):
         return None
-    beta = matrix.model_coefficients(found.beta, training.design, training.variables)
+    beta = matrix.model_coefficients(found.beta, training.design)
     return _as_solution(problem, found)._replace(beta=beta)
 
 

@@ -35,12 +35,6 @@ def columns_of(terms: list[Coded], variables: Variables) -> Iterator[Any]:
         yield from term_columns(term, variables)
 
 
-def term_widths(design: Design, variables: Variables) -> dict[Coded, int]:
-    """The number of columns that each term makes."""
-    one_row = {label: value.take(slice(1)) for label, value in variables.items()}
-    return {term: len(list(term_columns(term, one_row))) for term in design.coded}
-
-
 @dataclass(frozen=True, eq=False)
 class CentredMatrix:
     """`columns` holds the constant, if one is needed, and then the terms' columns, each less its `shifts`.
@@ -94,7 +88,7 @@ class CentredMatrix:
         total = combine(self.columns, beta[self.levels :])
         return total if self.codes is None else total + beta[self.codes]
 
-    def model_coefficients(self, beta: Floats, design: Design, variables: Variables) -> Floats:
+    def model_coefficients(self, beta: Floats, design: Design) -> Floats:
         """The same fit on the design's own columns, provided that the terms were laid out in their order."""
         slopes = beta[self.levels :].copy()
         constant = -self.shifts @ slopes
@@ -110,8 +104,7 @@ class CentredMatrix:
             intercept, effects = np.split(
                 np.linalg.solve(np.column_stack([np.ones(self.levels), contrasts]), effects), [1]
             )
-        widths = term_widths(design, variables)
-        before = sum(widths[term] for term in design.coded[: design.coded.index(wide)])
+        before = sum(design.widths[: design.coded.index(wide)])
         return np.concatenate([intercept, slopes[:before], effects, slopes[before:]])
 
     def is_clearly_of_full_rank(self, found: NewtonSolution, tolerance: float) -> bool:

@@ -12,7 +12,6 @@ from statsmodels.regression import linear_model
 
 from rvalid.formula.terms import Term
 from rvalid.models.linear.estimates import GlmEstimates
-from rvalid.models.linear.model_matrix import term_widths
 from rvalid.models.linear.statsmodels_fit import statsmodels_family
 from rvalid.threads import captured_warnings
 
@@ -55,7 +54,7 @@ def _least_squares(fit: GlmEstimates, y: pd.Series, x: pd.DataFrame) -> Any:
         kind = linear_model.RegressionResults
     model.data = DataWithTerms(y, x, hasconst=constant)
     owners: list[Term] = [()] if constant else []
-    for term, width in term_widths(fit.design, fit.variables).items():
+    for term, width in zip(fit.design.coded, fit.design.widths, strict=True):
         owners += [tuple(label for label, _ in term)] * width
     model.data.widths = dict(Counter(owners[j] for j in fit.kept))
     model.rank = len(fit.beta)
