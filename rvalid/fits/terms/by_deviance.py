@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
-from rvalid.errors import RvalidError
-from rvalid.fits.terms.statistics import changes, f_test, likelihood_ratio_test
+from rvalid.fits.terms.statistics import changes, f_test, likelihood_ratio_test, uses_f
 from rvalid.models.base.term_tests import HasDeviance
 
 
@@ -54,7 +53,7 @@ def dropping(fit: HasDeviance, terms: Sequence[str], test: str | None) -> pd.Dat
         ratio = n * np.log1p(loss / deviance[0]) if fit.family.name == "gaussian" else loss / fit.test_dispersion()
         aic = _aic(fit, deviance[0], df_residual[0]) + ratio - 2 * df
     df[0] = loss[0] = np.nan
-    if _uses_f(fit, test):
+    if uses_f(fit.family, test):
         # Here R takes the dispersion from the deviance, though its anova takes Pearson's.
         tests = f_test(loss, df, deviance[0] / (df_residual[0] or np.nan), df_residual[0])
     else:
@@ -73,16 +72,7 @@ def _aic(fit: HasDeviance, deviance: float, df_residual: float) -> float:
 
 
 def _tests(fit: HasDeviance, gain: Floats, df: Floats, df_residual: float, test: str | None) -> dict[str, Floats]:
-    if _uses_f(fit, test):
+    if uses_f(fit.family, test):
         return f_test(gain, df, fit.test_dispersion(), df_residual)
     with np.errstate(all="ignore"):
         return likelihood_ratio_test(gain / fit.test_dispersion(), df)
-
-
-def _uses_f(fit: HasDeviance, test: str | None) -> bool:
-    if test == "F" and not fit.family.has_dispersion:
-        raise RvalidError(
-            f"An F test needs an estimated dispersion, and the {fit.family.words} family has none. Leave test= out, "
-            "or use a quasi family."
-        )
-    return fit.family.has_dispersion and test in (None, "F")

@@ -9,13 +9,12 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.families import Family
 from rvalid.fits.given_fits import NamedFits, able, both
-from rvalid.fits.terms.statistics import changes, f_test, likelihood_ratio_test
+from rvalid.fits.terms.nesting import ADVICE, OUTSIDE
+from rvalid.fits.terms.statistics import changes, f_test, likelihood_ratio_test, uses_f
 from rvalid.models.base.model import Fit
 from rvalid.models.base.smooth_terms import HasSmooths, PenalisedDeviance
 from rvalid.models.base.term_tests import HasDeviance
 
-_ELSE = "Compare them by cv and compare, or by AIC."
-_OUTSIDE = 1e-6  # The share of a column that other columns must leave for it to lie outside them, beyond rounding.
 _APPROXIMATE = "The p-values are approximate, since the smoothness was chosen from the data."
 
 
@@ -34,15 +33,13 @@ def between(named: NamedFits, test: str | None) -> pd.DataFrame:
     for (first, a), (second, b) in pairwise(named):
         is_alike = a.sample.response.same_values(b.sample.response) and np.array_equal(_weights(a), _weights(b))
         if not is_alike or len(set(families)) > 1:
-            raise RvalidError(f"{both(first, second)} must have the same response, weights, family and link. {_ELSE}")
+            raise RvalidError(f"{both(first, second)} must have the same response, weights, family and link. {ADVICE}")
         if not (_lies_within(a, b) or _lies_within(b, a)):
-            raise RvalidError(f"{both(first, second)} are not nested: neither is a special case of the other. {_ELSE}")
-    if test == "F" and not families[0].has_dispersion:
-        raise RvalidError(f"An F test needs an estimated dispersion, and the {families[0].words} family has none.")
+            raise RvalidError(f"{both(first, second)} are not nested: neither is a special case of the other. {ADVICE}")
     deviance, df_residual, dispersion = np.transpose(measured)
     df, gain = -changes(df_residual), -changes(deviance)
     largest = int(np.argmin(df_residual))
-    if families[0].has_dispersion and test in (None, "F"):
+    if uses_f(families[0], test):
         tests = f_test(gain * np.sign(df), np.abs(df), dispersion[largest], df_residual[largest])
     else:
         tests = likelihood_ratio_test(gain * np.sign(df) / dispersion[largest], np.abs(df))
@@ -73,7 +70,7 @@ def _lies_within(small: Fit, large: Fit) -> bool:
     wanted = np.vstack([inner, inner_offset - outer_offset]).T
     basis = outer.T / np.maximum(np.linalg.norm(outer, axis=1), np.finfo(float).tiny)
     left = wanted - basis @ np.linalg.lstsq(basis, wanted, rcond=None)[0]
-    return bool(np.all(np.linalg.norm(left, axis=0) <= _OUTSIDE * np.linalg.norm(wanted, axis=0)))
+    return bool(np.all(np.linalg.norm(left, axis=0) <= OUTSIDE * np.linalg.norm(wanted, axis=0)))
 
 
 def _parts(fit: Fit) -> tuple[Floats, Floats, Floats, list[set[str]]]:

@@ -12,8 +12,8 @@ from rvalid.fits.given_fits import both
 from rvalid.models.base.term_tests import HasTerms
 from rvalid.models.mixed.terms import random_terms
 
-_ELSE = "Compare them by cv and compare, or by AIC."
-_OUTSIDE = 1e-6
+ADVICE = "Compare them by cv and compare, or by AIC."
+OUTSIDE = 1e-6
 """The share of a column that other columns must leave unexplained for it to lie outside them, beyond rounding."""
 
 
@@ -24,13 +24,13 @@ def check_nested(fits: Sequence[tuple[Any, HasTerms]]) -> None:
         if not a.sample.response.same_values(b.sample.response):
             raise RvalidError(f"{names} model different responses, or have their rows in another order.")
         if not _same_distribution(a, b):
-            raise RvalidError(f"{names} differ in their distribution or link, so no test can compare them. {_ELSE}")
+            raise RvalidError(f"{names} differ in their distribution or link, so no test can compare them. {ADVICE}")
         if not np.array_equal(a.model.row_weights(a.sample), b.model.row_weights(b.sample)):
             raise RvalidError(f"{names} have different weights, so no test can compare them.")
         if set(a.design.terms.strata) != set(b.design.terms.strata):
             raise RvalidError(f"{names} have different strata, so their partial likelihoods cannot be compared.")
         if not (_lies_within(a, b) or _lies_within(b, a)):
-            raise RvalidError(f"{names} are not nested: neither is a special case of the other. {_ELSE}")
+            raise RvalidError(f"{names} are not nested: neither is a special case of the other. {ADVICE}")
 
 
 def _same_distribution(a: HasTerms, b: HasTerms) -> bool:
@@ -48,7 +48,7 @@ def _lies_within(small: HasTerms, large: HasTerms) -> bool:
     wanted = _unit_length(np.vstack([inner, inner_offset - outer_offset])).T
     basis = _unit_length(outer).T
     solution, _, rank, _ = np.linalg.lstsq(basis, wanted, rcond=None)
-    if np.linalg.norm(wanted - basis @ solution, axis=0).max() > _OUTSIDE:
+    if np.linalg.norm(wanted - basis @ solution, axis=0).max() > OUTSIDE:
         return False
     # Nor may the smaller have a parameter of another kind that the larger lacks, such as a theta or a correlation.
     more_columns = rank - np.linalg.matrix_rank(wanted[:, :-1])
