@@ -19,6 +19,9 @@ _SUSPECT = 1e-9
 """A column with no more of its sum of squares unexplained may be aliased."""
 _CLEAR_MARGIN = 100
 """A column that is this many times within R's tolerance is aliased however it is rounded."""
+LM_TOLERANCE = 1e-7
+GLM_TOLERANCE = 1e-11
+"""R's lm and glm call a column aliased if the earlier ones leave less than this share of its length."""
 
 
 def blocks(n: int, width: int, least: int = 256) -> Iterator[slice]:
@@ -88,6 +91,12 @@ def triangle(columns: Floats, weights: Floats | None) -> Floats:
         block = columns[:, rows] if weights is None else columns[:, rows] * np.sqrt(weights[rows])
         upper = np.linalg.qr(np.vstack([upper, block.T]) if len(upper) else block.T, mode="r")
     return np.asarray(upper)
+
+
+def require_finite(products: Floats) -> Floats:
+    if not np.isfinite(products).all():
+        raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+    return products
 
 
 def lengths(upper: Floats) -> Floats:
@@ -169,8 +178,6 @@ class QRDecomposition(NamedTuple):
 
 def orthonormalise(columns: Floats, weights: Floats | None, tolerance: float) -> QRDecomposition:
     """Drop the aliased columns and decompose the rest. On the basis, neither scale nor collinearity harms a solver."""
-    upper = triangle(columns, weights)
-    if not np.isfinite(upper).all():
-        raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+    upper = require_finite(triangle(columns, weights))
     kept, upper, _ = independent(upper, lengths(upper), tolerance)
     return QRDecomposition(kept, upper, len(columns))

@@ -12,11 +12,10 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.models.categorical.multinomial import Multinomial
 from rvalid.models.categorical.ordinal import ProportionalOdds
-from rvalid.numerics.linalg import orthonormalise
+from rvalid.numerics.linalg import GLM_TOLERANCE, orthonormalise
 from rvalid.numerics.newton import Maximum, maximise
 from rvalid.numerics.profile_likelihood import profile_limits
 
-_ALIASED = 1e-11  # As in R's glm.
 _LEAST_EIGENVALUE = 1e-16  # Of the information, beside the largest. It keeps variances finite under separation.
 MAX_COEFFICIENTS = 2000
 
@@ -84,7 +83,7 @@ def fit_multinomial(columns: Floats, y: Ints, weights: Floats) -> CategoricalSol
     present, y = np.unique(y, return_inverse=True)
     _check_size((len(present) - 1) * len(columns), len(present))
     relative = weights / weights.mean()
-    qr = orthonormalise(columns, relative / len(y), _ALIASED)
+    qr = orthonormalise(columns, relative / len(y), GLM_TOLERANCE)
     likelihood = Multinomial(qr.basis(columns), y, relative, len(present))
     back = np.kron(np.eye(len(present) - 1), qr.back[qr.kept])
     return CategoricalSolution(likelihood, maximise(likelihood), back, present, qr.kept, weights.mean())
@@ -96,7 +95,7 @@ def fit_ordinal(columns: Floats, y: Ints, weights: Floats, offset: Floats) -> Ca
     _check_size(len(present) - 1 + len(columns), len(present))
     relative = weights / weights.mean()
     columns = np.vstack([np.ones(len(y)), columns])
-    qr = orthonormalise(columns, relative / len(y), _ALIASED)
+    qr = orthonormalise(columns, relative / len(y), GLM_TOLERANCE)
     kept, inverse = qr.kept, qr.back[qr.kept]
     likelihood = ProportionalOdds(qr.basis(columns)[1:], y, relative, len(present), offset)
 

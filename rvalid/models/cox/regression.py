@@ -24,6 +24,7 @@ from rvalid.models.cox.engine import CoxData, CoxSolution
 from rvalid.models.cox.folds import solve_folds
 from rvalid.models.cox.strata import Strata
 from rvalid.models.cox.trained import TrainedCox, as_seen_by, predictors
+from rvalid.numerics.linalg import require_finite
 from rvalid.responses.follow_up import Horizons, checked_horizon, written
 from rvalid.responses.response import Response
 from rvalid.responses.survival import Survival, survival_response
@@ -117,8 +118,7 @@ class Cox(ProportionalHazards):
         variables, design = self.learn(replace(sample, table=as_seen_by(cause, sample.table)) if cause else sample)
         strata = Strata.learn(design, variables, len(times))
         columns, offset = predictors(design, variables, len(times))
-        if not np.isfinite(columns).all():
-            raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+        require_finite(columns)
         sets = times.risk_sets(strata.of(variables, len(times)), len(strata.seen))
         weights = self.row_weights(sample)
         data = CoxData(columns, sets, 1.0 * (times.status == code), weights, offset)

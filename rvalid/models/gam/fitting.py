@@ -21,9 +21,8 @@ from rvalid.models.gam.smoothing import Smoothing, choose_smoothing
 from rvalid.models.gam.smooths import Smooth, learn_smooth
 from rvalid.models.gam.terms import SmoothTerm
 from rvalid.models.gam.uncertainty import Freedom, degrees_of_freedom, dispersion_of
-from rvalid.numerics.linalg import combine, independent, lengths, triangle
+from rvalid.numerics.linalg import LM_TOLERANCE, combine, independent, lengths, require_finite, triangle
 
-_ALIASED = 1e-7  # The share of a column that the earlier ones must leave, as for an lm.
 _NO_DEVIANCE = 1e-3  # Classes or zero counts are fitted this closely only by coefficients on their way to infinity.
 _MOST_COLUMNS = 1000  # The work grows as their cube, for each smoothing parameter.
 
@@ -148,10 +147,8 @@ def _orthonormalise_unpenalised(columns: Floats, weights: Floats, is_penalised: 
     own. A penalty identifies its columns, so only the others can be aliased, as x is in s(x) + s(x, z).
     """
     free = np.flatnonzero(~is_penalised)
-    upper = triangle(columns[free], weights / weights.sum())
-    if not np.isfinite(upper).all():
-        raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
-    distinct, upper, _ = independent(upper, lengths(upper), _ALIASED)
+    upper = require_finite(triangle(columns[free], weights / weights.sum()))
+    distinct, upper, _ = independent(upper, lengths(upper), LM_TOLERANCE)
     free = free[distinct]
     to_own = np.eye(len(columns))
     to_own[np.ix_(free, free)] = turn = np.linalg.inv(upper)

@@ -21,10 +21,6 @@ from rvalid.models.linear.likelihood import GlmSolution, Likelihood
 from rvalid.models.linear.model_matrix import CentredMatrix, widest_factor
 from rvalid.numerics.linalg import orthonormalise, without_exact_aliases
 
-LM_TOLERANCE = 1e-7
-GLM_TOLERANCE = 1e-11
-"""R's thresholds for calling a column aliased."""
-
 
 @dataclass(frozen=True, eq=False)
 class _TrainingRows:

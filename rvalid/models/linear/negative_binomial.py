@@ -22,9 +22,10 @@ from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.traits import Traits
 from rvalid.models.linear.estimates import GlmEstimates
-from rvalid.models.linear.fitting import GLM_TOLERANCE, estimate
+from rvalid.models.linear.fitting import estimate
 from rvalid.models.linear.theta import estimate_theta, family_for, theta_std_error
 from rvalid.models.linear.trained import TrainedRegression
+from rvalid.numerics.linalg import GLM_TOLERANCE
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import Splits

@@ -16,12 +16,13 @@ from rvalid.models.base.model_functions import family_model_function, model_func
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasKnownFamily
 from rvalid.models.base.traits import Traits
-from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE, estimate
+from rvalid.models.linear.fitting import estimate
 from rvalid.models.linear.shortcuts.all_rows import mean_losses
 from rvalid.models.linear.shortcuts.distributions import as_poisson_counts, with_leave_one_out_bounds
 from rvalid.models.linear.shortcuts.fold_problem import FoldProblem
 from rvalid.models.linear.shortcuts.folds import solve_folds
 from rvalid.models.linear.trained import TrainedRegression
+from rvalid.numerics.linalg import GLM_TOLERANCE, LM_TOLERANCE
 from rvalid.responses.by_family import check_event, family_response
 from rvalid.responses.response import Response
 from rvalid.splits.folds import Splits

@@ -7,8 +7,7 @@ import numpy as np
 from rvalid.arrays import Floats, Ints
 from rvalid.models.base.term_tests import Deviance
 from rvalid.models.linear.estimates import GlmEstimates
-from rvalid.models.linear.fitting import GLM_TOLERANCE, LM_TOLERANCE
-from rvalid.numerics.linalg import orthonormalise, triangle
+from rvalid.numerics.linalg import GLM_TOLERANCE, LM_TOLERANCE, orthonormalise, triangle
 
 
 def deviances(fit: GlmEstimates, subsets: Sequence[Ints]) -> list[Deviance]:

@@ -18,10 +18,9 @@ from rvalid.models.mixed.laplace import LaplaceLikelihood
 from rvalid.models.mixed.likelihood import MixedLikelihood, MixedSolution
 from rvalid.models.mixed.precision import SparsityPattern
 from rvalid.models.mixed.reml import ProfiledLikelihood
-from rvalid.numerics.linalg import QRDecomposition, orthonormalise
+from rvalid.numerics.linalg import LM_TOLERANCE, QRDecomposition, orthonormalise
 from rvalid.numerics.profile_likelihood import profile_limits
 
-_ALIASED = 1e-7  # As in R's lm.
 _LEAST_START = 0.05
 _FAR_START = 8
 """Standard deviations to start from, relative to the residual one."""
@@ -147,11 +146,11 @@ def estimate(inputs: MixedData, start: Roots) -> MixedEstimates:
     """Fit by REML or maximum likelihood if the family is linear, and else by Laplace's approximation."""
     columns, terms, y, weights, offset, family, reml = inputs
     check_terms(terms, y - offset, weights, family)
-    fixed = orthonormalise(columns, weights / weights.sum(), _ALIASED)
+    fixed = orthonormalise(columns, weights / weights.sum(), LM_TOLERANCE)
     # θ is relative to the residual deviation at a weight of 1, so a linear model's weights set its units.
     total = np.count_nonzero(weights) if family.is_linear else weights.sum()
     effects, standardised = _random_effects(
-        terms, [orthonormalise(term.columns, weights / total, _ALIASED) for term in terms]
+        terms, [orthonormalise(term.columns, weights / total, LM_TOLERANCE) for term in terms]
     )
     parts = (fixed.back.T @ columns, y, weights, offset, effects, SparsityPattern(effects))
     problem = ProfiledLikelihood(*parts, reml) if family.is_linear else LaplaceLikelihood(*parts, family)

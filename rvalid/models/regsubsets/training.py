@@ -15,12 +15,11 @@ from rvalid.models.base.trained import Choice
 from rvalid.models.regsubsets.exhaustive import exhaustive, most_work
 from rvalid.models.regsubsets.sequential import backward, forward
 from rvalid.models.regsubsets.trained import TrainedSubset
-from rvalid.numerics.linalg import lengths, triangle
+from rvalid.numerics.linalg import LM_TOLERANCE, lengths, require_finite, triangle
 from rvalid.text import counted
 
 SEARCHES = {"exhaustive": exhaustive, "forward": forward, "backward": backward}
 
-_CONSTANT = 1e-7  # The share of a column's length that centring must leave, as for an lm.
 _PERFECT = 1e-24  # A residual sum of squares below this share of the total is rounding.
 
 # An exhaustive search is limited to what takes seconds when the response is pure noise, which is the hardest case.
@@ -55,12 +54,10 @@ class ReducedRows:
         first = int(design.terms.intercept)
         if n - first < 2:
             raise RvalidError("regsubsets has too few training rows with weight to compare any subsets.")
-        upper = triangle(columns, weights)
-        if not np.isfinite(upper).all():
-            raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+        upper = require_finite(triangle(columns, weights))
         centred = upper[first:, first:]
         sizes = lengths(centred)
-        varies = sizes > _CONSTANT * lengths(upper)[first:]
+        varies = sizes > LM_TOLERANCE * lengths(upper)[first:]
         varies[-1] = sizes[-1] > 0
         return cls(design, n, upper, centred / np.where(varies, sizes, np.inf), float(sizes[-1] ** 2))
 
@@ -118,7 +115,7 @@ class Subsets:
         from scipy.linalg import lstsq
 
         columns, response = self.rows.unit[:, :-1], self.rows.unit[:, -1]
-        beta, _, rank, _ = lstsq(columns, response, _CONSTANT, check_finite=False, lapack_driver="gelsy")
+        beta, _, rank, _ = lstsq(columns, response, LM_TOLERANCE, check_finite=False, lapack_driver="gelsy")
         return float(np.sum((response - columns @ beta) ** 2) / ((self.rows.df - rank) or np.nan))
 
     @cached_property

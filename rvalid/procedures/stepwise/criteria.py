@@ -14,8 +14,8 @@ from rvalid.models.base.abilities import HasLikelihood
 from rvalid.models.base.formula_model import FormulaModel
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasDeviance, HasKnownFamily
-from rvalid.models.linear.fitting import GLM_TOLERANCE
 from rvalid.models.linear.likelihood import Likelihood
+from rvalid.numerics.linalg import GLM_TOLERANCE
 from rvalid.procedures.stepwise.fisher_scoring import GlmFitter
 from rvalid.procedures.stepwise.least_squares import LeastSquaresFit
 from rvalid.procedures.stepwise.matrix import RotatedMatrix, TermMatrix

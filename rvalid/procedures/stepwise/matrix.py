@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from rvalid.arrays import Floats, Mask
-from rvalid.errors import RvalidError
 from rvalid.formula.design import Coded, Variables, choose_codings, term_columns
 from rvalid.formula.terms import Term, Terms
 from rvalid.formula.values.vectors import Factor
-from rvalid.numerics.linalg import triangle
+from rvalid.numerics.linalg import require_finite, triangle
 
 _INTERCEPT: Coded = ()
 
@@ -74,7 +73,6 @@ class RotatedMatrix(TermMatrix):
 
 def _rescaled(columns: Floats) -> Floats:
     """Each column times a power of 2, which rounds nothing, so that its squares neither overflow nor vanish."""
-    if not np.isfinite(columns).all():
-        raise RvalidError("Products of the predictors are too large to compute. Rescale them.")
+    require_finite(columns)
     exponents = np.frexp(np.abs(columns).max(axis=1, keepdims=True))[1]
     return np.asarray(np.ldexp(columns, -exponents))
