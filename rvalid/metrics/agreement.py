@@ -9,6 +9,9 @@ from rvalid.arrays import Floats, Ints
 from rvalid.metrics import two_by_two
 from rvalid.metrics.cases import Cases
 
+_ROUNDING = 1e-12  # The relative error of a sum of weights.
+_NO_SPREAD = 1e-20  # A mean squared distance between classes that is only rounding.
+
 
 class Margins(NamedTuple):
     """The confusion table's diagonal and two margins, each with a row for a class and a column for a part."""
@@ -22,7 +25,7 @@ class Margins(NamedTuple):
         size = self.actual.sum(axis=0)
         neither = size - self.actual - self.called + self.hits
         # Fractional weights leave a rounding error where there should be none, which would make 0/0 look defined.
-        neither = neither - np.where(neither.real < 1e-12 * size.real, neither.real, 0)
+        neither = neither - np.where(neither.real < _ROUNDING * size.real, neither.real, 0)
         return self.hits, self.called - self.hits, neither, self.actual - self.hits
 
 
@@ -43,13 +46,12 @@ def margins(cases: Cases) -> Margins:
 
 
 def influence(statistic: Statistic, cases: Cases) -> Floats:
-    """A case adds to two margins, and to the diagonal if it is called rightly. Derivatives are as in `rates`."""
-    step = 1e-20
+    """A case adds to two margins, and to the diagonal if it is called rightly."""
     table = np.array(cases.once(margins), complex)
     slopes = np.empty(table.shape)
     for cell in np.ndindex(table.shape[:2]):
-        table[cell] += 1j * step
-        slopes[cell] = statistic(Margins(*table)).imag / step
+        table[cell] += 1j * two_by_two.IMAGINARY_STEP
+        slopes[cell] = statistic(Margins(*table)).imag / two_by_two.IMAGINARY_STEP
         table[cell] = table[cell].real
     of = Margins(*slopes)
     actual = cases.actual.astype(np.intp)
@@ -102,7 +104,7 @@ def weighted_kappa(cases: Cases) -> tuple[Floats, Floats]:
     distance = (actual - called) ** 2
     by_chance = (actual - mean_actual) ** 2 + (called - mean_called) ** 2 + (mean_actual - mean_called) ** 2
     expected = cases.mean(by_chance)
-    ratio = np.where(expected > 1e-20, cases.mean(distance) / expected, np.nan)
+    ratio = np.where(expected > _NO_SPREAD, cases.mean(distance) / expected, np.nan)
 
     shift = 2 * (mean_actual - mean_called) * ((actual - mean_actual) - (called - mean_called))
     return 1 - ratio, (cases.each(ratio) * (by_chance + shift) - distance) / cases.each(expected * cases.size)

@@ -10,6 +10,8 @@ from rvalid.metrics.cases import Cases
 
 Rate = Callable[[Any, Any, Any, Any], Any]
 TP, FP, TN, FN = range(4)
+IMAGINARY_STEP = 1e-20
+"""A step along the imaginary axis gives a derivative to full precision (Squire and Trapp 1998)."""
 
 
 def f1(tp: Any, fp: Any, tn: Any, fn: Any) -> Any:
@@ -38,7 +40,6 @@ def share(hits: tuple[int, ...], among: tuple[int, ...]) -> Rate:
 
 
 def influence(rate: Rate, cases: Cases) -> Floats:
-    """A step along the imaginary axis gives each cell's derivative to full precision (Squire and Trapp 1998)."""
-    step = 1e-20
-    slopes = np.array([rate(*(cases.table + 1j * step * unit[:, None])).imag / step for unit in np.eye(4)])
+    steps = 1j * IMAGINARY_STEP * np.eye(4)
+    slopes = np.array([rate(*(cases.table + step[:, None])).imag / IMAGINARY_STEP for step in steps])
     return np.asarray(slopes[cases.cell, cases.part])

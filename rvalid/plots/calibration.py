@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _MOST_BANDS = 3
 _STRIP = 0.14  # The histogram's share of the height.
 _BARS = 60
+_ROUNDING = 1e-9  # A tick this share of the axis beyond its end is at the end.
 
 
 def plot_calibration(
@@ -144,7 +145,7 @@ def _range(ax: Axes, of_probabilities: bool) -> tuple[float, float]:
 
 def _make_room_below(ax: Axes, low: float, high: float) -> None:
     ticks = ax.yaxis.get_major_locator().tick_values(low, high)
-    slack = 1e-9 * (high - low)
+    slack = _ROUNDING * (high - low)
     ax.set_yticks([tick for tick in ticks if low - slack <= tick <= high + slack])
     bottom, top = ax.get_ylim()
     ax.set_ylim(top - (top - bottom) / (1 - _STRIP), top)

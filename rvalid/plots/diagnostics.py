@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _NAMED = 3
+_NARROWEST = 1e-6  # An axis needs some width, even if every leverage is 0.
 
 
 def plot_diagnostics(
@@ -159,7 +160,7 @@ def _leverage(ax: Axes, found: Diagnosis) -> None:
         notes.append(f"Not shown: {alone:,} with a leverage of 1")
     _smooth(ax, found, leverage, found.standard)
     ax.axhline(0, **GUIDE)
-    ax.set_xlim(0, max(1.08 * np.nanmax(leverage), 1e-6))
+    ax.set_xlim(0, max(1.08 * np.nanmax(leverage), _NARROWEST))
     ax.set_ylim(ax.get_ylim())  # The contours run off to infinity.
     across = np.linspace(0, min(ax.get_xlim()[1], 1), 200)[1:]
     for distance, dashes in ((0.5, "--"), (1, ":")):

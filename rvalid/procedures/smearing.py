@@ -13,6 +13,7 @@ from rvalid.rules.scales import Smearing
 _NODES = 48
 _BLOCK = 1 << 18
 _MOST_WRITTEN = 24
+_FULL_PRECISION = 1e-16  # As a share of the residuals' range.
 _SAME_MEAN = 1e-12
 """The relative gap within which a few errors may stand for all the residuals."""
 _CHECKED = np.linspace(-3, 4, 141)
@@ -93,6 +94,6 @@ def _summaries(inverse: Inverse, errors: ErrorDistribution, at: float, mean: flo
 
     low, high = errors.values.min(), errors.values.max()
     if gap(low) * gap(high) < 0:
-        yield ErrorDistribution(np.array([brentq(gap, low, high, xtol=1e-16 * (high - low))]), np.ones(1))
+        yield ErrorDistribution(np.array([brentq(gap, low, high, xtol=_FULL_PRECISION * (high - low))]), np.ones(1))
     for size in range(2, min(_MOST_WRITTEN, max(2, len(errors.values) // 2)) + 1):
         yield _gauss_rule(errors, size)

@@ -18,6 +18,9 @@ from rvalid.responses.response import EventView, PredictionTable, Response
 from rvalid.responses.two_levels import called_positions, event_position, one_class_error, two_levels
 from rvalid.text import Numerals, clip, named
 
+_ROUNDING = 1e-6  # The error of events that are worked back from their share of the trials.
+_WHOLE = 1e-3  # R's glm warns of successes that are further than this from a whole number.
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Binary(Response):
@@ -74,7 +77,7 @@ class Binary(Response):
             return super().cases(rows)
         trials = self.trials[rows]
         events = self.values[rows] * trials
-        events = np.where(np.abs(events - np.rint(events)) < 1e-6, np.rint(events), events)
+        events = np.where(np.abs(events - np.rint(events)) < _ROUNDING, np.rint(events), events)
         copies = np.column_stack([events, trials - events]).reshape(-1)
         kept = np.flatnonzero(copies > 0)
         return kept // 2, replace(self, values=1.0 - kept % 2, trials=None), copies[kept]
@@ -214,7 +217,7 @@ def _counts_are_whole(response: Response) -> bool:
     if response.trials is None:
         return False
     counts = np.append(response.values * response.trials, response.trials)
-    return np.allclose(counts, np.rint(counts), 0, 1e-3)
+    return np.allclose(counts, np.rint(counts), 0, _WHOLE)
 
 
 def _in_unit(value: Numbers) -> bool:

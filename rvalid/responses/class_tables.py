@@ -15,6 +15,8 @@ from rvalid.responses.response import PredictionTable
 from rvalid.text import quoted
 
 PREFIX = "prob_"
+_TWO_DECIMALS = 0.005  # How far rounding in a file may have moved each probability.
+_ROUNDING = 1e-9  # The error of their sum.
 
 
 def position_of(label: str, levels: Sequence[str]) -> int | None:
@@ -130,8 +132,7 @@ def probabilities(frame: pd.DataFrame, levels: Sequence[str]) -> Floats | None:
         columns.append(value.values)
     chances = np.column_stack(columns)
     totals = chances.sum(axis=1)
-    # Each may have been rounded to two decimals.
-    wrong = (np.abs(totals - 1) > 0.005 * len(names) + 1e-9) | (chances < 0).any(axis=1)
+    wrong = (np.abs(totals - 1) > _TWO_DECIMALS * len(names) + _ROUNDING) | (chances < 0).any(axis=1)
     if wrong.any():
         shown = ", ".join(f"{chance:.3g}" for chance in chances[wrong][0][:8])
         raise RvalidError(

@@ -20,6 +20,7 @@ from rvalid.responses.response import EventView, PredictionTable, Response, Trai
 from rvalid.text import Numerals, clip, listing, named, quoted
 
 MAX_CLASSES = 100
+_TIED = 1e-11  # Probabilities this close differ by a solver's rounding.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -97,7 +98,7 @@ class Classes(Response):
 
     def classify(self, predicted: Floats, threshold: float = 0.5) -> Ints:
         """The likeliest class. Of those that tie, but for rounding, it is the first."""
-        return np.asarray(np.argmax(predicted >= predicted.max(axis=1, keepdims=True) - 1e-11, axis=1))
+        return np.asarray(np.argmax(predicted >= predicted.max(axis=1, keepdims=True) - _TIED, axis=1))
 
     def confusion_cells(self) -> dict[str, list[Any]]:
         predicted, actual = np.divmod(np.arange(self.width**2), self.width)

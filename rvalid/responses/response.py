@@ -16,6 +16,8 @@ from rvalid.formula.values.vectors import Value
 from rvalid.responses.predicted import Predictions, Scale
 from rvalid.text import Numerals, clip
 
+_ROUNDING = 1e-12  # Two ways to compute the same response differ by less than this share.
+
 TrainingMean = Callable[[Floats], Floats]
 """From a value for each row to its mean over each fold's training rows."""
 
@@ -184,7 +186,7 @@ class Response(ABC):
 
     def same_values(self, other: "Response") -> bool:
         """Whether errors in predicting the two can be compared."""
-        return bool(np.allclose(self.values, other.values, rtol=1e-12, atol=0))
+        return bool(np.allclose(self.values, other.values, rtol=_ROUNDING, atol=0))
 
     def as_predictions_of(self, other: "Response", predictions: Predictions) -> Predictions:
         """Its predictions, laid out for a response of the same values whose classes may be in another order."""

@@ -6,6 +6,9 @@ from rvalid.arrays import Floats
 from rvalid.responses.predicted import Predictions
 
 _AT_ONCE = 1 << 16
+_SOLVED = 1e-11  # How far a solver leaves a probability from its true value.
+_SOLVED_SHARE = 4e-11  # The same near 0 or 1, as a share of the distance from there.
+_ROUNDING = 1e-14  # The relative error of any other prediction.
 
 
 def restore_ties(predictions: Predictions) -> None:
@@ -20,7 +23,7 @@ def _restore(predicted: Floats, are_probabilities: bool) -> None:
     if are_probabilities:
         for block in blocks:
             rounded = np.round(block, 3)
-            near = (np.abs(block - rounded) < 1e-11) & (rounded > 0) & (rounded < 1)
+            near = (np.abs(block - rounded) < _SOLVED) & (rounded > 0) & (rounded < 1)
             block[near] = rounded[near]
     blurred, lowest = _ties(np.sort(predicted), are_probabilities)
     if len(blurred):
@@ -31,7 +34,7 @@ def _restore(predicted: Floats, are_probabilities: bool) -> None:
 
 
 def _slack(values: Floats, are_probabilities: bool) -> Floats:
-    return 4e-11 * np.minimum(values, 1 - values) if are_probabilities else 1e-14 * np.abs(values)
+    return _SOLVED_SHARE * np.minimum(values, 1 - values) if are_probabilities else _ROUNDING * np.abs(values)
 
 
 def _ties(ordered: Floats, are_probabilities: bool) -> tuple[Floats, Floats]:

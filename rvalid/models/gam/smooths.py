@@ -15,6 +15,7 @@ from rvalid.models.gam.bases import Basis, PenalisedBasis
 from rvalid.models.gam.cubic_splines import cyclic_spline, natural_spline
 from rvalid.models.gam.terms import SmoothTerm
 from rvalid.models.gam.thin_plate import thin_plate_curve, thin_plate_surface
+from rvalid.numerics.linalg import LM_TOLERANCE
 from rvalid.text import clip
 
 _CURVES = {"tp": thin_plate_curve, "cr": natural_spline, "cc": cyclic_spline}
@@ -110,7 +111,7 @@ def _basis(term: SmoothTerm, points: Floats, env: Mapping[str, Any]) -> Penalise
     if is_curve:
         return _CURVES[term.basis(env)](distinct, k)
     centred = distinct - distinct.mean(axis=0)
-    if np.linalg.matrix_rank(centred / np.maximum(np.ptp(centred, axis=0), 1 / _WIDEST_RANGE), rtol=1e-7) < 2:
+    if np.linalg.matrix_rank(centred / np.maximum(np.ptp(centred, axis=0), 1 / _WIDEST_RANGE), rtol=LM_TOLERANCE) < 2:
         raise RvalidError(f"The points of {clip(term.written)} lie on one line. Smooth one of the two variables.")
     return thin_plate_surface(distinct, points.mean(axis=0), k)
 

@@ -12,6 +12,7 @@ from rvalid.models.gam.smoothing import Smoothing
 _VAGUE_PRECISION = 0.1  # Of a prior on ρ, which bounds its variance where the criterion is flat.
 _NEGLIGIBLE = 1e-3  # Of the largest weight in a sum of squares. Smaller ones would need too long a series.
 _ROUNDING = 1e-15  # Of a Fourier transform. A p-value below about 1e-13 is therefore only known to be tiny.
+_IMAGINARY_STEP = 1e-30  # It gives the slope of the variance, a polynomial, exactly.
 
 
 class Freedom(NamedTuple):
@@ -63,7 +64,7 @@ def dispersion_of(problem: PenalisedProblem, eta: Floats, edf: float) -> float:
         return 1.0
     mu = family.curve.inverse(eta)
     errors, variance = problem.y - mu, family.variance(mu)
-    slope = np.imag(family.variance(mu + 1e-30j)) / 1e-30  # The variance is a polynomial, so this is exact.
+    slope = np.imag(family.variance(mu + 1j * _IMAGINARY_STEP)) / _IMAGINARY_STEP
     skew = max(-0.9, np.mean(slope * errors / variance))
     return float(problem.weights @ (errors**2 / variance) / (len(mu) - edf) / (1 + skew))
 
