@@ -22,7 +22,7 @@ _MOST_WORK = 20_000_000
 """Folds times predictions. Beyond it, as where there are no folds, the rows are dealt into ten."""
 
 
-class _Rule(NamedTuple):
+class _ThresholdRule(NamedTuple):
     name: str
     at_least: float
     cost_fp: float
@@ -89,7 +89,7 @@ def best_threshold(
         raise RvalidError("at_least goes with rule='sensitivity' or 'specificity', and those rules need it.")
     if (cost_fp is not None or cost_fn is not None) != (rule == "cost"):
         raise RvalidError("cost_fp and cost_fn go with rule='cost', and that rule needs at least one of them.")
-    chosen = _Rule(
+    chosen = _ThresholdRule(
         rule,
         0 if at_least is None else number("at_least", at_least, 0, 1),
         1 if cost_fp is None else number("cost_fp", cost_fp, 0, 1e300),
@@ -99,7 +99,7 @@ def best_threshold(
     return stack_scored((view, pd.DataFrame([_row(view, chosen)])) for view in views)
 
 
-def _row(view: HeldOut, rule: _Rule) -> dict[str, float]:
+def _row(view: HeldOut, rule: _ThresholdRule) -> dict[str, float]:
     runs = view.cases("all").ranking
     first = int(runs.score[0] == np.inf)  # With infinite scores no threshold calls nothing an event.
     best = rule.best(runs.events, runs.others, first)
@@ -117,7 +117,7 @@ def _row(view: HeldOut, rule: _Rule) -> dict[str, float]:
     }
 
 
-def _cross_validated(view: HeldOut, rule: _Rule, first: int) -> Floats:
+def _cross_validated(view: HeldOut, rule: _ThresholdRule, first: int) -> Floats:
     """The sensitivity and specificity. A fold is passed over if the other rows cannot choose a threshold."""
     cases = view.cases("all")
     places = np.arange(len(cases.ranking.score), dtype=float)

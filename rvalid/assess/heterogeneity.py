@@ -33,7 +33,7 @@ _ONLY_TWO = (
 )
 
 
-class _Scale(NamedTuple):
+class _PoolingScale(NamedTuple):
     """`of_few` gives a small subgroup's effect and variance, from its estimate, a usual value and its variance."""
 
     forward: Callable[[Any], Any]
@@ -57,9 +57,11 @@ def _empirical_log(estimate: float, usual: float, variance: float) -> tuple[floa
 
 
 _SCALES = {
-    "identity": _Scale(lambda x: x, np.ones_like, lambda x: x, lambda estimate, _, variance: (estimate, variance)),
-    "log": _Scale(np.log, lambda x: 1 / x, np.exp, _empirical_log),
-    "logit": _Scale(
+    "identity": _PoolingScale(
+        lambda x: x, np.ones_like, lambda x: x, lambda estimate, _, variance: (estimate, variance)
+    ),
+    "log": _PoolingScale(np.log, lambda x: 1 / x, np.exp, _empirical_log),
+    "logit": _PoolingScale(
         lambda p: np.log(p / (1 - p)), lambda p: 1 / (p * (1 - p)), lambda x: 1 / (1 + np.exp(-x)), _empirical_logit
     ),
 }

@@ -58,7 +58,7 @@ def importance(
     -------
     DataFrame
         `model`, `variable`, `importance`, `std_error` and `metric`, with the most important first. The standard
-        error is for the luck of the rows tested and of the permutations, and takes the fits as they are.
+        error is for chance in the rows tested and in the permutations, and takes the fits as they are.
 
     Examples
     --------

@@ -102,8 +102,8 @@ def _codes(values: pd.Series, by: str) -> Ints:
     value = to_value(values, by)
     if not isinstance(value, Factor):
         return np.asarray(pd.factorize(value.values, sort=True)[0])
-    if value.origin == "text" and (doubt := twins(by, value)):
-        warn(without_escape(doubt))
+    if value.origin == "text" and (message := twins(by, value)):
+        warn(without_escape(message))
     return value.codes
 
 

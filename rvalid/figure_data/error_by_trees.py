@@ -21,7 +21,7 @@ _LEAST_STEPS = 25
 _MOST_SCORED = 20_000_000
 
 
-class Growth(NamedTuple):
+class ErrorByTrees(NamedTuple):
     """The metric of the forest of the first `trees` trees, and the mean over single trees."""
 
     trees: Ints
@@ -44,7 +44,7 @@ def single_trees(x: Any) -> list[HeldOut]:
     return [each.folded for each in by_model]
 
 
-def growth(trees: HeldOut, metric: Metric, threshold: float | None) -> Growth:
+def error_by_trees(trees: HeldOut, metric: Metric, threshold: float | None) -> ErrorByTrees:
     """As in R, each smaller forest is scored on the rows that have been out of bag so far."""
     n = len(trees.labels)
     sizes = _sizes(len(trees.reps), n)
@@ -59,7 +59,7 @@ def growth(trees: HeldOut, metric: Metric, threshold: float | None) -> Growth:
         forest = HeldOut.of_rows(trees.label, trees.response, means, sampling_weights=trees.sampling_weights)
         scored = replace(forest, threshold=trees.threshold).made()
         values.append(metric(scored.cases("all", threshold))[0] if end else np.nan)
-    return Growth(sizes, np.array(values), defined_mean(trees.by_fold((metric,), threshold)[metric.name]))
+    return ErrorByTrees(sizes, np.array(values), defined_mean(trees.by_fold((metric,), threshold)[metric.name]))
 
 
 def _sizes(ntree: int, n: int) -> Ints:

@@ -97,7 +97,7 @@ def predict(
         if interval == "prediction":
             table = _with_weights(table, fit, frame)
         rows = np.arange(len(frame))
-        for message in filter(None, [*trained.doubts(table), unseen_in_new_rows(fit, table).sentence()]):
+        for message in filter(None, [*trained.check_new_rows(table), unseen_in_new_rows(fit, table).sentence()]):
             warn(message)
     if flag("se_fit", se_fit) or interval != "none":
         able(fit, HasIntervals, "se_fit=" if se_fit else "interval=")

@@ -11,7 +11,7 @@ from rvalid.arguments import OneMetric, optional_threshold
 from rvalid.assess.cautions import require_threshold
 from rvalid.assess.chosen_metrics import one_metric
 from rvalid.errors import RvalidError
-from rvalid.figure_data.error_by_trees import growth, single_trees, usual_error
+from rvalid.figure_data.error_by_trees import error_by_trees, single_trees, usual_error
 from rvalid.figure_data.fold_scores import fold_scores
 from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, whole_ticks
 from rvalid.plots.inputs import named
@@ -124,7 +124,7 @@ def plot_oob(
     if metric is None and len({each.response.usual_error for each in forests}) > 1:
         raise RvalidError("Some of the forests classify and others predict a number. Pass model= or metric=.")
     chosen = usual_error(forests[0]) if metric is None else one_metric(x, forests, metric)
-    curves = [growth(each, chosen, threshold) for each in forests]
+    curves = [error_by_trees(each, chosen, threshold) for each in forests]
     ax = canvas(ax)
     for title, curve in zip(titles, curves, strict=True):
         look = next_look(ax)

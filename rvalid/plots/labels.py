@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from rvalid.tables.cells import Style
+from rvalid.tables.cells import NumberFormat
 from rvalid.text import printable
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def written(value: float) -> str:
     """Three decimals, as in the tables."""
     if math.isnan(value):
         return "undefined"
-    return Style(3).write(float(value)).replace("-", "−")
+    return NumberFormat(3).write(float(value)).replace("-", "−")
 
 
 def with_interval(estimate: float, low: float, high: float) -> str:

@@ -33,7 +33,7 @@ _MOST_MARKED = 40
 
 
 @dataclass(frozen=True, eq=False)
-class _Scale:
+class _CandidateAxis:
     """Where the candidates stand: along a numeric setting, in a line for each value of the others; or in a list."""
 
     position: Floats
@@ -109,7 +109,7 @@ def _one_search(x: Any, model: Any) -> Search:
     return next(iter(tuned.values()))
 
 
-def _numeric_scale(search: Search) -> _Scale | None:
+def _numeric_scale(search: Search) -> _CandidateAxis | None:
     """The numeric setting with the most values, unless the others would make too many lines."""
     settings = search.first.settings
     if not settings[0]:
@@ -129,18 +129,18 @@ def _numeric_scale(search: Search) -> _Scale | None:
     if len(groups) > _MOST_SERIES:
         return None
     members = [np.array(sorted(group, key=lambda i: position[i])) for group in groups.values()]
-    return _Scale(position, dict(zip(names(short_names(list(groups))), members, strict=True)), setting)
+    return _CandidateAxis(position, dict(zip(names(short_names(list(groups))), members, strict=True)), setting)
 
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and bool(np.isfinite(float(value)))
 
 
-def _listed_scale(found: Choices) -> _Scale:
+def _listed_scale(found: Choices) -> _CandidateAxis:
     kept = found.shortlist(_MOST_NAMED)
     position = np.zeros(len(found.times))
     position[kept] = np.arange(len(kept))
-    return _Scale(position, {"": kept})
+    return _CandidateAxis(position, {"": kept})
 
 
 def _numeric_axis(ax: Axes, values: Floats, wants_log: bool) -> None:
@@ -151,7 +151,7 @@ def _numeric_axis(ax: Axes, values: Floats, wants_log: bool) -> None:
         whole_ticks(ax.xaxis)
 
 
-def _estimates(ax: Axes, scale: _Scale, found: Choices, members: Ints, label: str) -> None:
+def _estimates(ax: Axes, scale: _CandidateAxis, found: Choices, members: Ints, label: str) -> None:
     look = next_look(ax)
     if len(found.inner) > 1:
         rows = found.inner[evenly(len(found.inner), _MOST_FOLDS)]
@@ -167,7 +167,7 @@ def _estimates(ax: Axes, scale: _Scale, found: Choices, members: Ints, label: st
     series(ax, *scale.points(members, estimate), look, markersize=2 if crowded else 4.5, label=label)
 
 
-def _choice(ax: Axes, scale: _Scale, found: Choices, chosen: Ints, nested: bool) -> None:
+def _choice(ax: Axes, scale: _CandidateAxis, found: Choices, chosen: Ints, nested: bool) -> None:
     x, y = scale.points(chosen, found.estimate[chosen])
     colour = VERMILION if len(scale.members) == 1 else GREY
     label = f"Chosen (times in {len(found.inner):,} folds)" if nested else "Chosen"
@@ -177,7 +177,7 @@ def _choice(ax: Axes, scale: _Scale, found: Choices, chosen: Ints, nested: bool)
             ax.annotate(f"{times:,}", point, (6, 6), textcoords="offset points", color=colour, **AS_TYPED)
 
 
-def _one_error_band(ax: Axes, scale: _Scale, search: Search) -> None:
+def _one_error_band(ax: Axes, scale: _CandidateAxis, search: Search) -> None:
     best = search.scores.best(search.first.maximize)
     if best is None:
         return

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rvalid.assess.curves import confusion
 from rvalid.assess.optimism import optimism as corrections_table
-from rvalid.figure_data.error_by_trees import growth, usual_error
+from rvalid.figure_data.error_by_trees import error_by_trees, usual_error
 from rvalid.figure_data.fold_scores import fold_spread, fold_table
 from rvalid.figure_data.quoted_estimates import overrules_threshold, threshold_in_use
 from rvalid.figure_data.tuning import searches
@@ -67,7 +67,7 @@ def out_of_bag(result: ReportedResult, numerals: Numerals) -> Iterator[ReportTab
     for held_out in result.by_model:
         if held_out.scheme.has_trees:
             metric = usual_error(held_out.folded)
-            curve = growth(held_out.folded, metric, result.threshold)
+            curve = error_by_trees(held_out.folded, metric, result.threshold)
             rows.append([str(held_out.label), metric.label, curve.trees[-1], curve.values[-1], curve.single])
     if not rows:
         return

@@ -31,7 +31,7 @@ _EXACT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class _Series:
+class _Ordering:
     """Rows in `order` of series and then of time. `place` counts each within its own series, which `by` names."""
 
     order: Ints
@@ -79,7 +79,7 @@ def _numbers(value: Value) -> Floats:
     return value.by_level(np.arange(len(value.levels), dtype=float)) if isinstance(value, Factor) else value.values
 
 
-def _orderings(frame: pd.DataFrame, times: Ints) -> Iterator[_Series]:
+def _orderings(frame: pd.DataFrame, times: Ints) -> Iterator[_Ordering]:
     """The one series or, where rows share a time, each way in which they might make up a panel."""
     rows = np.flatnonzero(times >= 0)
     rows = np.sort(rows[np.argsort(times[rows], kind="stable")[:_MOST_ROWS]])
@@ -89,7 +89,7 @@ def _orderings(frame: pd.DataFrame, times: Ints) -> Iterator[_Series]:
         starts = np.append(True, np.diff(series[order]) != 0)
         if np.all(starts[1:] | (np.diff(times[order]) > 0)):
             counter = np.arange(len(order))
-            yield _Series(rows[order], counter - np.maximum.accumulate(counter * starts), by)
+            yield _Ordering(rows[order], counter - np.maximum.accumulate(counter * starts), by)
 
 
 def _panels(frame: pd.DataFrame, rows: Ints, times: Ints) -> Iterator[tuple[str, Ints]]:
@@ -109,7 +109,7 @@ def _panels(frame: pd.DataFrame, rows: Ints, times: Ints) -> Iterator[tuple[str,
     yield "...", pd.Series(times).groupby(times).cumcount().to_numpy()
 
 
-def _shifted(outcome: Floats, columns: dict[str, Floats], series: _Series, ahead: int) -> tuple[str, int] | None:
+def _shifted(outcome: Floats, columns: dict[str, Floats], series: _Ordering, ahead: int) -> tuple[str, int] | None:
     """The first column that needs the outcome of fewer steps earlier than `ahead`, and that number of steps."""
     compared = np.flatnonzero(series.place > 0)
     compared = compared[:: len(compared) // _ROWS_COMPARED + 1]

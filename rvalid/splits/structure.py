@@ -30,8 +30,8 @@ def read_labels(frame: pd.DataFrame, given: Any, argument: str) -> Value:
             else f"time must be numbers, dates or an ordered Categorical, but {name!r} is text such as "
             f"{next(iter(value.levels), '')!r}, whose order in time is unknown."
         )
-    if isinstance(value, Factor) and value.origin == "text" and (doubt := twins(name, value)):
-        warn(f"{without_escape(doubt)} To keep them as they are, make the column a Categorical.")
+    if isinstance(value, Factor) and value.origin == "text" and (message := twins(name, value)):
+        warn(f"{without_escape(message)} To keep them as they are, make the column a Categorical.")
     return value
 
 

@@ -134,19 +134,19 @@ class _Writer:
             title = title.replace("CI", self.interval_name)
         return self.options.labels.get(field.key, printable(title))
 
-    def _style(self, field: Field) -> cells.Style:
+    def _style(self, field: Field) -> cells.NumberFormat:
         decimal = self.options.decimal
         if field.key in self.options.column_digits:
             least = 1 if field.role == "p_value" else 0
-            return cells.Style(max(self.options.column_digits[field.key], least), decimal, exact=True)
+            return cells.NumberFormat(max(self.options.column_digits[field.key], least), decimal, exact=True)
         if field.role == "p_value":
-            return cells.Style(max(self.options.digits, _P_VALUE_DIGITS), decimal)
+            return cells.NumberFormat(max(self.options.digits, _P_VALUE_DIGITS), decimal)
         if field.role in STATISTICS:
-            return cells.Style(self.options.digits, decimal)
+            return cells.NumberFormat(self.options.digits, decimal)
         digits = 0 if cells.are_whole(field.values) else self.options.digits
-        return cells.Style(digits, decimal, exact=digits == 0)
+        return cells.NumberFormat(digits, decimal, exact=digits == 0)
 
-    def _row_styles(self, field: Field, style: cells.Style) -> list[cells.Style]:
+    def _row_styles(self, field: Field, style: cells.NumberFormat) -> list[cells.NumberFormat]:
         """The style of each row, which hides rounding error where the row's statistic has no units."""
         styles = [style] * len(field.values)
         if self.row_decimals and field.role in ON_THE_ESTIMATES_SCALE:

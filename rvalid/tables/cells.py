@@ -20,7 +20,7 @@ MOST_DECIMALS = 6
 
 
 @dataclass(frozen=True)
-class Style:
+class NumberFormat:
     """How numbers are written. `exact` rounds to `digits` even where that leaves only zeros."""
 
     digits: int
@@ -34,13 +34,13 @@ class Style:
             value = 0
         return self._with_point(value).replace(".", self.decimal)
 
-    def showing(self, significant: int, value: float | None) -> "Style":
+    def showing(self, significant: int, value: float | None) -> "NumberFormat":
         """With the decimals for so many of a value's digits, unless it is small enough for a power of ten."""
         if value is None or not LEAST_FIXED / 100 <= abs(value) < math.inf:
             return self
         return replace(self, digits=max(self.digits, significant - 1 - math.floor(math.log10(abs(value)))))
 
-    def with_decimals(self, decimals: int | None, value: float | None) -> "Style":
+    def with_decimals(self, decimals: int | None, value: float | None) -> "NumberFormat":
         """For writing a value to that decimal place, if it is known. Very many decimals become a power of ten."""
         if decimals is None or value is None or not math.isfinite(value):
             return self
@@ -93,25 +93,25 @@ def are_whole(values: Sequence[Any]) -> bool:
     return all(math.isinf(value) or value.is_integer() for value in values if isinstance(value, float))
 
 
-def number_cell(value: float | None, style: Style) -> Cell:
+def number_cell(value: float | None, style: NumberFormat) -> Cell:
     return BLANK if value is None else Cell(style.write(value), value)
 
 
-def p_value_cell(value: float | None, style: Style) -> Cell:
+def p_value_cell(value: float | None, style: NumberFormat) -> Cell:
     least = 10.0**-style.digits
     if value is not None and 0 <= value < least:
         return Cell("<" + style.write(least), value)
     return number_cell(value, style)
 
 
-def mixed_cells(values: Sequence[Any], style: Style) -> list[Cell]:
+def mixed_cells(values: Sequence[Any], style: NumberFormat) -> list[Cell]:
     """A column that is not all numbers. Times of day are left out when all of them are midnight."""
     if all(value.time() == time() for value in values if isinstance(value, datetime)):
         values = [value.date() if isinstance(value, datetime) else value for value in values]
     return [_mixed_cell(value, style) for value in values]
 
 
-def _mixed_cell(value: Any, style: Style) -> Cell:
+def _mixed_cell(value: Any, style: NumberFormat) -> Cell:
     if value is None or is_number(value):
         if isinstance(value, int):
             style = replace(style, digits=0)

@@ -3,14 +3,14 @@
 import math
 from dataclasses import replace
 
-from rvalid.tables.cells import BLANK, LEAST_FIXED, MOST_FIXED, Style, number_cell
+from rvalid.tables.cells import BLANK, LEAST_FIXED, MOST_FIXED, NumberFormat, number_cell
 from rvalid.tables.layout import Cell
 
 _NEGLIGIBLE = 1e-3  # A value below this share of the largest of the three earns no more decimals.
 _MOST_EXTRA_DECIMALS = 2
 
 
-def interval_cells(estimate: float | None, low: float | None, high: float | None, style: Style) -> list[Cell]:
+def interval_cells(estimate: float | None, low: float | None, high: float | None, style: NumberFormat) -> list[Cell]:
     """The cells of the estimate, the lower bound and the upper bound."""
     values = [estimate, low, high]
     if style.exact or (low is None and high is None):
@@ -21,7 +21,7 @@ def interval_cells(estimate: float | None, low: float | None, high: float | None
     return [number_cell(value, style) for value in values]
 
 
-def _shared_style(values: list[float | None], style: Style) -> Style:
+def _shared_style(values: list[float | None], style: NumberFormat) -> NumberFormat:
     sizes = [abs(value) for value in values if value and style.noise <= abs(value) < math.inf]
     if not sizes:
         return style
@@ -36,7 +36,7 @@ def _shared_style(values: list[float | None], style: Style) -> Style:
     return replace(style, digits=max([style.digits, *decimals]), exact=True)
 
 
-def _is_tiny_ratio(values: list[float | None], largest: float, style: Style) -> bool:
+def _is_tiny_ratio(values: list[float | None], largest: float, style: NumberFormat) -> bool:
     """Whether a positive interval spans so many powers of ten that its estimate would be shown as zero."""
     estimate, low, _ = values
     if estimate is None or low is None or low <= 0:
@@ -49,7 +49,7 @@ def _first_decimal(size: float) -> int:
     return -math.floor(math.log10(size))
 
 
-def _telling_apart(low: float, high: float, style: Style) -> Style:
+def _telling_apart(low: float, high: float, style: NumberFormat) -> NumberFormat:
     """More decimals, if the bounds would otherwise look equal."""
     for extra in range(_MOST_EXTRA_DECIMALS + 1):
         finer = replace(style, digits=style.digits + extra)

@@ -123,7 +123,7 @@ def _in_reading_order(fields: list[Field], subject: str | None) -> list[Field]:
 def _column(field: Field, decimals: list[int | None] | None = None, metrics: list[str] | None = None) -> Column:
     name = "" if field.key is None else printable(str(field.key))
     if not cells.are_numbers(field.values):
-        written = cells.mixed_cells(field.values, cells.Style(_DIGITS))
+        written = cells.mixed_cells(field.values, cells.NumberFormat(_DIGITS))
         return Column(name, tuple(Cell(cell.text.replace("\n", " "), cell.value) for cell in written))
     if field.role == "p_value":
         return Column(name, tuple(map(_p_value, field.values)), True)
@@ -147,16 +147,16 @@ def _spans_powers(field: Field) -> bool:
     return bool(sizes) and max(sizes) > 10**_DIGITS * min(sizes)
 
 
-def _style(field: Field, metric: str | None = None) -> cells.Style:
+def _style(field: Field, metric: str | None = None) -> cells.NumberFormat:
     """Four digits of the largest value, and if that takes no more than six decimals, two of a typical one."""
     noise = _NOISE if (metric or field.role) in UNITLESS else 0.0
     sizes = sorted(abs(value) for value in field.values if value and noise <= abs(value) < math.inf)
     if not sizes or (cells.are_whole(field.values) and sizes[-1] < cells.MOST_FIXED):
-        return cells.Style(0, exact=True, noise=noise)
+        return cells.NumberFormat(0, exact=True, noise=noise)
     decimals = max(decimals_for(sizes[-1], _DIGITS), decimals_for(sizes[len(sizes) // 2], _LEAST_DIGITS))
     if decimals > cells.MOST_DECIMALS:
-        return cells.Style(_DIGITS - 1, scientific=True, noise=noise)
-    return cells.Style(decimals, noise=noise)
+        return cells.NumberFormat(_DIGITS - 1, scientific=True, noise=noise)
+    return cells.NumberFormat(decimals, noise=noise)
 
 
 def _p_value(value: float | None) -> Cell:
@@ -166,7 +166,7 @@ def _p_value(value: float | None) -> Cell:
 
 
 def _counts(field: Field) -> Column:
-    style = cells.Style(0 if cells.are_whole(field.values) else 1, exact=True)
+    style = cells.NumberFormat(0 if cells.are_whole(field.values) else 1, exact=True)
     return Column(printable(field.titles[-1]), tuple(cells.number_cell(value, style) for value in field.values), True)
 
 

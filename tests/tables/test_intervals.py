@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rvalid.tables.cells import Style
+from rvalid.tables.cells import NumberFormat
 from rvalid.tables.intervals import interval_cells, joined
 
 
@@ -20,13 +20,13 @@ from rvalid.tables.intervals import interval_cells, joined
     ],
 )
 def test_intervals_read_in_one_notation(values, text):
-    assert joined(*interval_cells(*values, Style(3)), decimal=".").text == text
+    assert joined(*interval_cells(*values, NumberFormat(3)), decimal=".").text == text
 
 
 @settings(max_examples=200, derandomize=True)
 @given(st.lists(st.tuples(st.floats(-9, 9), st.integers(-15, 15)), min_size=3, max_size=3))
 def test_no_interval_mixes_notations_or_decimals(parts):
     low, estimate, high = sorted(digits * 10.0**power for digits, power in parts)
-    texts = [cell.text for cell in interval_cells(estimate, low, high, Style(3)) if cell.text != "0"]
+    texts = [cell.text for cell in interval_cells(estimate, low, high, NumberFormat(3)) if cell.text != "0"]
     assert len({"e" in text for text in texts}) <= 1
     assert len({len(text.partition(".")[2].partition("e")[0]) for text in texts}) <= 1

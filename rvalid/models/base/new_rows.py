@@ -82,7 +82,7 @@ def prepare_new(fits: list[Fit], frame: pd.DataFrame) -> Prepared:
     for fit, table, value, weights in zip(fits, tables, responses, trials, strict=True):
         response = coded_response(fit, value.take(rows), None if weights is None else weights.values[rows])
         samples.append(Sample(table.keep(rows), response))
-        messages += fit.trained.doubts(samples[-1].table)
+        messages += fit.trained.check_new_rows(samples[-1].table)
     return Prepared(samples, rows, dropped, list(dict.fromkeys(messages)))
 
 

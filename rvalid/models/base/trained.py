@@ -76,8 +76,8 @@ class Trained(ABC):
         """The expressions whose columns new rows must have."""
         return list(self.design.terms.variables.values())
 
-    def doubts(self, table: Table) -> list[str]:
-        """Warnings about predicting these new rows."""
+    def check_new_rows(self, table: Table) -> list[str]:
+        """Refuse new rows that it cannot predict, and return any warnings about the others."""
         return []
 
     @property

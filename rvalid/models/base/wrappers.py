@@ -100,8 +100,8 @@ class Wrapped(Trained):
     def needs(self) -> list[Node]:
         return self.inner.needs()
 
-    def doubts(self, table: Table) -> list[str]:
-        return self.inner.doubts(self.passed_on(table))
+    def check_new_rows(self, table: Table) -> list[str]:
+        return self.inner.check_new_rows(self.passed_on(table))
 
     @property
     def caveats(self) -> tuple[str, ...]:

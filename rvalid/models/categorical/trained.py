@@ -72,7 +72,7 @@ class TrainedCategorical(Trained, HasCoefficients, HasInference, HasTerms, HasRu
         """Those of the design that are not aliased."""
         return self.solution.kept
 
-    def doubts(self, table: Table) -> list[str]:
+    def check_new_rows(self, table: Table) -> list[str]:
         training = self.sample.table
         check_estimable(self.design, self.kept_columns, training, self.model.prior_weights(training), table)
         return []

@@ -168,7 +168,7 @@ class TrainedCox(
             score = score.renamed(SCORE, own)
         return score, self.solution.linear(*at_zero) - constants, strata
 
-    def doubts(self, table: Table) -> list[str]:
+    def check_new_rows(self, table: Table) -> list[str]:
         """Refuse rows that need an aliased coefficient. Only differences within a stratum count."""
         solution, data = self.solution, self.solution.data
         if len(solution.kept) < len(data.columns):

@@ -94,7 +94,7 @@ class LinearPredictor(FamilyFit, HasCoefficients, HasRule):
     def half_widths(self, table: Table, new_weights: Floats | None, level: float) -> Floats:
         """Of the interval for each row's linear predictor or, given the rows' weights, for a new response."""
 
-    def doubts(self, table: Table) -> list[str]:
+    def check_new_rows(self, table: Table) -> list[str]:
         check_estimable(self.design, self.kept, self.sample.table, self.weights, table)
         return []
 

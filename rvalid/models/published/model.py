@@ -82,8 +82,8 @@ class TrainedEquation(Trained, HasCoefficients, HasLink, HasRule):
     def rule(self, training: Table) -> Rule:
         return MeanRule(published_score(self.equation), self.model.family.link)
 
-    def doubts(self, table: Table) -> list[str]:
-        self.link(table)  # It refuses coefficients that do not match these rows, which is more than a doubt.
+    def check_new_rows(self, table: Table) -> list[str]:
+        self.link(table)  # It refuses coefficients that do not match these rows.
         return self.equation.unused_levels(table)
 
 

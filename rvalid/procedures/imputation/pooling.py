@@ -122,8 +122,8 @@ class PooledFit(
     def needs(self) -> list[Node]:
         return [node for fit in self.fits for node in fit.needs()]
 
-    def doubts(self, table: Table) -> list[str]:
-        return self.fits[0].doubts(table)
+    def check_new_rows(self, table: Table) -> list[str]:
+        return self.fits[0].check_new_rows(table)
 
     @property
     def caveats(self) -> tuple[str, ...]:
