@@ -14,6 +14,7 @@ from rvalid.links import LINKS, Link
 from rvalid.text import clip, quoted, suggestion
 
 RESIDUALS = ("deviance", "pearson", "working", "response")
+UNNAMED_RATIO = "exp(Estimate)"  # The heading where the link gives exponentiated coefficients no name.
 _NEAR_LIMIT = 1e-5  # R's iterations carry a separated row's mean at least this near to its limit.
 _WHOLE = 1e-7  # R's tolerance for a count.
 _OTHER_MODELS = {
@@ -77,7 +78,7 @@ class Family(ABC):
     @property
     def ratio_name(self) -> str:
         """The heading of exponentiated coefficients."""
-        return self._ratio_names.get(self.link, "exp(Estimate)")
+        return self._ratio_names.get(self.link, UNNAMED_RATIO)
 
     @property
     def plain(self) -> "Family":

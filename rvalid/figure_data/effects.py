@@ -8,6 +8,7 @@ import numpy as np
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
+from rvalid.families import UNNAMED_RATIO
 from rvalid.figure_data.contrasts import LinkDifference, contrasts, family_of, has_linear_predictor, members_of
 from rvalid.figure_data.predictor_roles import PredictorRoles, predictor_roles
 from rvalid.fits.given_fits import as_fit
@@ -242,7 +243,7 @@ def _scale(fit: Fit, trained: Trained) -> tuple[str, str]:
     if family is not None and family.link == "identity" and response is not None:
         return clip(deparse(response)), ""
     ratio = inference.ratio_name if inference else family.ratio_name if family else ""
-    if ratio.startswith("exp("):  # The link has no name for it.
+    if ratio == UNNAMED_RATIO:
         ratio = ""
     return f"the linear predictor ({family.link})" if family else "the linear predictor", ratio
 

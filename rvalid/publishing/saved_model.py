@@ -199,8 +199,9 @@ class SavedFit(Fit):
         columns = {name: conform(value, types[name], name) if name in types else value for name, value in found.items()}
         return Table(columns, len(frame), ())
 
-    def __repr__(self) -> str:
-        return super().__repr__().replace(", fitted to 0 rows", ", read from a file", 1)
+    @property
+    def _first_line(self) -> str:
+        return f"{self.model!r}, read from a file"
 
 
 def saved_fit(contents: Contents, functions: Env) -> Fit:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rvalid.families import UNNAMED_RATIO
 from rvalid.figure_data.contrasts import members_of
 from rvalid.fits.tidy import is_inference, tidy
 from rvalid.formula.design import Design
@@ -71,7 +72,7 @@ class FinalModel:
     def ratio_name(self) -> str:
         """What the exponential of a coefficient is called, or nothing if the link has no name for it."""
         name = self._inference.ratio_name if self._inference else ""
-        return "" if name.startswith("exp(") else name
+        return "" if name == UNNAMED_RATIO else name
 
     def ratios(self) -> pd.DataFrame:
         """The exponentiated estimates and bounds. An intercept, a threshold or a column of a curve has no ratio."""

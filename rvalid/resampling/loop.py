@@ -91,7 +91,7 @@ def _refit(
 def _failure(job: Job, refit: Refit, label: str) -> RvalidError:
     if job.want == "out_of_bag":
         return RvalidError(refit.failure)
-    where = name_folds(job.splits, [refit.fold])
+    where = ("inner " if job.is_inner else "") + name_folds(job.splits, [refit.fold])
     if label:
         where += f" of {clip(label)!r}"
     advice = " errors='skip' leaves out what fails."

@@ -36,6 +36,8 @@ class Job:
     splits: Splits
     want: Want = "test"
     target: Table | None = None
+    is_inner: bool = False
+    """Whether these folds lie within a training set, as those of `tune` do."""
 
     @classmethod
     def of(cls, run: Run) -> Self:

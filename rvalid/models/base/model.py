@@ -213,8 +213,12 @@ class Fit(AdvisesOnAttributes):
         means = self.trained.fitted(self.sample)
         return predictions_of(self.trained, self.sample.table, means, scale, self.sample.prediction_level)
 
+    @property
+    def _first_line(self) -> str:
+        return f"{self.model!r}, fitted to {counted(len(self.rows), 'row')}"
+
     def __repr__(self) -> str:
-        lines = [f"{self.model!r}, fitted to {counted(len(self.rows), 'row')}"]
+        lines = [self._first_line]
         if headline := self.sample.response.headline(None):
             lines.append(headline)
         if self.trained.choices:

@@ -93,5 +93,6 @@ class _PublishedFit(Fit):
     def read(self, frame: pd.DataFrame, trained: Trained | None = None) -> Table:
         return Table(read_columns(self.trained.needs(), frame, self.trained.design.env), len(frame), ())
 
-    def __repr__(self) -> str:
-        return super().__repr__().replace(", fitted to 0 rows", "", 1)
+    @property
+    def _first_line(self) -> str:
+        return repr(self.model)

@@ -85,11 +85,11 @@ def _predict(
 ) -> tuple[list[Predictions], list[str]]:
     """The predictions of models that share a path, and the kinds of their notes."""
     together = SharedPath(inner=models[0], models=models)
-    job = Job(together if len(models) > 1 else models[0], sample, splits)
+    job = Job(together if len(models) > 1 else models[0], sample, splits, is_inner=True)
     try:
         results = run_folds(job, n_jobs, False if sample.is_resample else None, label)
     except RvalidError as error:
-        raise RvalidError(f"Tuning failed. {str(error).replace('In fold', 'In inner fold', 1)}") from error
+        raise RvalidError(f"Tuning failed. {error}") from error
     return together.apart(results.predictions), [note.kind for note, folds in results.notes if len(folds)]
 
 
