@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rvalid.figure_data.path import penalty_path
+from rvalid.errors import RvalidError
+from rvalid.fits.given_fits import able
+from rvalid.models.base.abilities import HasPenaltyPath, PenaltyPath
 from rvalid.models.base.model import Fit
 from rvalid.plots.canvas import GUIDE, canvas, finish, lines, next_look, series
 from rvalid.plots.labels import names
@@ -36,7 +38,7 @@ def plot_path(fit: Fit, *, ax: Axes | None = None) -> Axes:
     >>> plot_path(glmnet("mpg ~ horsepower + weight + year", gaussian, dataset("auto"), seed=1)).get_xlabel()
     'Penalty'
     """
-    path = penalty_path(fit)
+    path = _visible_path(fit)
     ax = canvas(ax)
     is_in = path.slopes != 0
     order = np.lexsort((-np.abs(path.slopes[-1]), is_in.argmax(axis=0)))
@@ -55,3 +57,14 @@ def plot_path(fit: Fit, *, ax: Axes | None = None) -> Axes:
     top.set_xticks([], minor=True)
     top.set_xlabel("Coefficients that are not zero", fontsize="small")
     return finish(ax, "Penalty", "Coefficient")
+
+
+def _visible_path(fit: Any) -> PenaltyPath:
+    """The part of the path that a log axis can show, and the columns that are not zero all along it."""
+    path = able(fit, HasPenaltyPath, "plot_path", "glmnet").penalty_path()
+    slopes = path.slopes[path.penalties > 0]
+    moves = (slopes != 0).any(axis=0)
+    if not moves.any():
+        raise RvalidError("Every coefficient is zero at every penalty, so there is no path to draw.")
+    names = tuple(name for name, is_moving in zip(path.names, moves, strict=True) if is_moving)
+    return PenaltyPath(path.penalties[path.penalties > 0], slopes[:, moves], names, path.chosen)
