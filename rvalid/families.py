@@ -50,7 +50,6 @@ class Family(ABC):
     has_predictive: ClassVar[bool] = False
     """Whether rvalid gives the distribution of a new response."""
     _words: ClassVar[str]
-    _titles: ClassVar[dict[str, str]] = {}
     _ratio_names: ClassVar[dict[str, str]] = {"log": "Ratio of means"}
 
     def __call__(self, link: str | None = None) -> Self:
@@ -67,13 +66,6 @@ class Family(ABC):
     def words(self) -> str:
         """Its name in a sentence."""
         return f"quasi-{self._words}" if self.is_quasi else self._words
-
-    @property
-    def title(self) -> str:
-        """What a report calls a regression in this family."""
-        if self.link in self._titles and not self.is_quasi:
-            return self._titles[self.link]
-        return f"Generalised linear model ({self.words} family, {self.link} link)"
 
     @property
     def ratio_name(self) -> str:
@@ -204,7 +196,6 @@ class Gaussian(Family):
     canonical_link = "identity"
     has_own_deviance = False
     mean_range = (-np.inf, np.inf)
-    _titles: ClassVar = {"identity": "Linear regression"}
 
     def variance(self, mu: Floats) -> Floats:
         return np.ones_like(mu)
@@ -229,7 +220,6 @@ class Binomial(Family):
     response_kind = "binary"
     mean_range = (0, 1)
     is_discrete = True
-    _titles: ClassVar = {"logit": "Logistic regression", "probit": "Probit regression"}
     _ratio_names: ClassVar = {"logit": "Odds ratio", "log": "Risk ratio", "cloglog": "Hazard ratio"}
 
     def variance(self, mu: Floats) -> Floats:
@@ -274,7 +264,6 @@ class Poisson(Family):
     canonical_link: ClassVar[str | None] = "log"
     response_kind = "count"
     is_discrete = True
-    _titles: ClassVar = {"log": "Poisson regression"}
     _ratio_names: ClassVar = {"log": "Rate ratio"}
 
     def variance(self, mu: Floats) -> Floats:
@@ -319,7 +308,6 @@ class NegativeBinomial(Poisson):
     _words = "negative binomial"
     links = ("log", "sqrt", "identity")
     canonical_link = None
-    _titles: ClassVar = {"log": "Negative binomial regression"}
 
     @property
     def plain(self) -> Family:
