@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,13 @@ import pandas as pd
 from rvalid.arguments import flag
 from rvalid.assess.calibration import calibration
 from rvalid.figure_data.binning import histogram
-from rvalid.plots.canvas import GREY, GUIDE, SQUARE, VERMILION, Look, canvas, finish, next_look, series
+from rvalid.plots.canvas import GREY, GUIDE, SQUARE, VERMILION, Axes, Look, canvas, finish, next_look, series
 from rvalid.plots.coverage import draw_coverage
 from rvalid.plots.inputs import Series, by_event, by_subgroup, model_series, timed
 from rvalid.plots.labels import AS_TYPED, percent, response_of
 from rvalid.plots.thinning import path
 from rvalid.results.sources import Source, Vectors
 from rvalid.threads import captured_warnings
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_BANDS = 3
 _STRIP = 0.14  # The histogram's share of the height.

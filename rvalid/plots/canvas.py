@@ -12,7 +12,9 @@ from rvalid.errors import RvalidError
 from rvalid.plots.labels import AS_TYPED, plain
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any  # For annotations, since matplotlib is imported only when something is drawn.
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Their yellow is too pale.
 BLUE = "#0072B2"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,13 @@ from rvalid.assess.heterogeneity import heterogeneity
 from rvalid.assess.subgroups import are_a_sample
 from rvalid.assess.summary import summary
 from rvalid.errors import RvalidError, warn
-from rvalid.plots.canvas import BLUE, GUIDE, Look, canvas, finish, named_ticks, next_look, series
+from rvalid.metrics.metric import Metric
+from rvalid.plots.canvas import BLUE, GUIDE, Axes, Look, canvas, finish, named_ticks, next_look, series
 from rvalid.plots.inputs import model_series, pick
 from rvalid.plots.labels import AS_TYPED, names, percent, with_interval
 from rvalid.plots.over_time import draw_over_time
 from rvalid.results.sources import Source, held_out_of
 from rvalid.threads import captured_warnings
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from rvalid.metrics.metric import Metric
 
 _MOST_NAMED = 40
 _INCHES_A_LINE = 0.27

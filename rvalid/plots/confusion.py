@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,10 @@ import pandas as pd
 from rvalid.assess.curves import confusion
 from rvalid.errors import RvalidError
 from rvalid.figure_data.quoted_estimates import overrules_threshold, threshold_in_use
-from rvalid.plots.canvas import canvas, finish
+from rvalid.plots.canvas import Axes, canvas, finish
 from rvalid.plots.inputs import Series, model_series
 from rvalid.plots.labels import AS_TYPED, IN_SAMPLE, names, response_of
 from rvalid.results.sources import Source, Vectors
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _GAP_ACROSS = 0.125  # Between the models' tables, as a share of a table's side.
 _GAP_DOWN = 0.325

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from rvalid.assess.summary import summary
-from rvalid.plots.canvas import GUIDE, SQUARE, canvas, finish, next_look, series, unit_square
+from rvalid.plots.canvas import GUIDE, SQUARE, Axes, canvas, finish, next_look, series, unit_square
 from rvalid.plots.inputs import pick, split_by_model
 from rvalid.plots.labels import names, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LEVELS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 

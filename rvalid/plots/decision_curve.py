@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from rvalid.assess.decision_curve import decision_curve
-from rvalid.plots.canvas import GUIDE, canvas, finish, next_look, series
+from rvalid.plots.canvas import GUIDE, Axes, canvas, finish, next_look, series
 from rvalid.plots.inputs import by_event, by_subgroup, model_series, timed
 from rvalid.plots.labels import percent
 from rvalid.plots.thinning import evenly
 from rvalid.results.sources import Source, Vectors
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_THRESHOLDS = 1000
 _MOST_MARKED = 12

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,10 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.figure_data.diagnostics import Diagnosis, diagnose
 from rvalid.models.base.model import Fit
-from rvalid.plots.canvas import BLUE, GREY, GUIDE, VERMILION, canvas, dots, finish, lines
+from rvalid.plots.canvas import BLUE, GREY, GUIDE, VERMILION, Axes, canvas, dots, finish, lines
 from rvalid.plots.labels import AS_TYPED, plain
 from rvalid.plots.thinning import cloud, thinned
 from rvalid.text import clip
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NAMED = 3
 _NARROWEST = 1e-6  # An axis needs some width, even if every leverage is 0.

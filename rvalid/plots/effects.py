@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,8 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.figure_data.effects import EffectCurves, Effects, EffectSurface, effects
 from rvalid.models.base.model import Fit
-from rvalid.plots.canvas import DETACHED, GREY, GUIDE, canvas, date_ticks, named_ticks, next_look, series
+from rvalid.plots.canvas import DETACHED, GREY, GUIDE, Axes, canvas, date_ticks, named_ticks, next_look, series
 from rvalid.plots.labels import AS_TYPED, names, percent, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_UPRIGHT = 5
 _MOST_LEVELS = 25

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from rvalid.plots.canvas import (
     ORANGE,
     SKY,
     VERMILION,
+    Axes,
     canvas,
     date_ticks,
     dots,
@@ -30,9 +30,6 @@ from rvalid.plots.labels import IN_SAMPLE, as_held_out, event_of, names, percent
 from rvalid.plots.thinning import cloud, evenly, thinned
 from rvalid.results.sources import Source
 from rvalid.text import clip
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _OUTCOMES = (
     ("True positive", BLUE, "o"),

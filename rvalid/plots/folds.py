@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,14 +12,11 @@ from rvalid.assess.chosen_metrics import one_metric
 from rvalid.errors import RvalidError
 from rvalid.figure_data.error_by_trees import error_by_trees, single_trees, usual_error
 from rvalid.figure_data.fold_scores import fold_scores
-from rvalid.plots.canvas import GUIDE, canvas, dots, finish, next_look, series, whole_ticks
+from rvalid.plots.canvas import GUIDE, Axes, canvas, dots, finish, next_look, series, whole_ticks
 from rvalid.plots.inputs import named
 from rvalid.plots.labels import with_score, written
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
 from rvalid.results.sources import Source, held_out_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_TICKED = 20
 _MOST_MARKED = 10

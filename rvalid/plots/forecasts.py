@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +12,23 @@ from rvalid.arrays import Floats
 from rvalid.assess.chosen_metrics import one_metric
 from rvalid.errors import RvalidError
 from rvalid.figure_data.forecasts import by_step, forecasts, naive_by_step, observed, time_axis
-from rvalid.plots.canvas import GREY, Look, canvas, date_ticks, finish, named_ticks, next_look, series, whole_ticks
+from rvalid.plots.canvas import (
+    GREY,
+    Axes,
+    Look,
+    canvas,
+    date_ticks,
+    finish,
+    named_ticks,
+    next_look,
+    series,
+    whole_ticks,
+)
 from rvalid.plots.inputs import pick
 from rvalid.plots.labels import as_held_out, event_of, names, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
 from rvalid.results.held_out import HeldOut
 from rvalid.results.validation import Validation, runs_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_MARKED = 200
 _MOST_STEPS_MARKED = 40

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rvalid.assess.importance import importance
 from rvalid.errors import RvalidError
-from rvalid.plots.canvas import GREY, GUIDE, canvas, finish, named_ticks, next_look, series, whole_ticks
+from rvalid.plots.canvas import GREY, GUIDE, Axes, canvas, finish, named_ticks, next_look, series, whole_ticks
 from rvalid.plots.inputs import pick, titles_of
 from rvalid.plots.labels import names
 from rvalid.results.validation import Validation
 from rvalid.tables.headings import metric_name
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_VARIABLES = 30
 _KEYS = ("horizon",)

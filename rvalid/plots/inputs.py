@@ -1,10 +1,8 @@
 """The series of a figure: a verb's table, divided by model, by horizon, by subgroup and by event."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -12,12 +10,10 @@ from rvalid.arguments import check_model_name
 from rvalid.assess.subgroups import subgroups_of
 from rvalid.errors import RvalidError
 from rvalid.plots.labels import names, plain
+from rvalid.results.held_out import HeldOut
 from rvalid.results.sources import held_out_of
 from rvalid.text import clip, quoted
 from rvalid.threads import captured_warnings
-
-if TYPE_CHECKING:
-    from rvalid.results.held_out import HeldOut
 
 _UNNAMED = "predicted"
 _MOST_SUBGROUP_SERIES = 12

@@ -1,19 +1,15 @@
 """Users' text, as matplotlib must be given it to show it as typed."""
 
-from __future__ import annotations
-
 import math
 import re
 import textwrap
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from rvalid.responses.response import Response
+from rvalid.results.scheme import Scheme
 from rvalid.tables.cells import NumberFormat
 from rvalid.text import printable
-
-if TYPE_CHECKING:
-    from rvalid.responses.response import Response
-    from rvalid.results.scheme import Scheme
 
 AS_TYPED: dict[str, Any] = {"parse_math": True, "usetex": False}
 """The text properties under which matplotlib undoes the escapes of `plain`, whatever the user's settings."""

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rvalid.arguments import whole
 from rvalid.arrays import Ints
-from rvalid.plots.canvas import SKY, SQUARE, VERMILION, Look, canvas, dots, finish, next_look, series
+from rvalid.plots.canvas import SKY, SQUARE, VERMILION, Axes, Look, canvas, dots, finish, next_look, series
 from rvalid.plots.labels import plain
 from rvalid.plots.thinning import evenly, sampled
 from rvalid.splits.spatial import SpatialFolds
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_POINTS = 10_000
 _MOST_NAMED = 10

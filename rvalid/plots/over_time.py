@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rvalid.metrics.for_survival import AT_THE_HORIZON
-from rvalid.plots.canvas import GUIDE, canvas, finish, next_look, series
+from rvalid.metrics.metric import Metric
+from rvalid.plots.canvas import GUIDE, Axes, canvas, finish, next_look, series
 from rvalid.plots.inputs import split_by_model
 from rvalid.plots.labels import names
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from rvalid.metrics.metric import Metric
 
 _MOST_MARKED = 12
 """Up to this many horizons have points with bars. More have a line in a band."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,9 @@ from rvalid.errors import RvalidError
 from rvalid.fits.given_fits import able
 from rvalid.models.base.abilities import HasPenaltyPath, PenaltyPath
 from rvalid.models.base.model import Fit
-from rvalid.plots.canvas import GUIDE, canvas, finish, lines, next_look, series
+from rvalid.plots.canvas import GUIDE, Axes, canvas, finish, lines, next_look, series
 from rvalid.plots.labels import names
 from rvalid.text import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_NAMED = 10
 

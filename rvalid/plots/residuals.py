@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rvalid.assess.predictions import residuals
 from rvalid.figure_data.binning import binned_means
 from rvalid.figure_data.fitted_curves import usual_residual
-from rvalid.plots.canvas import GUIDE, VERMILION, Look, canvas, dots, finish, next_look, series
+from rvalid.plots.canvas import GUIDE, VERMILION, Axes, Look, canvas, dots, finish, next_look, series
 from rvalid.plots.inputs import Series, model_series, timed
 from rvalid.plots.labels import IN_SAMPLE, as_held_out, response_of
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
 from rvalid.results.scheme import Scheme
 from rvalid.results.sources import Source, Vectors, held_out_of
 from rvalid.results.validation import is_result
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _RESIDUALS = {"response": "residual", "pearson": "Pearson residual"}
 

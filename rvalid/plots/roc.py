@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,16 +14,13 @@ from rvalid.assess.curves import pr_curve, roc, roc_columns, with_both_classes
 from rvalid.errors import RvalidError
 from rvalid.figure_data.quoted_estimates import area_and_interval, average_precision, threshold_in_use
 from rvalid.figure_data.roc_curve import corrected_point, estimated_roc
-from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Look, canvas, finish, lines, next_look, series, unit_square
+from rvalid.plots.canvas import GREY, GUIDE, SQUARE, Axes, Look, canvas, finish, lines, next_look, series, unit_square
 from rvalid.plots.inputs import Series, by_event, model_series, timed
 from rvalid.plots.labels import percent, with_score, written
 from rvalid.plots.thinning import evenly, path, sampled
 from rvalid.results.sources import Source, Vectors
 from rvalid.results.stacking import stack_scored
 from rvalid.threads import captured_warnings
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_FOLDS = 50
 

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
 from rvalid.figure_data.splits import memberships
-from rvalid.plots.canvas import VERMILION, canvas, finish, named_ticks, whole_ticks
+from rvalid.plots.canvas import VERMILION, Axes, canvas, finish, named_ticks, whole_ticks
 from rvalid.plots.maps import draw_map
 from rvalid.plots.thinning import evenly, sampled
 from rvalid.results.sources import Source
 from rvalid.results.validation import runs_of
 from rvalid.splits.spatial import SpatialFolds
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_FOLDS = 50
 _MOST_ROWS = 500

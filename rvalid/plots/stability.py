@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rvalid.assess.stability import stability
 from rvalid.figure_data.binning import binned_means
-from rvalid.plots.canvas import GUIDE, SQUARE, canvas, finish, lines, next_look, series
+from rvalid.plots.canvas import GUIDE, SQUARE, Axes, canvas, finish, lines, next_look, series
 from rvalid.plots.inputs import by_event, model_series
 from rvalid.plots.labels import percent, with_score, written
 from rvalid.plots.thinning import MOST_POINTS, cloud, thinned
 from rvalid.results.sources import Source
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def plot_stability(x: Source, *, level: float = 0.95, model: Hashable = None, ax: Axes | None = None) -> Axes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,18 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.figure_data.candidates import Choices
 from rvalid.figure_data.tuning import Search, searches
-from rvalid.plots.canvas import GREY, VERMILION, canvas, finish, lines, named_ticks, next_look, series, whole_ticks
+from rvalid.plots.canvas import (
+    GREY,
+    VERMILION,
+    Axes,
+    canvas,
+    finish,
+    lines,
+    named_ticks,
+    next_look,
+    series,
+    whole_ticks,
+)
 from rvalid.plots.inputs import pick
 from rvalid.plots.labels import AS_TYPED, names
 from rvalid.plots.thinning import evenly, sampled
@@ -21,9 +32,6 @@ from rvalid.results.sources import Source
 from rvalid.tables.candidates import short_names
 from rvalid.tables.headings import metric_name
 from rvalid.text import quoted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_NAMED = 30
 _MOST_ON_A_SCALE = 300
