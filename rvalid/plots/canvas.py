@@ -68,6 +68,21 @@ def canvas(ax: Any, width: float = 6, height: float = 3.8) -> Axes:
     return axes
 
 
+def panels(ax: Any, count: int, across: int, size: tuple[float, float], for_one: str) -> list[Axes]:
+    """As `canvas`, with an Axes for each panel. `for_one` tells the caller how to ask for a single panel."""
+    if ax is not None and ax is not DETACHED:
+        if np.size(ax) != count:
+            raise RvalidError(f"ax must hold an Axes for each of the {count} panels. {for_one}")
+        return [canvas(each) for each in np.ravel(ax)]
+    first = canvas(ax, *size)
+    figure = first.figure
+    first.remove()
+    axes = [figure.add_subplot(math.ceil(count / across), across, place + 1) for place in range(count)]
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
 def next_look(ax: Axes) -> Look:
     """A look that no series on these Axes has yet, so that figures can be laid over one another."""
     i = sum(line in _series for line in ax.lines)

@@ -13,7 +13,7 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.figure_data.diagnostics import Diagnosis, diagnose
 from rvalid.models.base.model import Fit
-from rvalid.plots.canvas import BLUE, GREY, GUIDE, VERMILION, Axes, canvas, dots, finish, lines
+from rvalid.plots.canvas import BLUE, GREY, GUIDE, VERMILION, Axes, canvas, dots, finish, lines, panels
 from rvalid.plots.labels import AS_TYPED, plain
 from rvalid.plots.thinning import cloud, thinned
 from rvalid.text import clip
@@ -58,20 +58,9 @@ def plot_diagnostics(
 
 
 def _axes(given: Any, count: int) -> list[Axes]:
-    from matplotlib import pyplot
-
     if given is None and count == 1:
         return [canvas(None)]
-    if given is None:
-        rows = math.ceil(count / 2)
-        figure = pyplot.figure(figsize=(8.5, 3.2 * rows), layout="constrained")
-        axes = [figure.add_subplot(rows, 2, place + 1) for place in range(count)]
-        for each in axes:
-            each.spines[["top", "right"]].set_visible(False)
-        return axes
-    if np.size(given) != count:
-        raise RvalidError(f"ax must hold an Axes for each of the {count} panels. For one panel pass which=1.")
-    return [canvas(each) for each in np.ravel(given)]
+    return panels(given, count, 2, (8.5, 3.2 * math.ceil(count / 2)), "For one panel pass which=1.")
 
 
 def _points(ax: Axes, found: Diagnosis, x: Floats, y: Floats, extremity: Floats) -> str:

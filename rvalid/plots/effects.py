@@ -15,7 +15,7 @@ from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
 from rvalid.figure_data.effects import EffectCurves, Effects, EffectSurface, effects
 from rvalid.models.base.model import Fit
-from rvalid.plots.canvas import DETACHED, GREY, GUIDE, Axes, canvas, date_ticks, named_ticks, next_look, series
+from rvalid.plots.canvas import DETACHED, GREY, GUIDE, Axes, date_ticks, named_ticks, next_look, panels, series
 from rvalid.plots.labels import AS_TYPED, names, percent, plain
 
 _MOST_UPRIGHT = 5
@@ -64,7 +64,7 @@ def plot_effects(
     found = effects(fit, predictors, fraction("level", level))
     if flag("exponentiate", exponentiate) and not found.ratio_name:
         raise RvalidError("exponentiate=True is for a fit whose effects are log ratios, such as a logistic one.")
-    axes, is_new = _axes(ax, len(found.panels))
+    axes = _axes(ax, len(found.panels))
     transform: Transform = _as_ratio if exponentiate else np.asarray
     label = _effect_label(found, exponentiate)
     for panel, each in zip(found.panels, axes, strict=True):
@@ -72,7 +72,7 @@ def plot_effects(
             _surface(each, panel, transform, label)
         else:
             _effect(each, panel, transform, label, exponentiate)
-    if is_new:
+    if ax is None or ax is DETACHED:
         _finish_figure(axes, found, level)
     return axes[0] if isinstance(predictors, str) and len(axes) == 1 else np.array(axes, object)
 
@@ -87,21 +87,10 @@ def _effect_label(found: Effects, exponentiate: bool) -> str:
     return f"Log {found.ratio_name.lower()}" if found.ratio_name else f"Effect on {found.scale}"
 
 
-def _axes(given: Any, count: int) -> tuple[list[Axes], bool]:
-    """An Axes for each panel, and whether their figure was made here."""
-    if given is not None and given is not DETACHED:
-        if np.size(given) != count:
-            raise RvalidError(f"ax must hold an Axes for each of the {count} panels. For one, name it in predictors=.")
-        return [canvas(each) for each in np.ravel(given)], False
+def _axes(given: Any, count: int) -> list[Axes]:
     across = 2 if count == 4 else min(count, 3)
-    down = math.ceil(count / across)
-    first = canvas(given, 1.8 + 2.4 * across + (count == 1), 0.7 + 2.5 * down)
-    figure = first.figure
-    first.remove()
-    axes = [figure.add_subplot(down, across, place + 1) for place in range(count)]
-    for each in axes:
-        each.spines[["top", "right"]].set_visible(False)
-    return axes, True
+    size = 1.8 + 2.4 * across + (count == 1), 0.7 + 2.5 * math.ceil(count / across)
+    return panels(given, count, across, size, "For one, name it in predictors=.")
 
 
 def _effect(ax: Axes, effect: EffectCurves, transform: Transform, label: str, on_log_axis: bool) -> None:
