@@ -6,11 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
+from rvalid.families import Family, gaussian
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import names_in
+from rvalid.formula.values.vectors import Value
 from rvalid.models.base.model import Model, Setting
 from rvalid.models.base.specification import Specification
+from rvalid.responses.by_family import family_response
+from rvalid.responses.response import Response
 from rvalid.text import named, series_of, suggestion
 
 
@@ -66,3 +71,13 @@ class FormulaModel(Specification, Model):
         values = {name: value for name, value in arguments.items() if name not in own}
         changes.setdefault("env", {**self.env, **values})
         return replace(self, **changes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class FamilyModel(FormulaModel):
+    """A model whose response is that of a glm with this family."""
+
+    family: Family = gaussian
+
+    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
+        return family_response(name, value, self.family, self.event, weights)

@@ -4,12 +4,10 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 from rvalid.arguments import choice
-from rvalid.arrays import Floats
 from rvalid.families import Family, as_family, gaussian
 from rvalid.formula.terms import Terms
-from rvalid.formula.values.vectors import Value
 from rvalid.frames import Data, PerRow
-from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FamilyModel
 from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
 from rvalid.models.base.model_functions import family_model_function
 from rvalid.models.base.sample import Sample
@@ -18,15 +16,13 @@ from rvalid.models.gam.criteria import CRITERIA
 from rvalid.models.gam.fitting import estimate
 from rvalid.models.gam.terms import with_smooths_apart
 from rvalid.models.gam.trained import TrainedGam
-from rvalid.responses.by_family import check_event, family_response
-from rvalid.responses.response import Response
+from rvalid.responses.by_family import check_event
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class AdditiveModel(FormulaModel):
+class AdditiveModel(FamilyModel):
     """The specification that `gam` makes."""
 
-    family: Family = gaussian
     method: str = "GCV.Cp"
 
     def __post_init__(self) -> None:
@@ -55,9 +51,6 @@ class AdditiveModel(FormulaModel):
         return [
             f"The splines' bases were built, and their smoothness chosen by {criterion}, within {setting.training_set}."
         ]
-
-    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
-        return family_response(name, value, self.family, self.event, weights)
 
     def train(self, sample: Sample) -> TrainedGam:
         smooths = with_smooths_apart(self.full_formula, sample.table.header)[1]

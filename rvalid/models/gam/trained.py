@@ -16,7 +16,6 @@ from rvalid.models.base.abilities import (
     HasLikelihood,
     LogLikelihood,
 )
-from rvalid.models.base.sample import Sample
 from rvalid.models.base.smooth_terms import HasSmooths, PenalisedDeviance, SmoothVariables
 from rvalid.models.base.written_rules import HasRule
 from rvalid.models.gam import printout
@@ -46,9 +45,6 @@ class TrainedGam(FamilyFit, HasCoefficients, HasInference, HasLikelihood, HasSmo
 
     def rule(self, training: Table) -> Rule:
         return MeanRule(additive_score(self.estimate.predictor, self.design), self.family.link)
-
-    def fitted(self, sample: Sample) -> Floats:
-        return self.family.mean(self.eta)
 
     def smooth_variables(self) -> list[SmoothVariables]:
         return [SmoothVariables(smooth.covariates, smooth.by) for smooth in self.estimate.predictor.smooths]

@@ -11,12 +11,10 @@ import numpy as np
 from rvalid.arguments import choice, number, whole
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.families import Family, gaussian
 from rvalid.formula.design import Design, Variables
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import deparse, is_call
-from rvalid.formula.values.vectors import Value
-from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FamilyModel, FormulaModel
 from rvalid.models.base.model import Model, Setting
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
@@ -27,8 +25,7 @@ from rvalid.models.glmnet.glm import GlmProblem, net_family
 from rvalid.models.glmnet.path import FittedPath, NetFit, fits_at, whole_paths
 from rvalid.models.glmnet.problem import Problem
 from rvalid.models.glmnet.trained import TrainedGlmNet, TrainedNet
-from rvalid.responses.by_family import check_event, family_response
-from rvalid.responses.response import Response
+from rvalid.responses.by_family import check_event
 from rvalid.rng import resolve_seed
 from rvalid.text import clip, counted
 
@@ -149,10 +146,8 @@ class ElasticNet(FormulaModel):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class GlmNet(ElasticNet):
+class GlmNet(ElasticNet, FamilyModel):
     """An elastic net for the gaussian, binomial or Poisson family."""
-
-    family: Family = gaussian
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -174,9 +169,6 @@ class GlmNet(ElasticNet):
 
     def kind(self, setting: Setting) -> str:
         return f"a {self.family.name} regression, with {self.penalty_words(setting)},"
-
-    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
-        return family_response(name, value, self.family, self.event, weights)
 
     def problem(self, sample: Sample, design: Design, variables: Variables, **shared: Any) -> Problem:
         return GlmProblem(y=sample.response.values, family=self.family, intercept=design.terms.intercept, **shared)

@@ -8,7 +8,6 @@ import numpy as np
 from rvalid.arrays import Floats
 from rvalid.formula.design import Variables
 from rvalid.formula.values.columns import Table
-from rvalid.models.base.sample import Sample
 from rvalid.models.linear.likelihood import Likelihood
 from rvalid.models.linear.linear_predictor import LinearPredictor
 from rvalid.numerics.linalg import combine, triangle
@@ -40,9 +39,6 @@ class GlmEstimates(LinearPredictor):
     def eta(self) -> Floats:
         with np.errstate(all="ignore"):
             return combine(self.columns, self.beta) + self.offset
-
-    def fitted(self, sample: Sample) -> Floats:
-        return self.family.mean(self.eta)
 
     @property
     def usual_residual(self) -> str:

@@ -46,6 +46,9 @@ class FamilyFit(Trained, HasIntervals, HasLink, HasResiduals):
     def predict(self, table: Table) -> Floats:
         return self.family.mean(self.link(table))
 
+    def fitted(self, sample: Sample) -> Floats:
+        return self.family.mean(self.eta)
+
     def std_errors(self, table: Table, on_link: bool) -> Floats:
         eta = self.link(table)
         with np.errstate(all="ignore"):

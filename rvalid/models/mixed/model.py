@@ -8,16 +8,15 @@ from typing import Any, Self
 import numpy as np
 
 from rvalid.arguments import flag
-from rvalid.arrays import Floats, Ints
+from rvalid.arrays import Ints
 from rvalid.errors import RvalidError
-from rvalid.families import Family, as_family, gaussian
+from rvalid.families import Family, as_family
 from rvalid.formula.parser import parse_formula
 from rvalid.formula.syntax import Chain, Node, is_bar, names_in
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Value
 from rvalid.models.base.aliasing import fit_notes
 from rvalid.models.base.clusters import HasClusters
-from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FamilyModel
 from rvalid.models.base.model import Setting
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
@@ -29,8 +28,7 @@ from rvalid.models.mixed.identifiability import constant_within
 from rvalid.models.mixed.known_clusters import known_or_new_clusters
 from rvalid.models.mixed.terms import RandomTerm, random_terms
 from rvalid.models.mixed.trained import TrainedMixed
-from rvalid.responses.by_family import check_event, family_response
-from rvalid.responses.response import Response
+from rvalid.responses.by_family import check_event
 from rvalid.splits.folds import Splits
 from rvalid.text import clip, suggestion
 
@@ -67,12 +65,11 @@ def mixed_family(given: Any) -> Family:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class MixedModel(FormulaModel, HasClusters):
+class MixedModel(FamilyModel, HasClusters):
     """The specification of an `lmer`, whose family is gaussian, or of a `glmer`. The search begins at `start`."""
 
     specials = ("|",)
 
-    family: Family = gaussian
     REML: bool = False
     start: Roots = field(default_factory=dict)
 
@@ -129,9 +126,6 @@ class MixedModel(FormulaModel, HasClusters):
     def clusters(self, table: Table) -> dict[str, Ints]:
         terms = self.random_terms(table.header)
         return {term.group: learn_grouping(term.factors, table, None, self.env)[0] for term in terms}
-
-    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
-        return family_response(name, value, self.family, self.event, weights)
 
     def train(self, sample: Sample) -> TrainedMixed:
         n = sample.table.n

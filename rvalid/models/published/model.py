@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from rvalid.arrays import Floats
-from rvalid.families import Family, gaussian
 from rvalid.formula.reading import read_columns
 from rvalid.formula.syntax import deparse
 from rvalid.formula.values.columns import Table
-from rvalid.formula.values.vectors import Factor, Value
+from rvalid.formula.values.vectors import Factor
 from rvalid.models.base.abilities import HasCoefficients, HasLink
-from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FamilyModel
 from rvalid.models.base.model import Fit, Setting
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
@@ -21,17 +20,16 @@ from rvalid.models.base.traits import Traits
 from rvalid.models.base.written_rules import HasRule
 from rvalid.models.published.coefficients import Equation, read_equation
 from rvalid.models.published.rule import published_score
-from rvalid.responses.by_family import family_response, no_rows
+from rvalid.responses.by_family import no_rows
 from rvalid.responses.response import Response
 from rvalid.rules.rule import MeanRule, Rule
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Published(FormulaModel):
+class Published(FamilyModel):
     """Training changes nothing. A subclass for another response writes `code_response`, `no_rows` and `mean`."""
 
     coefficients: Any
-    family: Family = gaussian
 
     def __repr__(self) -> str:
         return self.describe("published", f"family={self.family!r}")
@@ -42,9 +40,6 @@ class Published(FormulaModel):
 
     def kind(self, setting: Setting) -> str:
         return f"a published equation ({self.family.words} family, {self.family.link} link)"
-
-    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
-        return family_response(name, value, self.family, self.event, weights)
 
     def coded_factors(self, table: Table) -> dict[str, Factor]:
         return {}

@@ -10,25 +10,22 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Mask
 from rvalid.errors import RvalidError
-from rvalid.families import Family
 from rvalid.formula.design import DECLARE_LEVELS
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Factor, UnseenLevelError, Value, as_factor
 from rvalid.models.base.abilities import HasCoefficients
-from rvalid.models.base.formula_model import FormulaModel
+from rvalid.models.base.formula_model import FamilyModel
 from rvalid.models.base.model import Setting
 from rvalid.models.base.notes import Note
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
 from rvalid.models.base.traits import Traits
 from rvalid.models.statsmodels import patsy_terms
-from rvalid.responses.by_family import family_response
-from rvalid.responses.response import Response
 from rvalid.threads import captured_warnings
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class StatsmodelsModel(FormulaModel):
+class StatsmodelsModel(FamilyModel):
     """`written` is the user's patsy formula. `formula` is in R's syntax, and only names the columns to read.
 
     `names` has the caller's functions and constants that `written` uses. `shifts` names the columns behind `offset`
@@ -45,7 +42,6 @@ class StatsmodelsModel(FormulaModel):
     weights_argument: str
     originals: Mapping[str, pd.Series]
     numeric_factors: tuple[str, ...]
-    family: Family
 
     def __repr__(self) -> str:
         return f"{self.engine.__name__}.from_formula({self.written!r})"
@@ -71,9 +67,6 @@ class StatsmodelsModel(FormulaModel):
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
         raise RvalidError("The formula and arguments of a statsmodels fit cannot be changed here. Use lm or glm.")
-
-    def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
-        return family_response(name, value, self.family, self.event, weights)
 
     @property
     def weights_are_frequencies(self) -> bool:
