@@ -2,8 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,7 +33,7 @@ class Specification(ABC):
     """Which of "Surv", "strata" and "|" the model gives a meaning to."""
 
     formula: str
-    env: Mapping[str, Any] = field(default_factory=dict)
+    env: Any = None
     weights: Any = None
     event: Any = None
     subset: str | None = None

@@ -157,7 +157,7 @@ def multinom(
     2              -5.25  0.17
     3              -6.79  0.23
     """
-    model = Multinom(formula=formula, weights=weights, subset=subset, env={} if env is None else env)
+    model = Multinom(formula=formula, weights=weights, subset=subset, env=env)
     return fit_or_specify(model, data)
 
 
@@ -184,5 +184,5 @@ def polr(
     >>> coef(polr("cut(mpg, c(0, 20, 30, 50)) ~ horsepower", dataset("auto"))).round(3).to_dict()
     {'horsepower': -0.093}
     """
-    model = Polr(formula=formula, weights=weights, subset=subset, env={} if env is None else env)
+    model = Polr(formula=formula, weights=weights, subset=subset, env=env)
     return fit_or_specify(model, data)

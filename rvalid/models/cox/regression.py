@@ -192,6 +192,6 @@ def coxph(
         weights=weights,
         subset=subset,
         offset=offset,
-        env={} if env is None else env,
+        env=env,
     )
     return fit_or_specify(model, data)

@@ -199,7 +199,7 @@ def random_forest(
         nodesize=nodesize,
         event=event,
         seed=seed,
-        env={} if env is None else env,
+        env=env,
         weights=weights,
         subset=subset,
     )

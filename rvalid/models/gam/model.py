@@ -109,6 +109,6 @@ def gam(
         event=event,
         subset=subset,
         offset=offset,
-        env={} if env is None else env,
+        env=env,
     )
     return fit_or_specify(model, data)

@@ -74,7 +74,7 @@ def glmnet(
         "event": event,
         "subset": subset,
         "offset": offset,
-        "env": {} if env is None else env,
+        "env": env,
     }
     if isinstance(family, str) and family == "cox":
         return fit_or_specify(CoxNet(horizon=horizon, **shared), data)

@@ -279,7 +279,7 @@ def learner(
         estimator=estimator,
         event=event,
         seed=seed,
-        env={} if env is None else env,
+        env=env,
         weights=weights,
         subset=subset,
         encode=encode,

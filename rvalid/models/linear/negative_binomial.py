@@ -142,6 +142,6 @@ def glm_nb(
     0.623
     """
     model = NegativeBinomialRegression(
-        formula=formula, link=link, weights=weights, subset=subset, offset=offset, env={} if env is None else env
+        formula=formula, link=link, weights=weights, subset=subset, offset=offset, env=env
     )
     return fit_or_specify(model, data)

@@ -130,7 +130,7 @@ def lm(
     >>> coef(lm("mpg ~ horsepower", dataset("auto"))).round(4).to_dict()
     {'(Intercept)': 39.9359, 'horsepower': -0.1578}
     """
-    model = Regression(formula=formula, weights=weights, subset=subset, offset=offset, env={} if env is None else env)
+    model = Regression(formula=formula, weights=weights, subset=subset, offset=offset, env=env)
     return fit_or_specify(model, data)
 
 
@@ -172,6 +172,6 @@ def glm(
         event=event,
         subset=subset,
         offset=offset,
-        env={} if env is None else env,
+        env=env,
     )
     return fit_or_specify(model, data)

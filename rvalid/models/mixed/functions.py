@@ -43,9 +43,7 @@ def lmer(
     0      year  sd__(Intercept)      3.32
     1  Residual  sd__Observation      3.16
     """
-    model = MixedModel(
-        formula=formula, REML=REML, weights=weights, subset=subset, offset=offset, env={} if env is None else env
-    )
+    model = MixedModel(formula=formula, REML=REML, weights=weights, subset=subset, offset=offset, env=env)
     return fit_or_specify(model, data)
 
 
@@ -89,6 +87,6 @@ def glmer(
         event=event,
         subset=subset,
         offset=offset,
-        env={} if env is None else env,
+        env=env,
     )
     return fit_or_specify(model, data)

@@ -59,13 +59,11 @@ def published(
             formula=formula,
             coefficients=given,
             event=event,
-            env={} if env is None else env,
+            env=env,
             baseline_survival=baseline_survival,
             horizon=horizon,
         ).as_fit()
     if baseline_survival is not None or horizon is not None:
         raise RvalidError("baseline_survival and horizon are for a Cox model, whose response is Surv(time, status).")
     check_event(event, family)
-    return Published(
-        formula=formula, coefficients=given, family=family, event=event, env={} if env is None else env
-    ).as_fit()
+    return Published(formula=formula, coefficients=given, family=family, event=event, env=env).as_fit()

@@ -128,6 +128,6 @@ def regsubsets(
         weights=weights,
         subset=subset,
         offset=offset,
-        env={} if env is None else env,
+        env=env,
     )
     return fit_or_specify(model, data)
