@@ -12,7 +12,7 @@ _DIGITS_IN_A_WORD = 6
 
 
 class Ranks(NamedTuple):
-    """Each value has a rank of its `own`, from 0. It and the values tied with it have those from `low` to below `high`."""
+    """Each value has a rank of its `own`, from 0. It and its ties have those from `low` to below `high`."""
 
     own: Ints
     low: Ints
