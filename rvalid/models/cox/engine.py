@@ -128,9 +128,8 @@ class CoxSolution:
     def linear_after(self, changes: Floats) -> Floats:
         """The training rows' log hazard ratios after each of some changes to the coefficients of the `basis`."""
         betas = self.beta + changes @ self._from_basis.T
-        return (
-            combine(self.centred(self.data.columns, self.data.stratum)[self.kept], betas.T[:, :, None]) + self._offset
-        )
+        columns = self.centred(self.data.columns, self.data.stratum)[self.kept]
+        return np.asarray(combine(columns, betas.T[:, :, None]) + self._offset)
 
     def centred(self, columns: Floats, stratum: Ints) -> Floats:
         return columns - _of_rows(self._centres[:-1], stratum)

@@ -13,7 +13,7 @@ from rvalid.arrays import Floats, Ints, Mask
 from rvalid.censoring.baseline import BaselineHazard, risk_from
 from rvalid.censoring.events import Events
 from rvalid.censoring.partial_likelihood import PartialLikelihood
-from rvalid.censoring.risk_sets import RiskSets
+from rvalid.censoring.risk_sets import RiskSets, group_sums
 from rvalid.models.base.fold_results import FoldResults
 from rvalid.models.cox.engine import CoxSolution
 from rvalid.responses.predicted import Predictions
@@ -82,8 +82,8 @@ class _Stack:
         is_sound, moves = np.ones(self.folds, bool), np.zeros(self.folds)
         for steps in range(_MAX_STEPS):
             likelihood = self._likelihood(changes)
-            expected = np.bincount(self.cell, self.events.weight * likelihood.expected, self.folds * self.n)
-            expected = expected.reshape(self.folds, self.n)
+            by_cell = group_sums(self.events.weight * likelihood.expected, self.cell, self.folds * self.n)
+            expected = by_cell.reshape(self.folds, self.n)
             if steps == 1 or moves.max() > _SAME_INFORMATION:
                 inverse, is_regular = self._inverse_information(likelihood, expected)
                 is_sound &= is_regular
@@ -103,7 +103,7 @@ class _Stack:
     def _usual_information(self) -> Floats:
         """That of all the rows, in proportion to each fold's events."""
         shares = self.events.by_stratum(self.events.mean_weight) / self.full.events.mean_weight.sum()
-        return np.maximum(shares, _LEAST_INFORMATION)[:, None, None] * self.full.information
+        return np.asarray(np.maximum(shares, _LEAST_INFORMATION)[:, None, None] * self.full.information)
 
     def _inverse_information(self, likelihood: PartialLikelihood, expected: Floats) -> tuple[Floats, Mask]:
         """For each fold, and whether its rows decide every coefficient."""
