@@ -48,7 +48,7 @@ class RiskSets:
         key = rank if stratum is None or strata == 1 else stratum.astype(np.int64) * len(times) + rank
         keys, of_case = _distinct(key, strata * len(times))
         of_set = keys // len(times)
-        return cls(of_case, times[keys - of_set * len(times)], of_set, strata)
+        return cls(of_case, times.take(keys - of_set * len(times)), of_set, strata)
 
     def __len__(self) -> int:
         return len(self.time)
@@ -131,12 +131,14 @@ def group_sums(values: Floats, group: Ints, groups: int) -> Floats:
 def sort_with_order(keys: Ints) -> tuple[Ints, Ints]:
     """Keys that are not negative in rising order, and their stable `argsort`.
 
-    Sorting each key with its position in the low bits is several times quicker than NumPy's stable `argsort`.
+    Sorting each key with its position in the low bits is several times quicker than NumPy's stable `argsort`, and
+    quicker still in 32 bits.
     """
     bits = len(keys).bit_length()
-    packed = (keys.astype(np.int64, copy=False) << bits) | np.arange(len(keys))
+    narrowest = np.uint32 if int(keys.max(initial=0)).bit_length() + bits <= 32 else np.uint64
+    packed = (keys.astype(narrowest) << bits) | np.arange(len(keys), dtype=narrowest)
     packed.sort()
-    return packed >> bits, packed & ((1 << bits) - 1)
+    return (packed >> bits).astype(np.intp), (packed & ((1 << bits) - 1)).astype(np.intp)
 
 
 def _distinct(keys: Ints, possible: int) -> tuple[Ints, Ints]:

@@ -27,7 +27,7 @@ def cox_slopes(events: Events, x: Floats) -> Floats:
     for _ in range(_MAX_STEPS):
         if not is_open.any():
             break
-        means, information = _moments(events, x, events.weight * np.exp(slope[stratum] * x))
+        means, information = _moments(events, x, events.weight * np.exp(slope.take(stratum) * x))
         score = observed - means
         is_too_high = np.where(np.isfinite(score), score < 0, slope > 0)
         low, high = np.where(is_too_high, low, slope), np.where(is_too_high, slope, high)
@@ -73,5 +73,9 @@ def _moments(events: Events, x: Floats, weighted_risk: Floats) -> tuple[Floats, 
 
 def _is_outranked(events: Events, x: Floats) -> Mask:
     """For each stratum, whether any event befell a case while another with a larger x was at risk."""
+    of_events = x[events.case]
+    by_the_next = np.append((of_events[1:] > of_events[:-1]) & (events.stratum[1:] == events.stratum[:-1]), False)
+    if (found := events.by_stratum(by_the_next[: len(of_events)]) > 0).all():
+        return found
     counted = x if events.weight.all() else np.where(events.weight > 0, x, -np.inf)
-    return events.by_stratum(x[events.case] < events.highest_at_risk(counted)) > 0
+    return events.by_stratum(of_events < events.highest_at_risk(counted)) > 0

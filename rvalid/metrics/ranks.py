@@ -3,11 +3,12 @@
 import numpy as np
 
 from rvalid.arrays import Floats, Ints, Mask
-from rvalid.metrics.cases import Cases, running, sums
+from rvalid.censoring.risk_sets import run_sums
+from rvalid.metrics.cases import Cases, running
 
 
 def _sum(cases: Cases, by_run: Floats) -> Floats:
-    return sums(by_run, cases.ranking.part, cases.parts)
+    return run_sums(by_run, np.searchsorted(cases.ranking.part, np.arange(cases.parts + 1)))
 
 
 def class_sizes(cases: Cases) -> tuple[Floats, Floats]:
