@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -109,3 +110,14 @@ def test_the_drawn_slopes_have_the_posterior_covariance_and_do_not_turn_on_round
     rows = random.permutation(200)
     first, second = (regress(column, x[:, order], y[order], np.random.default_rng(2)) for order in (rows, rows[::-1]))
     same(first.slopes, second.slopes)
+
+
+def test_the_noise_has_the_residual_degrees_of_freedom():
+    random = np.random.default_rng(1)
+    x = random.normal(size=(6, 20))
+    (column,), (y,) = learned({"y": x[0] + random.normal(size=20)})
+    peer = sm.OLS(y, sm.add_constant(x.T)).fit()
+    same(regress(column, x, y).sigma ** 2, peer.scale)
+    # The residual sum of squares over a drawn variance is chi-squared.
+    drawn = [peer.ssr / regress(column, x, y, random).sigma ** 2 for _ in range(500)]
+    assert np.mean(drawn) == pytest.approx(peer.df_resid, rel=0.06)
