@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import confusion_matrix
 
@@ -83,3 +84,19 @@ def test_a_column_passed_as_the_event_is_refused():
         auc(SAMPLE.sick, RISK, event=SAMPLE.sick)
     with pytest.raises(RvalidError, match="event must be one class"):
         glm("sick ~ u", binomial, SAMPLE, event=SAMPLE.sick)
+
+
+@pytest.mark.parametrize(
+    ("actual", "event"),
+    [
+        (SAMPLE.answer, None), (SAMPLE.sick == 1, None), (SAMPLE.sick.tolist(), None), (SAMPLE.sick + 1, 2),
+        (1 - SAMPLE.sick, 0), (pl.Series(SAMPLE.answer.tolist()), "Yes"), (SAMPLE[["sick"]], None),
+    ],
+    ids=range(7),
+)  # fmt: skip
+def test_classes_in_any_form(actual, event):
+    assert auc(actual, SAMPLE.u, event=event).equals(auc({"actual": SAMPLE.sick, "predicted": SAMPLE.u}))
+
+
+def test_predicted_classes_are_counted():
+    assert confusion(["a", "b", "b"], ["b", "b", "a"]).n.tolist() == [1, 1, 0, 1]

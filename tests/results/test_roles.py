@@ -74,3 +74,11 @@ def test_a_cars_weight_joined_to_a_saved_table_counts_no_cases(model, joined):
 def test_a_result_has_no_roles_to_state():
     with pytest.raises(RvalidError, match="knows its own"):
         predictions(cv(lm("y ~ u"), SAMPLE, seed=1), groups="site")
+
+
+@pytest.mark.parametrize("others", [{"age": 1}, {"prob_glm": 0.5}, {"time": pd.Timestamp("2020"), "horizon": 1}])
+def test_a_column_of_the_users_own_is_not_taken_for_weights(others):
+    frame = pd.DataFrame({"actual": SAMPLE.sick, "predicted": SAMPLE.u, "weight": SAMPLE.trials, **others})
+    with pytest.raises(RvalidError, match="counts='weight'"):
+        auc(frame)
+    assert auc(predictions(frame, actual="actual")).equals(auc(SAMPLE.sick, SAMPLE.u))

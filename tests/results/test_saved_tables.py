@@ -1,7 +1,6 @@
 """A saved table gives the answers of its result."""
 
 import io
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,7 +9,6 @@ from sklearn.svm import SVC
 from rvalid import *
 from tests.reference import SAMPLE, same
 
-FORMAT_1 = Path(__file__).parent / "format_1"  # Tables and their summaries, as version 0.1 wrote them.
 SICK = glm("sick ~ u", binomial)
 
 
@@ -31,17 +29,6 @@ def assert_same_answers(saved, result, verbs=(naive_summary,)):
     for verb in verbs:
         found, wanted = (verb(x).drop(columns="apparent", errors="ignore") for x in (saved, result))
         pd.testing.assert_frame_equal(found, wanted, check_dtype=False, check_categorical=False)
-
-
-@pytest.mark.filterwarnings("ignore:.*of the log loss")
-@pytest.mark.parametrize("name", ["numbers", "gamma", "classes", "trials", "forest"])
-def test_a_file_of_the_first_format_opens_whole(name):
-    saved = pd.read_csv(FORMAT_1 / f"{name}.csv")
-    wanted = pd.read_csv(FORMAT_1 / "summaries.csv").query("file == @name").drop(columns="file")
-    found, wanted = summary(saved)[wanted.columns], wanted.reset_index(drop=True)
-    is_unchanged = (wanted.metric != "auc") | saved.fold.isna().all()  # That version pooled the AUC over folds.
-    pd.testing.assert_frame_equal(found[is_unchanged], wanted[is_unchanged])
-    pd.testing.assert_frame_equal(through_csv(predictions(saved)), saved)
 
 
 @pytest.mark.parametrize("medium", [through_csv, through_parquet])

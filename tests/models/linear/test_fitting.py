@@ -11,7 +11,7 @@ from statsmodels.regression.linear_model import WLS
 
 import rvalid
 from rvalid import *
-from tests.models.linear.test_fold_by_fold import simulate
+from tests.models.linear.shortcuts.test_fold_by_fold import simulate
 from tests.reference import same
 
 DATA = simulate(1600, 40)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rvalid import *
-from tests.models.linear.test_shortcuts import outcome
+from tests.models.linear.shortcuts.test_folds import outcome
 from tests.reference import same
 
 

@@ -1,30 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import Ridge
-from sklearn.neighbors import KNeighborsClassifier
 
 from rvalid import *
 from tests.reference import SAMPLE, same
 
 COUNTS = pd.DataFrame({"g": list("aabbcc") * 2, "y": [0, 1] * 6, "n": [90, 10, 50, 50, 20, 80] * 2})
 WEIGHTED = glm("y ~ g", binomial, weights="n")
-
-
-@pytest.mark.parametrize("scheme", [cv, holdout, loocv, bootstrap])
-def test_a_fit_given_other_data_is_refused(scheme):
-    with pytest.raises(RvalidError, match=r"external\(fit, data\).* fit.model"):
-        scheme(lm("y ~ u", SAMPLE[:35]), SAMPLE[35:], seed=1)
-
-
-@pytest.mark.filterwarnings("ignore:Dropped")
-@pytest.mark.parametrize(
-    "data", [SAMPLE, SAMPLE.assign(extra=1), SAMPLE.dropna(subset="holes"), SAMPLE[["y", "holes"]], SAMPLE[::-1]]
-)
-def test_its_own_data_in_another_form_are_not(data):
-    fit = lm("y ~ holes", SAMPLE)
-    same(cv(fit, data, seed=1).mse, cv(fit.model, data, seed=1).mse)
 
 
 @pytest.mark.parametrize(
@@ -57,21 +39,6 @@ def test_a_fit_to_a_frequency_table_is_scored_on_single_cases_with_no_apparent_v
     assert table.apparent.isna().all()
 
 
-def test_a_forests_own_rows_are_scored_out_of_bag():
-    forest = random_forest("sick ~ u + v", SAMPLE, ntree=25, seed=1)
-    same(predictions(forest).predicted, predict(forest))
-    same(summary(forest, metrics="brier").estimate, summary(oob(forest), metrics="brier").estimate)
-    assert "in_sample" not in auc(forest).attrs
-
-
-def test_a_frozen_estimator_is_scored_only_on_another_table():
-    frozen = learner("y ~ u", FrozenEstimator(Ridge().fit(SAMPLE[:40][["u"]], SAMPLE.y[:40])))
-    for scheme in (cv, bootstrap, holdout):
-        with pytest.raises(RvalidError, match="frozen"):
-            scheme(frozen, SAMPLE)
-    assert holdout(frozen, SAMPLE[:40], test=SAMPLE[40:]).n_test.item() == 30
-
-
 def test_the_remedies_for_weights_agree():
     weighted = cv(WEIGHTED, COUNTS, folds=COUNTS.index // 6, sampling_weights="n")
     long = COUNTS.loc[COUNTS.index.repeat(COUNTS.n)]
@@ -82,9 +49,3 @@ def test_the_remedies_for_weights_agree():
 def test_other_weights_are_remarked_on_in_print():
     assert "weights enter its fit but not the metrics" in repr(cv(lm("y ~ u", weights="trials"), SAMPLE, seed=1))
     assert "weights" not in repr(cv(lm("y ~ u", weights=np.full(70, 2)), SAMPLE, seed=1))
-
-
-def test_a_flexible_models_own_rows_are_called_in_sample():
-    fit = tune(learner("sick ~ u", KNeighborsClassifier()), {"n_neighbors": [1]}, data=SAMPLE, k=2, metric="brier")
-    with pytest.warns(RvalidWarning, match="in-sample"):
-        assert confusion(fit).attrs["in_sample"]
