@@ -1,7 +1,7 @@
 """Whatever the text, it gives a model or an RvalidError, and never runs as code."""
 
-import contextlib
 import random
+import re
 import warnings
 
 import numpy as np
@@ -55,12 +55,20 @@ def random_expression(rng, depth):
 
 
 def works_or_is_refused(formula):
-    with warnings.catch_warnings(), contextlib.suppress(RvalidError):
+    """Whether it works. A fit must predict one of its rows as it fitted it, and a refusal must be in sentences."""
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", RvalidWarning)
-        fit = lm(formula, SAMPLE)
-        assert len(predict(fit, SAMPLE.head(1))) == 1
-        assert len(cv(fit, k=2, seed=1)) == 2
-        return True
+        try:
+            fit = lm(formula, SAMPLE)
+            fitted = predict(fit)
+            alone, folds = predict(fit, SAMPLE.loc[fitted.index[:1]]), cv(fit, k=2, seed=1)
+        except RvalidError as refusal:
+            message = str(refusal)
+        else:
+            assert alone.item() == pytest.approx(fitted.iloc[0], rel=1e-6, abs=1e-6 * fitted.abs().max()), formula
+            assert len(folds) == 2
+            return True
+    assert re.search(r"\w \w.*[.?](\s|$)", message, re.DOTALL), message
     return False
 
 
@@ -76,8 +84,9 @@ def test_random_expressions_work_or_are_refused(seed):
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.one_of(st.text(max_size=2), st.sampled_from([*ATOMS, *OPERATORS, *"()~,=`'\"\\ "]))).map("".join))
 def test_any_text_works_or_is_refused(text):
-    assert works_or_is_refused(text) in (True, False)
-    assert works_or_is_refused(f"y ~ {text}") in (True, False)
+    assert not works_or_is_refused(text.replace("~", ""))
+    for formula in (text, f"y ~ {text}"):
+        works_or_is_refused(formula)
 
 
 @pytest.mark.parametrize(

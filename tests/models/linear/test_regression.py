@@ -139,7 +139,7 @@ def test_the_statsmodels_results_are_in_the_users_columns(model):
 
 def test_specifications_are_immutable_and_they_and_their_fits_pickle():
     model = glm("answer ~ ns(u, 2) + site", binomial("probit"), weights=SAMPLE.m)
-    with pytest.raises(AttributeError):
+    with pytest.raises(AttributeError, match="formula"):
         model.formula = "y ~ 1"
     fit = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(model)).fit(SAMPLE)))
     assert predict(fit, SAMPLE).equals(predict(model.fit(SAMPLE)))
