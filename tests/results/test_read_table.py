@@ -43,7 +43,8 @@ def test_every_verb_reads_saved_predictions_back(run):
     lost = ["apparent", "fold_mean", "fold_sd"] if run == "oob" else ["apparent"]
     corrected = [summary, auc, compare, confusion, decision_curve] if run == "bootstrap" else []
     for verb in (each for each in VERBS if each not in corrected):
-        options = {"interval": "naive"} if verb in (summary, auc, compare) else {}  # A table cannot refit.
+        refits = verb in (summary, auc, compare, decision_curve)  # A table cannot.
+        options = {"interval": "naive"} if refits else {}
         got, wanted = (verb(x, **options).drop(columns=lost, errors="ignore") for x in (saved, result))
         assert type(wanted) is pd.DataFrame
         assert wanted.columns[0] == "model"
