@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rvalid.arguments import choice, flag, optional_threshold, whole
@@ -34,7 +33,7 @@ from rvalid.results.weights import refuse_frequency_weights
 from rvalid.rng import resolve_seed
 from rvalid.splits.folds import Splits, whole_sample
 from rvalid.splits.structure import read_structure, sampling_weights_at
-from rvalid.splits.times import forward_origins, times_of
+from rvalid.splits.times import most_steps_ahead, times_of
 
 
 def check_n_jobs(n_jobs: Any) -> int | None:
@@ -175,8 +174,7 @@ class Runner:
         if splits is None or self.structure.groups is not None:
             return 0
         times = self.training.used if self.structure.time is None else self.structure.time
-        origins = forward_origins(splits, times)
-        return 0 if origins is None else int(np.max(times[splits.test] - origins[splits.owner]))
+        return most_steps_ahead(splits, times)
 
     def _metrics(self) -> tuple[Metric, ...]:
         responses = [sample.response for sample in self.testing.prepared.samples]

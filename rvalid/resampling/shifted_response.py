@@ -24,6 +24,8 @@ _LONGEST_SHIFT = 400
 _LONGEST_WINDOW = 31
 _FEWEST_CHANGES = 8
 """The response must change this often among the rows compared, or agreement may be chance."""
+_FEWEST_VALUES = 20
+"""A column with fewer, such as the season, may rank the rows as the last outcome does by mere dependence."""
 _SHARE_EQUAL = 0.9
 """Rows that were dropped after the shift break a few pairs."""
 _EXACT = 1e-6
@@ -119,12 +121,12 @@ def _shifted(outcome: Floats, columns: dict[str, Floats], series: _Ordering, ahe
     for steps in range(1, min(ahead - 1, longest) + 1):
         earlier, next_ = (series.earlier(outcome, compared, each) for each in (steps, steps - 1))
         for name, column in zip(names, values, strict=True):
-            if _is_copy(column, earlier, next_) or _is_transformation(column, earlier, next_):
+            if any(is_made(column, earlier, next_) for is_made in (_is_copy, _is_transformation, _is_rounding)):
                 return name, steps
     for width in dict.fromkeys(min(longest // 2, each) for each in (2, 13, _LONGEST_WINDOW)):
         window = np.array([series.earlier(outcome, compared, steps) for steps in range(1, width + 1)])
         for name, column in zip(names, values, strict=True) if width else ():
-            if 0 < (steps := _nearest_in_combination(column, window)) < ahead:
+            if 0 < (steps := _nearest_in_combination(column, window) or _nearest_picked(column, window)) < ahead:
                 return name, steps
     return None
 
@@ -150,6 +152,28 @@ def _is_transformation(column: Floats, earlier: Floats, next_: Floats) -> bool:
     order = np.argsort(earlier[known])
     rises, follows = (np.sign(np.diff(each[known][order])) for each in (earlier, column))
     return np.array_equal(rises, follows) or np.array_equal(rises, -follows)
+
+
+def _is_rounding(column: Floats, earlier: Floats, next_: Floats) -> bool:
+    """The same with ties, as from rounding or capping. The column must then fall too, unlike a year."""
+    known = np.isfinite(column + earlier + next_)
+    in_time = np.diff(column[known])
+    if min(np.sum(in_time > 0), np.sum(in_time < 0)) < _FEWEST_CHANGES:
+        return False
+    order = np.argsort(earlier[known])
+    rises, follows = (np.diff(each[known][order]) for each in (earlier, column))
+    return bool(np.all(follows >= 0) and not follows[rises == 0].any() and np.count_nonzero(follows) >= _FEWEST_VALUES)
+
+
+def _nearest_picked(column: Floats, window: Floats) -> int:
+    """If the column is always one of the earlier outcomes, as a moving maximum or median is, its shortest lag."""
+    known = np.isfinite(column) & np.isfinite(window).all(axis=0)
+    equal = np.abs(window[:, known] - column[known]) <= _EXACT * np.abs(column[known])
+    is_distinct = len(np.unique(window[0, known])) >= max(_SHARE_EQUAL * known.sum(), _FEWEST_VALUES)
+    if not is_distinct or equal.any(axis=0).mean() < _SHARE_EQUAL:
+        return 0
+    alone = equal[:, equal.sum(axis=0) == 1].any(axis=1)
+    return int(np.argmax(alone)) + 1 if alone.any() else 0
 
 
 def _nearest_in_combination(column: Floats, window: Floats) -> int:

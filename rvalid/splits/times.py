@@ -30,3 +30,9 @@ def forward_origins(splits: Splits, times: Ints | Floats) -> Ints | None:
         return None  # This settles random folds at once.
     origins = splits.origins(times)
     return origins if np.all(times[splits.test] > origins[splits.owner]) else None
+
+
+def most_steps_ahead(splits: Splits, times: Ints | Floats) -> int:
+    """The most steps that any fold forecasts, or 0 if the folds do not go forward in time."""
+    origins = forward_origins(splits, times)
+    return 0 if origins is None else int(np.max(times[splits.test] - origins[splits.owner]))

@@ -15,8 +15,17 @@ MODEL = lm("y ~ made")
 
 @pytest.mark.parametrize(
     "made",
-    [Y.shift(2), Y.shift(2).fillna(0), np.log(Y).shift(2), Y.diff().shift(2), Y.rolling(7).mean().shift(2)],
-    ids=["shift", "filled", "log", "difference", "moving average"],
+    [
+        Y.shift(2),
+        Y.shift(2).fillna(0),
+        np.log(Y).shift(2),
+        Y.diff().shift(2),
+        Y.rolling(7).mean().shift(2),
+        Y.round(1).shift(2),
+        Y.rolling(5).max().shift(2),
+        Y.rolling(3).median().shift(2),
+    ],
+    ids=["shift", "filled", "log", "difference", "moving average", "rounded", "moving maximum", "moving median"],
 )
 def test_a_shifted_response_serves_only_as_far_ahead_as_it_is_shifted(made):
     data = DATA.assign(made=made)
