@@ -10,6 +10,7 @@ import pandas as pd
 from rvalid.errors import RvalidError
 from rvalid.formula.values.columns import Table
 from rvalid.formula.values.vectors import Value
+from rvalid.frames import Data
 from rvalid.metrics.catalogue import main_metric, suited
 from rvalid.metrics.metric import Metric
 from rvalid.models.base.model import Fit, Model, NullOf, Setting
@@ -22,6 +23,7 @@ from rvalid.procedures.base_models import HoldsCandidates, TrainsTogether, train
 from rvalid.procedures.candidates.grids import Settings, check_names, value_text
 from rvalid.procedures.candidates.inner_validation import training_losses, try_candidates
 from rvalid.procedures.candidates.ranking import ROUNDING, CandidateScores, mean_scores, rank
+from rvalid.resampling.shifted_response import refuse_shifted_response
 from rvalid.responses.distribution import PREDICTION_LEVEL
 from rvalid.responses.response import Response
 from rvalid.rng import derive_seed, resolve_seed
@@ -29,6 +31,7 @@ from rvalid.splits.folds import Splits
 from rvalid.splits.pairs import folds_for_pairs, hold_pairs
 from rvalid.splits.partitions import kfold
 from rvalid.splits.structure import as_labels, read_labels
+from rvalid.splits.times import most_steps_ahead, times_of
 from rvalid.splits.units import Structure
 from rvalid.text import named, series_of
 
@@ -106,6 +109,15 @@ class Tuner(TrainsTogether, HoldsCandidates):
             if given is not False:
                 columns[f"({role})"] = read_labels(frame, given, role)
         return columns
+
+    def fit(self, data: Data) -> Fit:
+        """On their own, folds in time are a scheme that forecasts. Within a run, that run's scheme decides how far."""
+        fit = super().fit(data)
+        if self.structure.get("time", False) is not False:
+            times = times_of(fit.frame, self.structure["time"])
+            splits = kfold(self._structure(fit.sample), self.k, resolve_seed(fit.seed), self.reps)
+            refuse_shifted_response(self, fit.sample, fit.frame, times, most_steps_ahead(splits, times[fit.rows]))
+        return fit
 
     def train_together(self, samples: Sequence[Sample]) -> Sequence[Trained]:
         metric = self.metric_for(samples[0].response)
