@@ -17,8 +17,6 @@ _MAX_STEPS = 20
 _TOLERANCE = 1e-9
 _RUNAWAY = 0.1
 """If a step that gains nothing still moves a log hazard ratio this far, the likelihood has no maximum."""
-_SAME_INFORMATION = 0.01
-"""After a step that moves no log hazard this far, the last information serves for the next step, which is tiny."""
 _NEARLY_SINGULAR = 1e12
 """A condition number past which a plain inverse may be mostly rounding."""
 
@@ -63,6 +61,9 @@ class PartialLikelihood:
         squares = (columns * (self.events.weight * self.expected)) @ columns.T
         return squares - (totals * (self.hazard / self._at_risk)) @ totals.T
 
+    def newton_step(self, columns: Floats) -> Floats:
+        return safe_inverse(self.information(columns)) @ self.score(columns)
+
     def score_residuals(self, columns: Floats) -> Floats:
         """The score's derivative by each case's weight."""
         events = self.events
@@ -88,12 +89,10 @@ class CoxMaximum(NamedTuple):
 def maximise(start: PartialLikelihood, columns: Floats) -> CoxMaximum:
     """Newton's method with R's steps and stopping rule. The linear predictor of `start` serves as an offset."""
     best, estimates = start, np.zeros(len(columns))
-    inverse = safe_inverse(best.information(columns))
-    newton = step = inverse @ best.score(columns)
+    newton = step = best.newton_step(columns)
     is_full_step, converged = True, False
     for _ in range(_MAX_STEPS):
-        move = step @ columns
-        trial = PartialLikelihood(start.events, best.linear + move)
+        trial = PartialLikelihood(start.events, best.linear + step @ columns)
         highest = best.log_lik.sum()
         gain = trial.log_lik.sum() - highest
         if is_full_step and abs(gain) <= _TOLERANCE * abs(highest):
@@ -102,9 +101,7 @@ def maximise(start: PartialLikelihood, columns: Floats) -> CoxMaximum:
         is_full_step = bool(0 <= gain < np.inf and np.isfinite(trial.expected).all())
         if is_full_step:
             best, estimates = trial, estimates + step
-            if np.abs(move).max() > _SAME_INFORMATION:
-                inverse = safe_inverse(best.information(columns))
-            newton = step = inverse @ best.score(columns)
+            newton = step = best.newton_step(columns)
         else:
             step = step / 2
     return CoxMaximum(best, estimates, converged, not np.ptp(newton @ columns) < _RUNAWAY)
