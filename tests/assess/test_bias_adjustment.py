@@ -25,7 +25,7 @@ def test_leaving_one_out_of_least_squares_needs_no_further_predictions(monkeypat
 @pytest.mark.parametrize("formula", ["y ~ x + I(x^2) + g + I(2 * z) + z", "I(round(y)) ~ 0 + I(round(z))"])
 def test_the_closed_forms_agree_with_refitting(formula, seed, monkeypatch):
     """The rows have high leverage, outliers, zero weights and, with rounding, residuals of zero."""
-    monkeypatch.setattr(rvalid.models.linear.shortcuts.all_rows, "_FOLDS_AT_ONCE", 4)
+    monkeypatch.setattr(rvalid.models.linear.shortcuts.bias_adjustment, "_FOLDS_AT_ONCE", 4)
     rng = np.random.default_rng(seed)
     data = pd.DataFrame(rng.standard_t(2, (25, 3)), columns=["x", "y", "z"]).assign(g=np.resize(list("abc"), 25))
     model = lm(formula, weights=rng.integers(0, 6, 25) if seed % 2 else None)

@@ -17,7 +17,7 @@ from rvalid.models.base.sample import Sample
 from rvalid.models.base.term_tests import HasKnownFamily
 from rvalid.models.base.traits import Traits
 from rvalid.models.linear.fitting import estimate
-from rvalid.models.linear.shortcuts.all_rows import mean_losses
+from rvalid.models.linear.shortcuts.bias_adjustment import mean_losses
 from rvalid.models.linear.shortcuts.distributions import as_poisson_counts, with_leave_one_out_bounds
 from rvalid.models.linear.shortcuts.fold_problem import FoldProblem
 from rvalid.models.linear.shortcuts.folds import solve_folds
