@@ -9,7 +9,8 @@ import pandas as pd
 
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
-from rvalid.formula.values.columns import to_value
+from rvalid.formula.strays import check_totals
+from rvalid.formula.values.columns import Table, to_value
 from rvalid.frames import as_frame, column, row_labels
 from rvalid.responses.binary import is_classes
 from rvalid.responses.kinds import read_response, restored
@@ -56,6 +57,7 @@ def read_predictions(frame: pd.DataFrame, event: Any, classes: bool | None) -> l
         raise RvalidError("No rows have both actual and predicted.")
     if absent.any():
         warn(f"Dropped {counted(int(absent.sum()), 'row')} where actual or predicted is missing.")
+    check_totals(Table({"actual": actual, "predicted": predicted}, len(frame), ()), frame, np.flatnonzero(~absent))
     if classes is None and "model" in frame.columns and not is_classes(actual.take(np.flatnonzero(~absent))):
         classes = None if "weight" in frame.columns else False  # One model's values may be 0 and 1 by chance.
     found = []
