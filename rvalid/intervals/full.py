@@ -92,8 +92,10 @@ def _with_covariance(scoring: Variance, effects: FoldEffects | None, trained: fl
     """The covariance is taken to vary as 1 / training rows. Where it cannot be measured, the variance is doubled."""
     if effects is None:
         return scoring.plus(scoring.total)
+    # A fold is one of four in a fit, but once centred, D shows its effect as one of three.
+    of_five_folds = covariance(effects.changes) * (TWO_SHORT / ONE_SHORT) ** 2
     # Of a mean over n rows it varies as 1 / n as well, which matters if only some of the rows were used.
-    measured = covariance(effects.changes) * TWO_SHORT / trained * effects.share**2
+    measured = of_five_folds * ONE_SHORT / trained * effects.share**2
     return scoring.plus(float(np.clip(measured, 0, _MOST_ADDED * scoring.total)))
 
 

@@ -50,10 +50,10 @@ def test_the_variance_adds_the_covariance_of_fits_made_by_hand():
     naive = summary(result, interval="naive").std_error ** 2
     added = summary(result).std_error ** 2 - naive
     assert 0.05 < added[1] / naive[1] < 1.4, "the limits on what is added would hide a mistake"
-    same(added, np.maximum([covariance(few), covariance(every)], 0) * 0.6 / 0.9)
+    same(added, np.maximum([covariance(few), covariance(every)], 0) * (3 / 4) ** 2 * 0.8 / 0.9)
     as_one_test_set = compare(predictions(result).drop(columns="fold"), metric="r_squared").iloc[1]
     row = compare(result, metric="r_squared").iloc[1]
-    same(row.std_error**2 - as_one_test_set.std_error**2, covariance(every - few) * 0.6 / 0.9)
+    same(row.std_error**2 - as_one_test_set.std_error**2, covariance(every - few) * (3 / 4) ** 2 * 0.8 / 0.9)
     same(row.difference, summary(result).estimate.diff()[1])
     assert row.method == "full"
 
