@@ -33,8 +33,8 @@ def optimism(
         itself less its value on the original rows. That fails for a model that can memorise its rows, which gets
         ``"out of bag"``: `corrected` is then `oob`, the value of the pooled out-of-bag predictions. `boot632` and
         `boot632plus` blend `apparent` with `oob` (Efron and Tibshirani 1997). `resamples` counts those that gave a
-        value, and `failed` the others. The bounds reach further on the side of `boot632plus`. They are not the limits
-        of rms, which miss too often with few rows for each coefficient.
+        value, and `failed` the others. The bounds reach further towards `oob`, or for "out of bag" towards
+        `boot632plus`. They are not the limits of rms, which miss too often with few rows for each coefficient.
 
     Examples
     --------

@@ -125,10 +125,14 @@ class Correction(NamedTuple):
         return self.boot632 + rate * room * (1 - _IN_BAG) * _IN_BAG * rate / (1 - (1 - _IN_BAG) * rate)
 
     def interval(self, level: float) -> Interval:
-        """Harrell's correction falls short with few rows, and out-of-bag values overshoot: .632+ lies beyond either."""
+        """Harrell's correction is a little hopeful and the out-of-bag value pessimistic, so the bounds allow for both.
+
+        For a model that memorises, the hopeful value is .632+.
+        """
+        centres = [self.corrected, self.oob if self.subtracts_optimism else self.boot632plus]
         variance = _at_least_that_of(self.gaps, scoring_variance(self.metric, self.left_out))
         name = qualified(self.method, self.left_out)
-        return interval_about([self.corrected, self.boot632plus], self.metric, self.left_out, variance, level, name)
+        return interval_about(centres, self.metric, self.left_out, variance, level, name)
 
 
 def corrections(held_out: HeldOut, metrics: Sequence[Metric], threshold: float | None) -> list[Correction]:
@@ -197,9 +201,10 @@ class Optimism(Method):
         scoring = scoring_variance(metric, mine.left_out, theirs.left_out)
         variance = _at_least_that_of(mine.gaps - theirs.gaps, scoring)
         name, words = qualified("optimism", mine.left_out), f"a paired test with {self.words}"
-        return Difference(estimate, difference, variance.std_error, variance.finite_df, name, words)
+        return Difference(estimate, difference).tested(variance, name, words)
 
     def sentences(self, held_out: HeldOut, metrics: Sequence[Metric], level: str) -> str:
         if self.naive:
             return Independent().sentences(held_out, metrics, level)
-        return f"{super().sentences(held_out, metrics, level)} They reach further on the side of the .632+ estimate."
+        other = "out-of-bag value" if subtracts_optimism(held_out) else ".632+ estimate"
+        return f"{super().sentences(held_out, metrics, level)} They reach further on the side of the {other}."

@@ -7,7 +7,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from rvalid.intervals.naive import Interval
+from rvalid.intervals.variance import Variance
+from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
+from rvalid.metrics.pooling import pooled_estimate
 from rvalid.resampling.pairs import for_pairs
 from rvalid.results.held_out import HeldOut
 
@@ -29,6 +32,19 @@ class Difference(NamedTuple):
     df: float | None = None
     method: str = "none"
     words: str = ""
+
+    @classmethod
+    def of(cls, metric: Metric, cases: Cases, reference: Cases) -> "Difference":
+        """That of the pooled estimates, as yet without a test."""
+        estimate = pooled_estimate(metric, cases)
+        return cls(estimate, estimate - pooled_estimate(metric, reference))
+
+    @property
+    def is_defined(self) -> bool:
+        return bool(np.isfinite(self.difference))
+
+    def tested(self, variance: Variance, method: str, words: str) -> "Difference":
+        return self._replace(std_error=variance.std_error, df=variance.finite_df, method=method, words=words)
 
 
 class Method(ABC):
