@@ -39,15 +39,13 @@ class Full(Method):
 
     def difference(self, held_out: HeldOut, reference: HeldOut, metric: Metric, threshold: float | None) -> Difference:
         mine, theirs = held_out.pooled(threshold), reference.pooled(threshold)
-        estimate = pooled_estimate(metric, mine)
-        difference = estimate - pooled_estimate(metric, theirs)
-        if not np.isfinite(difference):
-            return Difference(estimate, difference)
+        if not (found := Difference.of(metric, mine, theirs)).is_defined:
+            return found
         (own,), (other,) = (fold_effects(each, [metric], threshold, population(mine)) for each in (held_out, reference))
         effects = own and other and own._replace(changes=own.changes - other.changes, share=max(own.share, other.share))
         variance = _with_covariance(_scoring(held_out, metric, mine, theirs), effects, _trained_share(held_out))
         words = "a paired test that allows for the covariance between folds"
-        return Difference(estimate, difference, variance.std_error, variance.finite_df, qualified("full", mine), words)
+        return found.tested(variance, qualified("full", mine), words)
 
     def sentences(self, held_out: HeldOut, metrics: Sequence[Metric], level: str) -> str:
         target = "They are for the model fitted to all the rows, and allow for each fold's fit having had fewer."

@@ -8,8 +8,8 @@ import numpy as np
 from rvalid.errors import warn
 from rvalid.intervals.bounds import interval_about
 from rvalid.intervals.method import Difference, Estimate, Method
-from rvalid.intervals.naive import Interval, naive_interval, qualified
-from rvalid.intervals.variance import scoring_variance
+from rvalid.intervals.naive import ROUNDING, Interval, naive_interval, qualified
+from rvalid.intervals.variance import Variance, scoring_variance
 from rvalid.metrics.cases import Cases
 from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_estimate
@@ -61,21 +61,18 @@ class Independent(Method):
 
     def difference(self, held_out: HeldOut, reference: HeldOut, metric: Metric, threshold: float | None) -> Difference:
         mine, theirs = held_out.pooled(threshold), reference.pooled(threshold)
-        estimate = pooled_estimate(metric, mine)
-        difference = estimate - pooled_estimate(metric, theirs)
-        if not np.isfinite(difference):
-            return Difference(estimate, difference)
+        if not (found := Difference.of(metric, mine, theirs)).is_defined:
+            return found
         if corrected := _corrected_t(held_out, reference, metric, threshold):
-            return Difference(estimate, difference, *corrected, "corrected t", _TESTS["corrected t"])
+            return found.tested(corrected, "corrected t", _TESTS["corrected t"])
         variance = scoring_variance(metric, mine, theirs)
-        df = variance.finite_df
         if metric.influence is None:
             test = "bootstrap"
         elif metric.is_linear_in_loss:
-            test, df = "paired t", mine.n - 1 if df is None else df
+            test, variance = "paired t", variance._replace(df=min(variance.df, mine.n - 1))
         else:
             test = metric.interval if metric.by_class else "delta"
-        return Difference(estimate, difference, variance.std_error, df, qualified(test, mine), _TESTS[test])
+        return found.tested(variance, qualified(test, mine), _TESTS[test])
 
     def sentences(self, held_out: HeldOut, metrics: Sequence[Metric], level: str) -> str:
         by_kind: dict[str, list[str]] = {}
@@ -96,7 +93,7 @@ class Independent(Method):
 
 
 def _has_no_width(interval: Interval) -> bool:
-    return bool(np.isclose(interval.conf_low, interval.conf_high, rtol=1e-12, atol=0))
+    return bool(np.isclose(interval.conf_low, interval.conf_high, rtol=ROUNDING, atol=0))
 
 
 def _kind(metric: Metric, cases: Cases) -> str:
@@ -107,10 +104,8 @@ def _kind(metric: Metric, cases: Cases) -> str:
     return metric.interval
 
 
-def _corrected_t(
-    held_out: HeldOut, reference: HeldOut, metric: Metric, threshold: float | None
-) -> tuple[float, float] | None:
-    """The standard error and degrees of freedom of Nadeau and Bengio (2003), if there are folds to score.
+def _corrected_t(held_out: HeldOut, reference: HeldOut, metric: Metric, threshold: float | None) -> Variance | None:
+    """The variance of Nadeau and Bengio (2003), if there are folds to score.
 
     Folds share training rows, so the variance of their mean does not fall as 1 / J. A fold of one row gives a mean
     loss, but no RMSE that stands for the whole.
@@ -130,4 +125,4 @@ def _corrected_t(
     differences = (mine - theirs)[defined]
     if metric.form == "sum":
         differences = differences * (trained + tested) / tested
-    return float(np.sqrt((1 / len(differences) + tested / trained) * differences.var(ddof=1))), len(differences) - 1
+    return Variance(float((1 / len(differences) + tested / trained) * differences.var(ddof=1)), df=len(differences) - 1)

@@ -14,6 +14,11 @@ from rvalid.metrics.metric import Metric
 from rvalid.metrics.pooling import pooled_influence, quick_estimate
 from rvalid.quantiles import critical
 
+ROUNDING = 1e-12
+"""A standard error or a relative width below this is rounding error, and stands for 0."""
+_ONE_CASE = 1 + 1e-6
+"""Counts of cases are sums of fractions, so one case can come out as a little more."""
+
 
 class Interval(NamedTuple):
     std_error: float = np.nan
@@ -99,15 +104,15 @@ def effective_size(cases: Cases, n: float, share: float, error: float) -> float:
     """The number of independent, unweighted cases that a proportion of n is worth (Kish)."""
     if cases.cluster is None and cases.sampling is None:
         return n
-    if not error > 1e-12:
+    if not error > ROUNDING:
         return n if cases.cluster is None else min(n, cases.clusters)
-    worth = share * (1 - share) / error**2
+    effective_cases = share * (1 - share) / error**2
     # Sampling more of a rare class can beat a simple sample of the same size. Clusters are never taken to.
-    return worth if cases.sampling is not None else min(n, worth)
+    return effective_cases if cases.sampling is not None else min(n, effective_cases)
 
 
 def _bessel(n: float) -> float:
-    return n / (n - 1) if n > 1 + 1e-6 else np.nan
+    return n / (n - 1) if n > _ONE_CASE else np.nan
 
 
 def wilson(share: Any, n: Any, z: float) -> tuple[Any, Any]:

@@ -49,15 +49,11 @@ class Serial(Method):
 
     def difference(self, held_out: HeldOut, reference: HeldOut, metric: Metric, threshold: float | None) -> Difference:
         mine, theirs = held_out.pooled(threshold), reference.pooled(threshold)
-        estimate = pooled_estimate(metric, mine)
-        difference = estimate - pooled_estimate(metric, theirs)
-        if not np.isfinite(difference):
-            return Difference(estimate, difference)
+        if not (found := Difference.of(metric, mine, theirs)).is_defined:
+            return found
         variance = _variance(metric, mine, theirs, *_times(held_out))
         words = f"Diebold and Mariano's test with {self.words}"
-        return Difference(
-            estimate, difference, variance.std_error, variance.finite_df, qualified("serial", mine), words
-        )
+        return found.tested(variance, qualified("serial", mine), words)
 
 
 def follows_in_time(run: Run) -> bool:

@@ -30,7 +30,7 @@ def test_the_table_is_the_candidates_own_cross_validation():
         (coxph, "Surv(y, sick) ~ poly(u, d)", "brier"),
         (multinom, "site ~ poly(u, d)", "log_loss"),
         (polr, "dose ~ poly(u, d)", "log_loss"),
-        (glm_nb, "I(visits * m) ~ poly(u, d)", "deviance"),
+        (glm_nb, "I(visits * m) ~ poly(u, d)", "log_loss"),
         (lmer, "y ~ poly(u, d) + (1 | site)", "mse"),
     ],
 )
