@@ -41,7 +41,7 @@ def memorises(run: Run) -> bool:
     if run.model.traits.flexible:
         return True
     if run.results not in _MEMORISES:
-        held_out = HeldOut.of_run(run).apart()[-1]
+        held_out = HeldOut.in_folds(run).apart()[-1]
         metric = main_metric([held_out.response], held_out.are_probabilities)
         assert metric.ideal is not None
         left_out = np.abs(held_out.by_fold([metric])[metric.name] - metric.ideal)
