@@ -204,6 +204,19 @@ def test_several_horizons_are_tuned_by_their_mean_score():
     same(estimates([1, 3]), (estimates(1) + estimates(3)) / 2)
 
 
+def test_opposite_errors_at_two_horizons_do_not_cancel():
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"time": rng.exponential(size=3000), "status": 1, "x": rng.normal(size=3000)})
+    true_risks = 1 - np.exp([-0.3, -1])
+
+    def with_ratios(ratios):
+        survival = list(1 - true_risks / ratios)
+        return published("Surv(time, status) ~ x", {"x": 0}, horizon=[0.3, 1], baseline_survival=survival)
+
+    models = {"cancelling": with_ratios([0.7, 1.3]), "close": with_ratios([1.1, 1.1])}
+    assert chosen(tune(models, metric="oe_ratio", k=3, seed=1, data=data)) == "close"
+
+
 def test_a_frozen_estimator_is_no_candidate():
     frozen = FrozenEstimator(LinearRegression().fit(SAMPLE[["u"]], SAMPLE.y))
     with pytest.raises(RvalidError, match="frozen estimator"):

@@ -102,7 +102,7 @@ def training_losses(candidates: Mapping[Any, Model], sample: Sample, metric: Met
         for name, fit in zip(names, models[0].train_path(models, sample), strict=True):
             predictions = Predictions.of(fit.predict(sample.table), scale, fit.classify(sample.table))
             estimates = [each.estimate(metric) for each in HeldOut.of_rows(name, sample.response, predictions).apart()]
-            losses[name] = abs(float(np.mean(estimates)) - (metric.ideal or 0))
+            losses[name] = float(np.mean(np.abs(np.subtract(estimates, metric.ideal or 0))))
     return losses
 
 

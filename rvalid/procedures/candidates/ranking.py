@@ -51,7 +51,9 @@ def mean_scores(by_imputation: Sequence[CandidateScores]) -> CandidateScores:
 
 
 def rank(by_model: Sequence[HeldOut], metric: Metric, rule: str, maximize: bool | None) -> CandidateScores:
-    estimates, std_errors = np.array([_mean_score(each, metric, rule) for each in by_model]).T
+    scores = np.array([[_score(at_horizon, metric, rule) for at_horizon in each.apart()] for each in by_model])
+    # The errors at several horizons move together, so they are averaged as the estimates are.
+    estimates, std_errors = scores.mean(axis=1).T
     if np.isnan(estimates).all():
         raise RvalidError(f"Tuning failed: {metric.name} is undefined for every candidate.")
     first = by_model[0].apart()[0]
@@ -61,12 +63,9 @@ def rank(by_model: Sequence[HeldOut], metric: Metric, rule: str, maximize: bool 
     if undefined := tuple(str(by_model[i].label) for i in np.flatnonzero(np.isnan(estimates)).tolist()):
         notes.append(Note("undefined", undefined, _UNDEFINED))
     remarks = tuple(dict.fromkeys(remark for each in by_model for remark in each.remarks([metric])))
-    return CandidateScores(estimates, std_errors, _as_losses(metric, estimates, maximize, first), notes, remarks)
-
-
-def _mean_score(held_out: HeldOut, metric: Metric, rule: str) -> Floats:
-    """Over the horizons, if there are several. Their errors move together, so they are averaged too."""
-    return np.asarray(np.mean([_score(each, metric, rule) for each in held_out.apart()], axis=0))
+    # Each horizon is judged apart, or a ratio too high at one would cancel a ratio too low at another.
+    losses = _as_losses(metric, scores[:, :, 0], maximize, first).mean(axis=1)
+    return CandidateScores(estimates, std_errors, losses, notes, remarks)
 
 
 def _score(held_out: HeldOut, metric: Metric, rule: str) -> tuple[float, float]:
