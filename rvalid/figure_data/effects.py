@@ -242,7 +242,7 @@ def _scale(fit: Fit, trained: Trained) -> tuple[str, str]:
         return "the prediction", ""
     if family is not None and family.link == "identity" and response is not None:
         return clip(deparse(response)), ""
-    ratio = inference.ratio_name if inference else family.ratio_name if family else ""
+    ratio = inference.ratio_name if inference else family.ratio_name if family else fit.model.traits.ratio_name
     if ratio == UNNAMED_RATIO:
         ratio = ""
     return f"the linear predictor ({family.link})" if family else "the linear predictor", ratio

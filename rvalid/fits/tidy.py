@@ -26,6 +26,7 @@ from rvalid.models.base.abilities import (
     HasResiduals,
 )
 from rvalid.models.base.model import Fit
+from rvalid.models.base.traits import common_traits
 from rvalid.results.validation import Validation, runs_of
 from rvalid.text import clip, quoted
 
@@ -106,13 +107,10 @@ def tidy(
     if isinstance(fit, pd.DataFrame):
         runs = runs_of(fit, "tidy")
         table = bootstrap_intervals(runs, level)
-        families = {run.model.traits.family for run in runs}
-        family = families.pop() if len(families) == 1 else None
-        return _as_ratios(table, family.ratio_name if family else "Ratio") if exponentiate else table
+        return _as_ratios(table, common_traits(run.model.traits for run in runs).ratio_name) if exponentiate else table
     if not conf_int and _has_only_estimates(fit):
         table = coef(fit).reset_index()
-        family = fit.model.traits.family
-        return _as_ratios(table, family.ratio_name if family else "Ratio") if exponentiate else table
+        return _as_ratios(table, fit.model.traits.ratio_name) if exponentiate else table
     inference = able(fit, HasInference, "tidy(conf_int=True)" if conf_int else "tidy")
     table = inference.tidy(level if conf_int and not fit.trained.why_no_inference else None)
     if conf_int:

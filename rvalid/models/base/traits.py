@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rvalid.families import Family
+from rvalid.families import UNNAMED_RATIO, Family
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,8 +32,16 @@ class Traits:
     """The number of trees that `oob` would score."""
     family: Family | None = None
     """The family whose link turns its linear predictor into its predictions."""
+    proportional_hazards: bool = False
     libraries: tuple[str, ...] = ()
     """The packages that fit it, for a report to cite."""
+
+    @property
+    def ratio_name(self) -> str:
+        """What the exponential of a coefficient is called."""
+        if self.proportional_hazards:
+            return "Hazard ratio"
+        return self.family.ratio_name if self.family else UNNAMED_RATIO
 
 
 def common_traits(alternatives: Iterable[Traits]) -> Traits:
@@ -52,5 +60,6 @@ def common_traits(alternatives: Iterable[Traits]) -> Traits:
         has_out_of_bag=all(each.has_out_of_bag for each in every),
         trees=max(each.trees for each in every),
         family=families.pop() if len(families) == 1 else None,
+        proportional_hazards=all(each.proportional_hazards for each in every),
         libraries=tuple(dict.fromkeys(name for each in every for name in each.libraries)),
     )

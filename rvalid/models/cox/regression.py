@@ -75,7 +75,7 @@ class Cox(ProportionalHazards):
 
     @property
     def traits(self) -> Traits:
-        return Traits(has_coefficients=True)
+        return Traits(has_coefficients=True, proportional_hazards=True)
 
     def kind(self, setting: Setting) -> str:
         each = " of each cause" if isinstance(setting.response, Survival) and setting.response.states else ""

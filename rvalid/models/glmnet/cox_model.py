@@ -1,7 +1,7 @@
 """An elastic net for censored times, whose risks come from a baseline hazard at its penalised coefficients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from rvalid.models.base.model import Model, Setting
 from rvalid.models.base.recalibrating import HasOwnRecalibration
 from rvalid.models.base.sample import Sample
 from rvalid.models.base.trained import Trained
+from rvalid.models.base.traits import Traits
 from rvalid.models.base.written_rules import HasRule
 from rvalid.models.cox.regression import Cox, ProportionalHazards
 from rvalid.models.cox.rule import cumulative_hazards, strata_levels
@@ -42,6 +43,10 @@ from rvalid.text import Numerals, clip, quoted
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class CoxNet(ProportionalHazards, ElasticNet):
     """The specification that `glmnet` makes for the family "cox"."""
+
+    @property
+    def traits(self) -> Traits:
+        return replace(super().traits, proportional_hazards=True)
 
     def __repr__(self) -> str:
         horizon = [] if self.horizon is None else [f"horizon={written(self.horizon)}"]

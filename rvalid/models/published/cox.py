@@ -58,7 +58,8 @@ class PublishedCox(Published):
 
     @property
     def traits(self) -> Traits:
-        return Traits(is_fixed=True, has_coefficients=True, gives_scores=self.baseline_survival is None)
+        gives_scores = self.baseline_survival is None
+        return Traits(is_fixed=True, has_coefficients=True, proportional_hazards=True, gives_scores=gives_scores)
 
     def kind(self, setting: Setting) -> str:
         if self.baseline_survival is None:

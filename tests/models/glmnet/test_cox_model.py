@@ -117,3 +117,8 @@ def test_tuning_scores_each_penalty_as_it_is_alone():
 def test_what_cannot_be_fitted_is_refused(formula, options, message):
     with pytest.raises(RvalidError, match=message):
         glmnet(formula, **{"family": "cox", "data": PATIENTS, **options})
+
+
+def test_exponentiated_coefficients_are_hazard_ratios():
+    fit = glmnet(FORMULA, "cox", PATIENTS, s=0.03, horizon=12)
+    assert "Hazard ratio" in kable(tidy(fit, exponentiate=True)).to_markdown()
