@@ -46,9 +46,10 @@ def baseline(held_out: HeldOut, metrics: tuple[Metric, ...]) -> dict[str, float]
 
 def _baseline(held_out: HeldOut, run: Run, metrics: tuple[Metric, ...]) -> dict[str, float]:
     run = replace(run, sample=replace(run.sample, threshold=held_out.threshold))
-    if (with_offset := _with_offset_alone(run)) is not None:
-        return {metric.name: _estimate(held_out.alike(with_offset), metric) for metric in metrics}
-    if is_forecast(run.sample, run.target):
+    forecasts = is_forecast(run.sample, run.target)
+    if (fitted := _fitted_intercept(run, always=held_out.has_count_distribution and not forecasts)) is not None:
+        return {metric.name: _estimate(held_out.alike(fitted), metric) for metric in metrics}
+    if forecasts:
         naive = replace(run.results.predictions, values=last_values(run.sample, run.splits, run.target)[:, None])
         scored = HeldOut.of_run(replace(run, results=replace(run.results, predictions=naive)))
         values = {metric.name: _estimate(scored, metric) for metric in metrics}
@@ -58,18 +59,21 @@ def _baseline(held_out: HeldOut, run: Run, metrics: tuple[Metric, ...]) -> dict[
     return {metric.name: _score(null, metric) for metric in metrics}
 
 
-def _offset_model(part: Specification, family: Family | None, header: tuple[str, ...]) -> Model | None:
+def _intercept_model(part: Specification, family: Family | None, header: tuple[str, ...], always: bool) -> Model | None:
     terms = part.terms(header)
-    if not terms.offsets or family is None or terms.response is None:
+    if not (terms.offsets or always) or family is None or terms.response is None:
         return None
-    formula = f"{deparse(terms.response)} ~ {' + '.join(terms.offsets)}"
+    formula = f"{deparse(terms.response)} ~ {' + '.join(['1', *terms.offsets])}"
     return Regression(formula=formula, family=family, env=part.env, weights="weight in the metrics")
 
 
-def _with_offset_alone(run: Run) -> HeldOut | None:
-    """The predictions of an intercept beside the model's offsets, if it has any."""
+def _fitted_intercept(run: Run, always: bool) -> HeldOut | None:
+    """The predictions of an intercept beside the model's offsets, if it has any or if a mean would not do.
+
+    A mean alone gives no count a probability, and so has no log loss.
+    """
     sample = run.sample
-    null = run.model.baseline(partial(_offset_model, header=sample.table.header))
+    null = run.model.baseline(partial(_intercept_model, header=sample.table.header, always=always))
     if null is None:
         return None
     # Where trials are given as weights, a model's weights stand in for them.

@@ -80,3 +80,10 @@ def test_an_offset_on_the_log_scale_comes_back_to_the_original():
 def test_a_published_model_has_no_training_rows_to_give_one():
     paper = rv.published("storms ~ temp", {"(Intercept)": 10, "temp": 1})
     assert np.isnan(list(of(rv.external(paper, DATA)).values())).all()
+
+
+@pytest.mark.parametrize("offset", ["", " + offset(log(temp))"])
+def test_the_baseline_of_a_negative_binomial_has_its_own_theta(offset):
+    counts = DATA.assign(storms=np.random.default_rng(1).negative_binomial(1, 0.1, len(DATA)))
+    full, empty = (rv.cv(rv.glm_nb(f"storms ~ {terms}{offset}"), counts, k=3, seed=1) for terms in ("enso", "1"))
+    assert of(full)["log_loss"] == pytest.approx(rv.summary(empty, metrics="log_loss").estimate.item())

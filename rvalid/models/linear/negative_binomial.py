@@ -15,7 +15,7 @@ from rvalid.frames import Data, PerRow
 from rvalid.models.base.abilities import LogLikelihood
 from rvalid.models.base.fold_results import FoldResults, Want
 from rvalid.models.base.formula_model import FormulaModel
-from rvalid.models.base.model import Fit, Model, Setting, fit_or_specify
+from rvalid.models.base.model import Fit, Model, NullOf, Setting, fit_or_specify
 from rvalid.models.base.model_functions import model_function
 from rvalid.models.base.notes import Note
 from rvalid.models.base.recalibrating import HasOwnRecalibration
@@ -63,6 +63,13 @@ class NegativeBinomialRegression(FormulaModel):
 
     def kind(self, setting: Setting) -> str:
         return f"a negative binomial regression ({self.link} link, theta by maximum likelihood)"
+
+    def baseline(self, null_of: NullOf) -> Model | None:
+        """It has a theta of its own, or the overdispersion would be credited to the predictors."""
+        if (null := super().baseline(null_of)) is None:
+            return None
+        (part,) = null.parts()
+        return NegativeBinomialRegression(formula=part.formula, link=self.link, env=part.env, weights=part.weights)
 
     def code_response(self, name: str, value: Value, weights: Floats | None) -> Response:
         return family_response(name, value, poisson, None, weights)
