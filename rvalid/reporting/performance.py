@@ -99,8 +99,9 @@ def _once_if_constant(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _yardstick_columns(grid: _Grid, name: str, level: float) -> list[ExtraColumn]:
-    """A column for each block that has values, or one for all if they agree. They are rounded as the estimates are."""
-    values, frame = grid.values(name), with_intervals(grid.table, level, last=[name])
+    """A column for each block that has values, or one for all if they agree."""
+    values = grid.values(name)
+    frame = with_intervals(grid.table.assign(yardstick=grid.table[name]), level, last=["yardstick"])
     places = np.flatnonzero(~np.isnan(values).all(axis=1)).tolist()
     if len(places) == len(values) and np.allclose(values, values[0], _SAME_VALUE, 0, equal_nan=True):
         return [ExtraColumn(_YARDSTICKS[name], frame, rows=grid.block(0))]

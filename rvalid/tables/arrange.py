@@ -1,6 +1,7 @@
 """Columns of values to a layout: which are shown, under what heading, and to how many decimals."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from rvalid.tables import by_model, cells, results
@@ -11,7 +12,7 @@ from rvalid.tables.headings import STATISTICS, UNITLESS
 from rvalid.tables.intervals import interval_cells, joined
 from rvalid.tables.layout import Cell, Column, Layout
 from rvalid.tables.options import TableOptions
-from rvalid.tables.precision import ON_THE_ESTIMATES_SCALE, supported_decimals
+from rvalid.tables.precision import ON_THE_ESTIMATES_SCALE, supported_decimals, yardstick_decimals
 from rvalid.tables.remarks import Remarks
 from rvalid.text import printable
 
@@ -150,7 +151,10 @@ class _Writer:
         """The style of each row, which hides rounding error where the row's statistic has no units."""
         styles = [style] * len(field.values)
         if self.row_decimals and field.role in ON_THE_ESTIMATES_SCALE:
-            styles = list(map(style.with_decimals, self.row_decimals, field.values))
+            decimals = self.row_decimals
+            if field.role == "yardstick":
+                decimals = list(map(partial(yardstick_decimals, usual=self.options.digits), decimals, field.values))
+            styles = list(map(style.with_decimals, decimals, field.values))
         if self.significant and field.role == "estimate":
             return [each.showing(self.significant, value) for each, value in zip(styles, field.values, strict=True)]
         names = [field.role] * len(field.values)

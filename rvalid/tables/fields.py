@@ -23,7 +23,7 @@ _EVERYDAY_WORDS = {
     "low",
     "high",
     "share",
-    "baseline",
+    "yardstick",
     "fit",
     "theta",
     "importance",
@@ -33,7 +33,7 @@ _EVERYDAY_WORDS = {
     "threshold",
 }
 _RESULT_COLUMNS = (STATISTICS.keys() - _EVERYDAY_WORDS) | {"n_test", "predicted"}
-_ONLY_IN_RESULTS = {"low", "high", "share", "baseline"}
+_ONLY_IN_RESULTS = {"low", "high", "share", "yardstick"}
 
 
 @dataclass(frozen=True)

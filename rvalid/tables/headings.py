@@ -13,7 +13,7 @@ STATISTICS = METRICS | {
     "fold_mean": "Fold mean",
     "fold_sd": "Fold SD",
     "apparent": "Apparent",
-    "baseline": "Baseline",
+    "yardstick": "Yardstick",
     "adjusted": "Adjusted",
     "difference": "Difference",
     "statistic": "Statistic",

@@ -9,12 +9,13 @@ from rvalid.tables.fields import Field, find
 ON_THE_ESTIMATES_SCALE = frozenset(
     {
         *("estimate", "std_error", "conf_low", "conf_high", "pred_low", "pred_high", "bias", "difference"),
-        *("pooled_difference", "fold_mean", "fold_sd", "apparent", "baseline", "adjusted", "importance"),
+        *("pooled_difference", "fold_mean", "fold_sd", "apparent", "yardstick", "adjusted", "importance"),
         *("optimism", "corrected", "oob", "boot632", "boot632plus", "net_benefit", "treat_all"),
     }
 )
 """The columns that are rounded alike within a row."""
 
+_YARDSTICK_DIGITS = 4
 _DIGITS_OF_ERROR = 2
 _ERRORS_TO_A_BOUND = 1.96
 _MOST_SKEW = 2
@@ -41,6 +42,16 @@ def supported_decimals(fields: list[Field], subject: str | None) -> list[int | N
         if decimals is not None:
             by_metric.setdefault(str(name), []).append(decimals)
     return [_upper_median(by_metric.get(str(name), [])) for name in metric.values]
+
+
+def yardstick_decimals(supported: int | None, value: float | None, usual: int) -> int | None:
+    """Those of a value to judge an estimate against: up to the `usual` number, to show four digits.
+
+    It was scored on the same rows, so its distance from the estimate is known better than the estimate is.
+    """
+    if supported is None or not value or not math.isfinite(value):
+        return supported
+    return max(supported, min(usual, decimals_for(value, _YARDSTICK_DIGITS)))
 
 
 def _upper_median(values: list[int]) -> int | None:
