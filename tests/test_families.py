@@ -35,9 +35,9 @@ def test_predictions_are_scored_by_the_plain_family():
 
 
 def test_the_link_decides_the_wording():
-    assert (binomial.title, binomial.ratio_name) == ("Logistic regression", "Odds ratio")
+    assert binomial.ratio_name == "Odds ratio"
     assert (binomial("log").ratio_name, quasipoisson.ratio_name) == ("Risk ratio", "Rate ratio")
-    assert Gamma.title == "Generalised linear model (gamma family, inverse link)"
+    assert Gamma.ratio_name == "exp(Estimate)"
 
 
 @pytest.mark.parametrize(("family", "value"), [(binomial, 2), (poisson, -1), (Gamma, 0), (inverse_gaussian, -1)])

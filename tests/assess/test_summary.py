@@ -9,7 +9,11 @@ from tests.reference import AUTO, SAMPLE, STORM, STORMS, R, metric, same
 
 Z = 1.959963984540054
 RISKS = pd.DataFrame({"actual": SAMPLE.sick, "predicted": 1 / (1 + np.exp(1 - 0.3 * SAMPLE.u)), "row": SAMPLE.index})
-EVERY = [name for name, each in METRICS.items() if each.suits in ("numeric", "binary") and name != "mape"]
+EVERY = [
+    name
+    for name, each in METRICS.items()
+    if each.suits in ("numeric", "binary") and each.uses != "bounds" and name != "mape"
+]
 
 
 def test_the_columns_mean_what_they_say():

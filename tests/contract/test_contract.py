@@ -121,8 +121,10 @@ def test_a_saved_table_gives_the_answers_of_its_result(model):
     for verb in (predictions, summary, confusion, roc, residuals):
         if not must_work(verb.__name__, MODELS[model], {RESULT}):
             continue
-        wanted = verb(result).drop(columns="apparent", errors="ignore")
-        found = verb(saved).drop(columns="apparent", errors="ignore")
+        # A table cannot refit, so its intervals are the naive ones under another name.
+        options = {"interval": "naive"} if verb is summary else {}
+        wanted = verb(result, **options).drop(columns=["apparent", "interval"], errors="ignore")
+        found = verb(saved).drop(columns=["apparent", "interval"], errors="ignore")
         pd.testing.assert_frame_equal(found, wanted, check_dtype=False, check_categorical=False, obj=verb.__name__)
 
 

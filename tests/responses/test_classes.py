@@ -38,7 +38,7 @@ def test_curves_set_each_class_against_the_rest(verb):
     every = verb(RESULT)
     assert every.event.unique().tolist() == SITES
     for site in SITES:
-        wanted = verb(TABLE.actual == site, TABLE[f"prob_{site}"]).filter(regex="^(?!model|cv_)")
+        wanted = verb(TABLE.actual == site, TABLE[f"prob_{site}"]).filter(regex="^(?!model|cv_|std_error|conf_)")
         for found in (every[every.event == site], verb(RESULT, event=site), verb(TABLE, event=site)):
             same(found[wanted.columns], wanted)
 

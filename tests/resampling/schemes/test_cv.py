@@ -26,7 +26,7 @@ def test_the_islr_lab_figures_come_out():
     ("model", "columns"),
     [
         (lm("y ~ u"), "ssr mse rmse mae r_squared"),
-        (glm("visits ~ u", poisson), "ssr mse rmse mae r_squared deviance"),
+        (glm("visits ~ u", poisson), "ssr mse rmse mae r_squared deviance log_loss"),
         (glm("answer ~ u", binomial), "accuracy precision recall specificity f1 auc brier log_loss"),
     ],
 )

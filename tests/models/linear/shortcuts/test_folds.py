@@ -120,7 +120,7 @@ def test_a_row_with_leverage_one_is_refitted_alone():
     with pytest.warns(RvalidWarning, match="aliased in fold 10: 'spike'"):
         result = loocv(lm("y ~ u + spike"), data)
     assert result.method == "mixed"
-    assert "with 1 fold refitted" in repr(result)
+    assert "loses a level or rank" in result.why_refitted
     same(predictions(result).predicted[9], predict(lm("y ~ u", data.drop(9)), data)[9])
 
 
