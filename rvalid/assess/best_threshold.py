@@ -80,9 +80,10 @@ def best_threshold(
 
     Examples
     --------
-    >>> best_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], rule="sensitivity", at_least=0.9).round(2)
-           model  threshold  sensitivity  specificity  cv_sensitivity  cv_specificity
-    0  predicted        3.0          1.0         0.67            0.67            0.67
+    >>> best_threshold([0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6], rule="sensitivity", at_least=0.9)
+    model: predicted
+    threshold  sensitivity  specificity  cv_sensitivity  cv_specificity
+            3            1       0.6667          0.6667          0.6667
     """
     choice("rule", rule, ["youden", "f1", "sensitivity", "specificity", "cost"])
     if (at_least is not None) != (rule in ("sensitivity", "specificity")):

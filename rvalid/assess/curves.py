@@ -40,11 +40,11 @@ def confusion(
     Examples
     --------
     >>> confusion([1, 1, 0, 0], [0.9, 0.4, 0.5, 0.1])
-           model  predicted  actual         outcome  n
-    0  predicted          1       1   true positive  1
-    1  predicted          1       0  false positive  1
-    2  predicted          0       0   true negative  1
-    3  predicted          0       1  false negative  1
+    model: predicted
+               actual
+    predicted  1  0
+    1          1  1
+    0          1  1
     """
     threshold = optional_threshold(threshold)
     by_model = held_out_of(x, predicted, event, classes=True)
@@ -137,10 +137,11 @@ def roc(
     Examples
     --------
     >>> roc([0, 1, 1], [0.2, 0.2, 0.8])
-           model  threshold  sensitivity  specificity  fpr
-    0  predicted        inf          0.0          1.0  0.0
-    1  predicted        0.8          0.5          1.0  0.0
-    2  predicted        0.2          1.0          0.0  1.0
+    model: predicted
+    threshold  sensitivity  specificity  fpr
+     Inf             0.000            1    0
+       0.8000        0.500            1    0
+       0.2000        1.000            0    1
     """
     views = with_both_classes(x, predicted, event, "roc")
     if by is None:

@@ -81,6 +81,8 @@ def printed_layout(frame: pd.DataFrame) -> Layout:
 
 def _is_constant(field: Field, frame: pd.DataFrame) -> bool:
     """A single row keeps its numbers, or there would be no table left."""
+    if field.role == "fold":
+        return field.key in frame.columns and bool(frame[field.key].isna().all())
     if field.role not in (_DESCRIPTIONS if len(frame) == 1 else _DESCRIPTIONS | _COUNTERS) or not field.values:
         return False
     if field.role == "n" and {"predicted", "actual"} <= set(frame.columns):
@@ -89,8 +91,8 @@ def _is_constant(field: Field, frame: pd.DataFrame) -> bool:
 
 
 def _applies(field: Field, fields: list[Field]) -> bool:
-    """A column with no values says nothing, nor does the mean of a single fold."""
-    if field.role == "fold_mean" and results.is_of_one_fold(field, fields):
+    """A column with no values says nothing, nor does one that repeats another."""
+    if results.repeats_another(field, fields):
         return False
     return field.role in ("estimate", "") or not field.values or any(value is not None for value in field.values)
 

@@ -50,13 +50,19 @@ def _is_spare(field: Field, fields: list[Field]) -> bool:
         return find(fields, described) is not None and len(_words(field)) <= 1
     if field.role in _BOUNDS:
         return not any(_has_values(other) for other in fields if other.role in _BOUNDS)
-    if field.role == "fold_mean" and is_of_one_fold(field, fields):
+    if repeats_another(field, fields):
         return True
     is_glance = field.role != "" and find(fields, "nobs") is not None
     return (is_glance or field.role in _NOT_ALWAYS_DEFINED) and not _has_values(field)
 
 
-def is_of_one_fold(fold_mean: Field, fields: list[Field]) -> bool:
+def repeats_another(field: Field, fields: list[Field]) -> bool:
+    if field.role == "pooled_difference":
+        return any(other.role == "difference" and other.values == field.values for other in fields)
+    return field.role == "fold_mean" and _is_of_one_fold(field, fields)
+
+
+def _is_of_one_fold(fold_mean: Field, fields: list[Field]) -> bool:
     estimate, spread = find(fields, "estimate"), find(fields, "fold_sd")
     if estimate is None or spread is None or _has_values(spread):
         return False

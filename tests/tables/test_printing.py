@@ -41,7 +41,8 @@ def test_every_table_prints_in_80_columns_with_nothing_elided(make):
     text = repr(table)
     assert max(map(len, text.splitlines())) <= 80
     assert "..." not in text + table._repr_html_()
-    shown = [name for name in table.columns if table[name].notna().any() and name not in ("rep", "fold", "fold_mean")]
+    may_repeat = ("rep", "fold", "fold_mean", "pooled_difference")
+    shown = [name for name in table.columns if table[name].notna().any() and name not in may_repeat]
     assert [name for name in shown if name not in text] == []
     assert type(table.head()) is pd.DataFrame
     assert repr(pickle.loads(pickle.dumps(table))) == text
@@ -124,3 +125,14 @@ def test_models_whose_names_would_split_the_table_get_a_block_each():
 def test_a_decision_curve_names_its_threshold_first():
     table = decision_curve([1, 1, 0, 0], [0.9, 0.4, 0.5, 0.1], thresholds=[0.2, 0.3])
     assert str(table).splitlines()[1].split()[:4] == ["threshold", "net_benefit", "conf_low", "conf_high"]
+
+
+def test_a_column_that_says_nothing_new_is_not_printed():
+    assert "pooled" not in (repr(compare(TWO)) + repr(kable(compare(TWO)))).lower()
+    assert "fold" not in repr(residuals(lm("mpg ~ weight", AUTO)))
+
+
+def test_a_heading_never_breaks_between_a_name_and_its_value():
+    for width in range(40, 70):
+        table = summary(cv({"m" * width: lm("mpg ~ weight")}, AUTO, k=2, seed=1), interval="naive")
+        assert not any(line.endswith(":") for line in repr(table).splitlines())

@@ -8,6 +8,7 @@ from rvalid.tables.layout import Column, Layout
 WIDTH = 80
 _MOST_FOR_STUB = 52
 _FEWEST_UNDER_A_NAME = 3
+_UNBROKEN_COLON = ":\N{NO-BREAK SPACE}"
 
 
 def console(layout: Layout) -> str:
@@ -48,9 +49,10 @@ def _framed(layout: Layout, grids: list[str]) -> str:
 
 
 def wrapped(text: str) -> str:
-    """Each line broken to fit, with what runs on indented."""
-    lines = (textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False) for line in text.splitlines())
-    return "\n".join(lines)
+    """Each line broken to fit, with what runs on indented. No line ends between a name and its value."""
+    tied = text.replace(": ", _UNBROKEN_COLON).splitlines()
+    lines = (textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False) for line in tied)
+    return "\n".join(lines).replace(_UNBROKEN_COLON, ": ")
 
 
 def _lines(column: Column) -> list[str]:
