@@ -72,7 +72,8 @@ def _are_repeated_records(training: pd.DataFrame, test: pd.DataFrame, used: Coll
     n, names = len(training), [name for name in _common_columns(training, test) if name in used]
     values = _combined([_codes(training[name], test[name]) for name in names], n + len(test))
     labelled = _combined([values, _label_codes(training, test)], n + len(test))
-    has_same_label = np.isin(labelled[n:][shared], labelled[:n]).any()
+    is_renumbered = all(frame.index.equals(pd.RangeIndex(len(frame))) for frame in (training, test))
+    has_same_label = not is_renumbered and np.isin(labelled[n:][shared], labelled[:n]).any()
     is_at_an_end = shared[[0, -1]].any() or np.isin(values[[0, n - 1]], values[n:][shared]).any()
     fractions = test[names][shared].select_dtypes("floating").to_numpy(float, na_value=np.nan)
     is_rounded = np.allclose(_significant(fractions, _DIGITS_RECORDED), fractions, 1e-14, 0, equal_nan=True)

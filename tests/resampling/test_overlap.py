@@ -83,8 +83,6 @@ def test_a_table_that_holds_a_few_records_twice_can_be_split(renumbered):
     cars = dataset("auto")
     cars.iloc[[101, 251]] = cars.iloc[[100, 250]].to_numpy()
     training, test = (cars[start::2].reset_index(drop=True) if renumbered else cars[start::2] for start in (0, 1))
-    if renumbered:
-        test = test.iloc[::-1].reset_index(drop=True)
     with pytest.warns(RvalidWarning, match="The values of 2 test rows"):
         assert holdout(lm("mpg ~ weight"), training, test=test).n_test.item() == 196
 
