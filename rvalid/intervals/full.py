@@ -76,9 +76,12 @@ class OneFit(Method):
 def _scoring(held_out: HeldOut, metric: Metric, cases: Cases, reference: Cases | None) -> Variance:
     run = held_out.require_run("interval='full'")
     blocks = run.scheme.blocks(run.splits)
-    if blocks is None:
-        return scoring_variance(metric, cases, reference)
-    return allowing_for_blocks(metric, cases, reference, blocks[held_out.rows_of_run[held_out.case_rows]])
+    if blocks is not None:
+        return allowing_for_blocks(metric, cases, reference, blocks[held_out.rows_of_run[held_out.case_rows]])
+    if metric.compares_pairs and cases.cluster is not None and cases.fit is not None:
+        # The few groups of a fold are ranked against each other, so the fold is a block.
+        return allowing_for_blocks(metric, cases, reference, cases.fit)
+    return scoring_variance(metric, cases, reference)
 
 
 def _trained_share(held_out: HeldOut) -> float:

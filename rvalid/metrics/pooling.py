@@ -40,6 +40,10 @@ def pooled_influence(metric: Metric, cases: Cases) -> Floats:
     defined = np.isfinite(metric(cases)) if cases.parts > 1 else np.array([True])
     with np.errstate(all="ignore"):
         values = metric.influence(cases) * cases.each(_to_one_pass(metric, cases) / defined.sum())
+        if metric.compares_pairs and cases.cluster is not None and cases.fit is not None:
+            # A pair is in the influence of both its cases, so a fold's influences add up to twice its error. That
+            # matters where a fold has few groups: with one, the standard error would be doubled.
+            values = values - cases.by_fit.each(cases.by_fit.mean(values)) / 2
     return np.asarray(values if defined.all() else np.where(defined[cases.part], values, 0))
 
 

@@ -115,3 +115,12 @@ def test_the_other_verbs_find_pairs_too():
     assert importance(result, metric="auc", times=1).importance.notna().all()
     assert heterogeneity(result, by="site", metric="auc").subgroups.item() == 3
     assert learning_curve(glm("sick ~ 1", binomial), SAMPLE, sizes=[1.0], k=70, metric="auc").estimate.item() == 0.5
+
+
+def test_with_one_centre_in_each_fold_the_error_is_that_of_the_centres_own_values():
+    rng = np.random.default_rng(1)
+    y = np.tile([0, 1], 200)
+    data = pd.DataFrame({"centre": np.arange(400) // 40, "y": y, "x": y + rng.normal(size=400)})
+    result = loocv(glm("y ~ x", binomial), data, groups="centre")
+    by_centre = [roc_auc_score(own.y, own.x) for _, own in data.groupby("centre")]
+    same(auc(result, interval="naive").std_error, [np.std(by_centre, ddof=1) / np.sqrt(10)])
