@@ -123,6 +123,9 @@ COVERAGE = {
     "groups and blocks": {
         "numbers, 240 × 4, 30 groups": Setting(Linear(4, 0.8, group_size=8), 240, GROUPS),
         "two classes, 240 × 4, 30 groups": Setting(Logistic(4, 0.8, group_size=8), 240, GROUPS),
+        "two classes, 300 × 3, each of 12 groups left out": Setting(
+            Logistic(3, 0.8, group_size=25), 300, GROUPS, loocv
+        ),
         "numbers, 200 × 3, 25 blocks as folds": Setting(Linear(3, 0.8, group_size=8), 200, {"folds": "team"}),
     },
     "flexible models": {

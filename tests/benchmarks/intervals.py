@@ -27,7 +27,6 @@ def data_sets(name, population, n, options):
 
 
 def coverage(name, setting, options):
-    """A record for each data set, metric and interval. Where the estimate is undefined there is nothing to judge."""
     population = setting.population
     metrics = list(setting.metrics or population.metrics)
     fresh = population.draw(np.random.default_rng([options.seed, crc32(name.encode()), 0]), FRESH_ROWS)
@@ -35,11 +34,15 @@ def coverage(name, setting, options):
         result = setting.scheme(
             setting.model or population.model(), data, seed=seed, metrics=metrics, **setting.options
         )
-        truth = external(final_fit(result), fresh, metrics=metrics).iloc[0]
-        for interval in INTERVALS:
-            for row in summary(result, interval=interval).dropna(subset="estimate").itertuples():
-                hit = row.conf_low <= truth[row.metric] <= row.conf_high
-                yield {"metric": row.metric, "interval": interval, "hit": hit, "width": row.conf_high - row.conf_low}
+        yield from hits(result, external(final_fit(result), fresh, metrics=metrics).iloc[0])
+
+
+def hits(result, truth):
+    """A record for each metric and interval. Where the estimate is undefined there is nothing to judge."""
+    for interval in INTERVALS:
+        for row in summary(result, interval=interval).dropna(subset="estimate").itertuples():
+            hit = row.conf_low <= truth[row.metric] <= row.conf_high
+            yield {"metric": row.metric, "interval": interval, "hit": hit, "width": row.conf_high - row.conf_low}
 
 
 def rejections(name, comparison, options):
@@ -72,7 +75,7 @@ def arguments(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--only", default="", help="run the settings whose name matches this regular expression")
     parser.add_argument("--data-sets", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=11)
     warnings.simplefilter("ignore", RvalidWarning)
     return parser.parse_args()
 
