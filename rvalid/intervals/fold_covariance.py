@@ -114,7 +114,8 @@ def _refit(run: Run) -> _Refits | None:
     structure = run.scheme.structure
     if (blocks := run.scheme.blocks(run.splits)) is not None and len(run.splits) >= FOLDS:
         structure = replace(structure, groups=blocks)
-    seed = derive_seed(run.scheme.seed if run.uses_seed else 0, 0)
+    # The models of a result share these folds, so that `compare` can pair their changes.
+    seed = derive_seed(run.scheme.seed if run.scheme.random else 0, 0)
     rows = np.arange(structure.n)
     if structure.n > _MOST_ROWS and not run.model.traits.flexible:
         rows = np.sort(np.random.default_rng(seed).choice(structure.n, _MOST_ROWS, replace=False))

@@ -211,3 +211,10 @@ def test_a_saved_table_cannot_refit_and_says_so():
     assert metric(predictions(holdout(RISK, SAMPLE, seed=1)), "auc").interval == "delong"
     with pytest.raises(RvalidError, match="needs the result of cv"):
         summary(saved, interval="full")
+
+
+def test_given_folds_and_a_models_own_seed_decide_the_interval_and_the_test():
+    models = {"line": lm("y ~ u"), "forest": random_forest("y ~ u + v", ntree=3, seed=1)}
+    first, second = (cv(models, SAMPLE, folds=np.arange(len(SAMPLE)) % 3, seed=seed) for seed in (1, 2))
+    same(summary(first).conf_low, summary(second).conf_low)
+    same(compare(first).std_error[1], compare(second).std_error[1])
