@@ -12,6 +12,8 @@ def test_variables_run_from_the_most_important():
     large = table[table.model == "large"]
     assert [label.get_text() for label in ax.get_yticklabels()] == large.variable.tolist()
     same(ax.lines[0].get_xdata(), large.importance)
+    bars = [segment[:, 0] for segment in ax.collections[0].get_segments()]
+    same(bars, list(zip(large.importance - large.std_error, large.importance + large.std_error, strict=True)))
 
 
 def test_a_learning_curve_has_both_kinds_of_value():
