@@ -1,9 +1,12 @@
 """The full interval: for the model fitted to all the rows, from folds that each train the others' models."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
+from rvalid.errors import RvalidError
 from rvalid.intervals.bounds import interval_about
 from rvalid.intervals.fold_covariance import FOLDS, ONE_SHORT, TWO_SHORT, FoldEffects, covariance, fold_effects
 from rvalid.intervals.independent import Independent
@@ -32,7 +35,8 @@ class Full(Method):
         for metric, effects in zip(metrics, fold_effects(held_out, metrics, threshold, population(cases)), strict=True):
             estimate = pooled_estimate(metric, cases)
             variance = _with_covariance(_scoring(held_out, metric, cases, None), effects, trained)
-            centres = [estimate] if effects is None else [estimate, with_all_rows(metric, estimate, effects, trained)]
+            corrected = estimate if effects is None else with_all_rows(metric, estimate, effects, trained)
+            centres = [estimate, corrected + _gain_between_groups(held_out, metric, cases)]
             interval = interval_about(centres, metric, cases, variance, level, qualified("full", cases))
             found.append(Estimate(estimate, interval))
         return found
@@ -76,12 +80,23 @@ class OneFit(Method):
 def _scoring(held_out: HeldOut, metric: Metric, cases: Cases, reference: Cases | None) -> Variance:
     run = held_out.require_run("interval='full'")
     blocks = run.scheme.blocks(run.splits)
-    if blocks is not None:
-        return allowing_for_blocks(metric, cases, reference, blocks[held_out.rows_of_run[held_out.case_rows]])
-    if metric.compares_pairs and cases.cluster is not None and cases.fit is not None:
-        # The few groups of a fold are ranked against each other, so the fold is a block.
-        return allowing_for_blocks(metric, cases, reference, cases.fit)
-    return scoring_variance(metric, cases, reference)
+    if blocks is None:
+        return scoring_variance(metric, cases, reference)
+    return allowing_for_blocks(metric, cases, reference, blocks[held_out.rows_of_run[held_out.case_rows]])
+
+
+def _gain_between_groups(held_out: HeldOut, metric: Metric, cases: Cases) -> float:
+    """What a metric of pairs gains from the pairs that the folds keep apart, as the final fit ranks them.
+
+    A fold of few groups pairs many rows with their own group's, whereas new rows are ranked against all others.
+    """
+    run = held_out.require_run("interval='full'")
+    has_groups = cases.cluster is not None or run.scheme.blocks(run.splits) is not None
+    with suppress(RvalidError):  # The model may not fit all the rows.
+        if metric.compares_pairs and cases.fit is not None and has_groups and (final := held_out.apparent):
+            in_folds = replace(cases, predicted=final.predicted[held_out.case_rows])
+            return pooled_estimate(metric, replace(in_folds, fit=None)) - pooled_estimate(metric, in_folds)
+    return 0.0
 
 
 def _trained_share(held_out: HeldOut) -> float:

@@ -218,3 +218,12 @@ def test_given_folds_and_a_models_own_seed_decide_the_interval_and_the_test():
     first, second = (cv(models, SAMPLE, folds=np.arange(len(SAMPLE)) % 3, seed=seed) for seed in (1, 2))
     same(summary(first).conf_low, summary(second).conf_low)
     same(compare(first).std_error[1], compare(second).std_error[1])
+
+
+def test_the_interval_of_centres_left_out_reaches_the_auc_across_centres():
+    rng = np.random.default_rng(1)
+    x = np.repeat(np.linspace(-2, 2, 10), 200) + rng.normal(scale=0.3, size=2000)
+    data = pd.DataFrame({"centre": np.arange(2000) // 200, "x": x, "y": rng.logistic(x) > 0})
+    found = auc(loocv(glm("y ~ x", binomial), data, groups="centre")).iloc[0]
+    across = auc(data.y, data.x).estimate.item()
+    assert found.estimate + 5 * found.std_error < across < found.conf_high < across + 3 * found.std_error
