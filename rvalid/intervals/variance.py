@@ -87,12 +87,13 @@ def clustered_variance(metric: Metric, cases: Cases, reference: Cases | None, cl
 def allowing_for_blocks(metric: Metric, cases: Cases, reference: Cases | None, block: Ints) -> Variance:
     """Add what the cases of a block share, as a variance component.
 
-    It is never negative, and has the blocks' few degrees of freedom only in proportion to its size (Satterthwaite
-    1946). So folds that were really dealt at random cost little width.
+    It is never negative. Once it is the larger part, the blocks are the units, as groups are. A smaller part has their
+    few degrees of freedom only in proportion to its size (Satterthwaite 1946), so folds that were really dealt at
+    random cost little width.
     """
     within = scoring_variance(metric, cases, reference)
     between = clustered_variance(metric, cases, reference, block)
     shared = between.total - within.total
     if not shared > 0:
         return within
-    return within._replace(added=shared, df=min(within.df, between.df * (between.total / shared) ** 2))
+    return within._replace(added=shared, df=min(within.df, between.df * max(1, within.total / shared) ** 2))
