@@ -130,7 +130,7 @@ class Correction(NamedTuple):
         For a model that memorises, the hopeful value is .632+.
         """
         centres = [self.corrected, self.oob if self.subtracts_optimism else self.boot632plus]
-        variance = _at_least_that_of(self.gaps, scoring_variance(self.metric, self.left_out))
+        variance = _with_training(self.gaps, scoring_variance(self.metric, self.left_out), self.subtracts_optimism)
         name = qualified(self.method, self.left_out)
         return interval_about(centres, self.metric, self.left_out, variance, level, name)
 
@@ -159,20 +159,21 @@ def corrections(held_out: HeldOut, metrics: Sequence[Metric], threshold: float |
     return found
 
 
-def _at_least_that_of(gaps: Floats, scoring: Variance) -> Variance:
-    """The variance of the resamples' optimism, or the out-of-bag value's if that is larger.
+def _with_training(gaps: Floats, scoring: Variance, subtracts_optimism: bool) -> Variance:
+    """The out-of-bag value's variance, which leaves out how the fit varies with its rows, made up from the `gaps`.
 
-    The first is too small where every fit scores near its best on its own resample, and the second leaves out how
-    the fit varies with its rows.
+    Their variance usually includes that of scoring, so the larger of the two is taken. A fit that memorises scores
+    alike on every resample of its own, so there theirs is the fit's alone, and is added.
     """
-    return scoring.plus(float(np.fmax(defined_sd(gaps) ** 2 - scoring.total, 0)))
+    included = scoring.total if subtracts_optimism else 0
+    return scoring.plus(float(np.fmax(defined_sd(gaps) ** 2 - included, 0)))
 
 
 @dataclass(frozen=True)
 class Optimism(Method):
     """With `naive`, the same estimates get the intervals and tests of `Independent`."""
 
-    words = "the variance of the resamples' optimism, or that of the out-of-bag value if larger"
+    words = "the variances of the resamples' optimism and of the out-of-bag value"
 
     naive: bool = False
 
@@ -199,7 +200,9 @@ class Optimism(Method):
         if not np.isfinite(difference):
             return Difference(estimate, difference)
         scoring = scoring_variance(metric, mine.left_out, theirs.left_out)
-        variance = _at_least_that_of(mine.gaps - theirs.gaps, scoring)
+        variance = _with_training(
+            mine.gaps - theirs.gaps, scoring, mine.subtracts_optimism or theirs.subtracts_optimism
+        )
         name, words = qualified("optimism", mine.left_out), f"a paired test with {self.words}"
         return Difference(estimate, difference).tested(variance, name, words)
 

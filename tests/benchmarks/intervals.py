@@ -75,7 +75,7 @@ def arguments(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--only", default="", help="run the settings whose name matches this regular expression")
     parser.add_argument("--data-sets", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--seed", type=int, default=12)
     warnings.simplefilter("ignore", RvalidWarning)
     return parser.parse_args()
 

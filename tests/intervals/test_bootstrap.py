@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from rvalid import *
 from tests.reference import SAMPLE, metric, same
@@ -77,3 +77,11 @@ def test_its_saved_table_says_that_it_is_out_of_bag():
     result = bootstrap(RISK, SAMPLE, 20, seed=1)
     row = metric(predictions(result), "auc")
     assert (row.estimate, row.interval) == (optimism(result, metrics="auc").oob[0], "delong, out of bag, as given")
+
+
+def test_the_variance_of_a_model_that_memorises_adds_that_of_its_fits():
+    distinct = SAMPLE.drop_duplicates(["u", "v"])
+    result = bootstrap(learner("y ~ u + v", KNeighborsRegressor(1)), distinct, 20, seed=1)
+    on_original_rows = result.ssr / len(distinct)  # It makes no error on a row that it drew.
+    naive = summary(result, metrics="mse", interval="naive").std_error.item()
+    same(metric(result, "mse").std_error ** 2, naive**2 + on_original_rows.var())

@@ -108,7 +108,7 @@ def test_a_bootstrap_leads_with_the_corrected_values_of_its_models_side_by_side(
     assert cell(optimism, "2", "Out-of-bag") == f"{corrected.oob[1]:.3f}"
     assert [row[0] for row in coefficients[2:]] == ["(Intercept)", "temp", "enso"]
     assert cell(coefficients, "enso", "a") == ""
-    assert "a paired test with the variance of the resamples' optimism" in text
+    assert "a paired test with the variances of the resamples' optimism" in text
 
 
 def test_each_model_has_one_value_of_a_metric_and_the_difference_agrees(read):
