@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -135,7 +135,9 @@ def sort_with_order(keys: Ints) -> tuple[Ints, Ints]:
     quicker still in 32 bits.
     """
     bits = len(keys).bit_length()
-    narrowest = np.uint32 if int(keys.max(initial=0)).bit_length() + bits <= 32 else np.uint64
+    narrowest: type[np.unsignedinteger[Any]] = (
+        np.uint32 if int(keys.max(initial=0)).bit_length() + bits <= 32 else np.uint64
+    )
     packed = (keys.astype(narrowest) << bits) | np.arange(len(keys), dtype=narrowest)
     packed.sort()
     return (packed >> bits).astype(np.intp), (packed & ((1 << bits) - 1)).astype(np.intp)
