@@ -17,7 +17,7 @@ from rvalid.formula.lags import LagColumn, lag_columns, with_lags
 from rvalid.formula.syntax import Call, Chain, Lag, Literal, Name, Node, names_in, walk
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table, conform, to_value
-from rvalid.formula.values.misreads import twins
+from rvalid.formula.values.misreads import padding, twins
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, Value
 from rvalid.frames import check_same_order, column, unchanged, unknown_column
 
@@ -131,7 +131,11 @@ def check_subtracted(terms: Terms, frame: pd.DataFrame, env: Mapping[str, Any]) 
 
 
 def data_warnings(terms: Terms, table: Table) -> list[str]:
-    """What is odd about a formula and its columns, though they can be fitted as they are."""
+    """What is odd about a formula and its columns, though they can be fitted as they are.
+
+    A cluster that is spelt in two ways is refused, since it would be on both sides of a split.
+    """
+    clusters = {name for bar in terms.bars for name in names_in(bar.group)}
     nodes = [*terms.variables.values(), *filter(None, [terms.response]), *(bar.group for bar in terms.bars)]
     meant = {
         name
@@ -145,7 +149,9 @@ def data_warnings(terms: Terms, table: Table) -> list[str]:
         notes.append("The response also stands on the right of the formula, where it was dropped.")
     for name, value in table.columns.items():
         if isinstance(value, Factor) and not value.ordered and name not in meant:
-            notes.append(twins(name, value))
+            if (note := twins(name, value)) and name in clusters and value.origin == "text":
+                raise RvalidError(note)
+            notes.append(note or padding(name, value))
     return [note for note in notes if note]
 
 

@@ -225,8 +225,10 @@ def class_response(name: str, value: Value, event: Any = None, *, ordered: bool 
             f"event= is for two classes, but {name!r} has {len(levels)}: {quoted(levels, 5)}. Leave it out, or "
             f"predict one class against the rest with I({name} == {event!r})."
         )
-    response = _of_levels(name, factor.recode(levels).codes, levels, ordered or factor.ordered)
-    return replace(response, caution=twins(name, factor.recode(levels)) if factor.origin == "text" else "")
+    used = factor.recode(levels)
+    if factor.origin == "text" and (message := twins(name, used)):
+        raise RvalidError(message)
+    return _of_levels(name, used.codes, levels, ordered or factor.ordered)
 
 
 def _of_levels(name: str, positions: Ints, levels: tuple[str, ...], ordered: bool) -> Classes:

@@ -31,7 +31,10 @@ def read_labels(frame: pd.DataFrame, given: Any, argument: str) -> Value:
             f"{next(iter(value.levels), '')!r}, whose order in time is unknown."
         )
     if isinstance(value, Factor) and value.origin == "text" and (message := twins(name, value)):
-        warn(f"{without_escape(message)} To keep them as they are, make the column a Categorical.")
+        message = f"{without_escape(message)} To keep them as they are, make the column a Categorical."
+        if argument != "strata":  # A group that is spelt in two ways would be on both sides of a split.
+            raise RvalidError(message)
+        warn(message)
     return value
 
 

@@ -122,9 +122,11 @@ def test_predictions_can_be_laid_out_in_another_order_of_the_classes():
     same(moved.values, other.in_sample().values, 1e-6)
 
 
-def test_classes_that_differ_by_case_are_pointed_out():
-    with pytest.warns(RvalidWarning, match="differ only by case"):
-        multinom("answer ~ u", SAMPLE.assign(answer=SAMPLE.answer.mask(SAMPLE.m == 1, "yes")))
+def test_classes_that_differ_by_case_are_refused_unless_they_are_meant():
+    data = SAMPLE.assign(answer=SAMPLE.answer.mask(SAMPLE.m == 1, "yes"))
+    with pytest.raises(RvalidError, match=r"differ only by case.*factor\(answer\)"):
+        multinom("answer ~ u", data)
+    assert set(predict(multinom("factor(answer) ~ u", data), type="probs")) == {"no", "Yes", "yes"}
 
 
 PLAIN = TABLE[["actual", "predicted", *CHANCES]]

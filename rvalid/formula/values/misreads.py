@@ -101,7 +101,7 @@ def _number_trouble(name: str, labels: tuple[str, ...]) -> str:
 
 
 def twins(name: str, column: Factor) -> str:
-    """A warning of levels that differ only by case or spaces, or have spaces around them. Otherwise nothing."""
+    """A message about levels that differ only by case or spaces. Otherwise nothing."""
     seen: dict[str, str] = {}
     for level in column.levels:
         first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", level).casefold().split()), level)
@@ -110,6 +110,11 @@ def twins(name: str, column: Factor) -> str:
                 f"Column {name!r} has levels that differ only by case or spaces ({first!r} and {level!r}). Merge them "
                 f"with .str.strip().str.lower(), or write factor({deparse(Name(name))}) if they really differ."
             )
+    return ""
+
+
+def padding(name: str, column: Factor) -> str:
+    """A message about levels that have spaces around them. Otherwise nothing."""
     if padded := [level for level in column.levels if level != level.strip()]:
         return (
             f"Column {name!r} has spaces around some values ({padded[0]!r}), which can change the order of its "

@@ -98,3 +98,9 @@ def test_where_case_tells_known_clusters_apart_it_also_marks_a_new_one():
     fit = lmer("y ~ x + (1 | factor(school))", DATA.replace({"school": {"s02": "S01"}}))
     new = {"x": [1], "school": ["S03"]}
     assert predict(fit, new).equals(predict(fit, new, random_effects=False))
+
+
+def test_a_cluster_that_is_spelt_in_two_ways_is_refused():
+    data = DATA.assign(school=DATA.school.mask(DATA.index == DATA.school.eq("s01").idxmax(), "s01 "))
+    with pytest.raises(RvalidError, match=r"'school' has levels that differ only by case or spaces.*factor\(school\)"):
+        cv(lmer("y ~ x + (1 | school)"), data)

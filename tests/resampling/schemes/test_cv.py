@@ -167,3 +167,12 @@ def test_a_response_that_learns_from_all_rows_is_refused():
         cv(lm("scale(y) ~ u"), SAMPLE)
     cv(lm("as.numeric(factor(arm)) ~ u"), SAMPLE)
     cv(lm("f(y) ~ u", env={"f": lambda y: y**2}), SAMPLE)
+
+
+@pytest.mark.parametrize("argument", ["groups", "folds"])
+def test_a_group_that_is_spelt_in_two_ways_is_refused_unless_it_is_a_categorical(argument):
+    data = pd.DataFrame({"site": ["N", "N ", "S", "S", "W", "W"], "y": [1, 2, 4, 5, 9, 7]})
+    with pytest.raises(RvalidError, match=r"differ only by case or spaces \('N' and 'N '\).*Categorical"):
+        cv(lm("y ~ 1"), data, **{argument: "site"})
+    options = {"groups": "site", "k": 4} if argument == "groups" else {"folds": "site"}
+    assert sorted(cv(lm("y ~ 1"), data.astype({"site": "category"}), **options).n_test) == [1, 1, 2, 2]
