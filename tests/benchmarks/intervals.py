@@ -1,7 +1,7 @@
 """How often the naive and the default interval hold the truth, and how often `compare` finds a difference.
 
-The truth is the final fit's value on many fresh rows. No two data sets share a seed, and the methods were settled on
-other settings and seeds than these.
+The truth is the final fit's value on many fresh rows. Each data set has its own, since the error of one shared sample
+would move a whole cell. No two data sets share a seed, and the methods were settled on other seeds than these.
 """
 
 import argparse
@@ -20,17 +20,16 @@ INTERVALS = ("naive", "auto")
 
 
 def data_sets(name, population, n, options):
-    """Each data set, with a seed for its folds."""
+    """Each data set, with a seed for its folds and with fresh rows."""
     for i in range(options.data_sets):
         rng = np.random.default_rng([options.seed, crc32(name.encode()), i + 1])
-        yield population.draw(rng, n), int(rng.integers(10**9))
+        yield population.draw(rng, n), int(rng.integers(10**9)), population.draw(rng, FRESH_ROWS)
 
 
 def coverage(name, setting, options):
     population = setting.population
     metrics = list(setting.metrics or population.metrics)
-    fresh = population.draw(np.random.default_rng([options.seed, crc32(name.encode()), 0]), FRESH_ROWS)
-    for data, seed in data_sets(name, population, setting.n, options):
+    for data, seed, fresh in data_sets(name, population, setting.n, options):
         result = setting.scheme(
             setting.model or population.model(), data, seed=seed, metrics=metrics, **setting.options
         )
@@ -46,16 +45,22 @@ def hits(result, truth):
 
 
 def rejections(name, comparison, options):
+    """Whether the test finds a difference, and whether its interval misses that between the two final fits."""
     for kind, metrics in ((Linear, ["mse"]), (Logistic, ["log_loss", "auc"])):
         population = kind(6, 0.8, group_size=comparison.group_size)
         models = {terms: population.model(terms) for terms in comparison.terms}
-        for data, seed in data_sets(f"{name}, {kind.__name__}", population, 160, options):
-            data["x1"] += comparison.handicap * np.random.default_rng(seed).normal(size=len(data))
+        for data, seed, fresh in data_sets(f"{name}, {kind.__name__}", population, 160, options):
+            noise = np.random.default_rng(seed)
+            for rows in (data, fresh):
+                rows["x1"] += comparison.handicap * noise.normal(size=len(rows))
             result = comparison.scheme(models, data, seed=seed, metrics=metrics, **comparison.options)
+            first, second = (external(final_fit(result, terms), fresh, metrics=metrics).iloc[0] for terms in models)
             for metric in metrics:
                 for interval in INTERVALS:
-                    p_value = compare(result, metric=metric, interval=interval).p_value[1]
-                    yield {"metric": metric, "interval": interval, "hit": p_value < 0.05}
+                    row = compare(result, metric=metric, interval=interval).iloc[1]
+                    misses = not row.conf_low <= second[metric] - first[metric] <= row.conf_high
+                    yield {"metric": f"{metric} rejects", "interval": interval, "hit": row.p_value < 0.05}
+                    yield {"metric": f"{metric} misses", "interval": interval, "hit": misses}
 
 
 def cells(name, records):
@@ -75,7 +80,7 @@ def arguments(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--only", default="", help="run the settings whose name matches this regular expression")
     parser.add_argument("--data-sets", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=12)
+    parser.add_argument("--seed", type=int, default=13)
     warnings.simplefilter("ignore", RvalidWarning)
     return parser.parse_args()
 
