@@ -84,9 +84,15 @@ def shared_rows(training: pd.DataFrame, test: pd.DataFrame, used: Collection[str
     """The test rows that repeat a training row, unless they are few enough to be equal by chance.
 
     The model's columns may be too coarse to tell, so rows are also compared with their index labels, and in every
-    column that the tables have in common.
+    column that the tables have in common. Among millions of pairs of rows, one may agree in its first digits by
+    chance, so a row that stands alone must agree in more.
     """
-    codes = {name: _codes(training[name], test[name]) for name in _common_columns(training, test)}
+    shared = _shared_to_digits(training, test, used, _DIGITS_COMPARED)
+    return _shared_to_digits(training, test, used, _DIGITS_RECORDED) if shared.sum() == 1 else shared
+
+
+def _shared_to_digits(training: pd.DataFrame, test: pd.DataFrame, used: Collection[str], digits: int) -> Mask:
+    codes = {name: _codes(training[name], test[name], digits) for name in _common_columns(training, test)}
     of_model = [codes[name] for name in used if name in codes]
     if not of_model:
         return np.zeros(len(test), bool)
@@ -114,13 +120,13 @@ def _significant(values: Floats, digits: int) -> Floats:
         return np.where(values == np.rint(values), values, np.rint(values * scale) / scale)
 
 
-def _codes(training: pd.Series, test: pd.Series) -> Ints:
+def _codes(training: pd.Series, test: pd.Series, digits: int = _DIGITS_COMPARED) -> Ints:
     """A number for each training row and then each test row, which is the same where their values are."""
     values = pd.concat([training, test], ignore_index=True)
     if pd.api.types.infer_dtype(values) == "mixed":  # Lists and the like cannot be hashed.
         values = values.astype(str)
     elif values.dtype.kind == "f":
-        values = pd.Series(_significant(values.to_numpy(float, na_value=np.nan), _DIGITS_COMPARED))
+        values = pd.Series(_significant(values.to_numpy(float, na_value=np.nan), digits))
     return np.asarray(pd.factorize(values, use_na_sentinel=False)[0])
 
 

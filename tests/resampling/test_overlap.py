@@ -92,3 +92,14 @@ def test_slices_that_overlap_by_a_few_rows_are_refused_though_renumbered(first):
     cars = dataset("auto")
     with pytest.raises(RvalidError, match=f"{200 - first} of the {392 - first} test rows"):
         holdout(lm("mpg ~ weight"), cars[:200], test=cars[first:].reset_index(drop=True))
+
+
+def test_one_row_that_agrees_only_in_its_first_digits_is_no_overlap():
+    rng = np.random.default_rng(1)
+    old, new = (pd.DataFrame(rng.normal(size=(n, 2)), columns=["x", "y"]) for n in (160, 500))
+    old.iloc[50], new.iloc[300] = (1.234512345, 2.345612345), (1.234543210, 2.345643210)
+    fit = lm("y ~ x", old)
+    assert external(fit, new).n_test.item() == 500
+    new.iloc[300] = old.iloc[50]
+    with pytest.raises(RvalidError, match="1 of the 500 test rows"):
+        external(fit, new)
