@@ -19,6 +19,8 @@ _DONORS = 5
 _PRIOR_VARIANCE = 10.0
 _LEAST_VARIANCE = 1e-11
 """A direction of the standardised predictors with less variance is aliased."""
+_MATCHED_BITS = 30
+"""Fitted values are matched to this many binary digits of their column's range, which is about nine decimal ones."""
 
 
 class ImputationModel(Protocol):
@@ -67,7 +69,7 @@ class Matching:
         return np.asarray(np.clip(self.line.best(x), self.donors.min(), self.donors.max()))
 
     def draw(self, x: Floats, uniform: Floats | float) -> Floats:
-        means = self.line.best(x)
+        means = _rounded(self.line.best(x), self.donors)
         count = min(_DONORS, len(self.fitted))
         # The nearest are a run of the sorted values. It is widened to take in all that tie with its ends.
         middles = (self.fitted[:-count] + self.fitted[count:]) / 2
@@ -76,6 +78,12 @@ class Matching:
         stop = np.searchsorted(self.fitted, self.fitted[first + count - 1], "right")
         places: Ints = start + (uniform * (stop - start)).astype(int)
         return self.donors[places]
+
+
+def _rounded(fitted: Floats, y: Floats) -> Floats:
+    """Rows with the same predictors must tie. A matrix product's last digits vary with the row's place and the CPU."""
+    step = math.ldexp(1, math.frexp(np.ptp(y))[1] - _MATCHED_BITS)
+    return np.rint(fitted / step) * step
 
 
 def _inverse_root(cross: Floats, least: float) -> tuple[Floats, int]:
@@ -110,6 +118,7 @@ def _linear(x: Floats, y: Floats, random: np.random.Generator | None, matching: 
     line = Linear(mean - float(slopes @ centre), slopes, sigma)
     if not matching:
         return line
+    fitted = _rounded(fitted, y)
     order = np.lexsort((y, fitted))
     return Matching(line, fitted[order], y[order])
 

@@ -121,3 +121,13 @@ def test_the_noise_has_the_residual_degrees_of_freedom():
     # The residual sum of squares over a drawn variance is chi-squared.
     drawn = [peer.ssr / regress(column, x, y, random).sigma ** 2 for _ in range(500)]
     assert np.mean(drawn) == pytest.approx(peer.df_resid, rel=0.06)
+
+
+def test_the_last_digits_of_a_predictor_do_not_choose_the_donors():
+    rng = np.random.default_rng(1)
+    dose = rng.integers(1, 9, (1, 300)) / 10
+    marker, uniforms = np.exp(dose[0] + rng.normal(size=300)), rng.random(300)
+    (column,), _ = learned({"marker": marker}, "log(marker)")
+    nudged = dose * (1 + 1e-15 * rng.integers(-2, 3, 300))
+    draws = [regress(column, x, marker).draw(x, uniforms) for x in (dose, nudged)]
+    assert np.array_equal(*draws)
