@@ -83,7 +83,7 @@ class Matching:
 def _rounded(fitted: Floats, y: Floats) -> Floats:
     """Rows with the same predictors must tie. A matrix product's last digits vary with the row's place and the CPU."""
     step = math.ldexp(1, math.frexp(np.ptp(y))[1] - _MATCHED_BITS)
-    return np.rint(fitted / step) * step
+    return np.asarray(np.rint(fitted / step) * step)
 
 
 def _inverse_root(cross: Floats, least: float) -> tuple[Floats, int]:
