@@ -12,7 +12,7 @@ from rvalid.assess.chosen_metrics import held_out_and_metrics
 from rvalid.assess.metric_tables import metric_table
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
-from rvalid.formula.values.misreads import twins, without_escape
+from rvalid.formula.values.misreads import misspelt, without_escape
 from rvalid.formula.values.vectors import Factor
 from rvalid.intervals.choice import method_for
 from rvalid.intervals.method import Method
@@ -102,7 +102,7 @@ def _codes(values: pd.Series, by: str) -> Ints:
     value = to_value(values, by)
     if not isinstance(value, Factor):
         return np.asarray(pd.factorize(value.values, sort=True)[0])
-    if value.origin == "text" and (message := twins(by, value)):
+    if value.origin == "text" and (message := misspelt(by, value)):
         warn(without_escape(message))
     return value.codes
 

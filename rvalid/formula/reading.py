@@ -17,7 +17,7 @@ from rvalid.formula.lags import LagColumn, lag_columns, with_lags
 from rvalid.formula.syntax import Call, Chain, Lag, Literal, Name, Node, names_in, walk
 from rvalid.formula.terms import Terms
 from rvalid.formula.values.columns import Table, conform, to_value
-from rvalid.formula.values.misreads import padding, twins
+from rvalid.formula.values.misreads import misspelt, twins
 from rvalid.formula.values.vectors import Contrast, Factor, Numbers, Value
 from rvalid.frames import check_same_order, column, unchanged, unknown_column
 
@@ -149,9 +149,10 @@ def data_warnings(terms: Terms, table: Table) -> list[str]:
         notes.append("The response also stands on the right of the formula, where it was dropped.")
     for name, value in table.columns.items():
         if isinstance(value, Factor) and not value.ordered and name not in meant:
-            if (note := twins(name, value)) and name in clusters and value.origin == "text":
+            note = misspelt(name, value)
+            if note and name in clusters and value.origin == "text" and twins(name, value):
                 raise RvalidError(note)
-            notes.append(note or padding(name, value))
+            notes.append(note)
     return [note for note in notes if note]
 
 

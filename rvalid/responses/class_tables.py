@@ -9,7 +9,7 @@ from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.values.collation import sort_key
 from rvalid.formula.values.columns import to_value
-from rvalid.formula.values.misreads import is_plain_number, twins, without_escape
+from rvalid.formula.values.misreads import is_plain_number, misspelt, without_escape
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor, text
 from rvalid.responses.response import PredictionTable
 from rvalid.text import quoted
@@ -94,7 +94,7 @@ def _of_labels(actual: Value, predicted: Value) -> tuple[str, ...]:
     if truth.suspicion and not called <= occurring:
         raise RvalidError(without_escape(truth.suspicion))
     every = occurring | called
-    if called - occurring and (note := twins("predicted", text(np.arange(len(every)), sorted(every)))):
+    if called - occurring and (note := misspelt("predicted", text(np.arange(len(every)), sorted(every)))):
         raise RvalidError(without_escape(note))
     if truth.origin == "declared":
         # A gap in an order counts towards the distance between its neighbours.

@@ -10,7 +10,7 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError
 from rvalid.formula.syntax import number_text
-from rvalid.formula.values.misreads import is_plain_number, twins
+from rvalid.formula.values.misreads import is_plain_number, misspelt, twins
 from rvalid.formula.values.vectors import Factor, Numbers, Value, as_factor
 from rvalid.responses import class_tables
 from rvalid.responses.binary import Binary, binary_response
@@ -226,9 +226,10 @@ def class_response(name: str, value: Value, event: Any = None, *, ordered: bool 
             f"predict one class against the rest with I({name} == {event!r})."
         )
     used = factor.recode(levels)
-    if factor.origin == "text" and (message := twins(name, used)):
-        raise RvalidError(message)
-    return _of_levels(name, used.codes, levels, ordered or factor.ordered)
+    caution = misspelt(name, used) if factor.origin == "text" else ""
+    if caution and twins(name, used):
+        raise RvalidError(caution)
+    return replace(_of_levels(name, used.codes, levels, ordered or factor.ordered), caution=caution)
 
 
 def _of_levels(name: str, positions: Ints, levels: tuple[str, ...], ordered: bool) -> Classes:

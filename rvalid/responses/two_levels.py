@@ -6,7 +6,7 @@ import numpy as np
 
 from rvalid.arrays import Floats
 from rvalid.errors import RvalidError
-from rvalid.formula.values.misreads import twins, without_escape
+from rvalid.formula.values.misreads import misspelt, without_escape
 from rvalid.formula.values.vectors import Factor, Value
 from rvalid.text import clip, listing, quoted
 
@@ -18,7 +18,7 @@ def two_levels(name: str, factor: Factor, is_numeric: bool, event: Any, one_clas
     levels = factor.used()
     shown = listing(levels, 5) if is_numeric else quoted(levels, 5)
     if len(levels) > 2:
-        remedy = without_escape(twins(name, factor) or f"Compare it with one value, as in I({name} == ...)")
+        remedy = without_escape(misspelt(name, factor) or f"Compare it with one value, as in I({name} == ...)")
         raise RvalidError(
             f"The response {name!r} must be binary, but it has {len(levels):,} values: {shown}. "
             f"For more than two classes use multinom, polr or random_forest. {remedy}"

@@ -8,7 +8,7 @@ import pandas as pd
 from rvalid.arrays import Floats, Ints
 from rvalid.errors import RvalidError, warn
 from rvalid.formula.values.columns import to_value
-from rvalid.formula.values.misreads import twins, without_escape
+from rvalid.formula.values.misreads import misspelt, twins, without_escape
 from rvalid.formula.values.vectors import Factor, Numbers, Value
 from rvalid.frames import per_row
 from rvalid.splits.units import Structure, ranks
@@ -30,9 +30,10 @@ def read_labels(frame: pd.DataFrame, given: Any, argument: str) -> Value:
             else f"time must be numbers, dates or an ordered Categorical, but {name!r} is text such as "
             f"{next(iter(value.levels), '')!r}, whose order in time is unknown."
         )
-    if isinstance(value, Factor) and value.origin == "text" and (message := twins(name, value)):
+    if isinstance(value, Factor) and value.origin == "text" and (message := misspelt(name, value)):
         message = f"{without_escape(message)} To keep them as they are, make the column a Categorical."
-        if argument != "strata":  # A group that is spelt in two ways would be on both sides of a split.
+        # A group that is spelt in two ways would be on both sides of a split.
+        if argument != "strata" and twins(name, value):
             raise RvalidError(message)
         warn(message)
     return value

@@ -113,8 +113,10 @@ def twins(name: str, column: Factor) -> str:
     return ""
 
 
-def padding(name: str, column: Factor) -> str:
-    """A message about levels that have spaces around them. Otherwise nothing."""
+def misspelt(name: str, column: Factor) -> str:
+    """A message about `twins`, or else about levels that have spaces around them. Otherwise nothing."""
+    if message := twins(name, column):
+        return message
     if padded := [level for level in column.levels if level != level.strip()]:
         return (
             f"Column {name!r} has spaces around some values ({padded[0]!r}), which can change the order of its "

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from rvalid import *
@@ -59,3 +60,14 @@ def test_a_leading_space_that_would_swap_the_event_is_pointed_out():
 
 def test_a_few_doses_are_a_factor():
     assert len(coef(lm("y ~ mg", SAMPLE.assign(mg=SAMPLE.m.map("{}0 mg".format))))) == 4
+
+
+def test_spaces_around_a_value_are_pointed_out_outside_a_formula_too():
+    data = SAMPLE.assign(ward=np.resize([" a", "b", "c"], len(SAMPLE)))
+    with pytest.warns(RvalidWarning, match="'ward' has spaces around some values"):
+        cv(lm("y ~ u"), data, k=3, groups="ward", seed=1)
+    result = cv(lm("y ~ u"), data, k=3, seed=1)
+    with pytest.warns(RvalidWarning, match="'ward' has spaces around some values"):
+        summary(result, by="ward")
+    with pytest.raises(RvalidError, match="spaces around some values"):
+        confusion(list("abcabc"), ["a", "b", "c", "a", "b", " d"])
